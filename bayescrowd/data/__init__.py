@@ -1,0 +1,1 @@
+"""Labels: reading, describing and holding them."""

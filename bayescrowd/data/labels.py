@@ -1,0 +1,114 @@
+"""Labels as the models see them: integer codes beside the user's own ids."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+NO_GOLD = -1
+
+Codes = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Account:
+    """What became of every row that was read."""
+
+    layout: str = "long"
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Labels:
+    """Labels ready to fit. Make one with `read_labels`.
+
+    `item`, `worker` and `label` hold one code per label, sorted in that order, and index
+    `item_ids`, `worker_ids` and `classes`. `gold` holds each item's known class, or -1.
+    """
+
+    item: Codes
+    worker: Codes
+    label: Codes
+    item_ids: pd.Index
+    worker_ids: pd.Index
+    classes: pd.Index
+    gold: Codes
+    account: Account = field(default_factory=Account)
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.item)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_ids)
+
+    @property
+    def n_workers(self) -> int:
+        return len(self.worker_ids)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def has_gold(self) -> bool:
+        return bool((self.gold != NO_GOLD).any())
+
+    def per_item(self) -> NDArray[np.int64]:
+        """The number of labels on each item."""
+        return np.bincount(self.item, minlength=self.n_items)
+
+    def per_worker(self) -> NDArray[np.int64]:
+        """The number of labels from each worker."""
+        return np.bincount(self.worker, minlength=self.n_workers)
+
+    def votes(self) -> NDArray[np.int64]:
+        """How often each item got each label, as [item, class]."""
+        cell = self.item.astype(np.int64) * self.n_classes + self.label
+        size = self.n_items * self.n_classes
+        return np.bincount(cell, minlength=size).reshape(self.n_items, self.n_classes)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per label, under the user's ids."""
+        return pd.DataFrame(
+            {
+                "item": self.item_ids.take(self.item),
+                "worker": self.worker_ids.take(self.worker),
+                "label": self.classes.take(self.label),
+            }
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"Labels({self.n_labels:,} labels, {self.n_items:,} items, "
+            f"{self.n_workers:,} workers, {self.n_classes:,} classes)"
+        )
+
+
+def select(labels: Labels, keep: NDArray[np.bool_]) -> Labels:
+    """The labels where `keep` is true. Ids keep their codes, so some may end up with no label."""
+    return replace(
+        labels, item=labels.item[keep], worker=labels.worker[keep], label=labels.label[keep]
+    )
+
+
+def without_gold(labels: Labels) -> Labels:
+    return replace(labels, gold=np.full(labels.n_items, NO_GOLD, np.int32))
+
+
+def from_codes(
+    item: NDArray[np.integer],
+    worker: NDArray[np.integer],
+    label: NDArray[np.integer],
+    shape: tuple[int, int, int],
+) -> Labels:
+    """Labels whose ids are their codes. `shape` counts items, workers and classes."""
+    order = np.lexsort((label, worker, item))
+    item, worker, label = (codes[order].astype(np.int32) for codes in (item, worker, label))
+    item_ids, worker_ids, classes = (pd.RangeIndex(size).astype("str") for size in shape)
+    gold = np.full(shape[0], NO_GOLD, np.int32)
+    return Labels(item, worker, label, item_ids, worker_ids, classes, gold)

@@ -1,0 +1,1 @@
+"""From a fit to decisions about workers, items and budget."""

@@ -1,0 +1,1 @@
+"""The models, and the likelihood kernel that they share."""

@@ -1,0 +1,1 @@
+"""The Fit, and what is computed from it."""
