@@ -1,0 +1,124 @@
+"""The LABELS argument and the input flags, shared by every command that reads labels.
+
+@reads_labels
+def fit(source: Source, out: Path) -> None:
+    labels = source.read()
+"""
+
+import functools
+import inspect
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+
+import typer
+
+from bayescrowd.errors import BayescrowdWarning
+from bayescrowd.text import counted, for_terminal
+
+if TYPE_CHECKING:
+    from bayescrowd.data.labels import Labels
+
+
+def _flag(name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Input")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the labels are and how to read them. Each field is an argument or a flag."""
+
+    paths: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="LABELS...",
+            help="Files of labels (CSV, xlsx, Parquet, JSON, a tool's export), or - for stdin.",
+            show_default=False,
+        ),
+    ]
+    gold: Annotated[
+        str | None, _flag("--gold", "FILE", "Known classes for some items: item,truth.")
+    ] = None
+    item: Annotated[str | None, _flag("--item", "COL", "The column of item ids.")] = None
+    worker: Annotated[str | None, _flag("--worker", "COL", "The column of worker ids.")] = None
+    label: Annotated[
+        str | None, _flag("--label", "COL", "The column of labels, or an export's question.")
+    ] = None
+    classes: Annotated[
+        str | None, _flag("--classes", "A,B,C", "All the classes, in order. Unused ones stay.")
+    ] = None
+    missing: Annotated[
+        list[str] | None, _flag("--missing", "TEXT", "A label that means no answer. Repeatable.")
+    ] = None
+    layout: Annotated[
+        str | None,
+        _flag(
+            "--layout",
+            "NAME",
+            "long, wide, wide-by-worker, patterns, mturk, label-studio, toloka, prodigy, argilla, "
+            "zooniverse or doccano. Detected by default.",
+        ),
+    ] = None
+    repeats: Annotated[
+        str,
+        _flag("--repeats", "WHICH", "Of a worker's labels on one item, keep all, first or last."),
+    ] = "all"
+    exact_labels: Annotated[
+        bool,
+        _flag("--exact-labels", None, "Keep apart labels such as Cat and cat, or 1 and 1.0."),
+    ] = False
+    sheet: Annotated[str | None, _flag("--sheet", "NAME", "The sheet of a workbook.")] = None
+    encoding: Annotated[
+        str | None, _flag("--encoding", "NAME", "Such as cp1251. Detected by default.")
+    ] = None
+
+    def read(self, *, quiet: bool = False) -> "Labels":
+        """The labels. Unless `quiet`, what was read and left out goes to standard error."""
+        from bayescrowd.data.reading import read_labels
+
+        options = {field.name: getattr(self, field.name) for field in fields(self)}
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", BayescrowdWarning)  # the account repeats them
+            labels = read_labels(options.pop("paths"), **options)
+        if not quiet:
+            print_account(labels)
+        return labels
+
+
+def print_account(labels: "Labels") -> None:
+    account = labels.account
+    lines = [
+        f"Read {counted(labels.n_labels, 'label')} ({account.layout} layout): "
+        f"{counted(labels.n_items, 'item')}, {counted(labels.n_workers, 'worker')}, "
+        f"{counted(labels.n_classes, 'class', 'classes')}.",
+        *(f"Left out {count:,}: {reason}." for reason, count in account.left_out.items()),
+        *(f"Note: {note}" for note in account.notes),
+    ]
+    print(*map(for_terminal, lines), sep="\n", file=sys.stderr)
+
+
+def reads_labels(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of `Source` in place of the command's one parameter of that type.
+
+    The LABELS argument takes that parameter's place among the arguments; the flags come last.
+    """
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    hints = get_type_hints(command, include_extras=True)
+    (name,) = (name for name, hint in hints.items() if hint is Source)
+    paths, *flags = inspect.signature(Source).parameters.values()
+    own = [
+        paths if parameter.name == name else parameter.replace(annotation=hints[parameter.name])
+        for parameter in inspect.signature(command).parameters.values()
+    ]
+    parameters = [parameter.replace(kind=keyword) for parameter in (*own, *flags)]
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        source = Source(**{field.name: arguments.pop(field.name) for field in fields(Source)})
+        command(**arguments, **{name: source})
+
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

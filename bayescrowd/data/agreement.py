@@ -1,0 +1,43 @@
+"""How much the labels agree, without a model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescrowd.data.labels import Labels
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """A figure is None where it is undefined, and `why_undefined` then gives the reason."""
+
+    raw: float | None
+    alpha: float | None
+    why_undefined: str | None = None
+
+
+def agreement(labels: Labels) -> Agreement:
+    """Raw agreement and Krippendorff's alpha for nominal classes.
+
+    Raw agreement is the share of agreeing pairs among all pairs of labels on one item. Alpha is
+    1 − observed / expected disagreement, where an item with m labels weighs each of its pairs by
+    1 / (m − 1). Both count a worker's repeat ratings like any other labels.
+    """
+    per_item = labels.per_item().astype(np.float64)
+    pairable = per_item >= 2
+    if not pairable.any():
+        return Agreement(None, None, "no item has two labels")
+    # Only the (item, class) cells that occur, since items × classes can be far larger.
+    cells, counts = np.unique(
+        labels.item.astype(np.int64) * labels.n_classes + labels.label, return_counts=True
+    )
+    item, label = np.divmod(cells, labels.n_classes)
+    agreeing = np.bincount(item, weights=counts * (counts - 1.0), minlength=labels.n_items)
+    raw = float(agreeing.sum() / (per_item * (per_item - 1)).sum())
+    per_class = np.bincount(label, weights=counts * pairable[item])
+    if np.count_nonzero(per_class) < 2:
+        return Agreement(raw, None, "items with two or more labels all got one and the same class")
+    total = per_class.sum()
+    observed = 1 - (agreeing[pairable] / (per_item[pairable] - 1)).sum() / total
+    expected = 1 - (per_class * (per_class - 1)).sum() / (total * (total - 1))
+    return Agreement(raw, float(1 - observed / expected))

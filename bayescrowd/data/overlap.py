@@ -1,0 +1,92 @@
+"""Who can be compared with whom. Worker quality is learned only from items that workers share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.text import counted, listed
+
+
+def worker_groups(labels: Labels) -> NDArray[np.int32]:
+    """A group number for each worker, the largest group first, or -1 for one with no labels.
+
+    Two workers are in one group if a chain of shared items joins them.
+    """
+    # Importing SciPy costs more than reading a small file, and most crowds are one group.
+    first, second = _links(labels)
+    active = labels.per_worker() > 0
+    if _plainly_connected(first, second, active):
+        return np.where(active, 0, -1).astype(np.int32)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(labels.n_workers,) * 2)
+    _, group = connected_components(graph, directed=False)
+    rank = np.argsort(np.argsort(-np.bincount(group, weights=active), kind="stable"))
+    return np.where(active, rank[group], -1).astype(np.int32)
+
+
+def overlap_warnings(labels: Labels) -> list[str]:
+    """What the pattern of shared items makes it impossible to learn."""
+    group = worker_groups(labels)
+    sizes = np.bincount(group[group >= 0])
+    if len(sizes) == 0 or (len(sizes) == 1 and sizes[0] > 1):
+        return []
+    tested = np.zeros(labels.n_workers, bool)
+    tested[labels.worker[(labels.gold != NO_GOLD)[labels.item]]] = True
+    if sizes[0] == 1:
+        return [_nothing_shared(labels, len(sizes), bool(tested.any()))]
+    warnings = []
+    alone = (group >= 0) & (sizes[group] == 1) & ~tested
+    if alone.any():
+        warnings.append(
+            f"Quality cannot be learned for {counted(int(alone.sum()), 'worker')} with no item in "
+            f"common with anyone else ({listed(labels.worker_ids[alone], 5)}): their estimates "
+            "reflect the prior. Have others label some of their items."
+        )
+    if (n_groups := int((sizes > 1).sum())) > 1:
+        warnings.append(
+            f"The workers fall into {n_groups:,} groups with no item in common (the largest has "
+            f"{sizes[0]:,} workers). Quality is learned within each group, but cannot be learned "
+            "or compared across groups unless their items are equally hard. Have some items "
+            "labelled by workers from different groups."
+        )
+    return warnings
+
+
+def _nothing_shared(labels: Labels, n_workers: int, has_gold: bool) -> str:
+    if n_workers == 1:
+        cause = "There is only one worker"
+    elif labels.per_item().max() == 1:
+        cause = "Every item has only one label"
+    else:
+        cause = "No two workers have an item in common"
+    if has_gold:
+        return (
+            f"{cause}, so worker quality cannot be learned from agreement and rests on the gold "
+            "items alone. Have several workers label the same items."
+        )
+    return (
+        f"{cause}, so worker quality cannot be learned: the estimates reflect the prior. "
+        "Have several workers label the same items, or give known classes with --gold."
+    )
+
+
+def _links(labels: Labels) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Pairs of workers who are neighbours among one item's labels."""
+    linked = (labels.item[1:] == labels.item[:-1]) & (labels.worker[1:] != labels.worker[:-1])
+    return labels.worker[:-1][linked], labels.worker[1:][linked]
+
+
+def _plainly_connected(
+    first: NDArray[np.int32], second: NDArray[np.int32], active: NDArray[np.bool_]
+) -> bool:
+    """Whether a few steps from one worker reach all of them."""
+    reached = np.zeros_like(active)
+    reached[first[:1]] = True
+    for _ in range(8):
+        reached[second[reached[first]]] = True
+        reached[first[reached[second]]] = True
+        if np.array_equal(reached, active):
+            return True
+    return False
