@@ -69,7 +69,9 @@ class Source:
         bool,
         _flag("--exact-labels", None, "Keep apart labels such as Cat and cat, or 1 and 1.0."),
     ] = False
-    sheet: Annotated[str | None, _flag("--sheet", "NAME", "The sheet of a workbook.")] = None
+    sheet: Annotated[
+        list[str] | None, _flag("--sheet", "NAME", "A workbook's sheet. Repeatable.")
+    ] = None
     encoding: Annotated[
         str | None, _flag("--encoding", "NAME", "Such as cp1251. Detected by default.")
     ] = None

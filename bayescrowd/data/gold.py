@@ -1,20 +1,219 @@
-"""Known classes for some items."""
+"""Known classes for some items, from a gold file or carried by an export."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from bayescrowd.data.labels import Labels
+from bayescrowd.data.answers import Answers, combined
+from bayescrowd.data.choices import unwrapped
+from bayescrowd.data.classes import (
+    key_function,
+    looks_missing,
+    marked_missing,
+    match_classes,
+)
+from bayescrowd.data.columns import TEXT, Column
+from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.data.layouts.roles import find_item, find_role, spare_columns
+from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.limits import check_classes
+from bayescrowd.data.names import is_unnamed
+from bayescrowd.data.options import Options
+from bayescrowd.data.sources import read_each
+from bayescrowd.data.table import Table
+from bayescrowd.errors import InputError
+from bayescrowd.text import counted, listed, quoted
 
 
 def with_gold(labels: Labels, source: Any) -> Labels:
-    if isinstance(source, dict | pd.Series):
-        source = pd.Series(source).reset_index()
-    elif not isinstance(source, pd.DataFrame):
-        source = pd.read_csv(source, dtype=str)
-    item = labels.item_ids.get_indexer(source.iloc[:, 0].astype("str"))
-    gold = np.array(labels.gold)
-    gold[item[item >= 0]] = labels.classes.get_indexer(source.iloc[:, 1].astype("str"))[item >= 0]
-    return replace(labels, gold=gold)
+    """The labels with known classes from a file, a frame, a Series or a mapping.
+
+    A gold class that no worker used is added after the others, with a warning.
+    """
+    ledger = Ledger()
+    labels = add_gold(labels, source, Options(), ledger)
+    ledger.emit()
+    return replace(labels, account=ledger.added_to(labels.account))
+
+
+def read_gold(labels: Labels, source: Any) -> pd.Series:
+    """The known class of each item that has one in `source`, for scoring a fit."""
+    known = with_gold(replace(labels, gold=np.full_like(labels.gold, NO_GOLD)), source)
+    has = known.gold != NO_GOLD
+    return pd.Series(known.classes.take(known.gold[has]), known.item_ids[has], name="truth")
+
+
+def add_gold(labels: Labels, source: Any, options: Options, ledger: Ledger) -> Labels:
+    try:
+        rows = _gold_rows(source, options, ledger)
+        total = len(rows)
+        rows = rows.rows(_has_class(rows.label, labels, options))
+        if len(rows) == 0:
+            raise InputError("It gives no item a class. Fill it in, or leave --gold out.")
+        if total > len(rows):
+            ledger.warn(f"Gold: skipped {counted(total - len(rows), 'row')} with no class.")
+        item = _item_codes(rows.item, labels)
+        if (item < 0).all():
+            raise InputError(
+                f"None of its ids, such as {listed(rows.item[:20].distinct(), 3)}, matches an item "
+                f"of the labels, such as {listed(labels.item_ids, 3)}. Ids are compared as text: "
+                "write them the same way in both."
+            )
+        if (item < 0).any():
+            strays = rows.item[item < 0].compact().values
+            ledger.warn(
+                f"Gold: skipped {counted(len(strays), 'id')} that no labelled item has "
+                f"({listed(strays[:4].to_pylist(), 3)}); {len(np.unique(item[item >= 0])):,} match."
+            )
+        return _merged(labels, item[item >= 0], rows.label[item >= 0], options, ledger, strict=True)
+    except InputError as error:
+        raise InputError(f"Gold: {error}") from None
+
+
+def add_carried_gold(
+    labels: Labels, item: Column, gold: Column, options: Options, ledger: Ledger
+) -> Labels:
+    """Use an export's own gold. A flaw in it does not stop the labels from being read."""
+    try:
+        rows = unwrapped(Answers(item, Column.repeated("gold", len(item)), gold))
+        codes = _item_codes(item, labels)
+        keep = _has_class(rows.label, labels, options) & (codes >= 0)
+        if not keep.any():
+            return labels
+        labels = _merged(labels, codes[keep], rows.label[keep], options, ledger, strict=False)
+    except InputError as error:
+        ledger.warn(f"The gold in the export is not used. {error}")
+        return labels
+    n_known = int((labels.gold != NO_GOLD).sum())
+    ledger.note(f"The export gives the known class of {counted(n_known, 'item')}, used as gold.")
+    return labels
+
+
+def _gold_rows(source: Any, options: Options, ledger: Ledger) -> Answers:
+    if isinstance(source, Mapping) and not any(map(np.ndim, list(source.values())[:1])):
+        item, truth = Column.of(source), Column.of(source.values())
+        return unwrapped(Answers(item, Column.repeated("gold", len(item)), truth))
+    if isinstance(source, pd.Series):
+        source = pd.DataFrame({"item": source.index.to_flat_index(), "truth": source.array})
+    own = Ledger()
+    reading = Options(encoding=options.encoding)
+    parts = read_each(source, lambda table: _gold_columns(table, options), reading, own)
+    own.notes = {f"Gold: {text}": is_warning for text, is_warning in own.notes.items()}
+    own.left_out.clear()  # the account counts labels
+    ledger.absorb(own)
+    rows = unwrapped(combined(parts))
+    return rows.rows(~(rows.item.is_empty() & rows.label.is_empty()))
+
+
+def _gold_columns(table: Table, options: Options) -> Answers:
+    try:
+        truth = find_role(table, "gold", None)
+        if truth is None:
+            given = options.label if options.label and table.has(options.label) else None
+            truth = find_role(table, "label", given)
+        given = options.item if options.item and table.has(*options.item.split(",")) else None
+        item = find_item(table, given, [truth])
+    except InputError:
+        truth, item = None, []
+    spare = spare_columns(table, [truth, *item])
+    index = [p for p, name in enumerate(table.names) if is_unnamed(name)][:1]
+    if not item and len(spare) + (truth is not None) < 2:
+        item = index
+    if not item and len(spare) == 1 + (truth is None):
+        item = [spare.pop(0)]
+    if truth is None and len(spare) == 1:
+        truth = spare[0]
+    if truth is None or not item:
+        raise InputError(
+            f"It needs one column of item ids and one of known classes, but has {table.listing()}. "
+            "Name those two item and truth."
+        )
+    table.load(truth, *item)
+    return Answers(table.ids(item), Column.repeated("gold", len(table[truth])), table[truth])
+
+
+def _has_class(truth: Column, labels: Labels, options: Options) -> NDArray[np.bool_]:
+    """Text such as NA is a class in gold only if it is one in the labels."""
+    truth = truth.compact()
+    if len(truth.values) > 100_000:
+        check_classes(len(truth.values), truth.values[:4].to_pylist())
+    values = truth.values.to_pylist()
+    is_class = match_classes(values, list(labels.classes)) >= 0
+    marked = marked_missing(values, options)
+    return truth.where(
+        [
+            bool(value) and not marked[n] and (is_class[n] or not looks_missing(value))
+            for n, value in enumerate(values)
+        ]
+    )
+
+
+def _item_codes(item: Column, labels: Labels) -> NDArray[np.int32]:
+    found = pc.index_in(item.values, value_set=pa.array(labels.item_ids).cast(TEXT))
+    return pc.fill_null(found, -1).to_numpy()[item.codes]
+
+
+def _merged(
+    labels: Labels,
+    item: NDArray[np.int32],
+    truth: Column,
+    options: Options,
+    ledger: Ledger,
+    *,
+    strict: bool,
+) -> Labels:
+    code, classes = _class_codes(truth.compact(), list(labels.classes), options, ledger)
+    gold = np.full(labels.n_items, NO_GOLD, np.int32)
+    gold[item] = code
+    if len(torn := np.unique(item[gold[item] != code])):
+        problem = (
+            f"Item {quoted(labels.item_ids[torn[0]])} has more than one known class: "
+            f"{listed(classes[c] for c in np.unique(code[item == torn[0]]))} "
+            f"({counted(len(torn), 'such item')} in all)."
+        )
+        if strict:
+            raise InputError(f"{problem} Keep one class for each item.")
+        ledger.warn(f"{problem} Their gold is not used.")
+        gold[torn] = NO_GOLD
+    changed = (gold != NO_GOLD) & (labels.gold != NO_GOLD) & (gold != labels.gold)
+    if changed.any():
+        ledger.warn(f"Gold: replaced the earlier class of {counted(int(changed.sum()), 'item')}.")
+    gold = np.where(gold == NO_GOLD, labels.gold, gold)
+    return replace(labels, gold=gold, classes=pd.Index(classes, dtype="str"))
+
+
+def _class_codes(
+    truth: Column, classes: list[str], options: Options, ledger: Ledger
+) -> tuple[NDArray[np.int32], list[str]]:
+    values: list[str] = truth.values.to_pylist()
+    code = match_classes(values, classes)
+    if options.exact_labels:
+        code[[value not in classes for value in values]] = -1
+    if respelled := sorted(
+        v for v, c in zip(values, code, strict=True) if c >= 0 and v != classes[c]
+    ):
+        ledger.warn(f"Gold: read {listed(respelled, 5)} as the workers' spelling of that class.")
+    unknown = sorted(value for value, found in zip(values, code, strict=True) if found < 0)
+    if not unknown:
+        return code[truth.codes], classes
+    # A few may be a rare class that every worker missed. Many mean another coding of the classes.
+    if options.classes is not None or (code[truth.codes] < 0).mean() > 0.5:
+        raise InputError(
+            f"It has {listed(unknown)}, but the classes are {listed(classes, 20)}. Spell the "
+            "classes the same way in both, or name all of them with --classes."
+        )
+    key = key_function(options)
+    added = sorted({key(value): value for value in unknown}.values())
+    classes = classes + added
+    check_classes(len(classes), added)
+    ledger.warn(
+        f"Gold: no worker used {listed(added)}, now added to the classes. "
+        "If that is a misspelling, correct it."
+    )
+    return match_classes(values, classes)[truth.codes], classes

@@ -107,8 +107,25 @@ def from_codes(
     shape: tuple[int, int, int],
 ) -> Labels:
     """Labels whose ids are their codes. `shape` counts items, workers and classes."""
-    order = np.lexsort((label, worker, item))
-    item, worker, label = (codes[order].astype(np.int32) for codes in (item, worker, label))
     item_ids, worker_ids, classes = (pd.RangeIndex(size).astype("str") for size in shape)
     gold = np.full(shape[0], NO_GOLD, np.int32)
-    return Labels(item, worker, label, item_ids, worker_ids, classes, gold)
+    return Labels(*in_order(item, worker, label, shape), item_ids, worker_ids, classes, gold)
+
+
+def in_order(
+    item: NDArray[np.integer],
+    worker: NDArray[np.integer],
+    label: NDArray[np.integer],
+    shape: tuple[int, int, int],
+) -> tuple[Codes, Codes, Codes]:
+    """The codes sorted by item, worker and label. One key sorted in place is the leanest way."""
+    _, n_workers, n_classes = shape
+    key = item.astype(np.int64)
+    for size, codes in ((n_workers, worker), (n_classes, label)):
+        key *= size
+        key += codes
+    key.sort()
+    sorted_worker, sorted_label = np.empty(len(key), np.int32), np.empty(len(key), np.int32)
+    for size, out in ((n_classes, sorted_label), (n_workers, sorted_worker)):
+        np.divmod(key, size, out=(key, out), casting="unsafe")
+    return key.astype(np.int32), sorted_worker, sorted_label

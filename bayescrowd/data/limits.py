@@ -6,15 +6,17 @@ from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
 from bayescrowd.text import listed
 
-MAX_CLASSES = 1_000
+MAX_CLASSES = 1_024
 MAX_CONFUSION_CELLS = 100_000_000  # workers × classes²: 0.8 GB for each copy in float64
 MAX_ITEM_CELLS = 1_000_000_000  # items × classes
-MAX_EXPANDED_LABELS = 100_000_000  # from answer patterns with counts
+MAX_EXPANDED_LABELS = 50_000_000  # from answer patterns with counts
 MAX_JSON_DEPTH = 100
 MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_PACKING_RATIO = 200  # unpacked bytes for each packed byte, once past the allowance
 UNPACKED_ALLOWANCE = 256 * 2**20
 MAX_COLUMNS = 100_000
+MAX_LINE_CHARACTERS = 50_000_000
+MAX_SHEET_CELLS = 50_000_000
 
 FREE_TEXT_REMEDY = "If that is free text or an id, name the column of classes with --label."
 
@@ -59,3 +61,8 @@ def check_unpacked(unpacked_bytes: int, packed_bytes: int) -> None:
             f"It unpacks to more than {limit / 2**20:,.0f} MB, the limit for a compressed file of "
             "its size. If it really holds labels, unpack it or save it as CSV, and give that file."
         )
+
+
+def check_rows(n_rows: int, packed_bytes: int) -> None:
+    """Parquet can state billions of equal rows in a few bytes. Each takes 12 bytes as a label."""
+    check_unpacked(12 * n_rows, packed_bytes)

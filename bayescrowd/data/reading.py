@@ -1,30 +1,147 @@
 """Read labels from files, frames and arrays."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
+import pyarrow as pa
 
-from bayescrowd.data.gold import with_gold
-from bayescrowd.data.labels import Labels, from_codes
+from bayescrowd.data.answers import Answers, combined
+from bayescrowd.data.assembly import REPEATS, assembled, usable
+from bayescrowd.data.classes import with_classes
+from bayescrowd.data.columns import Column, joined, text_of
+from bayescrowd.data.gold import add_carried_gold, add_gold
+from bayescrowd.data.labels import Labels
+from bayescrowd.data.layouts import layout_named, read_table
+from bayescrowd.data.layouts.long import no_workers
+from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.options import Options, as_texts, split_commas
+from bayescrowd.data.sources import read_each
+from bayescrowd.data.table import Table
+from bayescrowd.errors import InputError
+from bayescrowd.text import listed, quoted
 
 
-def read_labels(source: Any, *, gold: Any = None, **options: Any) -> Labels:
-    from dataclasses import replace
+def read_labels(
+    source: Any,
+    *,
+    item: str | int | None = None,
+    worker: str | int | None = None,
+    label: str | int | None = None,
+    classes: Iterable[Any] | None = None,
+    missing: Any = None,
+    layout: str | None = None,
+    gold: Any = None,
+    repeats: str = "all",
+    exact_labels: bool = False,
+    sheet: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+) -> Labels:
+    """Read labels, working out the kind of file and its layout.
 
-    if not isinstance(source, Labels):
-        if isinstance(source, tuple) and len(source) == 3:
-            source = pd.DataFrame(dict(enumerate(source)))
-        elif isinstance(source, np.ndarray):
-            source = pd.DataFrame(source)
-        elif not isinstance(source, pd.DataFrame):
-            paths = source if isinstance(source, list) else [source]
-            source = pd.concat(pd.read_csv(p, dtype=str, keep_default_na=False) for p in paths)
-        columns = [source.iloc[:, position].astype("str") for position in range(3)]
-        ids = [
-            pd.Index(sorted(c.unique(), key=lambda s: (s.isdigit() and len(s), s))) for c in columns
-        ]
-        codes = [index.get_indexer(c) for index, c in zip(ids, columns, strict=True)]
-        source = from_codes(*codes, tuple(map(len, ids)))
-        source = replace(source, item_ids=ids[0], worker_ids=ids[1], classes=ids[2])
-    return source if gold is None else with_gold(source, gold)
+    Whatever is left out or changed is counted in the result's `account`, and raised as a
+    `BayescrowdWarning`. Input that cannot be read, or could be read two ways, is an `InputError`.
+
+    Args:
+        source: A path, "-" for standard input, an open file, a pandas or Polars frame, or a list
+            of any of these. Or a tuple of items, workers and labels; an array with those three
+            columns; or an array with one row for each item and one column for each worker.
+        item: The column of item ids, or several as "a,b".
+        worker: The column of worker ids. In a wide table, the workers' columns as "a,b,c".
+        label: The column of labels, or the question in a tool's export.
+        classes: All the classes, in order. Those that nobody used stay.
+        missing: A label, or several, that means no answer.
+        layout: long, wide, wide-by-worker, patterns, mturk, label-studio, toloka, prodigy,
+            argilla, zooniverse or doccano.
+        gold: Known classes for some items: a file or frame of item and truth, a Series indexed by
+            item, or a mapping.
+        repeats: Of a worker's labels on one item, keep "all", the "first" or the "last".
+        exact_labels: Keep apart spellings such as Cat and cat, or 1 and 1.0.
+        sheet: The sheet of a workbook, or several.
+        encoding: The encoding of text files.
+    """
+    if repeats not in REPEATS:
+        raise InputError(f"--repeats takes all, first or last, not {quoted(repeats)}.")
+    declared = split_commas(classes) if isinstance(classes, str) else as_texts(classes)
+    item, worker, label = (
+        name if name is None else text_of(name) for name in (item, worker, label)
+    )
+    options = Options(
+        item=item,
+        worker=worker,
+        label=label,
+        classes=None if classes is None else declared,
+        missing=as_texts(missing),
+        layout=None if layout is None else layout_named(layout),
+        repeats=repeats,
+        exact_labels=exact_labels,
+        sheets=as_texts(sheet),
+        encoding=encoding,
+    )
+    ledger = Ledger()
+    if isinstance(source, Labels):
+        if options == Options() and gold is None:
+            return source
+        labels = _already_read(source, options)
+    else:
+        labels = _read(source, options, ledger)
+        pa.default_memory_pool().release_unused()
+    if gold is not None:
+        labels = add_gold(labels, gold, options, ledger)
+    ledger.emit()
+    return replace(labels, account=ledger.added_to(labels.account))
+
+
+def _already_read(labels: Labels, options: Options) -> Labels:
+    if replace(options, classes=None) != Options():
+        raise InputError(
+            "These labels are already read, so only `classes` and `gold` apply to them. "
+            "Give the other options with the file or frame."
+        )
+    return labels if options.classes is None else with_classes(labels, options.classes)
+
+
+def _read(source: Any, options: Options, ledger: Ledger) -> Labels:
+    layout, answers = _gathered(source, options, ledger)
+    carried = None if answers.gold is None else (answers.item, answers.gold)
+    answers = usable(answers, options, ledger)
+    pa.default_memory_pool().release_unused()
+    labels = assembled(answers, layout, options, ledger)
+    return labels if carried is None else add_carried_gold(labels, *carried, options, ledger)
+
+
+def _gathered(source: Any, options: Options, ledger: Ledger) -> tuple[str, Answers]:
+    def read(table: Table) -> tuple[str, str, Answers]:
+        return table.stem, *read_table(table, options)
+
+    stems, layouts, parts = map(list, zip(*read_each(source, read, options, ledger), strict=True))
+    if len(parts) > 1:
+        for number, (stem, part) in enumerate(zip(stems, parts, strict=True)):
+            if part.items_are_numbered:  # row 1 of one file is not row 1 of another
+                prefix = stem if stem and stems.count(stem) == 1 else str(number + 1)
+                item = joined([Column.repeated(prefix, len(part)), part.item])
+                parts[number] = replace(part, item=item)
+    named = [
+        (s, kind, p) for s, kind, p in zip(stems, layouts, parts, strict=True) if p.worker_is_file
+    ]
+    if named:
+        _check_one_file_per_worker(named, len(parts))
+        ledger.note(f"Each file or sheet is one worker: {listed(stem for stem, _, _ in named)}.")
+    return " and ".join(sorted(set(layouts))), combined(parts)
+
+
+def _check_one_file_per_worker(named: list[tuple[str, str, Answers]], n_parts: int) -> None:
+    """Files with no worker column may as well be batches, a gold file, or a merged export."""
+    stems, layouts, parts = zip(*named, strict=True)
+    if len(named) < n_parts:
+        raise InputError(
+            f"{listed(stems)} has no worker column, though other files have one. Add it or, if "
+            "that file holds known classes, give it with --gold."
+        )
+    if len(set(stems)) < len(stems):
+        raise InputError(
+            f"The files have no worker column, and their names do not tell workers apart: "
+            f"{listed(stems)}. Add a worker column, or name each file after its worker."
+        )
+    if set(layouts) != {"doccano"} and not combined(parts).item.has_repeats():
+        raise no_workers(f"{listed(stems)} have no worker column, and no item in common.")

@@ -1,0 +1,44 @@
+"""What a layout finds in a table: one row of text for each answer, not yet cleaned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayescrowd.data.columns import Column, Mask, concatenated
+from bayescrowd.data.ledger import Ledger
+
+_COLUMNS = ("item", "worker", "label", "key", "gold")
+
+
+@dataclass(frozen=True)
+class Answers:
+    item: Column
+    worker: Column
+    label: Column
+    key: Column | None = None  # the tool's id for the answer, which shows one exported twice
+    gold: Column | None = None  # the item's known class, on the rows that carry it
+    items_are_numbered: bool = False
+    worker_is_file: bool = False
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    def rows(self, rows: NDArray[np.bool_ | np.integer]) -> "Answers":
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        return replace(self, **{name: c[rows] for name, c in columns.items() if c is not None})
+
+    def without(self, rows: Mask, reason: str, ledger: Ledger) -> "Answers":
+        """The other rows. This is how rows leave, so that each is counted once."""
+        ledger.leave_out(reason, int(rows.sum()))
+        return self.rows(~rows) if rows.any() else self
+
+
+def combined(parts: Sequence[Answers]) -> Answers:
+    def whole(name: str) -> Column:
+        pieces = [(getattr(part, name), len(part)) for part in parts]
+        return concatenated([Column.repeated("", n) if c is None else c for c, n in pieces])
+
+    present = [name for name in _COLUMNS if any(getattr(p, name) is not None for p in parts)]
+    return replace(parts[0], **{name: whole(name) for name in present})

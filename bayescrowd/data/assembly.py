@@ -1,0 +1,165 @@
+"""From answers as text to `Labels`: leave out what cannot be used, then code and sort the rest."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from bayescrowd.data.answers import Answers
+from bayescrowd.data.choices import unwrapped
+from bayescrowd.data.classes import folded, looks_missing, marked_missing, to_classes
+from bayescrowd.data.columns import Column, Mask
+from bayescrowd.data.labels import NO_GOLD, Account, Labels, in_order
+from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.limits import MAX_CLASSES, check_classes
+from bayescrowd.data.options import Options
+from bayescrowd.data.ordering import natural_order
+from bayescrowd.errors import InputError
+from bayescrowd.text import counted, listed, quoted
+
+REPEATS = ("all", "first", "last")
+_MOST_SPELLINGS = 20 * MAX_CLASSES
+_MOST_IDS_COMPARED = 20_000
+_RULE = r"[-:=_–—]+"
+_TOTALS = r"(grand |sub)?totals?:?|sum|mean|average|count"
+
+
+def usable(answers: Answers, options: Options, ledger: Ledger) -> Answers:
+    """The answers that have an item, a worker and one label."""
+    _refuse_free_text(answers.label)
+    answers = unwrapped(answers)
+    no_item, no_worker = answers.item.is_empty(), answers.worker.is_empty()
+    no_label = answers.label.is_empty()
+    missing = answers.label.where(marked_missing(answers.label.values.to_pylist(), options))
+    reasons = {
+        "empty row": no_item & no_worker & no_label,
+        "empty label": no_label,
+        "label named by --missing": missing,
+        "no item id": no_item,
+        "no worker id": no_worker,
+        "ruled line": _ruled(answers),
+        "row of totals": _totals(answers),
+    }
+    gone = np.zeros(len(answers), bool)
+    for reason, rows in reasons.items():
+        ledger.leave_out(reason, int((rows & ~gone).sum()))
+        gone |= rows
+    answers = answers.rows(~gone) if gone.any() else answers
+    if answers.key is not None:
+        again = _repeated([answers.key, answers.item, answers.worker]) & ~answers.key.is_empty()
+        answers = answers.without(again, "exported twice", ledger)
+    if options.repeats != "all":
+        step = 1 if options.repeats == "first" else -1
+        again = _repeated([answers.item[::step], answers.worker[::step]])[::step]
+        answers = answers.without(again, f"repeat rating (kept the {options.repeats})", ledger)
+    if len(answers) == 0:
+        counts = [f"{count:,} ({reason})" for reason, count in ledger.left_out.items()]
+        cause = f"left out {', '.join(counts)}" if counts else "the table has no rows"
+        raise InputError(f"There are no labels: {cause}. Check the export and the columns used.")
+    return answers
+
+
+def assembled(answers: Answers, layout: str, options: Options, ledger: Ledger) -> Labels:
+    label, classes = to_classes(answers.label.compact(), options, ledger)
+    item, item_ids = _coded(answers.item, "item", ledger)
+    worker, worker_ids = _coded(answers.worker, "worker", ledger)
+    shape = (len(item_ids), len(worker_ids), len(classes))
+    labels = Labels(
+        *in_order(item, worker, label.codes, shape),
+        item_ids,
+        worker_ids,
+        pd.Index(classes, dtype="str"),
+        np.full(len(item_ids), NO_GOLD, np.int32),
+    )
+    again = (labels.item[1:] == labels.item[:-1]) & (labels.worker[1:] == labels.worker[:-1])
+    if again.any():
+        ledger.note(
+            f"{counted(int(again.sum()), 'repeat rating')} (the same worker on the same item) "
+            "count as labels. Use --repeats first or --repeats last to keep one."
+        )
+    return replace(labels, account=Account(layout))
+
+
+def _refuse_free_text(label: Column) -> None:
+    """Refuse before any work is done for each distinct label."""
+    if len(label.values) > _MOST_SPELLINGS:
+        values = label.compact().values
+        if len(values) > _MOST_SPELLINGS:
+            check_classes(len(values), values[:4].to_pylist())
+
+
+def _ruled(answers: Answers) -> Mask:
+    """Lines of dashes under a header."""
+    rows = answers.label.matches(_RULE + "-") | answers.label.equals("-")
+    if not rows.any():
+        return rows
+    return (
+        rows
+        & answers.item.matches(_RULE)
+        & (answers.worker.matches(_RULE) | ~answers.label.equals("-"))
+    )
+
+
+def _totals(answers: Answers) -> Mask:
+    """An item named like a total, whose labels are numbers that include one nobody else gave."""
+    rows = answers.label.matches(r"[\d.,%]*")
+    if rows.any() and len(answers.label.values) > 2:
+        named = answers.item.matches(_TOTALS)
+        if named.any() and rows[named].all():
+            own = set(answers.label[named].distinct()) - set(answers.label[~named].distinct())
+            if own and (~named).any():
+                return named
+    return np.zeros(len(answers), bool)
+
+
+def _repeated(columns: list[Column]) -> Mask:
+    """The rows that equal an earlier row in all these columns."""
+    order = np.lexsort([column.codes for column in columns])
+    same = np.ones(max(len(order) - 1, 0), bool)
+    for column in columns:
+        codes = column.codes[order]
+        same &= codes[1:] == codes[:-1]
+    again = np.zeros(len(order), bool)
+    again[order[1:][same]] = True
+    return again
+
+
+def _coded(column: Column, role: str, ledger: Ledger) -> tuple[NDArray[np.int32], pd.Index]:
+    column = column.compact()
+    order = natural_order(column.values)
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order), dtype=np.int32)
+    ids = column.values.take(order)
+    _note_odd_ids(ids, role, ledger)
+    return rank[column.codes], pd.Index(pd.array(ids, dtype="str"))
+
+
+def _note_odd_ids(ids: pa.Array, role: str, ledger: Ledger) -> None:
+    """Ids stay as typed, but some are likely to be slips."""
+    odd = ids.filter(pc.invert(pc.ascii_is_decimal(ids)))
+    if len(odd) == 0:
+        return
+    mangled = odd.filter(pc.match_substring_regex(odd, r"^\d\.\d+E\+\d+$"))
+    if len(mangled):
+        ledger.warn(
+            f"Some {role} ids, such as {quoted(mangled[0].as_py())}, look rounded by a "
+            "spreadsheet, which can make different ids equal. If so, export them as text."
+        )
+    if len(ids) > _MOST_IDS_COMPARED:
+        return
+    if gaps := [text for text in odd.to_pylist() if len(text) < 8 and looks_missing(text)]:
+        ledger.note(
+            f"Kept {listed(gaps)} as the id of one {role}. Empty the cell if it is unknown."
+        )
+    first: dict[object, str] = {}
+    for text in ids.to_pylist():
+        other = first.setdefault(folded(text), text)
+        if other != text and not all(t.isascii() and t.isdigit() for t in (text, other)):
+            ledger.note(
+                f"Ids are kept as typed, so {quoted(other)} and {quoted(text)} are different "
+                f"{role}s. If they are one, correct the spelling."
+            )
+            return

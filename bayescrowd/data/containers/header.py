@@ -1,0 +1,151 @@
+"""Find the header among the first rows of a sheet or text file, below any title."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from bayescrowd.data.columns import SPACES, text_array
+from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.names import ROLES, plain, rank, shape, with_role
+from bayescrowd.data.options import Options
+from bayescrowd.data.table import Table, check_width
+from bayescrowd.errors import InputError
+from bayescrowd.text import counted, quoted
+
+Row = list[str]
+
+SAMPLE_ROWS = 200
+REPEATED_HEADER = "repeated header"
+_MOST_TITLE_ROWS = 40
+
+
+@dataclass(frozen=True)
+class Header:
+    names: Row
+    first_data_row: int
+    present: bool
+
+
+def find_header(sample: Sequence[Row], options: Options, ledger: Ledger) -> Header:
+    rows = [trimmed(row) for row in sample]
+    if not any(rows):
+        raise InputError("There are no labels: it is empty. Export or save it again.")
+    check_width(max(map(len, rows)))
+    start = _header_row(rows, options)
+    if above := [row for row in rows[:start] if row]:
+        first = next(cell for cell in above[0] if cell)
+        ledger.note(f"Skipped {counted(len(above), 'line')} above the table, from {quoted(first)}.")
+    names, body = rows[start], [row for row in rows[start + 1 :] if row and row != rows[start]]
+    if not known_names(names, options) and _is_data(names, body):
+        width = max(map(len, rows[start:]))
+        ledger.note("There is no header, so the columns are numbered from 1.")
+        return Header([str(number + 1) for number in range(width)], start, present=False)
+    names = names + [""] * (len(sample[start]) - len(names))
+    return Header(names, start + 1, present=True)
+
+
+def known_names(row: Row, options: Options) -> int:
+    """How many of item, worker and label the row names."""
+    names = row[:200]
+    plain_names = set(map(plain, names))
+    given = (options.item, options.worker, options.label)
+    return sum(
+        bool(with_role(names, role))
+        or (name is not None and not name.isdigit() and plain(name) in plain_names)
+        for role, name in zip(ROLES, given, strict=True)
+    )
+
+
+def trimmed(row: Row) -> Row:
+    """The row without outer spaces in its cells, or empty cells at its end."""
+    cells = [cell.strip(SPACES) for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def is_header_again(row: Row, header: Header) -> bool:
+    """Whether a row repeats the header, as it does where files were joined end to end."""
+    return (
+        header.present
+        and row[0].strip(SPACES) == header.names[0]
+        and trimmed(row) == trimmed(header.names)
+        and not all(name.isdigit() for name in header.names if name)
+    )
+
+
+def table_from_rows(rows: list[Row], options: Options, ledger: Ledger) -> Table:
+    header = find_header(rows[:SAMPLE_ROWS], options, ledger)
+    filled = [row for row in rows[header.first_data_row :] if row]
+    body = [row for row in filled if not is_header_again(row, header)]
+    ledger.leave_out(REPEATED_HEADER, len(filled) - len(body))
+    names = header.names + [""] * (max(map(len, body), default=0) - len(header.names))
+
+    def batches(positions: list[int]) -> Iterator[list[pa.Array]]:
+        yield columns_of(body, positions)
+
+    return Table(names, batches, ledger, has_header=header.present)
+
+
+def columns_of(rows: Sequence[Row], positions: Iterable[int]) -> list[pa.Array]:
+    """Some columns of rows that may be short."""
+    return [text_array([row[p] if p < len(row) else "" for row in rows]) for p in positions]
+
+
+def _header_row(rows: list[Row], options: Options) -> int:
+    top = rows[:_MOST_TITLE_ROWS]
+    filled = [sum(map(bool, row)) for row in top]
+    scores = [known_names(row, options) for row in top]
+    best = scores.index(max(scores))
+    fullest_yet = filled[best] > max(filled[:best], default=1)
+    if scores[best] == 3 or (scores[best] == 2 and fullest_yet):
+        return best
+    # With no names to go by, a title is a short row that leaves columns of the table unnamed.
+    width = max(filled)
+    for number, row in enumerate(top):
+        if filled[number] < min(2, width):
+            continue
+        is_short = filled[number] <= max(2, width // 2) or row[0].startswith("#")
+        if not is_short or not _leaves_unnamed(row, rows[number + 1 :]):
+            return number + _is_above_names(row, rows[number + 1 :])
+    return next(number for number, row in enumerate(rows) if row)
+
+
+def _leaves_unnamed(row: Row, below: list[Row]) -> bool:
+    used = sorted({position for cells in below for position, cell in enumerate(cells) if cell})
+    unnamed = [position for position in used[1:] if position >= len(row) or not row[position]]
+    if len(unnamed) == 1 and rank(row[0], "item") is not None:
+        return False  # an id and an unnamed column of remarks, or R's header without its row names
+    return bool(unnamed)
+
+
+def _is_above_names(row: Row, below: list[Row]) -> bool:
+    """Whether `row` names groups of columns, with the columns' own names in the next row."""
+    if not below or not below[0] or rank(row[0], "item") is not None:
+        return False
+    under, rest = below[0], below[1:]
+    unlike_data = not any(cell in cells for cells in rest[:20] for cell in under[:50] if cell)
+    return (
+        len(under) > 2 and all(under) and plain(under[0]) in ("item", "task", "id") and unlike_data
+    )
+
+
+def _is_data(first: Row, body: list[Row]) -> bool:
+    """Whether the first row looks like the rows below it, and so is not a header."""
+    if not body or not first[0]:
+        return False
+    if len(first) > 3 and any(first == [str(n + s) for n in range(len(first))] for s in (0, 1)):
+        return False
+    recurs = alike = 0
+    cells = [(position, cell) for position, cell in enumerate(first[:50]) if cell]
+    for position, cell in cells:
+        below = {row[position] for row in body if position < len(row) and row[position]}
+        if re.search(r"\d", cell):
+            alike += shape(cell) in map(shape, below)
+        elif cell in below:
+            recurs += 1
+        elif position == 0 and below and all(re.search(r"\d", value) for value in below):
+            return False
+    return recurs > 0 or alike == len(cells) or (alike >= 2 and len(cells) == 3)

@@ -1,0 +1,208 @@
+"""JSON and JSON Lines, in the shapes that exports and pandas write."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from bayescrowd.data.columns import ColumnBuilder, text_array, text_of
+from bayescrowd.data.containers.header import table_from_rows
+from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.names import with_role
+from bayescrowd.data.nested import check_depth, objects, too_deep
+from bayescrowd.data.options import Options
+from bayescrowd.data.table import Table, check_width
+from bayescrowd.errors import InputError
+from bayescrowd.text import listed, quoted
+
+_BATCH_RECORDS = 20_000
+_SPACE = re.compile(r"[\s\ufeff]*+")
+_COMMA = re.compile(r"\s*+(,?)\s*+")
+_WRAPPING = re.compile(r"(?:[\s\ufeff]*+(?:```|//).*+)*+[\s\ufeff]*+")  # a code fence or comments
+_START = re.compile(r"""\{\s*+(?:["'}]|$)|\[\s*+(?:[\[{\]"]|$)""")
+
+
+def looks_like_json(head: str, name: str) -> bool:
+    start = _after(_WRAPPING, head, 0)
+    named = bool(re.search(r"\.(nd)?jsonl?(\.\w+)?$", name.lower()))
+    return bool(_START.match(head, start)) or (named and head.startswith(("{", "["), start))
+
+
+def read_json(text: str, options: Options, ledger: Ledger) -> Table:
+    try:
+        values = _values(text, _after(_WRAPPING, text, 0))
+        first = list(islice(values, 2))
+        if not first:
+            raise InputError("There are no labels: the JSON is empty. Export it again.")
+        if len(first) == 1 and not text.startswith("[", _after(_WRAPPING, text, 0)):
+            return table_from_object(first[0], options, ledger)
+        return _table_from_values(chain(first, values), options, ledger)
+    except RecursionError:
+        raise too_deep() from None
+    except json.JSONDecodeError as error:
+        ends = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        remedy = "It seems cut short: download or export it again." if ends else "Correct it there."
+        raise InputError(
+            f"It is not valid JSON at line {error.lineno:,}, column {error.colno:,} "
+            f"({error.msg.removesuffix(' starting at')}). {remedy}"
+        ) from None
+
+
+def table_from_records(records: Iterable[Mapping[str, Any]], ledger: Ledger) -> Table:
+    """A column for each key that any record has."""
+    builders: dict[str, ColumnBuilder] = {}
+    n_rows = 0
+    records = iter(records)
+    while batch := list(islice(records, _BATCH_RECORDS)):
+        for record in batch:
+            if not isinstance(record, dict | Mapping):
+                raise InputError(f"A record should be a JSON object but is {quoted(record)}.")
+        for key in dict.fromkeys(chain.from_iterable(batch)):
+            if key not in builders:
+                check_width(len(builders) + 1)
+                builders[key] = ColumnBuilder()
+                builders[key].add_coded(np.zeros(n_rows, np.int8), text_array([""]))
+        for key, builder in builders.items():
+            builder.add(text_array([_cell(record.get(key)) for record in batch]))
+        n_rows += len(batch)
+    names = text_array(builders).to_pylist()
+    return Table.of(names, [builder.finish() for builder in builders.values()], ledger)
+
+
+def table_from_object(value: Any, options: Options, ledger: Ledger) -> Table:
+    """One JSON object: a wrapper round the records, a table by columns, or a single record."""
+    if not isinstance(value, Mapping) or not value:
+        raise InputError("There are no labels: the JSON holds no records. Export it again.")
+    members = list(value.values())
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        return _from_split(value, options, ledger)
+    if all(isinstance(member, Mapping) for member in members):
+        return _from_mappings(value, options, ledger)
+    if not any(isinstance(m, list | Mapping) for m in members) and not _names_a_role(list(value)):
+        return table_from_records(({"item": key, "label": value[key]} for key in value), ledger)
+    holders = [key for key in value if isinstance(value[key], list) and _has_records(value[key])]
+    if not holders and all(isinstance(member, list) for member in members):
+        if len(set(map(len, members))) > 1:
+            raise InputError(f"The lists under {listed(value)} differ in length. Make them equal.")
+        rows = zip(*members, strict=True)
+        return table_from_records((dict(zip(value, row, strict=True)) for row in rows), ledger)
+    if not holders or ("id" in value and len(value) > 1):
+        return table_from_records([value], ledger)
+    if len(holders) == 1 and (len(value) == 1 or not with_role(list(map(str, value)), "item")):
+        return table_from_records(value[holders[0]], ledger)
+    if all(isinstance(member, list) for member in members) and len(holders) > 2:
+        return _from_lists_of_records(value, ledger)
+    for key in ("annotations", "labels", "data", "records"):
+        if key in holders and not with_role(list(map(str, value)), "item"):
+            ledger.note(f"Read the records under {quoted(key)}.")
+            return table_from_records(value[key], ledger)
+    return table_from_records([value], ledger)
+
+
+def _values(text: str, position: int) -> Iterator[Any]:
+    """The top-level values, with a list of objects taken apart so that it is never held whole."""
+    decode = json.JSONDecoder(strict=False, parse_int=_whole_number).raw_decode
+    while position < len(text):
+        inner = _after(_SPACE, text, position + 1)
+        if text[position] == "[" and text.startswith(("{", "[", "]"), inner):
+            position = inner
+            while not text.startswith("]", position):
+                value, position = decode(text, position)
+                yield value
+                comma = _COMMA.match(text, position)
+                position = comma.end() if comma else position
+                if not (comma and comma[1]) and not text.startswith("]", position):
+                    raise json.JSONDecodeError("Expecting ',' or ']'", text, position)
+            position += 1
+        else:
+            value, position = decode(text, position)
+            yield value
+        position = _after(_WRAPPING, text, position)
+
+
+def _whole_number(digits: str) -> int | str:
+    return int(digits) if len(digits) < 100 else digits  # Python refuses to convert huge ones
+
+
+def _after(pattern: re.Pattern[str], text: str, position: int) -> int:
+    match = pattern.match(text, position)
+    return match.end() if match else position
+
+
+def _cell(value: Any) -> str:
+    if type(value) is str:
+        return value
+    if type(value) is int:
+        return str(value)
+    if type(value) is bool:
+        return "true" if value else "false"
+    text = text_of(value)
+    check_depth(value, text)
+    return text
+
+
+def _has_records(values: list[Any]) -> bool:
+    return bool(values) and isinstance(values[0], Mapping)
+
+
+def _table_from_values(values: Iterator[Any], options: Options, ledger: Ledger) -> Table:
+    first = next(values)
+    if not isinstance(first, list):
+        return table_from_records(chain([first], values), ledger)
+    rows = [row if isinstance(row, list) else [row] for row in chain([first], values)]
+    return table_from_rows([[_cell(cell) for cell in row] for row in rows], options, ledger)
+
+
+def _from_split(value: Mapping[str, Any], options: Options, ledger: Ledger) -> Table:
+    """pandas' orient="split"."""
+    rows = [value["columns"], *value["data"]]
+    index = value.get("index")
+    if isinstance(index, list) and len(index) + 1 == len(rows):
+        named = zip(["", *index], rows, strict=True)
+        rows = [[name, *row] if isinstance(row, list) else row for name, row in named]
+    return _table_from_values(iter(rows), options, ledger)
+
+
+def _from_mappings(
+    value: Mapping[str, Mapping[str, Any]], options: Options, ledger: Ledger
+) -> Table:
+    """pandas' orient="columns" and "index", or {item: {worker: label}}."""
+    outer = list(value)
+    inner = list(dict.fromkeys(chain.from_iterable(value.values())))
+    if _names_a_role(outer):
+        rows = ({"": row} | {key: value[key].get(row) for key in value} for row in inner)
+        return table_from_records(rows, ledger)
+    if _names_a_role(inner):
+        return table_from_records(({"": key, **row} for key, row in value.items()), ledger)
+    if options.layout not in ("wide", "wide-by-worker"):
+        raise InputError(
+            f"It maps {listed(outer, 3)} to {listed(inner, 3)}, which can be read two ways. Use "
+            "--layout wide if the outer keys are items, or --layout wide-by-worker if they are "
+            "workers."
+        )
+    first, second = ("item", "worker") if options.layout == "wide" else ("worker", "item")
+    triples = (
+        {first: key, second: other, "label": label}
+        for key, row in value.items()
+        for other, label in row.items()
+        if label is not None
+    )
+    table = table_from_records(triples, ledger)
+    table.made_long = True
+    return table
+
+
+def _from_lists_of_records(value: Mapping[str, list[Any]], ledger: Ledger) -> Table:
+    """{item: [{"worker": ..., "label": ...}, ...]}, or the same by worker."""
+    records = ({"": key, **row} for key, rows in value.items() for row in objects(rows, key))
+    return table_from_records(records, ledger)
+
+
+def _names_a_role(keys: list[Any]) -> bool:
+    names = [str(key) for key in keys]
+    return any(with_role(names, role) for role in ("label", "gold")) or bool(
+        {"item", "task", "worker", "id"} & set(names)
+    )

@@ -1,0 +1,71 @@
+"""Layouts: each finds the items, workers and labels in one kind of table."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from bayescrowd.data.answers import Answers
+from bayescrowd.data.layouts import (
+    argilla,
+    doccano,
+    label_studio,
+    long,
+    mturk,
+    patterns,
+    prodigy,
+    toloka,
+    wide,
+    zooniverse,
+)
+from bayescrowd.data.layouts.detection import generic_layout
+from bayescrowd.data.names import plain
+from bayescrowd.data.options import Options
+from bayescrowd.data.table import Table
+from bayescrowd.errors import InputError
+from bayescrowd.text import quoted
+
+
+class Layout(NamedTuple):
+    title: str
+    read: Callable[[Table, Options], Answers]
+    recognises: Callable[[Table], bool] | None = None  # exports only; see `generic_layout`
+
+
+LAYOUTS = {
+    "long": Layout("long", long.read),
+    "wide": Layout("wide", wide.read),
+    "wide-by-worker": Layout("wide-by-worker", wide.read_by_worker),
+    "patterns": Layout("patterns", patterns.read),
+    "mturk": Layout("MTurk", mturk.read, mturk.recognises),
+    "label-studio": Layout("Label Studio", label_studio.read, label_studio.recognises),
+    "toloka": Layout("Toloka", toloka.read, toloka.recognises),
+    "prodigy": Layout("Prodigy", prodigy.read, prodigy.recognises),
+    "argilla": Layout("Argilla", argilla.read, argilla.recognises),
+    "zooniverse": Layout("Zooniverse", zooniverse.read, zooniverse.recognises),
+    "doccano": Layout("doccano", doccano.read, doccano.recognises),
+}
+
+
+def layout_named(given: str) -> str:
+    for name in LAYOUTS:
+        if plain(name) == plain(str(given)):
+            return name
+    raise InputError(
+        f"There is no layout {quoted(given)}. Give --layout one of {', '.join(LAYOUTS)}."
+    )
+
+
+def read_table(table: Table, options: Options) -> tuple[str, Answers]:
+    """The layout's title, and the answers."""
+    if not table.names:
+        raise InputError("There are no labels: the table has no columns.")
+    layout = LAYOUTS[options.layout or _detected(table, options)]
+    if table.made_long:
+        return layout.title, long.read(table, Options())
+    return layout.title, layout.read(table, options)
+
+
+def _detected(table: Table, options: Options) -> str:
+    for name, layout in LAYOUTS.items():
+        if layout.recognises is not None and layout.recognises(table):
+            return name
+    return generic_layout(table, options)

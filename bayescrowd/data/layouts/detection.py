@@ -1,0 +1,138 @@
+"""Tell long, wide and patterns apart. Where two readings are possible, the user decides."""
+
+import numpy as np
+
+from bayescrowd.data.layouts import long, patterns, wide
+from bayescrowd.data.layouts.roles import candidates, spare_columns
+from bayescrowd.data.names import rank, with_role, words
+from bayescrowd.data.options import Options, split_commas
+from bayescrowd.data.table import Table
+from bayescrowd.errors import InputError
+
+
+def generic_layout(table: Table, options: Options) -> str:
+    if options.worker is not None:
+        is_list = options.worker not in table.names and len(split_commas(options.worker)) > 1
+        return "wide" if is_list else "long"
+    if options.label is not None:
+        return "long"
+    workers, labels = candidates(table, "worker"), candidates(table, "label")
+    if len(labels) > 1 and not workers and _named_after_workers(table):
+        labels = []  # such as ann_label and bob_label
+    if workers and labels:
+        return "long"
+    if long.numbered_pairs(table) or long.nested_answers(table) is not None:
+        return "long"
+    if labels and not _has_numbered_workers(table):
+        return "long"
+    if len(table.everything()[0]) == 0:
+        raise InputError("There are no labels: the table has no rows. Export or save it again.")
+    if workers:
+        return _with_worker_column(table, workers[0], options)
+    if not table.has_header and len(table.names) == 3:
+        return _three_unnamed_columns(table)
+    if counts := with_role(table.names, "count"):
+        return _with_count_column(table, counts[-1], options)
+    return _wide_or_refuse(table, options)
+
+
+def _named_after_workers(table: Table) -> bool:
+    return not with_role(table.names, "label")
+
+
+def _has_numbered_workers(table: Table) -> bool:
+    parts = [words(name) for name in table.names]
+    return sum(len(p) == 2 and rank(p[0], "worker") is not None for p in parts) > 1
+
+
+def _with_worker_column(table: Table, worker: int, options: Options) -> str:
+    """No column is named as the label."""
+    if options.item is None and not candidates(table, "item") and not table[worker].has_repeats():
+        kept, _ = wide.label_columns(table, [worker], sure=False)
+        if len(kept) > 1:
+            return "wide-by-worker"
+    ids = wide.id_columns(table, "item", options.item)
+    if ids and ids != [worker] and not table.ids(ids).has_repeats():
+        kept, _ = wide.label_columns(table, ids, sure=False)
+        if worker in kept and len(kept) > 1 and rank(table.names[worker], "worker") != 0:
+            return "wide"  # a worker called "expert" or "reviewer"
+    return "long"
+
+
+def _three_unnamed_columns(table: Table) -> str:
+    first, second, third = (wide.vocabulary(column) for column in table.everything())
+    n_rows = len(table[0])
+    is_matrix = len(first | second | third) ** 2 * 2 < n_rows and first == second == third
+    has_gaps = table[0].is_empty().any() and table[1].is_empty().any() and first & second & third
+    if table.in_memory and not is_matrix and not has_gaps:
+        return "long"
+    raise InputError(
+        "The table has three columns and no header, so it can be read two ways. Use --layout long "
+        "if they are item, worker and label (for another order, number them: --item "
+        f"{table.names[1]} --worker {table.names[0]} --label {table.names[2]}), or --layout wide "
+        "if each column is a worker."
+    )
+
+
+def _with_count_column(table: Table, position: int, options: Options) -> str:
+    kept, _ = wide.label_columns(table, [position], sure=False)
+    counts = table[position].distinct()
+    if not all(map(patterns.is_count, counts)):
+        return _wide_or_refuse(table, options)
+    classes = set().union(*(wide.vocabulary(table[p]) for p in kept))
+    is_unlike_labels = bool(wide.vocabulary(table[position]) - classes)
+    has_patterns = len(kept) > 1 and not table.ids(kept).has_repeats()
+    if has_patterns and is_unlike_labels and not candidates(table, "item"):
+        return "patterns"
+    raise InputError(
+        f"The column {table.listing([position])} can be read two ways. Use --layout patterns if it "
+        "counts the items with each row's answers, or --layout wide if each row is one item (and "
+        "--worker a,b,c to say which columns are workers)."
+    )
+
+
+def _wide_or_refuse(table: Table, options: Options) -> str:
+    ids = wide.id_columns(table, "item", options.item)
+    kept, others = wide.label_columns(table, ids, sure=False)
+    if len(kept) < 2 and len(spare_columns(table, ())) < 3:
+        if table.among_others:
+            return "long"
+        raise long.no_workers(f"None of the columns {table.listing()} names the worker.")
+    if len(kept) < 2 or not _is_plainly_wide(table, ids, kept, others):
+        raise InputError(
+            f"It is not clear which of the columns {table.listing()} hold the item, the worker and "
+            "the label. Name them with --item, --worker and --label (or --layout long, if they are "
+            "just those three, in that order). If each column is a worker, use --layout wide."
+        )
+    if _holds_vote_counts(table, kept):
+        raise InputError(
+            f"The columns {table.listing(kept)} add up to the same number in every row, so they "
+            "look like counts of votes for each class. Worker ids are needed: export one row for "
+            "each item, worker and label. If each column is a worker, use --layout wide."
+        )
+    return "wide"
+
+
+def _is_plainly_wide(table: Table, ids: list[int], kept: list[int], others: list[int]) -> bool:
+    """A long table of numbers under unknown names must not pass for a wide one."""
+    if table.has_header and wide.are_siblings(table, kept) and (ids or not others):
+        return True
+    if ids:
+        return not table.ids(ids).has_repeats() or len(kept) > 3
+    if set(others) & set(spare_columns(table, ())):
+        return False
+    sizes = [len(wide.vocabulary(table[position])) for position in kept]
+    return len(kept) > 4 or max(sizes) <= 1.5 * min(sizes) + 1
+
+
+def _holds_vote_counts(table: Table, positions: list[int]) -> bool:
+    if len(table[positions[0]]) < 6 or _has_numbered_workers(table):
+        return False
+    total = np.zeros(len(table[positions[0]]), np.int64)
+    for position in positions:
+        texts = table[position].values.to_pylist()
+        if not all(text.isascii() and text.isdigit() and len(text) < 9 for text in texts):
+            return False
+        total += np.array(texts, np.int64)[table[position].codes]
+    varies = any(len(table[position].values) > 1 for position in positions)
+    return bool(varies and (total == total[0]).all())

@@ -1,0 +1,196 @@
+"""One row for each label."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+
+from bayescrowd.data.answers import Answers, combined
+from bayescrowd.data.columns import Column
+from bayescrowd.data.containers.json_text import table_from_records
+from bayescrowd.data.layouts.roles import find_item, find_role, spare_columns, undecided
+from bayescrowd.data.names import ROLES, is_unnamed, plain, rank, with_role
+from bayescrowd.data.nested import first_value, lists, objects
+from bayescrowd.data.options import Options
+from bayescrowd.data.table import Table
+from bayescrowd.errors import InputError
+from bayescrowd.text import counted, quoted
+
+_QUESTION_NAMES = ("question", "task", "criterion", "aspect", "dimension", "attribute", "variable")
+
+
+def no_workers(cause: str) -> InputError:
+    return InputError(
+        f"{cause} Worker ids are needed, since the model learns how reliable each worker is. "
+        "Name their column with --worker, export the labels again with the annotator's id, or "
+        "give one file for each worker. If each column is a worker, use --layout wide."
+    )
+
+
+def read(table: Table, options: Options) -> Answers:
+    worker = find_role(table, "worker", options.worker, _named(table, options))
+    if worker is None:
+        if pairs := numbered_pairs(table):
+            return _from_pairs(table, pairs, options)
+        if (position := nested_answers(table)) is not None:
+            return read(_unnested(table, position, options), options)
+    item, worker, label = _columns(table, worker, options)
+    table.load(*item, worker, label)
+    if worker is None:
+        who = Column.repeated(table.stem, len(table[label]))
+        answers = Answers(table.ids(item), who, table[label], worker_is_file=True)
+        if answers.item.has_repeats():
+            raise no_workers("There is no worker column, and some items have several rows.")
+        return answers
+    _note_columns(table, item, worker, label, options)
+    return Answers(table.ids(item), table[worker], table[label])
+
+
+def numbered_pairs(table: Table) -> list[tuple[int, int]]:
+    """Columns such as worker_1, label_1, worker_2, label_2."""
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    for position, name in enumerate(table.names):
+        if match := re.fullmatch(r"(\D+)(\d+)(\D*)", plain(name)):
+            for role in ("worker", "label"):
+                if rank(match[1] + match[3], role) is not None or (
+                    role == "label" and rank(match[3], role) is not None
+                ):
+                    found[match[2]][role] = position
+    pairs = [(roles["worker"], roles["label"]) for roles in found.values() if len(roles) == 2]
+    return pairs if len(pairs) == len(found) > 1 else []
+
+
+def nested_answers(table: Table) -> int | None:
+    """A column that lists each item's answers, as objects with a worker in them."""
+    for position, name in enumerate(table.names):
+        if rank(name, "label") is not None or rank(name, "worker") is not None:
+            value = first_value(table[position])
+            entry = value[0] if isinstance(value, list) and value else None
+            if isinstance(entry, dict) and with_role([str(key) for key in entry], "worker"):
+                return position
+    return None
+
+
+def _named(table: Table, options: Options) -> list[int | None]:
+    return [table.find(name) for name in options.named_columns]
+
+
+def _columns(
+    table: Table, worker: int | None, options: Options
+) -> tuple[list[int], int | None, int]:
+    named = _named(table, options)
+    label = find_role(table, "label", options.label, [worker, *named])
+    item = find_item(table, options.item, [worker, label, *named])
+    spare = spare_columns(table, [worker, label, *item])
+    is_settled = options.layout == "long" or not table.has_header or len(options.named_columns) > 1
+    if worker is None and is_settled and len(spare) == 1 + (not item) + (label is None):
+        item = item or [spare.pop(0)]
+        worker = spare.pop(0)
+    if worker is None and not (table.among_others and table.stem):
+        raise no_workers(f"None of the columns {table.listing()} names the worker.")
+    if len(spare) > 1 and (label is None or not item):
+        table.load(*spare)
+        spare = [position for position in spare if not table[position].is_empty().all()]
+    if not item:
+        index = [p for p, name in enumerate(table.names) if is_unnamed(name)]
+        if not spare and index and (worker is None or table[index[0]].has_repeats()):
+            spare = index[:1]
+        if label is None and len(spare) == 2 and options.layout == "long":
+            label = spare.pop()
+        item = [_only(table, "item", spare)]
+        spare = []
+    if label is None:
+        label = _only(table, "label", spare)
+    if len({worker, label, *item}) < len(item) + 2:
+        raise InputError("--item, --worker and --label must name different columns.")
+    is_vague = options.item is None and plain(table.names[item[0]]) in ("id", "uuid")
+    if is_vague and worker is not None and spare and spare != [label]:
+        table.load(*item, worker, label, *spare)
+        shared = [p for p in spare if p != label and table[p].has_repeats()]
+        if shared and not table[item[0]].has_repeats():  # it may number the rows
+            raise undecided(table, "item", item + shared)
+    return item, worker, label
+
+
+def _only(table: Table, role: str, spare: list[int]) -> int:
+    if len(spare) > 1:
+        raise undecided(table, role, spare)
+    if not spare:
+        raise InputError(
+            f"None of the columns {table.listing()} holds the {role}. Each row needs an item, "
+            f"a worker and a label: add the column, or name it with --{role}."
+        )
+    return spare[0]
+
+
+def _note_columns(table: Table, item: list[int], worker: int, label: int, options: Options) -> None:
+    used = [*item, worker, label]
+    if table.has_header and tuple(plain(table.names[p]) for p in used) != ROLES:
+        table.ledger.note(
+            f"The item is {table.listing(item)}, the worker {table.listing([worker])} and the "
+            f"label {table.listing([label])}. Use --item, --worker and --label to change that."
+        )
+    for position, name in enumerate(table.names):
+        if position in used:
+            continue
+        if rank(name, "gold") is not None:
+            note_unused_gold(table, position)
+        elif options.label is None and (
+            rank(name, "label") == 1 or (rank(name, "label") and rank(table.names[label], "label"))
+        ):
+            table.ledger.note(f"{quoted(name)} could be the label too: choose it with --label.")
+        elif plain(name) == "status" and (n := int(table[position].matches("rejected").sum())):
+            table.ledger.warn(
+                f"Used {counted(n, 'row')} whose {quoted(name)} is 'rejected'. "
+                "Remove them if that work should not count."
+            )
+        elif plain(name).removesuffix("id") in _QUESTION_NAMES and len(item) == 1:
+            _warn_of_questions(table, position, item[0], worker)
+
+
+def note_unused_gold(table: Table, position: int) -> None:
+    # It may be there to score the result, which using it would spoil.
+    table.ledger.note(
+        f"The column {table.listing([position])} is not used. To use it as known classes, give "
+        "this table as --gold too."
+    )
+
+
+def _warn_of_questions(table: Table, question: int, item: int, worker: int) -> None:
+    def n_distinct(*positions: int) -> int:
+        key = np.zeros(len(table[item]), np.int64)
+        for position in positions:
+            key = key * len(table[position].values) + table[position].codes
+        return len(np.unique(key))
+
+    if n_distinct(item, worker, question) > n_distinct(item, worker):
+        both = f"{table.names[item]},{table.names[question]}"
+        table.ledger.warn(
+            f"Workers label an item once for each {table.listing([question])}, and those count as "
+            f"repeat ratings. If they are separate questions, use --item {quoted(both)}, or one "
+            "file for each."
+        )
+
+
+def _item_of_row(table: Table, taken: list[int], options: Options) -> Column:
+    item = find_item(table, options.item, taken)
+    return table.ids(item or [_only(table, "item", spare_columns(table, taken))])
+
+
+def _from_pairs(table: Table, pairs: list[tuple[int, int]], options: Options) -> Answers:
+    taken = [position for pair in pairs for position in pair]
+    table.load(*taken)
+    item = _item_of_row(table, taken, options)
+    answers = combined([Answers(item, table[worker], table[label]) for worker, label in pairs])
+    table.ledger.note(f"Each row holds {len(pairs)} pairs of worker and label.")
+    return answers.rows(~(answers.worker.is_empty() & answers.label.is_empty()))
+
+
+def _unnested(table: Table, position: int, options: Options) -> Table:
+    name = table.names[position]
+    items = _item_of_row(table, [position], options).tolist()
+    cells = [objects(cell, name) for cell in lists(table[position], name)]
+    table.ledger.leave_out("item with no labels", sum(not cell for cell in cells))
+    key = options.item or "item"
+    rows = ({**row, key: item} for item, cell in zip(items, cells, strict=True) for row in cell)
+    return table_from_records(rows, table.ledger)

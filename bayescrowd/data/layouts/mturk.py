@@ -1,0 +1,91 @@
+"""The batch results CSV of Amazon Mechanical Turk."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayescrowd.data.answers import Answers
+from bayescrowd.data.columns import Column
+from bayescrowd.data.layouts.exports import choose_question, item_ids, optional, preload, worker_ids
+from bayescrowd.data.nested import lists, objects
+from bayescrowd.data.options import Options
+from bayescrowd.data.table import Table
+
+
+def recognises(table: Table) -> bool:
+    return table.has("WorkerId") and (
+        table.has("HITId", "AssignmentStatus") or bool(table.starting("Answer."))
+    )
+
+
+def read(table: Table, options: Options) -> Answers:
+    positions = table.starting("Answer")
+    preload(table, "HITId", "WorkerId", "AssignmentId", "AssignmentStatus", positions=positions)
+    questions = _questions(table, positions)
+    if options.label in table.names and options.label not in questions:
+        if options.label.lower() != "answer.taskanswers":
+            questions[options.label] = table[table.names.index(options.label)]
+    answers = Answers(
+        item_ids(table, options, "HITId"),
+        worker_ids(table, options, "WorkerId"),
+        questions[choose_question(questions, options.label, table.ledger)],
+        key=optional(table, "AssignmentId"),
+    )
+    rejected = optional(table, "AssignmentStatus").matches("rejected")
+    answers = answers.without(rejected, "rejected", table.ledger)
+    return replace(answers, label=_split_at_bars(answers.label))
+
+
+def _questions(table: Table, positions: list[int]) -> dict[str, Column]:
+    fields: dict[str, Column] = {}
+    for position in positions:
+        name = table.names[position]
+        if name.lower() == "answer.taskanswers":
+            rows = [
+                dict(_flat(objects(cell, name), "Answer")) for cell in lists(table[position], name)
+            ]
+            for key in {key for row in rows for key in row}:
+                fields[key] = Column.of(row.get(key) for row in rows)
+        else:
+            fields[name] = table[position]
+    return _with_buttons_grouped({k: c for k, c in fields.items() if not c.is_empty().all()})
+
+
+def _flat(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _flat(inner, f"{name}.{key}")
+    elif isinstance(value, list) and name == "Answer":
+        for inner in value:
+            yield from _flat(inner, name)
+    else:
+        yield name, value
+
+
+def _with_buttons_grouped(fields: dict[str, Column]) -> dict[str, Column]:
+    """Radio buttons come as a true-or-false field each: Answer.pet.cat, or Answer.cat.on."""
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, column in sorted(fields.items()):
+        if name.count(".") > 1 and column.matches("true|false|").all():
+            group, _, button = name.removesuffix(".on").rpartition(".")
+            groups[group][name] = button
+    for group, buttons in groups.items():
+        if len(buttons) > 1:
+            ticked = np.column_stack([fields[name].matches("true") for name in buttons])
+            names = np.array(list(buttons.values()), object)
+            fields = {name: column for name, column in fields.items() if name not in buttons}
+            fields[group] = Column.of(names[row].tolist() for row in ticked)
+    return fields
+
+
+def _split_at_bars(label: Column) -> Column:
+    """Several ticked boxes come as cat|dog."""
+    return label.map(lambda text: json.dumps(text.split("|")) if _has_bar(text) else text)
+
+
+def _has_bar(text: str) -> bool:
+    return "|" in text and " | " not in text and not text.startswith("[")

@@ -1,0 +1,201 @@
+"""One row for each item and one column for each worker, or the other way round."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from bayescrowd.data.answers import Answers
+from bayescrowd.data.classes import GAP_MARKS, Key, folded
+from bayescrowd.data.columns import TEXT, Column, concatenated
+from bayescrowd.data.layouts.long import note_unused_gold
+from bayescrowd.data.layouts.roles import Taken, candidates
+from bayescrowd.data.limits import MAX_CLASSES
+from bayescrowd.data.names import is_bookkeeping, is_unnamed, plain, rank, shape
+from bayescrowd.data.options import Options
+from bayescrowd.data.table import Table
+from bayescrowd.errors import InputError
+from bayescrowd.text import listed
+
+
+def read(table: Table, options: Options) -> Answers:
+    return _read(table, "item", options.item, options.worker, options)
+
+
+def read_by_worker(table: Table, options: Options) -> Answers:
+    turned = _read(table, "worker", options.worker, options.item, options)
+    return Answers(turned.worker, turned.item, turned.label)
+
+
+def id_columns(table: Table, role: str, given: str | None) -> list[int]:
+    """The columns that name the rows, or none if the rows are only numbered."""
+    if given is not None:
+        return table.require_all(role, given)
+    columns = table.everything()
+    filled = [position for position, column in enumerate(columns) if not column.is_empty().all()]
+    named = [p for p in candidates(table, role) if p in filled]
+    if named:
+        return [min(named, key=lambda position: columns[position].has_repeats())]
+    index = filled[:1] if filled and is_unnamed(table.names[filled[0]]) else []
+    rest = [position for position in filled if position not in index]
+    if index and not _counts_rows(columns[index[0]]):
+        return index
+    # Under any other name, ids differ from row to row and are mostly not among the classes.
+    if (
+        len(rest) > 1
+        and not columns[rest[0]].has_repeats()
+        and not _is_sibling(table, rest[0], rest)
+    ):
+        own, others = vocabulary(columns[rest[0]]), [vocabulary(columns[p]) for p in rest[1:]]
+        if len(columns[rest[0]].values) > MAX_CLASSES or (
+            len(own - set().union(*others)) * 2 >= len(own)
+            and (len(own) > 2 or _by_name(table, rest))
+        ):
+            return rest[:1]
+    return index
+
+
+def label_columns(table: Table, taken: Taken, *, sure: bool) -> tuple[list[int], list[int]]:
+    """The columns that hold labels, and the others that hold anything.
+
+    A column is set aside for its name, or because the other columns hardly ever give its values.
+    If the layout is `sure`, it takes more than a few rows to show that.
+    """
+    columns = table.everything()
+    filled = [p for p, c in enumerate(columns) if p not in taken and not c.is_empty().all()]
+    kept = [p for p in filled if not _is_other_kind(table.names[p])]
+    words = {position: vocabulary(columns[position]) for position in kept}
+    n_columns_with = Counter(word for own in words.values() for word in own)
+    shapes = Counter(shape(table.names[position]) for position in kept)
+
+    def belongs(position: int) -> bool:
+        name, own = table.names[position], words[position]
+        if shapes[shape(name)] > 1 or len(kept) == 1:
+            return True
+        if len(columns[position].values) > 20 * MAX_CLASSES:
+            return False
+        shared = sum(n_columns_with[word] > 1 for word in own)
+        if shared == 0 and own:
+            few = int((~columns[position].is_empty()).sum()) < 4
+            return (few or len(kept) == 2) and (sure or (few and len(kept) > 2))
+        return len(own) - shared <= max(3, shared)
+
+    kept = [position for position in kept if belongs(position)]
+    return kept, sorted(set(filled).difference(kept))
+
+
+def vocabulary(column: Column) -> set[Key]:
+    values = column.values[: 2 * MAX_CLASSES].to_pylist()
+    return {folded(value) for value in values if value} - GAP_MARKS
+
+
+def are_siblings(table: Table, positions: list[int]) -> bool:
+    """Whether the columns are named alike, as rater1 and rater2 are."""
+    names = [table.names[position] for position in positions]
+    stems = {plain(name)[:-1] for name in names}
+    return len(set(map(shape, names))) == 1 or (len(stems) == 1 and stems != {""})
+
+
+def melted(table: Table, rows: Column, positions: list[int], options: Options) -> Answers:
+    """An answer for each filled cell, row by row."""
+    filled = [np.flatnonzero(~table[p].is_empty()).astype(np.int32) for p in positions]
+    label = concatenated([table[p][cells] for p, cells in zip(positions, filled, strict=True)])
+    row = np.concatenate(filled)
+    column = np.repeat(np.arange(len(positions), dtype=np.int32), [len(cells) for cells in filled])
+    worker = Column.of(table.names[position] for position in positions)[column]
+    table.ledger.leave_out(
+        "row with no labels", int((np.bincount(row, minlength=len(rows)) == 0).sum())
+    )
+    answers = Answers(rows[row], worker, label)
+    if len(label.values) > 20 * MAX_CLASSES:
+        return answers
+    declared = set(map(folded, options.classes or ()))
+    is_gap = [folded(value) in GAP_MARKS - declared for value in label.values.to_pylist()]
+    if marks := [value for value, gap in zip(label.values.to_pylist(), is_gap, strict=True) if gap]:
+        table.ledger.note(
+            f"In a wide table {listed(marks)} marks a gap. To keep it as a class, use --classes."
+        )
+    return answers.without(label.where(is_gap), "cell that marks a gap", table.ledger)
+
+
+def numbered(n_rows: int, table: Table) -> Column:
+    first = 0 if table.in_memory else 1
+    return Column(np.arange(n_rows, dtype=np.int32), pa.array(np.arange(n_rows) + first).cast(TEXT))
+
+
+def chosen_columns(table: Table, taken: list[int], role: str, given: str | None) -> list[int]:
+    """The columns of labels, with a note of any that were set aside."""
+    if given is not None:
+        return table.require_all(role, given)
+    kept, others = label_columns(table, taken, sure=True)
+    for position in [p for p in others if rank(table.names[p], "gold") is not None]:
+        note_unused_gold(table, position)
+        others.remove(position)
+    if others := [p for p in others if table.names[p] or not _counts_rows(table[p])]:
+        table.ledger.warn(
+            f"Not read as labels: the {'column' if len(others) == 1 else 'columns'} "
+            f"{table.listing(others)}. To choose the columns, list them as --{role} a,b,c."
+        )
+    if not kept:
+        raise InputError(
+            f"There are no labels in the columns {table.listing()}. In a wide table each {role} "
+            f"has a column: list them as --{role} a,b,c, or name another --layout."
+        )
+    return kept
+
+
+def _read(
+    table: Table, role: str, given_ids: str | None, given_columns: str | None, options: Options
+) -> Answers:
+    if options.label is not None:
+        raise InputError(
+            "--label does not apply to a wide table. Leave it out, or use --layout long."
+        )
+    other = "worker" if role == "item" else "item"
+    n_rows = len(table.everything()[0])
+    ids = id_columns(table, role, given_ids)
+    positions = chosen_columns(table, ids, other, given_columns)
+    ids = [position for position in ids if position not in positions]
+    rows = table.ids(ids) if ids else numbered(n_rows, table)
+    is_plain = bool(ids) and rank(table.names[ids[0]], role) is not None
+    if given_ids is None and not is_plain:
+        source = (
+            f"named in column {ids[0] + 1}" if ids else f"numbered from {int(not table.in_memory)}"
+        )
+        table.ledger.note(
+            f"Each row is one {role}, {source}, and each column one {other}: "
+            f"{listed((table.names[p] for p in positions), 5)}. If it is the other way round, "
+            f"use --layout {'wide-by-worker' if role == 'item' else 'wide'}."
+        )
+    return replace(melted(table, rows, positions, options), items_are_numbered=not ids)
+
+
+def _is_other_kind(name: str) -> bool:
+    return (
+        is_unnamed(name)
+        or is_bookkeeping(name)
+        or plain(name) in ("label", "text")
+        or rank(name, "gold") is not None
+    )
+
+
+def _is_sibling(table: Table, position: int, among: list[int]) -> bool:
+    return (
+        table.has_header and are_siblings(table, [position, among[1]]) and len(table[position]) < 10
+    )
+
+
+def _by_name(table: Table, positions: list[int]) -> bool:
+    return len(positions) > 2 and are_siblings(table, positions[1:])
+
+
+def _counts_rows(column: Column) -> bool:
+    if len(column.values) != len(column):
+        return False
+    first = column.at(0) if len(column) else ""
+    if first not in ("0", "1"):
+        return False
+    return column.values.take(column.codes).equals(
+        pa.array(np.arange(len(column)) + int(first)).cast(TEXT)
+    )

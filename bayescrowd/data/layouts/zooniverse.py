@@ -1,0 +1,63 @@
+"""The classifications CSV of Zooniverse."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bayescrowd.data.answers import Answers
+from bayescrowd.data.layouts.exports import (
+    TRUE,
+    Response,
+    from_responses,
+    item_ids,
+    optional,
+    preload,
+    worker_ids,
+)
+from bayescrowd.data.nested import lists, objects
+from bayescrowd.data.options import Options
+from bayescrowd.data.table import Table
+from bayescrowd.text import listed
+
+_OPTIONAL = ("classification_id", "workflow_id", "workflow_version", "gold_standard")
+
+
+def recognises(table: Table) -> bool:
+    return table.has("subject_ids", "annotations")
+
+
+def read(table: Table, options: Options) -> Answers:
+    preload(table, "subject_ids", "user_name", "annotations", *_OPTIONAL)
+    key, workflow, version, gold = (optional(table, name) for name in _OPTIONAL)
+    # T0 of one workflow has nothing to do with T0 of another.
+    several = len(workflow.distinct()) > 1
+    if not several and len(versions := version.distinct()) > 1:
+        table.ledger.note(
+            f"Versions {listed(sorted(versions))} of the workflow are read together. "
+            "Check that the question is the same in all of them."
+        )
+    rows = zip(
+        item_ids(table, options, "subject_ids").tolist(),
+        worker_ids(table, options, "user_name", "user_id").tolist(),
+        lists(table[table.require("label", "annotations")], "annotations"),
+        workflow.tolist(),
+        key.tolist(),
+        gold.matches(TRUE).tolist(),
+        strict=True,
+    )
+    responses = []
+    for item, worker, cell, flow, number, is_gold in rows:
+        tasks = dict(_tasks(cell, f"{flow}/" if several else "", options.label))
+        responses.append(Response(item, worker, tasks, number, is_gold))
+    return from_responses(responses, options, table.ledger)
+
+
+def _tasks(annotations: Any, prefix: str, wanted: str | None) -> Iterator[tuple[str, Any]]:
+    """Each task's name and value. --label may give a task's wording in place of its name."""
+    for annotation in objects(annotations, "annotations"):
+        value = annotation.get("value")
+        if isinstance(value, list) and value and isinstance(value[0], dict) and "task" in value[0]:
+            yield from _tasks(value, prefix, wanted)  # a combo task
+        elif wanted is not None and annotation.get("task_label") == wanted:
+            yield prefix + wanted, value
+        else:
+            yield f"{prefix}{annotation.get('task', 'T')}", value

@@ -1,0 +1,51 @@
+"""The running record of what reading left out, changed or decided."""
+
+import warnings
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from sys import _getframe
+
+from bayescrowd.data.labels import Account
+from bayescrowd.errors import BayescrowdWarning
+
+_PACKAGE = str(Path(__file__).parents[1])
+
+
+@dataclass
+class Ledger:
+    left_out: Counter[str] = field(default_factory=Counter)
+    notes: dict[str, bool] = field(default_factory=dict)  # text, and whether it is a warning
+
+    def leave_out(self, reason: str, count: int = 1) -> None:
+        if count:
+            self.left_out[reason] += int(count)
+
+    def note(self, text: str) -> None:
+        """Record how the input was understood."""
+        self.notes.setdefault(text, False)
+
+    def warn(self, text: str) -> None:
+        """Record a change or a doubt, which Python callers also get as a warning."""
+        self.notes[text] = True
+
+    def absorb(self, other: "Ledger") -> None:
+        self.left_out.update(other.left_out)
+        self.notes.update(other.notes)
+
+    def added_to(self, account: Account) -> Account:
+        left_out = Counter(account.left_out) + self.left_out
+        notes = tuple(dict.fromkeys([*account.notes, *self.notes]))
+        return Account(account.layout, dict(sorted(left_out.items())), notes)
+
+    def emit(self) -> None:
+        """Raise the warnings, at the first caller outside the package."""
+        messages = [text for text, is_warning in self.notes.items() if is_warning]
+        if self.left_out:
+            reasons = (f"{count:,} ({reason})" for reason, count in sorted(self.left_out.items()))
+            messages.insert(0, f"Left out {', '.join(reasons)}.")
+        level, frame = 1, _getframe()
+        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+            level, frame = level + 1, frame.f_back
+        for message in messages:
+            warnings.warn(message, BayescrowdWarning, stacklevel=level)

@@ -1,0 +1,93 @@
+"""Go through the files, frames and sheets that the user gave, and read each one."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, TypeVar
+
+from bayescrowd.data.containers.files import Part, blaming, is_file, open_parts
+from bayescrowd.data.containers.frames import is_frame
+from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.options import Options
+from bayescrowd.data.table import Table
+from bayescrowd.errors import InputError
+from bayescrowd.text import listed, quoted
+
+Found = TypeVar("Found")
+
+
+def read_each(
+    source: Any, read: Callable[[Table], Found], options: Options, ledger: Ledger
+) -> list[Found]:
+    """What `read` makes of each table in `source`."""
+    sources = _distinct(source, ledger) if _is_several(source) else [source]
+    found = []
+    for one in sources:
+        with ExitStack() as cleanup:
+            parts = open_parts(one, options, ledger, cleanup)
+            for part in parts:
+                among_others = len(sources) > 1 or part.in_archive
+                with blaming(part.name):
+                    found += _read_part(part, read, among_others, options, ledger)
+    return found
+
+
+def _is_several(source: Any) -> bool:
+    if not isinstance(source, list | tuple):
+        return False
+    return bool(source) and all(is_file(one) or is_frame(one) for one in source)
+
+
+def _distinct(sources: list[Any], ledger: Ledger) -> list[Any]:
+    kept: dict[object, Any] = {}
+    for position, source in enumerate(sources):
+        is_path = isinstance(source, str | os.PathLike) and "\0" not in str(source)
+        key = os.path.realpath(source) if is_path else position
+        if key in kept:
+            ledger.warn(f"{quoted(source)} was given twice and is read once.")
+        kept.setdefault(key, source)
+    return list(kept.values())
+
+
+def _read_part(
+    part: Part, read: Callable[[Table], Found], among_others: bool, options: Options, ledger: Ledger
+) -> list[Found]:
+    def attempt(sheet: str) -> tuple[Found, Ledger]:
+        table = part.tables[sheet]()
+        by_sheet = len(options.sheets) > 1 and len(part.tables) > 1
+        table.stem = sheet if by_sheet else part.stem
+        table.among_others = among_others or by_sheet
+        return read(table), table.ledger
+
+    if len(part.tables) == 1 or options.sheets:
+        results = [attempt(sheet) for sheet in part.tables]
+    else:
+        results = [_only_readable_sheet(list(part.tables), attempt, ledger)]
+    for _, own in results:
+        ledger.absorb(own)
+    return [found for found, _ in results]
+
+
+def _only_readable_sheet(
+    sheets: list[str], attempt: Callable[[str], tuple[Found, Ledger]], ledger: Ledger
+) -> tuple[Found, Ledger]:
+    readable, errors = {}, []
+    for sheet in sheets:
+        try:
+            readable[sheet] = attempt(sheet)
+        except InputError as error:
+            errors.append(f"Sheet {quoted(sheet)}: {error}")
+    if len(readable) > 1:
+        raise InputError(
+            f"The sheets {listed(readable, 20)} could each be read. Choose with --sheet NAME; "
+            "repeat it to read several together."
+        )
+    if not readable:
+        raise InputError(
+            f"None of the sheets {listed(sheets, 20)} could be read. {' '.join(errors[:3])} "
+            "If each sheet is one worker's, name them all with --sheet NAME --sheet NAME."
+        )
+    ((sheet, result),) = readable.items()
+    others = listed(other for other in sheets if other != sheet)
+    ledger.note(f"Read the sheet {quoted(sheet)} and not {others}. Choose others with --sheet.")
+    return result
