@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,4 +42,5 @@ def combined(parts: Sequence[Answers]) -> Answers:
         return concatenated([Column.repeated("", n) if c is None else c for c, n in pieces])
 
     present = [name for name in _COLUMNS if any(getattr(p, name) is not None for p in parts)]
-    return replace(parts[0], **{name: whole(name) for name in present})
+    columns: dict[str, Any] = {name: whole(name) for name in present}
+    return replace(parts[0], **columns)

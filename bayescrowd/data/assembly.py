@@ -23,7 +23,6 @@ from bayescrowd.text import counted, listed, quoted
 REPEATS = ("all", "first", "last")
 _MOST_SPELLINGS = 20 * MAX_CLASSES
 _MOST_IDS_COMPARED = 20_000
-_RULE = r"[-:=_–—]+"
 _TOTALS = r"(grand |sub)?totals?:?|sum|mean|average|count"
 
 
@@ -40,7 +39,6 @@ def usable(answers: Answers, options: Options, ledger: Ledger) -> Answers:
         "label named by --missing": missing,
         "no item id": no_item,
         "no worker id": no_worker,
-        "ruled line": _ruled(answers),
         "row of totals": _totals(answers),
     }
     gone = np.zeros(len(answers), bool)
@@ -91,18 +89,6 @@ def _refuse_free_text(label: Column) -> None:
             check_classes(len(values), values[:4].to_pylist())
 
 
-def _ruled(answers: Answers) -> Mask:
-    """Lines of dashes under a header."""
-    rows = answers.label.matches(_RULE + "-") | answers.label.equals("-")
-    if not rows.any():
-        return rows
-    return (
-        rows
-        & answers.item.matches(_RULE)
-        & (answers.worker.matches(_RULE) | ~answers.label.equals("-"))
-    )
-
-
 def _totals(answers: Answers) -> Mask:
     """An item named like a total, whose labels are numbers that include one nobody else gave."""
     rows = answers.label.matches(r"[\d.,%]*")
@@ -147,6 +133,11 @@ def _note_odd_ids(ids: pa.Array, role: str, ledger: Ledger) -> None:
         ledger.warn(
             f"Some {role} ids, such as {quoted(mangled[0].as_py())}, look rounded by a "
             "spreadsheet, which can make different ids equal. If so, export them as text."
+        )
+    if pc.all(pc.match_substring_regex(odd, r"^-?\d+\.0$")).as_py():
+        ledger.note(
+            f"Ids are kept as typed, so the {role} {quoted(odd[0].as_py())} keeps its decimal "
+            "point. Gold files and later batches must spell it the same way."
         )
     if len(ids) > _MOST_IDS_COMPARED:
         return

@@ -117,7 +117,7 @@ class ColumnBuilder:
             return
         self._pending.append((codes, values))
         self._pending_bytes += values.nbytes
-        if self._pending_bytes > max(_MERGE_AFTER_BYTES, self._known.nbytes):
+        if self._pending_bytes > max(_MERGE_AFTER_BYTES, 2 * self._known.nbytes):
             self._merge()
 
     def finish(self) -> Column:
@@ -231,6 +231,6 @@ def _as_text(values: pa.Array) -> pa.Array:
 
 def _narrow(codes: NDArray[np.integer]) -> NDArray[np.integer]:
     """Codes in the smallest type that holds them: most columns have few values."""
-    largest = codes.max(initial=0)
+    largest = int(codes.max(initial=0))
     kind = np.int8 if largest < 2**7 else np.int16 if largest < 2**15 else np.int32
     return codes.astype(kind)

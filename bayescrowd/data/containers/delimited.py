@@ -42,6 +42,7 @@ BLOCK_CHARACTERS = 2**21
 _CHARACTERS_PER_COLUMN = 4096  # wide tables get larger blocks, as each column has a fixed cost
 _SAMPLE_CHARACTERS = 2**18
 _SEPARATORS = ",\t;| "
+_NOT_ROWS: tuple[Row, ...] = ([], ["```"], ["\x1a"])  # blank, a code fence, DOS's end of file
 
 
 def read_delimited(stream: IO[bytes], encoding: str, options: Options, ledger: Ledger) -> Table:
@@ -58,8 +59,8 @@ def read_delimited(stream: IO[bytes], encoding: str, options: Options, ledger: L
     if header.present and _lacks_row_names(header.names, body):
         header = replace(header, names=["", *header.names])
     starts = [line for line, _ in sample]
-    n_above = starts[header.first_data_row] if body else len(lines)
-    header_line = lines[starts[header.first_data_row - 1]].strip() if header.present else None
+    n_above = starts[header.first_data_row] if header.first_data_row < len(rows) else len(lines)
+    header_line = lines[starts[header.row]].strip() if header.present else None
     width = Counter(map(len, body)).most_common(1)[0][0] if body else len(header.names)
     reader = _Body(stream, encoding, separator, header, header_line, n_above, width, ledger)
     names = unguard(text_array(header.names)).to_pylist()
@@ -128,7 +129,7 @@ class _Body:
     def _rows(self, lines: list[str], rest: IO[str], n_before: int) -> Iterator[Row]:
         width = len(self.header.names)
         for line, row in _records(lines, rest, self.separator, n_before):
-            if len(row) <= 1 and not trimmed(row):
+            if len(row) <= 1 and trimmed(row) in _NOT_ROWS:
                 continue
             if len(row) > width and len(trimmed(row)) > width:
                 raise InputError(

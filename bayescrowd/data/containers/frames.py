@@ -101,9 +101,9 @@ def _from_pandas(frame: pd.DataFrame) -> Table:
         names = [next((part for part in reversed(name) if part != ""), "") for name in names]
     columns: list[Any] = [column for _, column in frame.items()]
     index = frame.index
-    if isinstance(frame.columns, pd.RangeIndex) and names == [0, 1, 2] and index.names == [None]:
-        if pd.api.types.is_integer_dtype(index):
-            return _from_columns(names, columns, has_header=False)
+    is_bare = names == [0, 1, 2] and index.names == [None] and index.dtype.kind in "iu"
+    if is_bare:  # an array in a frame, whose index says nothing
+        return _from_columns(names, columns, has_header=False)
     if index.names != [None] or not index.equals(pd.RangeIndex(len(frame))):
         levels = [n for n, name in enumerate(index.names) if name is None or name not in names]
         names = [index.names[level] for level in levels] + names

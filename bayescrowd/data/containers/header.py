@@ -19,11 +19,13 @@ Row = list[str]
 SAMPLE_ROWS = 200
 REPEATED_HEADER = "repeated header"
 _MOST_TITLE_ROWS = 40
+_UNDERLINE = re.compile(r"[-:=_–—]+|\([^\d]*\)|\[[^\d\"']+\]")
 
 
 @dataclass(frozen=True)
 class Header:
     names: Row
+    row: int
     first_data_row: int
     present: bool
 
@@ -41,9 +43,11 @@ def find_header(sample: Sequence[Row], options: Options, ledger: Ledger) -> Head
     if not known_names(names, options) and _is_data(names, body):
         width = max(map(len, rows[start:]))
         ledger.note("There is no header, so the columns are numbered from 1.")
-        return Header([str(number + 1) for number in range(width)], start, present=False)
+        return Header([str(number + 1) for number in range(width)], start, start, present=False)
     names = names + [""] * (len(sample[start]) - len(names))
-    return Header(names, start + 1, present=True)
+    is_underlined = _is_underline(rows[start + 1 :])
+    ledger.leave_out("line of dashes or units under the header", is_underlined)
+    return Header(names, start, start + 1 + is_underlined, present=True)
 
 
 def known_names(row: Row, options: Options) -> int:
@@ -130,6 +134,15 @@ def _is_above_names(row: Row, below: list[Row]) -> bool:
     return (
         len(under) > 2 and all(under) and plain(under[0]) in ("item", "task", "id") and unlike_data
     )
+
+
+def _is_underline(body: list[Row]) -> bool:
+    cells = [(position, cell) for position, cell in enumerate(body[0] if body else []) if cell]
+    if len(cells) < 2 or not all(_UNDERLINE.fullmatch(cell) for _, cell in cells):
+        return False
+    position = cells[0][0]
+    below = [row[position] for row in body[1:] if len(row) > position]
+    return bool(below) and not any(map(_UNDERLINE.fullmatch, below))
 
 
 def _is_data(first: Row, body: list[Row]) -> bool:

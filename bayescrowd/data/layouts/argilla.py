@@ -6,6 +6,7 @@ from typing import Any
 from bayescrowd.data.answers import Answers
 from bayescrowd.data.columns import Column
 from bayescrowd.data.layouts.exports import choose_question, item_ids, optional
+from bayescrowd.data.names import plain
 from bayescrowd.data.nested import first_value, lists, objects, parsed
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table
@@ -30,13 +31,13 @@ def read(table: Table, options: Options) -> Answers:
     is_flat = any(name.lower().endswith(_SUFFIX) for name in table.names)
     rows = []
     for item, worker, label, status in (_flat if is_flat else _nested)(table, items, options):
-        status = str(status or "submitted").strip().lower()
+        status = plain(str(status or "submitted"))
         if status == "submitted":
             rows.append((item, worker, label))
         else:
-            known = status in ("draft", "discarded")
-            table.ledger.leave_out(f"not submitted ({status})" if known else "not submitted")
-    return Answers(*(Column.of(row[part] for row in rows) for part in range(3)))
+            table.ledger.leave_out(f"not submitted ({status[:20]})")
+    ids, workers, labels = (Column.of(row[part] for row in rows) for part in range(3))
+    return Answers(ids, workers, labels)
 
 
 def _flat(table: Table, items: list[str], options: Options) -> Iterator[Row]:

@@ -72,7 +72,8 @@ def choose_question(questions: Collection[str], wanted: str | None, ledger: Ledg
         )
     if not found:
         raise InputError(
-            f"There is no question {quoted(wanted)}. Give --label one of {listed(sorted(questions), 20)}."
+            f"There is no question {quoted(wanted)}. "
+            f"Give --label one of {listed(sorted(questions), 20)}."
         )
     if len(found) > 1:
         raise InputError(
@@ -86,7 +87,7 @@ def choose_question(questions: Collection[str], wanted: str | None, ledger: Ledg
 def from_responses(responses: list[Response], options: Options, ledger: Ledger) -> Answers:
     """One answer for each response. Drawings and the like are not offered as the question."""
     if not responses:
-        return Answers(*[Column.of([])] * 3)
+        return Answers(Column.of([]), Column.of([]), Column.of([]))
     questions: set[str] = set()
     for response in responses:
         for name, value in response.by_question.items():

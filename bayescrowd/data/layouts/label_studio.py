@@ -1,5 +1,7 @@
 """Label Studio: the full JSON export, and the flat CSV and JSON-MIN exports."""
 
+import re
+import unicodedata
 from collections import defaultdict
 from typing import Any
 
@@ -26,19 +28,8 @@ from bayescrowd.text import quoted
 
 _ANNOTATIONS = ("annotations", "completions")
 _KINDS = ("choices", "rating", "taxonomy", "number")
-_OWN_COLUMNS = frozenset(
-    [
-        "id",
-        "annotator",
-        "annotationid",
-        "createdat",
-        "updatedat",
-        "leadtime",
-        "wascancelled",
-        "groundtruth",
-        "agreement",
-        "state",
-    ]
+_OWN_COLUMNS = re.compile(
+    "id|annotator|annotationid|createdat|updatedat|leadtime|wascancelled|groundtruth|agreement"
 )
 
 
@@ -101,7 +92,8 @@ def _results(annotation: dict[str, Any]) -> dict[str, Any]:
     for result in objects(annotation.get("result"), "result"):
         value = result.get("value")
         if isinstance(value, dict) and any(kind in value for kind in _KINDS):
-            by_question[str(result.get("from_name", "label")).strip()].append(value)
+            question = unicodedata.normalize("NFC", str(result.get("from_name", "label")))
+            by_question[question.strip()].append(value)
     return by_question
 
 
@@ -113,7 +105,9 @@ def _read_flat(table: Table, options: Options) -> Answers:
     fields = {
         name: column
         for name, column in zip(table.names, columns, strict=True)
-        if plain(name) not in _OWN_COLUMNS and not is_unnamed(name) and not column.is_empty().all()
+        if not _OWN_COLUMNS.fullmatch(plain(name))
+        and not is_unnamed(name)
+        and not column.is_empty().all()
     }
     if options.label is None:
         # The task's own data is the same in all its rows; answers differ between annotators.

@@ -26,13 +26,13 @@ def read(table: Table, options: Options) -> Answers:
     positions = table.starting("Answer")
     preload(table, "HITId", "WorkerId", "AssignmentId", "AssignmentStatus", positions=positions)
     questions = _questions(table, positions)
-    if options.label in table.names and options.label not in questions:
-        if options.label.lower() != "answer.taskanswers":
-            questions[options.label] = table[table.names.index(options.label)]
+    if options.label and options.label in table.names and not _is_json(options.label):
+        questions[options.label] = table[table.names.index(options.label)]
+    wanted = None if _is_json(options.label) else options.label
     answers = Answers(
         item_ids(table, options, "HITId"),
         worker_ids(table, options, "WorkerId"),
-        questions[choose_question(questions, options.label, table.ledger)],
+        questions[choose_question(questions, wanted, table.ledger)],
         key=optional(table, "AssignmentId"),
     )
     rejected = optional(table, "AssignmentStatus").matches("rejected")
@@ -40,11 +40,15 @@ def read(table: Table, options: Options) -> Answers:
     return replace(answers, label=_split_at_bars(answers.label))
 
 
+def _is_json(name: str | None) -> bool:
+    return name is not None and name.lower() == "answer.taskanswers"
+
+
 def _questions(table: Table, positions: list[int]) -> dict[str, Column]:
     fields: dict[str, Column] = {}
     for position in positions:
         name = table.names[position]
-        if name.lower() == "answer.taskanswers":
+        if _is_json(name):
             rows = [
                 dict(_flat(objects(cell, name), "Answer")) for cell in lists(table[position], name)
             ]

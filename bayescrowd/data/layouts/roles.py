@@ -1,5 +1,6 @@
 """Which columns of a table of the user's own hold the item, the worker and the label."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -11,23 +12,8 @@ from bayescrowd.errors import InputError
 
 Taken = Collection[int | None]
 
-_NOT_A_WORKERS = frozenset(
-    [
-        "true",
-        "gold",
-        "golden",
-        "truth",
-        "correct",
-        "expected",
-        "pred",
-        "predicted",
-        "prediction",
-        "model",
-        "majority",
-        "final",
-        "consensus",
-        "original",
-    ]
+_NOT_A_WORKERS = re.compile(
+    r"\b(true|gold(en)?|truth|correct|expected|pred\w*|model|majority|final|consensus|original)\b"
 )
 
 
@@ -56,7 +42,7 @@ def candidates(table: Table, role: str, taken: Taken = ()) -> list[int]:
     if role == "label" and not with_role(names, role):
         # Such as sentiment_label or workerAnswer.
         parts = [words(name) for name in names]
-        names = [p[-1] if p and _NOT_A_WORKERS.isdisjoint(p) else "" for p in parts]
+        names = [p[-1] if p and not _NOT_A_WORKERS.search(" ".join(p)) else "" for p in parts]
         return [p for p in with_role(names, role) if rank(names[p], role) != 2]
     return with_role(names, role)
 

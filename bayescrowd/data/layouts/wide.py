@@ -41,19 +41,27 @@ def id_columns(table: Table, role: str, given: str | None) -> list[int]:
     rest = [position for position in filled if position not in index]
     if index and not _counts_rows(columns[index[0]]):
         return index
-    # Under any other name, ids differ from row to row and are mostly not among the classes.
-    if (
-        len(rest) > 1
-        and not columns[rest[0]].has_repeats()
-        and not _is_sibling(table, rest[0], rest)
-    ):
-        own, others = vocabulary(columns[rest[0]]), [vocabulary(columns[p]) for p in rest[1:]]
-        if len(columns[rest[0]].values) > MAX_CLASSES or (
-            len(own - set().union(*others)) * 2 >= len(own)
-            and (len(own) > 2 or _by_name(table, rest))
-        ):
-            return rest[:1]
+    for position in rest[:1] + rest[-1:] if len(rest) > 1 else []:
+        if _holds_ids(table, position, [other for other in rest if other != position]):
+            return [position]
     return index
+
+
+def _holds_ids(table: Table, position: int, others: list[int]) -> bool:
+    """Under any name, ids differ from row to row and are mostly not among the classes."""
+    column = table[position]
+    if column.has_repeats() or _is_other_kind(table.names[position]):
+        return False
+    if len(column.values) > MAX_CLASSES:
+        return True
+    if column.is_empty().mean() > 0.2 and position > others[0]:
+        return False
+    if table.has_header and are_siblings(table, [position, others[0]]) and len(column) < 10:
+        return False
+    own = vocabulary(column)
+    foreign = own.difference(*(vocabulary(table[other]) for other in others))
+    stands_out = len(others) > 1 and table.has_header and are_siblings(table, others)
+    return len(foreign) * 2 >= len(own) > 2 or (stands_out and position < others[0])
 
 
 def label_columns(table: Table, taken: Taken, *, sure: bool) -> tuple[list[int], list[int]]:
@@ -178,16 +186,6 @@ def _is_other_kind(name: str) -> bool:
         or plain(name) in ("label", "text")
         or rank(name, "gold") is not None
     )
-
-
-def _is_sibling(table: Table, position: int, among: list[int]) -> bool:
-    return (
-        table.has_header and are_siblings(table, [position, among[1]]) and len(table[position]) < 10
-    )
-
-
-def _by_name(table: Table, positions: list[int]) -> bool:
-    return len(positions) > 2 and are_siblings(table, positions[1:])
 
 
 def _counts_rows(column: Column) -> bool:
