@@ -1,0 +1,37 @@
+"""One accuracy for each worker and class."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from jax import Array
+
+from bayescrowd.models.base import (
+    Model,
+    Parameters,
+    Split,
+    even_errors,
+    per_worker,
+    right_and_wrong,
+)
+from bayescrowd.models.kernel import Tables
+from bayescrowd.models.priors import Prior
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassConditional(Model):
+    """A worker's accuracy depends on the true class, and errors are spread evenly.
+
+    skill[worker, class] ~ Beta(diagonal, (K - 1) × off_diagonal)
+    """
+
+    name: ClassVar = "class-conditional"
+    dims: ClassVar = {"skill": ("worker", "true", "outcome")}
+
+    def blocks(self, prior: Prior) -> Parameters:
+        return {"skill": right_and_wrong(per_worker(prior))}
+
+    def answers(self, parameters: Parameters, n_classes: int) -> Array:
+        return even_errors(parameters["skill"], n_classes)
+
+    def tally(self, counts: Tables, parameters: Parameters, split: Split) -> Parameters:
+        return {"skill": right_and_wrong(counts.answer[:, :, 0])}

@@ -1,0 +1,36 @@
+"""A free confusion matrix for each worker."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from jax import Array
+
+from bayescrowd.models.base import (
+    Model,
+    Parameters,
+    Split,
+    per_worker,
+)
+from bayescrowd.models.kernel import Tables
+from bayescrowd.models.priors import Prior
+
+
+@dataclass(frozen=True, kw_only=True)
+class DawidSkene(Model):
+    """Each worker has a distribution of answers for each true class.
+
+    class_prior ~ Dirichlet(α)
+    confusion[worker, class] ~ Dirichlet(β[class])
+    label | class ~ Categorical(confusion[worker, class])
+    """
+
+    name: ClassVar[str] = "dawid-skene"
+
+    def blocks(self, prior: Prior) -> Parameters:
+        return {"confusion": per_worker(prior)}
+
+    def answers(self, parameters: Parameters, n_classes: int) -> Array:
+        return parameters["confusion"][:, :, None]
+
+    def tally(self, counts: Tables, parameters: Parameters, split: Split) -> Parameters:
+        return {"confusion": counts.answer[:, :, 0]}

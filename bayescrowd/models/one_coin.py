@@ -1,0 +1,37 @@
+"""One accuracy for each worker."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from jax import Array
+
+from bayescrowd.models.base import (
+    Model,
+    Parameters,
+    Split,
+    even_errors,
+    per_worker,
+    right_and_wrong,
+)
+from bayescrowd.models.kernel import Tables
+from bayescrowd.models.priors import Prior
+
+
+@dataclass(frozen=True, kw_only=True)
+class OneCoin(Model):
+    """A worker is right with one probability whatever the class, and errs evenly.
+
+    skill[worker] ~ Beta(diagonal, (K - 1) × off_diagonal)
+    """
+
+    name: ClassVar = "one-coin"
+    dims: ClassVar = {"skill": ("worker", "outcome")}
+
+    def blocks(self, prior: Prior) -> Parameters:
+        return {"skill": right_and_wrong(per_worker(prior)).mean(1)}
+
+    def answers(self, parameters: Parameters, n_classes: int) -> Array:
+        return even_errors(parameters["skill"][:, None], n_classes)
+
+    def tally(self, counts: Tables, parameters: Parameters, split: Split) -> Parameters:
+        return {"skill": right_and_wrong(counts.answer[:, :, 0]).sum(1)}

@@ -1,0 +1,114 @@
+"""Dawid-Skene with a prior that is learned from all workers."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.scipy.special import digamma, gammaln
+
+from bayescrowd.errors import InputError
+from bayescrowd.models.base import Draw, Parameters, normalise
+from bayescrowd.models.dawid_skene import DawidSkene
+from bayescrowd.models.gamma import log_gamma
+from bayescrowd.models.kernel import Tables
+from bayescrowd.models.priors import Prior
+
+# The pool's prior has shape SHAPE_FLOOR + 2β and this rate: centred on a few times β, and wide.
+SHAPE_FLOOR, RATE = 1.0, 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pooled(DawidSkene):
+    """Workers are drawn from one population, so those with few labels borrow strength.
+
+    pool[class, label] ~ Gamma(1 + 2β[class, label], 1)
+    confusion[worker, class] ~ Dirichlet(pool[class])
+
+    The joint mode would make all workers alike. So the point fit integrates the confusion
+    matrices out variationally, and its objective is a lower bound on the log posterior.
+    """
+
+    name: ClassVar = "pooled"
+    dims: ClassVar = {"pool": ("true", "given")}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.worker_priors:
+            raise InputError(
+                "The pooled model learns one prior for all workers, so it takes no "
+                "worker_priors. Drop them, or use DawidSkene."
+            )
+
+    def summarise(self, parameters: Parameters) -> Parameters:
+        # The point fit's rows are geometric means, which sum to a little under 1.
+        return super().summarise(parameters | {"confusion": normalise(parameters["confusion"])})
+
+    def prior_mean(self, prior: Prior) -> Parameters:
+        return super().prior_mean(prior) | {"pool": _pool_shape(prior) / RATE}
+
+    def sample_sites(self, prior: Prior, draw: Draw) -> Parameters:
+        pool = draw.gamma("pool", _pool_shape(prior), RATE)
+        return super().sample_sites(_given(pool, prior), draw) | {"pool": pool}
+
+    def maximise(
+        self, counts: Tables, parameters: Parameters, prior: Prior
+    ) -> tuple[Parameters, Array]:
+        answers, pool, shape = counts.answer[:, :, 0], parameters["pool"], _pool_shape(prior)
+        # Minka's fixed point, which raises the Dirichlet-multinomial likelihood of the counts.
+        total = pool.sum(1, keepdims=True)
+        gain = (digamma(answers + pool) - digamma(pool)).sum(0)
+        cost = (digamma(answers.sum(2, keepdims=True) + total) - digamma(total)).sum(0)
+        pool = (pool * gain + shape) / (cost + RATE)
+
+        rows = answers + pool
+        log_confusion = digamma(rows) - digamma(rows.sum(2, keepdims=True))
+        divergence = (answers * log_confusion).sum() - (_log_beta(rows) - _log_beta(pool)).sum()
+        log_prior = (shape * jnp.log(pool) - RATE * pool).sum() - divergence
+        updated = {"confusion": jnp.exp(log_confusion), "pool": pool}
+        if not self.uniform_classes:
+            updated["class_prior"] = normalise(counts.state[:, 0] + prior.classes)
+            log_prior += (prior.classes * jnp.log(updated["class_prior"])).sum()
+        return self.with_classes(updated, prior), log_prior
+
+    def resample(
+        self, key: Array, counts: Tables, parameters: Parameters, prior: Prior
+    ) -> Parameters:
+        pool_key, rest_key = jax.random.split(key)
+        pool = _resample_pool(pool_key, counts.answer[:, :, 0], parameters["pool"], prior)
+        return super().resample(rest_key, counts, parameters, _given(pool, prior)) | {"pool": pool}
+
+
+def _resample_pool(key: Array, answers: Array, pool: Array, prior: Prior) -> Array:
+    """A Metropolis step on every entry at once, with the confusion matrices integrated out.
+
+    Given a Beta(pool total, row total) variable for each worker's row, the entries are independent.
+    """
+    beta_key, step_key, accept_key = jax.random.split(key, 3)
+    seen = answers.sum(2)
+    shapes = jnp.stack([jnp.broadcast_to(pool.sum(1), seen.shape), jnp.where(seen > 0, seen, 1)])
+    log_beta = jax.nn.log_softmax(log_gamma(beta_key, shapes), axis=0)[0]
+    rate = RATE - jnp.where(seen > 0, log_beta, 0).sum(0)[:, None]
+    shape = _pool_shape(prior)
+
+    def log_density(value: Array) -> Array:
+        likelihood = (gammaln(answers + value) - gammaln(value)).sum(0)
+        return likelihood + shape * jnp.log(value) - rate * value
+
+    step = 2 / jnp.sqrt(shape + jnp.log1p(answers).sum(0))
+    proposal = pool * jnp.exp(step * jax.random.normal(step_key, pool.shape))
+    threshold = jnp.log(jax.random.uniform(accept_key, pool.shape))
+    return jnp.where(threshold < log_density(proposal) - log_density(pool), proposal, pool)
+
+
+def _pool_shape(prior: Prior) -> Array:
+    return SHAPE_FLOOR + 2 * prior.confusion[0]
+
+
+def _given(pool: Array, prior: Prior) -> Prior:
+    return replace(prior, confusion=pool[None])
+
+
+def _log_beta(rows: Array) -> Array:
+    return gammaln(rows).sum(-1) - gammaln(rows.sum(-1))

@@ -1,0 +1,151 @@
+"""Crowds drawn from a model, with the truth known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import jax
+import numpy as np
+import pandas as pd
+from jax import Array
+from numpy.typing import NDArray
+
+from bayescrowd.data.labels import Labels, from_codes
+from bayescrowd.data.limits import check_size
+from bayescrowd.errors import InputError
+from bayescrowd.models.base import Draw, Model
+from bayescrowd.models.catalogue import choose_model
+from bayescrowd.options import whole_number
+
+# For priors that the user leaves open: workers who are right three times in four, give or take.
+CLASS, DIAGONAL, ERROR_TOTAL = 10.0, 4.5, 1.5
+CELLS_AT_ONCE = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """A simulated crowd. `parameters` has `class_prior`, `confusion`, `accuracy` and the model's own."""
+
+    labels: Labels
+    truth: pd.Series
+    parameters: dict[str, NDArray[np.float64]]
+
+    @property
+    def accuracy(self) -> pd.Series:
+        """Each worker's true accuracy."""
+        workers = self.labels.worker_ids.rename("worker")
+        return pd.Series(self.parameters["accuracy"], index=workers, name="accuracy")
+
+
+def simulate(
+    *,
+    items: int = 300,
+    workers: int = 20,
+    classes: int = 3,
+    per_item: int = 5,
+    model: Model | str = "dawid-skene",
+    class_shares: Sequence[float] | None = None,
+    activity: float = 0.0,
+    seed: int = 0,
+) -> Simulation:
+    """Draw parameters from the model's prior, then `per_item` labels from distinct workers.
+
+    Priors that `model` leaves open are those of a plausible crowd: class 10, diagonal 4.5, and 1.5
+    shared among the wrong answers. `class_shares` fixes the class prior. With `activity` above 0,
+    worker number r is picked in proportion to (r + 1)^-activity, so a few do most of the work.
+    """
+    for name, value in {"items": items, "workers": workers, "per_item": per_item}.items():
+        whole_number(value, name, least=1)
+    whole_number(classes, "classes", least=2)
+    whole_number(seed, "seed", least=0)
+    if per_item > workers:
+        raise InputError(
+            f"per_item is {per_item}, but there are only {workers} workers to ask. "
+            "Lower per_item or raise workers."
+        )
+    shape, nothing = (items, workers, classes), np.zeros(0, np.int32)
+    empty = from_codes(nothing, nothing, nothing, shape)
+    check_size(empty)
+    chosen = _with_plausible_priors(choose_model(model), classes)
+    rng = np.random.default_rng(seed)
+    with jax.enable_x64(True):
+        parameters = chosen.sample_sites(chosen.bind(empty), _NumPyDraws(rng))
+        if class_shares is not None:
+            parameters["class_prior"] = jax.numpy.asarray(_shares(class_shares, classes))
+        weight, answer = (np.asarray(table) for table in chosen.tables(parameters))
+        known = {name: np.asarray(value) for name, value in chosen.summarise(parameters).items()}
+
+    item = np.repeat(np.arange(items), per_item)
+    worker = _distinct_workers(rng, items, workers, per_item, activity).ravel()
+    state, label = draw_answers(rng, weight, answer, item, worker, items)
+    labels = from_codes(item, worker, label, shape)
+    truth = labels.classes.take(state // weight.shape[1])
+    return Simulation(labels, pd.Series(truth, labels.item_ids.rename("item"), name="truth"), known)
+
+
+def draw_answers(
+    rng: np.random.Generator,
+    weight: NDArray[np.floating],
+    answer: NDArray[np.floating],
+    item: NDArray[np.integer],
+    worker: NDArray[np.integer],
+    n_items: int,
+) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """Each item's state and each (item, worker) pair's label, from the kernel's two tables."""
+    shares = weight.ravel().astype(np.float64)
+    state = rng.choice(len(shares), n_items, p=shares / shares.sum())
+    cumulative = answer.reshape(len(answer), len(shares), -1).cumsum(2)
+    label = np.empty(len(item), np.int32)
+    step = CELLS_AT_ONCE // cumulative.shape[2]
+    for start in range(0, len(item), step):
+        part = slice(start, start + step)
+        rows = cumulative[worker[part], state[item[part]]]
+        label[part] = (rows[:, :-1] < rng.random((len(rows), 1)) * rows[:, -1:]).sum(1)
+    return state, label
+
+
+def _with_plausible_priors(model: Model, n_classes: int) -> Model:
+    return replace(
+        model,
+        prior_class=CLASS if model.prior_class is None else model.prior_class,
+        prior_diagonal=model.prior_diagonal or DIAGONAL,
+        prior_off_diagonal=model.prior_off_diagonal or ERROR_TOTAL / (n_classes - 1),
+    )
+
+
+def _shares(values: Sequence[float], n_classes: int) -> NDArray[np.float64]:
+    shares = np.asarray(values, np.float64)
+    if shares.shape != (n_classes,) or not (shares >= 0).all() or not shares.sum() > 0:
+        raise InputError(
+            f"class_shares must be {n_classes} numbers, one for each class and none negative, "
+            f"but is {list(values)}."
+        )
+    return shares / shares.sum()
+
+
+def _distinct_workers(
+    rng: np.random.Generator, items: int, workers: int, per_item: int, activity: float
+) -> NDArray[np.int64]:
+    busy = np.arange(1.0, workers + 1) ** -activity
+    busy /= busy.sum()
+    chosen = rng.choice(workers, (items, per_item), p=busy)
+    # Rows with a repeat are drawn again exactly, by a race that costs one clock per worker.
+    repeats = np.flatnonzero((np.diff(np.sort(chosen, axis=1), axis=1) == 0).any(1))
+    for rows in np.array_split(repeats, len(repeats) * workers // CELLS_AT_ONCE + 1):
+        clocks = rng.exponential(size=(len(rows), workers)) / busy
+        chosen[rows] = np.argpartition(clocks, per_item - 1, axis=1)[:, :per_item]
+    return chosen
+
+
+class _NumPyDraws(Draw):
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng = rng
+
+    def dirichlet(self, name: str, concentration: Array) -> Array:
+        shape = np.asarray(concentration)
+        # In logarithms, because small shapes underflow.
+        logs = np.log(self._rng.gamma(shape + 1)) - self._rng.exponential(size=shape.shape) / shape
+        draws = np.exp(logs - logs.max(-1, keepdims=True))
+        return jax.numpy.asarray(draws / draws.sum(-1, keepdims=True))
+
+    def gamma(self, name: str, shape: Array, rate: float) -> Array:
+        return jax.numpy.asarray(self._rng.gamma(np.asarray(shape)) / rate)

@@ -1,0 +1,65 @@
+"""Latent groups within each class."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import jax.numpy as jnp
+from jax import Array
+
+from bayescrowd.errors import InputError
+from bayescrowd.models.base import (
+    Model,
+    Parameters,
+    Split,
+    per_worker,
+)
+from bayescrowd.models.kernel import Tables
+from bayescrowd.models.priors import Prior
+
+SHARE_CONCENTRATION = 2.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subtypes(Model):
+    """Each class has `subtypes` hidden groups, and a worker treats each group differently.
+
+    subtype_shares[class] ~ Dirichlet(2)
+    subtype_confusion[worker, class, subtype] ~ Dirichlet(β[class])
+
+    The groups have no fixed order, so only what sums over them is comparable between chains.
+    """
+
+    subtypes: int = 2
+
+    name: ClassVar = "subtypes"
+    dims: ClassVar = {
+        "subtype_shares": ("true", "subtype"),
+        "subtype_confusion": ("worker", "true", "subtype", "given"),
+    }
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.subtypes, int) or self.subtypes < 2:
+            raise InputError(
+                f"subtypes must be a whole number from 2, but is {self.subtypes!r}. "
+                "For one group per class, use DawidSkene."
+            )
+
+    @property
+    def n_substates(self) -> int:
+        return self.subtypes
+
+    def blocks(self, prior: Prior) -> Parameters:
+        return {
+            "subtype_shares": jnp.full((prior.n_classes, self.subtypes), SHARE_CONCENTRATION),
+            "subtype_confusion": jnp.repeat(per_worker(prior)[:, :, None], self.subtypes, axis=2),
+        }
+
+    def substate_shares(self, parameters: Parameters) -> Array:
+        return parameters["subtype_shares"]
+
+    def answers(self, parameters: Parameters, n_classes: int) -> Array:
+        return parameters["subtype_confusion"]
+
+    def tally(self, counts: Tables, parameters: Parameters, split: Split) -> Parameters:
+        return {"subtype_shares": counts.state, "subtype_confusion": counts.answer}

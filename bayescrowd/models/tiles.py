@@ -1,0 +1,108 @@
+"""The memory layout that the likelihood kernel reads.
+
+Items are sorted by their number of labels and cut into tiles small enough to stay in cache. A label
+is stored as its cell, `worker * K + label`, which is its row in the kernel's table. Two kinds of
+extra cell follow the workers': K for gold, which acts as a label from a perfect worker, and one
+neutral cell for padding.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from jax.typing import ArrayLike
+from numpy.typing import NDArray
+
+from bayescrowd.data.labels import NO_GOLD, Labels
+
+MOST_HEAD_ROWS = 13  # Each is unrolled, so more of them lengthen compilation.
+LARGE_TILE, SMALL_TILE = 256, 64
+
+
+class Tiles(NamedTuple):
+    """Each lane of a tile is a slot, which holds one item or one pattern of answers."""
+
+    head: ArrayLike  # [tile, row, lane]: each slot's first cells
+    tail: ArrayLike  # [row, lane]: further cells, for the tiles that have any
+    tail_start: ArrayLike  # [tile + 1]: where each tile's rows begin in `tail`
+    weight: ArrayLike  # [tile, lane]: how many items the slot stands for; 0 for padding
+    used: ArrayLike  # how many tiles are not padding
+
+
+def lay_out(labels: Labels, *, collapse: bool = False) -> tuple[Tiles, NDArray[np.int32]]:
+    """Tile the labels, and give each item's slot.
+
+    With `collapse`, items with identical answers share a slot. Array shapes are rounded up and
+    follow from the size of the data, not its content, so that a compilation is reused.
+    """
+    cells, sizes = _cells_by_item(labels)
+    starts = np.cumsum(sizes) - sizes
+    padding = (labels.n_workers + 1) * labels.n_classes
+    if collapse:
+        items, pattern, weights = _distinct_patterns(cells, starts, sizes, padding)
+    else:
+        items = pattern = np.arange(labels.n_items)
+        weights = np.ones(labels.n_items, np.int64)
+    order = np.argsort(-sizes[items], kind="stable")
+    slot_of_pattern = np.empty(len(order), np.int32)
+    slot_of_pattern[order] = np.arange(len(order))
+    starts, sizes = starts[items[order]], sizes[items[order]]
+
+    lanes = LARGE_TILE if labels.n_items > 16 * LARGE_TILE else SMALL_TILE
+    n_tiles = _round_up(-(-labels.n_items // lanes))
+    head_rows = int(np.clip(round(labels.n_labels / labels.n_items), 1, MOST_HEAD_ROWS))
+    head = np.empty((n_tiles, head_rows, lanes), np.uint32)
+    for row in range(head_rows):
+        column = np.full(n_tiles * lanes, padding, np.uint32)
+        filled = int((sizes > row).sum())
+        column[:filled] = cells[starts[:filled] + row]
+        head[:, row] = column.reshape(n_tiles, lanes)
+
+    extra = np.maximum(sizes - head_rows, 0)
+    tail_start = np.zeros(n_tiles + 1, np.int32)
+    tail_start[1 : len(extra[::lanes]) + 1] = extra[::lanes]
+    tail_start = np.cumsum(tail_start, dtype=np.int32)
+    usual_rows = (labels.n_labels - head_rows * labels.n_items // 2) // lanes + 64
+    tail = np.full((_round_up(max(usual_rows, int(tail_start[-1]))), lanes), padding, np.uint32)
+    slot = np.repeat(np.arange(len(extra)), extra)
+    depth = np.arange(len(slot)) - (np.cumsum(extra) - extra)[slot]
+    tail[tail_start[slot // lanes] + depth, slot % lanes] = cells[starts[slot] + head_rows + depth]
+
+    weight = np.zeros(n_tiles * lanes)
+    weight[: len(order)] = weights[order]
+    used = np.int32(-(-len(order) // lanes))
+    tiles = Tiles(head, tail, tail_start, weight.reshape(n_tiles, lanes), used)
+    return tiles, slot_of_pattern[pattern]
+
+
+def label_cells(labels: Labels) -> NDArray[np.int32]:
+    return labels.worker * np.int32(labels.n_classes) + labels.label
+
+
+def _cells_by_item(labels: Labels) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    cells, sizes = label_cells(labels), labels.per_item()
+    if not labels.has_gold:
+        return cells, sizes
+    known = labels.gold != NO_GOLD
+    gold_cells = labels.n_workers * labels.n_classes + labels.gold[known]
+    return np.insert(cells, np.cumsum(sizes)[known], gold_cells), sizes + known
+
+
+def _distinct_patterns(
+    cells: NDArray[np.int32], starts: NDArray[np.int64], sizes: NDArray[np.int64], n_cells: int
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+    """One item for each pattern, each item's pattern, and each pattern's number of items."""
+    # A pattern is named by the sum of its cells' random 64-bit codes. Among ten million
+    # patterns, the chance of any collision is about three in a million.
+    codes = np.random.default_rng(0).integers(0, 2**64, n_cells, dtype=np.uint64)
+    names = np.zeros(len(sizes), np.uint64)
+    names[sizes > 0] = np.add.reduceat(codes[cells], starts[sizes > 0])
+    _, first, pattern, counts = np.unique(
+        names, return_index=True, return_inverse=True, return_counts=True
+    )
+    return first, pattern, counts
+
+
+def _round_up(size: int) -> int:
+    """The next number with at most three significant bits: at most a quarter more."""
+    step = 1 << max(size.bit_length() - 3, 0)
+    return -(-size // step) * step
