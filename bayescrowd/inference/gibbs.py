@@ -1,0 +1,107 @@
+"""Blocked Gibbs sampling: the items' states given the parameters, then the reverse."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from bayescrowd.inference.chains import Sampler, Stepper, record_block
+from bayescrowd.inference.method import Arrays, Problem
+from bayescrowd.inference.mixing import measure_mixing
+from bayescrowd.models.base import Model, Parameters, with_history
+from bayescrowd.models.gamma import open_uniforms
+from bayescrowd.models.kernel import sampled_counts
+from bayescrowd.models.priors import Prior
+from bayescrowd.models.tiles import Tiles
+from bayescrowd.options import whole_number
+
+LEAST_WARMUP_TO_MEASURE = 100
+WANTED_EFFICIENCY = 0.3  # Effective draws for each one kept, in the slowest quantity.
+MOST_THIN, MOST_DRAW_WORK = 30, 500_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gibbs(Sampler):
+    """Exact posterior draws by blocked Gibbs sampling. The fastest sampler.
+
+    chains, warmup, draws: how many chains, and the sweeps dropped and the draws kept in each.
+    thin: sweeps for each kept draw. By default, chosen from how fast the warm-up mixed.
+    oriented: guard against flipped classes. Turn it off only to study that failure.
+    """
+
+    thin: int | None = None
+
+    name: ClassVar = "gibbs"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.thin is not None:
+            whole_number(self.thin, "thin", least=1)
+
+    def stepper(self, problem: Problem, tiles: Tiles, block: int) -> Stepper:
+        return _GibbsStepper(problem.model, jax.device_put(problem.prior), tiles, block)
+
+    def steps_per_draw(self, problem: Problem, late_warmup: Callable[[], Arrays]) -> int:
+        most = min(MOST_THIN, MOST_DRAW_WORK // problem.work)
+        if self.thin is not None or most <= 1 or self.warmup < LEAST_WARMUP_TO_MEASURE:
+            return self.thin or 1
+        draws = np.concatenate(list(late_warmup().values()), axis=2)
+        size = draws.shape[0] * draws.shape[1]
+        slowest = np.nanmin(measure_mixing(draws).ess_bulk, initial=size)
+        return int(np.clip(np.ceil(WANTED_EFFICIENCY * size / slowest), 1, most))
+
+
+class _State(NamedTuple):
+    key: Array
+    parameters: Parameters
+
+
+@dataclass(frozen=True)
+class _GibbsStepper(Stepper):
+    model: Model
+    prior: Prior
+    tiles: Tiles
+    block: int
+
+    def begin(self, key: Array, parameters: Parameters) -> _State:
+        return _State(key, parameters)
+
+    def advance(
+        self, state: _State, state_sums: Array, draws: int, thin: int
+    ) -> tuple[Any, Array, Parameters, Parameters]:
+        (state, state_sums), records = _advance(
+            self.model, self.block, self.prior, self.tiles, state, state_sums, draws, thin
+        )
+        return state, state_sums, records, {}
+
+
+@partial(jax.jit, static_argnums=(0, 1), donate_argnames="state_sums")
+def _advance(
+    model: Model,
+    block: int,
+    prior: Prior,
+    tiles: Tiles,
+    state: _State,
+    state_sums: Array,
+    draws: Array,
+    thin: Array,
+) -> tuple[tuple[_State, Array], Parameters]:
+    def sweep(_: Array, carry: tuple[_State, Array]) -> tuple[_State, Array]:
+        (key, parameters), sums = carry
+        key, item_key, parameter_key = jax.random.split(key, 3)
+        uniforms = open_uniforms(item_key, jnp.shape(tiles.weight))
+        counts, sums = sampled_counts(model.tables(parameters), tiles, uniforms, sums)
+        parameters = model.resample(parameter_key, with_history(counts, prior), parameters, prior)
+        return _State(key, parameters), sums
+
+    def draw(carry: tuple[_State, Array]) -> tuple[tuple[_State, Array], Parameters]:
+        carry = lax.fori_loop(0, thin, sweep, carry)
+        return carry, model.summarise(carry[0].parameters)
+
+    blank = jax.eval_shape(model.summarise, state.parameters)
+    return record_block(draw, (state, state_sums), blank, draws, block)

@@ -1,0 +1,48 @@
+"""Acceleration of EM by squared extrapolation (Varadhan and Roland's SQUAREM).
+
+After two plain iterations the counts leap along the path that they took. Working on the square
+roots of the counts keeps them from turning negative, and serves every model alike. The caller
+rejects a leap that lowers the objective.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from bayescrowd.models.kernel import Tables
+
+GROWTH = 4.0
+
+
+class Path(NamedTuple):
+    older: Tables
+    old: Tables
+    longest: Array  # the bound on a leap; 1 is a plain step
+
+
+def begin(counts: Tables) -> Path:
+    return Path(counts, counts, jnp.full((), GROWTH, float))
+
+
+def next_input(path: Path, counts: Tables, leap: Array) -> tuple[Tables, Path]:
+    """The counts for the next M-step, and the path with the present ones added."""
+    chosen = lax.cond(leap, _extrapolate, lambda path, counts: counts, path, counts)
+    return chosen, Path(path.old, counts, path.longest)
+
+
+def adapt(path: Path, leapt: Array, kept: Array) -> Path:
+    longest = jnp.clip(path.longest * jnp.where(kept, GROWTH, GROWTH**-2), 2, 1e3)
+    return path._replace(longest=jnp.where(leapt, longest, path.longest))
+
+
+def _extrapolate(path: Path, counts: Tables) -> Tables:
+    older, old, new = jax.tree.map(jnp.sqrt, (path.older, path.old, counts))
+    speed = jax.tree.map(jnp.subtract, old, older)
+    bend = jax.tree.map(lambda a, b, c: c - 2 * b + a, older, old, new)
+    ratio = (speed.answer**2).sum() / jnp.maximum((bend.answer**2).sum(), 1e-300)
+    length = jnp.clip(jnp.sqrt(ratio), 1, path.longest)
+    return jax.tree.map(
+        lambda a, r, v: (a + 2 * length * r + length**2 * v) ** 2, older, speed, bend
+    )

@@ -1,0 +1,31 @@
+"""Chains and restarts on all cores: one compiled function, called from a thread pool."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import jax
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def in_parallel(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    def run(task: Task) -> Result:
+        with jax.enable_x64(True):  # The setting belongs to a thread.
+            return jax.block_until_ready(function(task))
+
+    if len(tasks) == 1:
+        return [run(tasks[0])]
+    pool = ThreadPoolExecutor(available_cores())
+    try:
+        return list(pool.map(run, tasks))
+    finally:
+        pool.shutdown(cancel_futures=True)
