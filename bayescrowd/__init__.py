@@ -15,20 +15,39 @@ if TYPE_CHECKING:
 _HOMES = {
     "BayescrowdError": "errors",
     "BayescrowdWarning": "errors",
+    "ClassConditional": "models.class_conditional",
+    "Comparison": "results.comparison",
+    "DawidSkene": "models.dawid_skene",
+    "Difficulty": "models.difficulty",
+    "EM": "inference.em",
+    "Fit": "results.fit",
+    "Gibbs": "inference.gibbs",
     "InputError": "errors",
     "Labels": "data.labels",
+    "NUTS": "inference.nuts",
+    "OneCoin": "models.one_coin",
+    "Pooled": "models.pooled",
+    "Simulation": "models.simulation",
+    "Spammer": "models.spammer",
+    "Subtypes": "models.subtypes",
+    "compare": "results.comparison",
+    "fit": "api",
+    "load": "results.storage",
+    "numpyro_model": "models.enumerated",
     "read_labels": "data.reading",
+    "simulate": "models.simulation",
 }
+_MODULES = ("datasets", "plots")
 __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "datasets":
-        return import_module("bayescrowd.datasets")
+    if name in _MODULES:
+        return import_module(f"bayescrowd.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'bayescrowd' has no attribute {name!r}")
     return getattr(import_module(f"bayescrowd.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__", "datasets"]
+    return [*__all__, *_MODULES, "__version__"]

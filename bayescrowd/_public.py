@@ -1,1 +1,47 @@
+"""The public names, for type checkers and editors. `__init__` loads them lazily."""
 
+from bayescrowd.api import fit
+from bayescrowd.data.labels import Labels
+from bayescrowd.data.reading import read_labels
+from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
+from bayescrowd.inference.em import EM
+from bayescrowd.inference.gibbs import Gibbs
+from bayescrowd.inference.nuts import NUTS
+from bayescrowd.models.class_conditional import ClassConditional
+from bayescrowd.models.dawid_skene import DawidSkene
+from bayescrowd.models.difficulty import Difficulty
+from bayescrowd.models.enumerated import numpyro_model
+from bayescrowd.models.one_coin import OneCoin
+from bayescrowd.models.pooled import Pooled
+from bayescrowd.models.simulation import Simulation, simulate
+from bayescrowd.models.spammer import Spammer
+from bayescrowd.models.subtypes import Subtypes
+from bayescrowd.results.comparison import Comparison, compare
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.storage import load
+
+__all__ = [
+    "EM",
+    "NUTS",
+    "BayescrowdError",
+    "BayescrowdWarning",
+    "ClassConditional",
+    "Comparison",
+    "DawidSkene",
+    "Difficulty",
+    "Fit",
+    "Gibbs",
+    "InputError",
+    "Labels",
+    "OneCoin",
+    "Pooled",
+    "Simulation",
+    "Spammer",
+    "Subtypes",
+    "compare",
+    "fit",
+    "load",
+    "numpyro_model",
+    "read_labels",
+    "simulate",
+]

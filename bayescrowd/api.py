@@ -1,0 +1,85 @@
+"""Fitting, from labels in any form to a Fit."""
+
+import platform
+import sys
+import time
+import warnings
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import jax
+import numpy as np
+
+from bayescrowd._version import __version__
+from bayescrowd.data.labels import Labels
+from bayescrowd.data.limits import check_size
+from bayescrowd.data.overlap import overlap_warnings
+from bayescrowd.data.reading import read_labels
+from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.inference.catalogue import choose_method
+from bayescrowd.inference.method import Method, Problem
+from bayescrowd.models.base import Model
+from bayescrowd.models.catalogue import choose_model
+from bayescrowd.options import whole_number
+from bayescrowd.results.convergence import judged
+from bayescrowd.results.fit import Fit
+from bayescrowd.text import quoted
+
+
+def fit(
+    labels: Any,
+    model: Model | str = "dawid-skene",
+    method: Method | str | None = None,
+    *,
+    gold: Any = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> Fit:
+    """Infer each item's class and each worker's quality.
+
+    labels: `Labels`, or anything that `read_labels` reads.
+    model, method: an object, or a name for its default settings. The default method is Gibbs.
+    gold: known classes for some items, as a file, table, Series or mapping.
+    seed: the same seed gives the same result.
+    progress: show a progress bar; by default, when standard error is a terminal.
+    """
+    model, method = choose_model(model), choose_method(method)
+    whole_number(seed, "seed", least=0)
+    labels = read_labels(labels, gold=gold)
+    _check_fit_for_use(labels)
+    if progress is None:
+        progress = sys.stderr is not None and sys.stderr.isatty()
+    problem = Problem(labels, model.structure(), model.bind(labels), int(seed), progress)
+
+    began = time.perf_counter()
+    with jax.enable_x64(True):
+        estimate = method.run(problem)
+    seconds = time.perf_counter() - began
+
+    if "converged" not in estimate.facts:
+        estimate = judged(estimate, method)
+    estimate = replace(estimate, warnings=(*overlap_warnings(labels), *estimate.warnings))
+    result = Fit(labels, model, method, int(seed), seconds, _versions(), estimate)
+    for message in result.warnings:
+        warnings.warn(message, BayescrowdWarning, stacklevel=2)
+    return result
+
+
+def _check_fit_for_use(labels: Labels) -> None:
+    if labels.n_labels == 0:
+        raise InputError("There are no labels to fit. Give rows of item, worker and label.")
+    if np.ptp(labels.label) == 0:
+        raise InputError(
+            f"There is only one class in the labels, {quoted(labels.classes[labels.label[0]])}, so "
+            "there is nothing to infer. Labels need two classes or more; if the wrong column was "
+            "read, name the right one with --label."
+        )
+    check_size(labels)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("jax", "numpyro", "arviz", "numpy")}
+    return {"bayescrowd": __version__, "python": platform.python_version()} | libraries

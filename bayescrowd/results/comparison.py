@@ -1,0 +1,172 @@
+"""A point fit against a posterior, and both against majority vote."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayescrowd.data.gold import read_gold
+from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.errors import InputError
+from bayescrowd.results.fit import Fit
+from bayescrowd.text import counted
+
+# The point fit misleads about a worker when its figure lies outside the interval, or when the
+# interval is so wide that any one figure does.
+WIDE_INTERVAL = 0.2
+NEGLIGIBLE_SHARE = 0.01  # Of items whose label differs.
+SMALLEST_PROBABILITY = 1e-6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """The result of `compare`."""
+
+    em: Fit
+    mcmc: Fit
+    prob: float
+    truth: pd.Series | None
+
+    def workers(self) -> pd.DataFrame:
+        """For each worker, the MAP accuracy beside the posterior mean and interval."""
+        columns = ["worker", "n_labels", "accuracy", "accuracy_low", "accuracy_high"]
+        table = self.mcmc.workers(self.prob)[columns]
+        point = self.em.workers()["accuracy"]
+        outside = (point < table["accuracy_low"]) | (point > table["accuracy_high"])
+        wide = table["accuracy_high"] - table["accuracy_low"] > WIDE_INTERVAL
+        return table.assign(
+            map_accuracy=point,
+            difference=point - table["accuracy"],
+            map_outside=outside,
+            map_enough=~(outside | wide),
+        )
+
+    def items(self) -> pd.DataFrame:
+        """The items on which EM, MCMC and the vote do not all agree. A tied vote is empty."""
+        labels, scores = self.em.labels, self._scores()
+        chosen = {name: score.argmax(1) for name, score in scores.items()}
+        leads = _leads(scores["vote"])
+        rows = np.flatnonzero(
+            (chosen["em"] != chosen["mcmc"]) | ~leads[np.arange(labels.n_items), chosen["em"]]
+        )
+        table = pd.DataFrame({"item": labels.item_ids[rows], "n_labels": labels.per_item()[rows]})
+        for name, score in scores.items():
+            table[name] = labels.classes.take(chosen[name][rows])
+            table[f"{name}_confidence"] = score[rows].max(1)
+        table["vote"] = table["vote"].where(leads[rows].sum(1) == 1)
+        return table if self.truth is None else table.assign(truth=table["item"].map(self.truth))
+
+    def summary(self) -> dict[str, Any]:
+        """What `compare.json` holds."""
+        workers, scores = self.workers(), self._scores()
+        em, mcmc = scores["em"].argmax(1), scores["mcmc"].argmax(1)
+        leads, each = _leads(scores["vote"]), np.arange(len(em))
+        summary: dict[str, Any] = {
+            "em": self.em.summary(),
+            "mcmc": self.mcmc.summary(),
+            "seconds": {"em": self.em.seconds, "mcmc": self.mcmc.seconds},
+            "prob": self.prob,
+            "workers": {
+                "count": len(workers),
+                "map_outside": int(workers["map_outside"].sum()),
+                "map_enough": int(workers["map_enough"].sum()),
+                "largest_difference": float(workers["difference"].abs().max()),
+            },
+            "disagreements": {
+                "em_mcmc": int((em != mcmc).sum()),
+                "em_vote": int((~leads[each, em]).sum()),
+                "mcmc_vote": int((~leads[each, mcmc]).sum()),
+                "tied_votes": int((leads.sum(1) > 1).sum()),
+            },
+            "expected_errors": {
+                name: float((1 - scores[name].max(1)).sum()) for name in ("em", "mcmc")
+            },
+        }
+        if self.truth is not None:
+            summary |= _against_truth(self.em.labels, scores, self.truth)
+        return summary | {
+            "verdict": _verdict(workers, summary["disagreements"]["em_mcmc"], len(em))
+        }
+
+    def _scores(self) -> dict[str, NDArray[np.float64]]:
+        votes = self.em.labels.votes()
+        return {
+            "em": self.em.estimate.item_probabilities,
+            "mcmc": self.mcmc.estimate.item_probabilities,
+            "vote": votes / np.maximum(votes.sum(1, keepdims=True), 1),
+        }
+
+    def __repr__(self) -> str:
+        return f"Comparison({' '.join(self.summary()['verdict'])})"
+
+
+def compare(first: Fit, second: Fit, *, truth: Any = None, prob: float = 0.9) -> Comparison:
+    """Compare an EM fit with an MCMC fit of the same labels, given in either order.
+
+    `truth` (a file, table, Series or mapping of item to class) only scores the fits.
+    """
+    if (
+        not (isinstance(first, Fit) and isinstance(second, Fit))
+        or first.has_draws == second.has_draws
+    ):
+        raise InputError(
+            "compare needs two fits: one with method='em', and one with 'gibbs' or 'nuts'."
+        )
+    if not _same(first.labels, second.labels):
+        raise InputError("The two fits are of different labels. Fit both to the same ones.")
+    em, mcmc = (second, first) if first.has_draws else (first, second)
+    mcmc.classes(prob)  # A bad `prob` fails here rather than later.
+    return Comparison(em, mcmc, prob, None if truth is None else read_gold(em.labels, truth))
+
+
+def _same(one: Labels, other: Labels) -> bool:
+    return all(
+        np.array_equal(getattr(one, name), getattr(other, name))
+        for name in ("item", "worker", "label", "item_ids", "worker_ids", "classes")
+    )
+
+
+def _leads(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return scores >= scores.max(1, keepdims=True) - 1e-12
+
+
+def _against_truth(
+    labels: Labels, scores: dict[str, NDArray[np.float64]], truth: pd.Series
+) -> dict[str, Any]:
+    """Accuracy, with ties sharing the credit, on the items that were not given as gold."""
+    items = labels.item_ids.get_indexer(truth.index)
+    unseen = labels.gold[items] == NO_GOLD
+    items = items[unseen]
+    if not len(items):
+        return {"n_scored": 0}
+    is_true = labels.classes.get_indexer(truth[unseen])[:, None] == np.arange(labels.n_classes)
+    accuracy, log_loss = {}, {}
+    for name, score in scores.items():
+        leads = _leads(score[items])
+        accuracy[name] = float(((leads & is_true).sum(1) / leads.sum(1)).mean())
+        if name != "vote":
+            given = (score[items] * is_true).sum(1).clip(SMALLEST_PROBABILITY)
+            log_loss[name] = float(-np.log(given).mean())
+    return {"n_scored": len(items), "accuracy": accuracy, "log_loss": log_loss}
+
+
+def _verdict(workers: pd.DataFrame, differing: int, n_items: int) -> list[str]:
+    enough = differing <= NEGLIGIBLE_SHARE * n_items
+    about_items = (
+        f"For item labels MAP is {'enough' if enough else 'not enough'}: "
+        f"EM and MCMC differ on {differing:,} of {counted(n_items, 'item')}."
+    )
+    misled = workers[~workers["map_enough"]]
+    if misled.empty:
+        return [
+            about_items,
+            "For worker accuracy MAP is enough: every interval is narrow and holds it.",
+        ]
+    about_workers = (
+        f"MAP misleads about {len(misled):,} of {counted(len(workers), 'worker')} (median "
+        f"{misled['n_labels'].median():,.0f} labels): {int(misled['map_outside'].sum()):,} have it "
+        f"outside their interval, and the rest have an interval wider than {WIDE_INTERVAL}."
+    )
+    return [about_items, about_workers]

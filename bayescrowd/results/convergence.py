@@ -1,0 +1,92 @@
+"""A plain verdict on whether the chains can be trusted, with the remedy."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayescrowd.inference.method import Estimate, Method
+from bayescrowd.inference.mixing import Mixing, measure_mixing
+from bayescrowd.text import counted
+
+ESS_PER_CHAIN, ENOUGH_ESS = 100, 400
+LEAST_EBFMI = 0.3
+LEAST_THINNED_DRAWS = 1000  # With fewer, thinning would limit the ESS more than mixing does.
+
+
+def rhat_limit(n_quantities: int) -> float:
+    """1.01, and 0.01 more for each tenfold past 100 quantities: their largest grows by chance."""
+    return 1.01 + 0.01 * max(float(np.log10(n_quantities / 100)), 0)
+
+
+def judged(estimate: Estimate, method: Method) -> Estimate:
+    """The estimate of a sampler, with its diagnostics, verdict and warnings added."""
+    mixing = _mixing(estimate)
+    statistics, chains = estimate.sample_stats, len(estimate.draws["accuracy"])
+    facts: dict[str, Any] = estimate.facts | {
+        "max_rhat": float(np.nanmax(mixing.rhat, initial=0)),
+        "min_ess_bulk": float(np.nanmin(mixing.ess_bulk, initial=estimate.draws["accuracy"].size)),
+        "min_ess_tail": float(np.nanmin(mixing.ess_tail, initial=estimate.draws["accuracy"].size)),
+        "divergences": int(np.sum(statistics.get("diverging", 0))),
+        "min_ebfmi": _least_ebfmi(statistics["energy"]) if "energy" in statistics else None,
+    }
+    problems = _problems(facts, chains, rhat_limit(len(mixing.rhat)), method)
+    figures = (
+        f"R-hat at most {facts['max_rhat']:.3f}, bulk ESS at least {facts['min_ess_bulk']:,.0f}"
+    )
+    facts["converged"] = not problems
+    facts["verdict"] = f"{'Not converged' if problems else 'Converged'}: {figures}."
+    if estimate.stride > 1:
+        facts["confusion_stride"] = estimate.stride
+    return replace(estimate, facts=facts, warnings=(*estimate.warnings, *problems))
+
+
+def _mixing(estimate: Estimate) -> Mixing:
+    confusion = estimate.draws["confusion"]
+    chains, kept, _, n_classes, _ = confusion.shape
+    arrays = [estimate.draws["class_prior"], estimate.draws["accuracy"]]
+    if estimate.stride == 1 or chains * kept >= LEAST_THINNED_DRAWS:
+        # With two classes, the second entry of a row mirrors the first.
+        arrays.append(
+            (confusion[..., 0] if n_classes == 2 else confusion).reshape(chains, kept, -1)
+        )
+    parts = [measure_mixing(array) for array in arrays]
+    return Mixing(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def _least_ebfmi(energy: NDArray[np.float64]) -> float:
+    return float(((np.diff(energy) ** 2).mean(1) / energy.var(1, ddof=1)).min())
+
+
+def _problems(facts: dict[str, Any], chains: int, most_rhat: float, method: Method) -> list[str]:
+    problems = []
+    if flipped := facts.get("flipped_chains"):
+        problems.append(
+            f"{len(flipped)} of {chains} chains have the classes flipped, which R-hat can miss: "
+            "good workers look bad in them. Raise --prior-diagonal, or give some --gold."
+        )
+    least_ess = min(ENOUGH_ESS, ESS_PER_CHAIN * chains)
+    ess = min(facts["min_ess_bulk"], facts["min_ess_tail"])
+    symptoms = []
+    if facts["max_rhat"] > most_rhat:
+        symptoms.append(f"R-hat reaches {facts['max_rhat']:.3f} (wanted: under {most_rhat:.3f})")
+    if ess < least_ess:
+        symptoms.append(f"the smallest effective sample is {ess:,.0f} draws (wanted: {least_ess})")
+    if symptoms:
+        other = "" if method.name == "nuts" else ", or try NUTS (--method nuts)"
+        problems.append(
+            f"The chains mix slowly: {' and '.join(symptoms)}. Some intervals may be off. "
+            f"Raise --draws and --warmup{other}."
+        )
+    if facts["divergences"]:
+        problems.append(
+            f"NUTS had {counted(facts['divergences'], 'divergence')}, so it may have missed part of "
+            "the posterior. Raise --target-accept to 0.95, or use --method gibbs."
+        )
+    if facts["min_ebfmi"] is not None and facts["min_ebfmi"] < LEAST_EBFMI:
+        problems.append(
+            f"E-BFMI is {facts['min_ebfmi']:.2f} (wanted: over {LEAST_EBFMI}), so NUTS explores "
+            "the tails poorly. Use a firmer prior, or --method gibbs."
+        )
+    return problems

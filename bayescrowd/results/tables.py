@@ -1,0 +1,122 @@
+"""A fit's results as tables, under the user's own ids."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayescrowd.data.labels import Labels
+from bayescrowd.inference.method import Estimate
+from bayescrowd.options import probability
+
+CELLS_AT_ONCE = 2**22
+ROWS_AT_ONCE = 2**18
+# Class names that say which of two is the negative one, where their order would say otherwise.
+NEGATIVE_NAMES = {"normal", "healthy", "sound", "negative", "no", "none", "absent", "false", "ok"}
+NEGATIVE_PREFIXES = ("not ", "not_", "not-", "non", "no ", "no_", "no-")
+
+Floats = NDArray[np.float64]
+
+
+def interval(draws: NDArray[np.floating], prob: float) -> tuple[Floats, Floats]:
+    """Equal-tailed bounds from [chain, draw, ...]; NaN when there is only one draw."""
+    probability(prob, "prob")
+    flat = draws.reshape(draws.shape[0] * draws.shape[1], -1)
+    bounds = np.full((2, flat.shape[1]), np.nan)
+    if len(flat) > 1:
+        positions = np.array([1 - prob, 1 + prob]) / 2 * (len(flat) - 1)
+        below = positions.astype(int).clip(max=len(flat) - 2)
+        step = max(1, CELLS_AT_ONCE // len(flat))
+        for start in range(0, flat.shape[1], step):
+            # A vectorised sort of contiguous rows beats np.quantile several times over.
+            ordered = np.sort(np.ascontiguousarray(flat[:, start : start + step].T))
+            low, high = ordered[:, below].astype(np.float64), ordered[:, below + 1]
+            bounds[:, start : start + step] = (low + (positions - below) * (high - low)).T
+    return bounds[0].reshape(draws.shape[2:]), bounds[1].reshape(draws.shape[2:])
+
+
+def mean(draws: NDArray[np.floating]) -> Floats:
+    return draws.mean((0, 1), dtype=np.float64)
+
+
+def positive_class(classes: pd.Index) -> int:
+    """Which of two classes is positive: the second, unless its name alone says that it is not."""
+    first, second = (
+        name.casefold() in NEGATIVE_NAMES or name.casefold().startswith(NEGATIVE_PREFIXES)
+        for name in classes
+    )
+    return 0 if second and not first else 1
+
+
+def items(labels: Labels, estimate: Estimate) -> pd.DataFrame:
+    return _item_rows(labels, estimate, labels.per_item(), slice(None))
+
+
+def item_pieces(labels: Labels, estimate: Estimate) -> Iterator[pd.DataFrame]:
+    per_item = labels.per_item()
+    for start in range(0, labels.n_items, ROWS_AT_ONCE):
+        yield _item_rows(labels, estimate, per_item, slice(start, start + ROWS_AT_ONCE))
+
+
+def workers(labels: Labels, estimate: Estimate, prob: float) -> pd.DataFrame:
+    accuracy = estimate.draws["accuracy"]
+    columns: dict[str, Any] = {"worker": labels.worker_ids, "n_labels": labels.per_worker()}
+    quantities = {"accuracy": (mean(accuracy), accuracy)}
+    if labels.n_classes == 2:
+        positive = positive_class(labels.classes)
+        for name, k in (("sensitivity", positive), ("specificity", 1 - positive)):
+            quantities[name] = (
+                estimate.confusion_mean[:, k, k],
+                estimate.draws["confusion"][..., k, k],
+            )
+    for name, (centre, draws) in quantities.items():
+        columns[name] = centre
+        columns[f"{name}_low"], columns[f"{name}_high"] = interval(draws, prob)
+    return pd.DataFrame(columns)
+
+
+def confusion(labels: Labels, estimate: Estimate, prob: float) -> pd.DataFrame:
+    return pd.concat(confusion_pieces(labels, estimate, prob), ignore_index=True)
+
+
+def confusion_pieces(labels: Labels, estimate: Estimate, prob: float) -> Iterator[pd.DataFrame]:
+    step = max(1, ROWS_AT_ONCE // labels.n_classes**2)
+    for start in range(0, labels.n_workers, step):
+        centre = estimate.confusion_mean[start : start + step]
+        low, high = interval(estimate.draws["confusion"][:, :, start : start + step], prob)
+        worker, true, given = np.indices(centre.shape).reshape(3, -1)
+        yield pd.DataFrame(
+            {
+                "worker": labels.worker_ids.take(start + worker),
+                "true": labels.classes.take(true),
+                "given": labels.classes.take(given),
+                "estimate": centre.ravel(),
+                "low": low.ravel(),
+                "high": high.ravel(),
+            }
+        )
+
+
+def classes(labels: Labels, estimate: Estimate, prob: float) -> pd.DataFrame:
+    shares = estimate.draws["class_prior"]
+    low, high = interval(shares, prob)
+    return pd.DataFrame(
+        {"class": labels.classes, "estimate": mean(shares), "low": low, "high": high}
+    )
+
+
+def _item_rows(
+    labels: Labels, estimate: Estimate, per_item: NDArray[np.int64], rows: slice
+) -> pd.DataFrame:
+    probabilities = estimate.item_probabilities[rows]
+    return pd.DataFrame(
+        {
+            "item": labels.item_ids[rows],
+            "label": labels.classes.take(probabilities.argmax(1)),
+            "confidence": probabilities.max(1),
+            "n_labels": per_item[rows],
+        }
+        | {f"p_{name}": probabilities[:, k] for k, name in enumerate(labels.classes)}
+    )

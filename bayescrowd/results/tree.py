@@ -1,0 +1,51 @@
+"""A fit's draws as xarray groups, named as ArviZ expects."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayescrowd.inference.method import UNTHINNED
+from bayescrowd.results.fit import Fit
+
+SAMPLE = ("chain", "draw")
+DIMS = {
+    "class_prior": ("class",),
+    "confusion": ("worker", "true", "given"),
+    "accuracy": ("worker",),
+}
+
+
+def arviz_groups(fit: Fit) -> dict[str, xr.Dataset]:
+    """`posterior` and `sample_stats`. Where the confusion draws were thinned, so is the rest."""
+    estimate = fit.estimate
+    every = slice(None, None, estimate.stride)
+    draws = {
+        name: array[:, every] if name in UNTHINNED else array
+        for name, array in estimate.draws.items()
+    }
+    groups = {"posterior": draws_dataset(fit, draws)}
+    if estimate.sample_stats:
+        statistics = {name: array[:, every] for name, array in estimate.sample_stats.items()}
+        groups["sample_stats"] = draws_dataset(fit, statistics)
+    return groups
+
+
+def draws_dataset(fit: Fit, arrays: dict[str, Any]) -> xr.Dataset:
+    """Arrays of [chain, draw, ...], with the user's ids as coordinates."""
+    dims = DIMS | dict(fit.model.dims)
+    dataset = xr.Dataset({name: ((*SAMPLE, *dims.get(name, ())), a) for name, a in arrays.items()})
+    classes = coordinate(fit.labels.classes)
+    known = {name: np.arange(dataset.sizes[name]) for name in SAMPLE} | {
+        "worker": coordinate(fit.labels.worker_ids),
+        "class": classes,
+        "true": classes,
+        "given": classes,
+    }
+    return dataset.assign_coords({name: ids for name, ids in known.items() if name in dataset.dims})
+
+
+def coordinate(ids: pd.Index) -> pd.Index:
+    # netCDF strings cannot hold a NUL. The exact ids are saved apart.
+    return pd.Index(ids.str.replace("\0", "\\x00", regex=False), dtype=object)
