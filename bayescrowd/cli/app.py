@@ -1,0 +1,85 @@
+"""The commands, and how a failure ends. Nothing here imports JAX or pandas, so --help is quick."""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from bayescrowd._version import __version__
+from bayescrowd.cli import compare, convert, demo, fit, inspect, simulate
+from bayescrowd.cli.compilation_cache import use_compilation_cache
+from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
+from bayescrowd.text import for_terminal
+
+BAD_INPUT, FAILED = 2, 1
+COMMANDS = (
+    demo.demo,
+    fit.fit,
+    compare.compare,
+    simulate.simulate,
+    convert.convert,
+    inspect.inspect,
+)
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"bayescrowd {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """True classes and worker quality from noisy labels, with uncertainty that can be trusted."""
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run one command in this process, and give its exit status."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", BayescrowdWarning)
+            warnings.showwarning = _show_warning
+            app(arguments, prog_name="bayescrowd")
+    except SystemExit as end:
+        return int(end.code or 0)
+    except BayescrowdError as error:
+        _say("Error", error)
+        return BAD_INPUT if isinstance(error, InputError) else FAILED
+    except MemoryError:
+        _say("Error", "Out of memory. Use --method em or --model one-coin, or fit fewer labels.")
+        return FAILED
+    return 0
+
+
+def main() -> None:
+    # A polite kill ends a run as Ctrl-C does, with its scratch files removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    use_compilation_cache(os.environ)
+    sys.exit(run())
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"{kind}:", "\n".join(map(for_terminal, str(message).split("\n"))), file=sys.stderr)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    _say("Warning", message)

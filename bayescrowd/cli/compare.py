@@ -1,0 +1,69 @@
+"""`bayescrowd compare`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bayescrowd.cli import outputs
+from bayescrowd.cli.fit_options import Settings
+from bayescrowd.cli.flag_groups import with_flags
+from bayescrowd.cli.input_options import Source
+from bayescrowd.cli.printing import print_table, say
+from bayescrowd.errors import InputError
+from bayescrowd.files import staged
+
+FILES = ("compare.json", "workers.csv", "disagreements.csv", "compare.png")
+
+
+@with_flags(Source)
+@with_flags(Settings)
+def compare(
+    out: outputs.Out,
+    settings: Settings,
+    source: Source,
+    truth: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="item,truth: scores the fits, unseen by them."),
+    ] = None,
+) -> None:
+    """Fit by MAP-EM and by MCMC, and show where they and majority vote differ."""
+    outputs.check_output(out, FILES, [*source.paths, source.gold, truth])
+    labels = source.read()
+    from bayescrowd import api, plots
+    from bayescrowd.data.gold import read_gold
+    from bayescrowd.data.writing import write_csv
+    from bayescrowd.results import comparison
+
+    methods = settings.build_methods("em", settings.method)
+    if methods[1].name == "em":
+        raise InputError("compare always runs EM. --method names its rival: gibbs or nuts.")
+    known = None if truth is None else read_gold(labels, truth)
+    model = settings.build_model()
+    em, mcmc = (api.fit(labels, model, method, seed=settings.seed) for method in methods)
+    result = comparison.compare(em, mcmc, truth=known, prob=settings.prob)
+    summary = result.summary()
+    with staged(out) as folder:
+        outputs.write_json(summary, folder / "compare.json")
+        write_csv(result.workers(), folder / "workers.csv")
+        write_csv(result.items(), folder / "disagreements.csv")
+        plots.comparison(result).savefig(folder / "compare.png")
+    _print(summary)
+    say("", f"Wrote {', '.join(FILES)} to {out}.")
+
+
+def _print(summary: dict[str, Any]) -> None:
+    import pandas as pd
+
+    differ = summary["disagreements"]
+    table = pd.DataFrame(
+        {
+            "seconds": summary["seconds"],
+            "expected_errors": summary["expected_errors"],
+            "against_vote": {"em": f"{differ['em_vote']:,}", "mcmc": f"{differ['mcmc_vote']:,}"},
+            "accuracy": summary.get("accuracy", {}),
+            "log_loss": summary.get("log_loss", {}),
+        }
+    )
+    print_table(table.rename(index={"mcmc": summary["mcmc"]["method"]}).reset_index(names="method"))
+    say("", *summary["verdict"])

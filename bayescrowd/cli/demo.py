@@ -1,0 +1,51 @@
+"""`bayescrowd demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayescrowd.cli import outputs
+from bayescrowd.cli.printing import print_table, say
+from bayescrowd.files import staged
+
+PROB = 0.9
+
+
+def demo(
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also write the fit, its plots and the crowd."),
+    ] = None,
+) -> None:
+    """Fit a simulated crowd, and show the intervals beside the known truth."""
+    from bayescrowd import api
+    from bayescrowd.data.writing import write_csv
+    from bayescrowd.models.simulation import simulate
+
+    if out is not None:
+        outputs.check_output(out, outputs.FIT_FILES, [])
+    crowd = simulate(items=400, workers=12, classes=3, per_item=5, activity=1.2)
+    say("A simulated crowd: 12 workers sort 400 items into 3 classes, 5 labels each.")
+    fit = api.fit(crowd.labels)
+    workers = fit.workers(PROB).assign(truth=crowd.accuracy.to_numpy())
+    held = workers["truth"].between(workers["accuracy_low"], workers["accuracy_high"])
+    say(fit.summary()["verdict"], "", "Worker accuracy, with 90% intervals, beside the truth:")
+    print_table(workers.assign(held=held.map({True: "yes", False: "no"})))
+
+    truth = crowd.truth.to_numpy()
+    right = (fit.items()["label"] == truth).mean()
+    voted = (crowd.labels.classes.take(crowd.labels.votes().argmax(1)) == truth).mean()
+    say(
+        "",
+        f"{held.sum()} of {len(held)} intervals hold the truth; nine in ten should, on average.",
+        f"Items labelled right: {right:.1%}, against {voted:.1%} by majority vote.",
+        "On your own labels: bayescrowd fit labels.csv --out results",
+    )
+    if out is not None:
+        with staged(out) as folder:
+            outputs.write_fit(fit, folder, PROB)
+            outputs.write_plots(fit, folder, PROB)
+            write_csv(crowd.labels.to_frame(), folder / "demo_labels.csv")
+            write_csv(crowd.truth.reset_index(), folder / "demo_truth.csv")
+        say(f"Wrote the fit, its plots and the crowd to {out}.")

@@ -1,0 +1,84 @@
+"""The flags that choose a model and a method, shared by `fit` and `compare`."""
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bayescrowd.errors import InputError
+from bayescrowd.options import one_of, probability
+
+if TYPE_CHECKING:
+    from bayescrowd.inference.method import Method
+    from bayescrowd.models.base import Model
+
+MODEL_NAMES = "dawid-skene, one-coin, class-conditional, spammer, pooled, difficulty, subtypes"
+METHOD_FLAGS = ("chains", "warmup", "draws", "thin", "target_accept", "restarts", "max_iter", "tol")
+
+
+def _flag(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: Annotated[str, _flag("NAME", f"{MODEL_NAMES} or auto.")] = "dawid-skene"
+    method: Annotated[str | None, _flag("NAME", "gibbs (the default), nuts or em.")] = None
+    prob: Annotated[float, _flag("P", "Mass of the equal-tailed intervals.")] = 0.9
+    seed: Annotated[int, _flag("S", "The same seed gives the same result.")] = 0
+    prior_class: Annotated[float | None, _flag("A", "Concentration on each class's share.")] = None
+    prior_diagonal: Annotated[float | None, _flag("D", "Concentration on a right answer.")] = None
+    prior_off_diagonal: Annotated[float | None, _flag("O", "Concentration on each wrong one.")] = (
+        None
+    )
+    uniform_classes: Annotated[
+        bool, typer.Option("--uniform-classes", help="Hold the class shares at 1/K.")
+    ] = False
+    chains: Annotated[int | None, _flag("N", "Sampling: chains (4).")] = None
+    warmup: Annotated[int | None, _flag("N", "Sampling: draws dropped from each chain (500).")] = (
+        None
+    )
+    draws: Annotated[int | None, _flag("N", "Sampling: draws kept from each chain (1000).")] = None
+    thin: Annotated[int | None, _flag("N", "Gibbs: sweeps for each draw (chosen by itself).")] = (
+        None
+    )
+    target_accept: Annotated[float | None, _flag("P", "NUTS: target acceptance rate (0.8).")] = None
+    restarts: Annotated[int | None, _flag("R", "EM: starts; 1 is the vote start alone.")] = None
+    max_iter: Annotated[int | None, _flag("N", "EM: most iterations (2000).")] = None
+    tol: Annotated[
+        float | None, _flag("T", "EM: least gain per label (1e-9); 0 runs N plain iterations.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        probability(self.prob, "--prob")
+
+    def build_model(self) -> "Model":
+        from bayescrowd.models.catalogue import MODELS
+
+        return one_of(self.model, MODELS, "model")(
+            prior_class=self.prior_class,
+            prior_diagonal=self.prior_diagonal,
+            prior_off_diagonal=self.prior_off_diagonal,
+            uniform_classes=self.uniform_classes,
+        )
+
+    def build_methods(self, *names: str | None) -> "list[Method]":
+        """Each named method with its flags. A flag that none of them takes is refused."""
+        from bayescrowd.inference.catalogue import METHODS, choose_method
+
+        given = {
+            name: getattr(self, name) for name in METHOD_FLAGS if getattr(self, name) is not None
+        }
+        kinds = [type(choose_method(name)) for name in names]
+        for name in given:
+            if not any(name in _options(kind) for kind in kinds):
+                takers = " or ".join(key for key, kind in METHODS.items() if name in _options(kind))
+                raise InputError(
+                    f"--{name.replace('_', '-')} does not apply to {kinds[-1].name}. "
+                    f"Drop it, or use --method {takers}."
+                )
+        return [kind(**{key: given[key] for key in _options(kind) & set(given)}) for kind in kinds]
+
+
+def _options(kind: Any) -> set[str]:
+    return {field.name for field in fields(kind)}

@@ -1,0 +1,34 @@
+"""Sharing a dataclass of flags between commands."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, get_type_hints
+
+Command = Callable[..., None]
+
+
+def with_flags(group: Any) -> Callable[[Command], Command]:
+    """Show Typer the fields of `group` in place of the command's parameter of that type."""
+
+    def decorate(command: Command) -> Command:
+        hints = get_type_hints(command, include_extras=True)
+        (name,) = (name for name, hint in hints.items() if hint is group)
+        parameters = []
+        for own in inspect.signature(command).parameters.values():
+            parameters += (
+                inspect.signature(group).parameters.values() if own.name == name else [own]
+            )
+        parameters = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in parameters]
+
+        @functools.wraps(command)
+        def wrapper(**arguments: Any) -> None:
+            values = group(**{field.name: arguments.pop(field.name) for field in fields(group)})
+            command(**arguments, **{name: values})
+
+        wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
+        return wrapper
+
+    return decorate

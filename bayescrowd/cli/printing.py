@@ -1,0 +1,71 @@
+"""Results on standard output, as plain text."""
+
+from typing import TYPE_CHECKING
+
+from bayescrowd.text import counted, for_terminal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bayescrowd.results.fit import Fit
+
+MOST_ROWS, MOST_WIDTH = 12, 40
+
+
+def say(*lines: str) -> None:
+    print(*map(for_terminal, lines), sep="\n")
+
+
+def print_table(table: "pd.DataFrame") -> None:
+    """Columns that are wholly empty are left out."""
+    shown = table.dropna(axis=1, how="all").map(
+        lambda value: _cut(for_terminal(value)) if isinstance(value, str) else value
+    )
+    print(shown.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
+
+
+def print_fit(fit: "Fit", prob: float) -> None:
+    summary, labels = fit.summary(), fit.labels
+    say(f"{summary['model']} by {summary['method']} in {fit.seconds:.1f} s.", *_progress(summary))
+    say(*([summary["description"]] if "description" in summary else []))
+    errors = (1 - fit.estimate.item_probabilities.max(1)).sum()
+    say(f"The model expects about {errors:,.0f} of {counted(labels.n_items, 'item')} to be wrong.")
+
+    intervals = f", with {prob * 100:g}% intervals" if fit.has_draws else ""
+    say("", f"Class shares{intervals}{_shown(labels.n_classes, 'largest')}:")
+    print_table(fit.classes(prob).nlargest(MOST_ROWS, "estimate").sort_index())
+    if "positive_class" in summary:
+        say(f"Positive class: {summary['positive_class']}. Its share is the prevalence.")
+
+    say("", f"Worker accuracy{intervals}{_shown(labels.n_workers, 'weakest')}:")
+    workers = fit.workers(prob)
+    # By the top of the interval: those who are surely weak, not those with one unlucky label.
+    workers = workers.nsmallest(MOST_ROWS, "accuracy_high" if fit.has_draws else "accuracy")
+    print_table(workers.drop(columns=workers.filter(regex="ity_(low|high)$").columns))
+
+
+def _progress(summary: dict) -> list[str]:
+    if "log_posterior" not in summary:
+        lines = [summary["verdict"]] if "verdict" in summary else []
+        if stride := summary.get("confusion_stride"):
+            lines.append(
+                f"To fit in memory, one confusion draw in {stride:,} was kept. "
+                "Means, accuracies and class shares use every draw."
+            )
+        return lines
+    state = "Converged in" if summary["converged"] else "Stopped after"
+    lines = [
+        f"{state} {counted(summary['iterations'], 'iteration')}; "
+        f"log posterior {summary['log_posterior']:.4f}."
+    ]
+    if summary.get("mode") == "log-odds":
+        lines.append("A concentration is below 1, so this is the mode in log-odds coordinates.")
+    return lines
+
+
+def _shown(total: int, which: str) -> str:
+    return f" (the {MOST_ROWS} {which} of {total:,})" if total > MOST_ROWS else ""
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= MOST_WIDTH else text[: MOST_WIDTH - 3] + "..."

@@ -1,0 +1,58 @@
+"""`bayescrowd simulate`."""
+
+from typing import Annotated
+
+import typer
+
+from bayescrowd.cli import outputs
+from bayescrowd.cli.fit_options import MODEL_NAMES, Settings
+from bayescrowd.cli.printing import say
+from bayescrowd.errors import InputError
+from bayescrowd.files import staged
+
+FILES = ("labels.csv", "truth.csv", "true_workers.csv", "parameters.json")
+
+
+def simulate(
+    out: outputs.Out,
+    items: Annotated[int, typer.Option(metavar="N")] = 300,
+    workers: Annotated[int, typer.Option(metavar="M")] = 20,
+    classes: Annotated[int, typer.Option(metavar="K")] = 3,
+    per_item: Annotated[int, typer.Option(metavar="R", help="Labels on each item.")] = 5,
+    seed: Annotated[int, typer.Option(metavar="S")] = 0,
+    model: Annotated[str, typer.Option(metavar="NAME", help=f"{MODEL_NAMES}.")] = "dawid-skene",
+    prior_class: Annotated[float | None, typer.Option(metavar="A", help="Default 10.")] = None,
+    prior_diagonal: Annotated[float | None, typer.Option(metavar="D", help="Default 4.5.")] = None,
+    prior_off_diagonal: Annotated[
+        float | None, typer.Option(metavar="O", help="Default 1.5 / (K - 1).")
+    ] = None,
+) -> None:
+    """Draw a crowd from a model, and write its labels and its true classes and parameters."""
+    outputs.check_output(out, FILES, [])
+    taken = [name for name in FILES if (out / name).exists()]
+    if taken and "true_workers.csv" not in taken:
+        raise InputError(f"{out} holds a {taken[0]} that was not simulated. Change --out.")
+    from bayescrowd.data.writing import write_csv
+    from bayescrowd.models import simulation
+
+    settings = Settings(
+        model=model,
+        prior_class=prior_class,
+        prior_diagonal=prior_diagonal,
+        prior_off_diagonal=prior_off_diagonal,
+    )
+    crowd = simulation.simulate(
+        items=items,
+        workers=workers,
+        classes=classes,
+        per_item=per_item,
+        model=settings.build_model(),
+        seed=seed,
+    )
+    parameters = {name: array.tolist() for name, array in crowd.parameters.items()}
+    with staged(out) as folder:
+        write_csv(crowd.labels.to_frame(), folder / "labels.csv")
+        write_csv(crowd.truth.reset_index(), folder / "truth.csv")
+        write_csv(crowd.accuracy.reset_index(), folder / "true_workers.csv")
+        outputs.write_json({"model": model, "seed": seed} | parameters, folder / "parameters.json")
+    say(f"Simulated {crowd.labels.n_labels:,} labels. Wrote {', '.join(FILES)} to {out}.")
