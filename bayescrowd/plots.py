@@ -1,0 +1,8 @@
+"""Plots. Each is a matplotlib Figure, made without pyplot, that shows itself in a notebook."""
+
+from bayescrowd.report.chain_plots import em_trace, ranks, trace
+from bayescrowd.report.comparison_plot import comparison
+from bayescrowd.report.confusion_plot import confusion
+from bayescrowd.report.worker_plot import workers
+
+__all__ = ["comparison", "confusion", "em_trace", "ranks", "trace", "workers"]

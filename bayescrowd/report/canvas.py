@@ -1,0 +1,98 @@
+"""The look that all plots share. Style is set on each artist, never in matplotlib's settings."""
+
+import io
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from bayescrowd.text import for_plot, for_terminal
+
+# Told apart under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, PURPLE = "#1f6fb2", "#d9660b", "#1b8a6b", "#9b59a6"
+INK, GREY, FAINT = "#1c2430", "#687280", "#e4e8ed"
+CHAIN_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, "#c9a400", "#56b4e9", "#8c564b", GREY)
+SMALL, NORMAL, LARGE = 8.5, 10, 13
+DPI = 110
+# matplotlib's own font has no Chinese, Japanese, Korean, Indic or Thai letters.
+WIDE_FONTS = (
+    "Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback",
+    "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI",
+    "Noto Sans Devanagari", "Noto Sans Thai",
+)  # fmt: skip
+
+
+class Plot(Figure):
+    """A Figure that a notebook shows even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", metadata={"Software": None})
+        return image.getvalue()
+
+
+def new_figure(width: float, height: float, title: str) -> Figure:
+    figure = Plot(figsize=(width, height), dpi=DPI, layout="constrained", facecolor="white")
+    FigureCanvasAgg(figure)
+    figure.suptitle(title, x=0.01, ha="left", fontsize=LARGE, fontweight="bold", color=INK)
+    return figure
+
+
+def style(axes: Axes, title: str = "", *, x: str = "", y: str = "", grid: Any = None) -> None:
+    axes.set_facecolor("white")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color("#aab2bd")
+    axes.tick_params(color="#aab2bd", labelcolor=INK, labelsize=SMALL)
+    axes.set_title(title, loc="left", fontsize=NORMAL, color=INK, fontfamily=fonts())
+    axes.set_xlabel(x, fontsize=NORMAL - 1, color=GREY)
+    axes.set_ylabel(y, fontsize=NORMAL - 1, color=GREY)
+    axes.grid(False)
+    if grid:
+        axes.grid(axis=grid, color=FAINT, linewidth=0.8)
+        axes.set_axisbelow(True)
+
+
+def legend_below(figure: Figure, axes: Axes) -> None:
+    handles, names = axes.get_legend_handles_labels()
+    figure.legend(
+        handles, names, loc="outside lower center", ncols=4, frameon=False, fontsize=SMALL + 0.5
+    )
+
+
+def as_percent(axis: Any) -> None:
+    axis.set_major_formatter(PercentFormatter(1))
+
+
+def name_ticks(axis: Any, names: Iterable[str], **text: Any) -> None:
+    """One tick for each name, which has been through `short`."""
+    names = list(names)
+    axis.set_ticks(range(len(names)), names, fontfamily=fonts(), **text)
+    axis.set_tick_params(length=0)
+
+
+def short(name: str, width: int = 22) -> str:
+    """A user's id as a label. It is cut in the middle, since ids often differ only at one end."""
+    drawable = _drawable()
+    name = "".join(
+        letter if ord(letter) in drawable else ascii(letter)[1:-1] for letter in for_terminal(name)
+    )
+    if len(name) > width:
+        name = f"{name[: width // 2]}…{name[-((width - 1) // 2) :]}"
+    return for_plot(name)
+
+
+@cache
+def fonts() -> list[str]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return ["DejaVu Sans", *(name for name in WIDE_FONTS if name in installed)]
+
+
+@cache
+def _drawable() -> frozenset[int]:
+    files = (font_manager.findfont(font_manager.FontProperties([name])) for name in fonts())
+    return frozenset(code for file in files for code in font_manager.get_font(file).get_charmap())

@@ -1,0 +1,52 @@
+"""The short summary that a Fit shows in a notebook."""
+
+from html import escape
+from typing import TYPE_CHECKING
+
+from bayescrowd.text import counted, for_terminal
+
+if TYPE_CHECKING:
+    from bayescrowd.results.fit import Fit
+
+WORKERS_SHOWN, LONGEST_ID = 5, 60
+
+
+def summary_html(fit: "Fit") -> str:
+    labels, table = fit.labels, fit.workers()
+    state = "Converged." if fit.converged else "Not converged."
+    wrong = (1 - fit.estimate.item_probabilities.max(1)).sum()
+    sizes = (
+        f"{counted(labels.n_labels, 'label')}, {counted(labels.n_items, 'item')}, "
+        f"{counted(labels.n_workers, 'worker')}, {labels.n_classes:,} classes."
+    )
+    weakest = table.nsmallest(WORKERS_SHOWN, "accuracy")
+    heads = ["least accurate workers", "labels", "accuracy"] + ["90% interval"] * fit.has_draws
+    rows = [
+        [_cut(row.worker), f"{row.n_labels:,}", f"{row.accuracy:.2f}"]
+        + [f"{row.accuracy_low:.2f} to {row.accuracy_high:.2f}"] * fit.has_draws
+        for row in weakest.itertuples()
+    ]
+    # The classes keep MathJax from reading a pair of dollar signs in an id as a formula.
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore">'
+        f"<p><strong>{_safe(fit.model.name)} by {_safe(fit.method.name)}.</strong> "
+        f"{_safe(fit.estimate.facts.get('verdict', state))}<br>{sizes} The model expects about "
+        f"{wrong:,.0f} of the items to be in the wrong class.</p>"
+        + "".join(f"<p><strong>Warning:</strong> {_safe(text)}</p>" for text in fit.warnings)
+        + f"<table><thead>{_row('th', heads)}</thead>"
+        f"<tbody>{''.join(_row('td', cells) for cells in rows)}</tbody></table>"
+        "<p>Tables: <code>.items()</code>, <code>.workers()</code>, <code>.confusion()</code>, "
+        "<code>.classes()</code>, <code>.diagnostics()</code></p></div>"
+    )
+
+
+def _row(tag: str, cells: list[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{_safe(cell)}</{tag}>' for cell in cells)}</tr>"
+
+
+def _safe(text: str) -> str:
+    return escape(for_terminal(text))
+
+
+def _cut(name: str) -> str:
+    return name if len(name) <= LONGEST_ID else name[: LONGEST_ID - 1] + "…"
