@@ -14,7 +14,7 @@ from bayescrowd.inference.chains import Sampler, Stepper, record_block
 from bayescrowd.inference.method import Arrays, Problem
 from bayescrowd.inference.mixing import measure_mixing
 from bayescrowd.models.base import Model, Parameters, with_history
-from bayescrowd.models.gamma import open_uniforms
+from bayescrowd.models.draws import open_uniforms, subkey
 from bayescrowd.models.kernel import sampled_counts
 from bayescrowd.models.priors import Prior
 from bayescrowd.models.tiles import Tiles
@@ -69,7 +69,7 @@ class _GibbsStepper(Stepper):
     block: int
 
     def begin(self, key: Array, parameters: Parameters) -> _State:
-        return _State(key, parameters)
+        return _State(jnp.asarray(np.asarray(key).view(np.uint64)[0]), parameters)
 
     def advance(
         self, state: _State, state_sums: Array, draws: int, thin: int
@@ -93,7 +93,7 @@ def _advance(
 ) -> tuple[tuple[_State, Array], Parameters]:
     def sweep(_: Array, carry: tuple[_State, Array]) -> tuple[_State, Array]:
         (key, parameters), sums = carry
-        key, item_key, parameter_key = jax.random.split(key, 3)
+        key, item_key, parameter_key = (subkey(key, number) for number in range(3))
         uniforms = open_uniforms(item_key, jnp.shape(tiles.weight))
         counts, sums = sampled_counts(model.tables(parameters), tiles, uniforms, sums)
         parameters = model.resample(parameter_key, with_history(counts, prior), parameters, prior)

@@ -20,8 +20,8 @@ from numpy.typing import ArrayLike, NDArray
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
 from bayescrowd.models import priors
-from bayescrowd.models.gamma import dirichlets
-from bayescrowd.models.kernel import Tables, safe_log
+from bayescrowd.models.draws import dirichlets, jax_key, subkey
+from bayescrowd.models.kernel import Tables, across_last, safe_log
 from bayescrowd.models.priors import Prior
 
 Parameters = dict[str, Array]
@@ -134,10 +134,10 @@ class Model(ABC):
 
         def split(total: Array, probability: Array) -> Array:
             whole = jnp.floor(total)  # Only carried-over history is fractional.
-            drawn = jax.random.binomial(jax.random.split(key)[1], whole, probability)
+            drawn = jax.random.binomial(jax_key(subkey(key, 1)), whole, probability)
             return drawn + (total - whole) * probability
 
-        draws = dirichlets(key, self.posterior(counts, parameters, prior, split))
+        draws = dirichlets(subkey(key, 0), self.posterior(counts, parameters, prior, split))
         return self.with_classes(draws, prior)
 
     def sample_sites(self, prior: Prior, draw: "Draw") -> Parameters:
@@ -171,7 +171,7 @@ class Draw(ABC):
 
 def normalise(counts: Array) -> Array:
     """Probabilities along the last axis. A row with no counts becomes uniform."""
-    total = counts.sum(-1, keepdims=True)
+    total = across_last(jnp.add, counts)[..., None]
     return jnp.where(total > 0, counts / total, 1 / counts.shape[-1])
 
 

@@ -16,7 +16,7 @@ from jax import Array, lax
 from bayescrowd.models.tiles import Tiles
 
 IMPOSSIBLE = -1e30  # Finite, so that gradients and differences stay defined.
-MOST_UNROLLED_STATES = 16
+MOST_UNROLLED = 16
 
 Carry = TypeVar("Carry")
 
@@ -30,6 +30,13 @@ class Tables(NamedTuple):
 
 def safe_log(probability: Array) -> Array:
     return jnp.log(jnp.maximum(probability, jnp.finfo(probability.dtype).tiny))
+
+
+def across_last(combine: jnp.ufunc, values: Array) -> Array:
+    """Reduce the last axis. A short one is unrolled, which lets the other axes vectorise."""
+    if values.shape[-1] > MOST_UNROLLED:
+        return combine.reduce(values, axis=-1)
+    return reduce(combine, jnp.unstack(values, axis=-1))
 
 
 def expected_counts(tables: Tables, tiles: Tiles) -> tuple[Tables, Array]:
@@ -117,21 +124,15 @@ def _posterior(
     # The barriers keep each step a flat loop that vectorises; fused, it is half as fast.
     apart = lax.optimization_barrier
     evidence = apart(evidence)
-    top = apart(_across_states(jnp.maximum, evidence))
+    top = apart(across_last(jnp.maximum, evidence))
     odds = apart(jnp.exp(apart((evidence - top[:, None]).ravel()))).reshape(evidence.shape)
-    total = apart(_across_states(jnp.add, odds))
+    total = apart(across_last(jnp.add, odds))
     return odds * apart(scale / total)[:, None], apart(jnp.log(total)) + top
-
-
-def _across_states(combine: jnp.ufunc, values: Array) -> Array:
-    if values.shape[1] > MOST_UNROLLED_STATES:
-        return combine.reduce(values, axis=1)
-    return reduce(combine, jnp.unstack(values, axis=1))
 
 
 def _pick(q: Array, uniforms: Array) -> Array:
     """Invert each row's distribution function."""
-    if q.shape[1] > MOST_UNROLLED_STATES:
+    if q.shape[1] > MOST_UNROLLED:
         return (jnp.cumsum(q[:, :-1], axis=1) <= uniforms[:, None]).sum(1, dtype=jnp.uint32)
     state, below = jnp.zeros(len(q), jnp.uint32), jnp.zeros(len(q))
     for column in jnp.unstack(q, axis=1)[:-1]:

@@ -11,7 +11,7 @@ from jax.scipy.special import digamma, gammaln
 from bayescrowd.errors import InputError
 from bayescrowd.models.base import Draw, Parameters, normalise
 from bayescrowd.models.dawid_skene import DawidSkene
-from bayescrowd.models.gamma import log_gamma
+from bayescrowd.models.draws import log_gamma, normals, open_uniforms, random_bits
 from bayescrowd.models.kernel import Tables
 from bayescrowd.models.priors import Prior
 
@@ -75,7 +75,7 @@ class Pooled(DawidSkene):
     def resample(
         self, key: Array, counts: Tables, parameters: Parameters, prior: Prior
     ) -> Parameters:
-        pool_key, rest_key = jax.random.split(key)
+        pool_key, rest_key = random_bits(key, (2,))
         pool = _resample_pool(pool_key, counts.answer[:, :, 0], parameters["pool"], prior)
         return super().resample(rest_key, counts, parameters, _given(pool, prior)) | {"pool": pool}
 
@@ -85,7 +85,7 @@ def _resample_pool(key: Array, answers: Array, pool: Array, prior: Prior) -> Arr
 
     Given a Beta(pool total, row total) variable for each worker's row, the entries are independent.
     """
-    beta_key, step_key, accept_key = jax.random.split(key, 3)
+    beta_key, step_key, accept_key = random_bits(key, (3,))
     seen = answers.sum(2)
     shapes = jnp.stack([jnp.broadcast_to(pool.sum(1), seen.shape), jnp.where(seen > 0, seen, 1)])
     log_beta = jax.nn.log_softmax(log_gamma(beta_key, shapes), axis=0)[0]
@@ -97,8 +97,8 @@ def _resample_pool(key: Array, answers: Array, pool: Array, prior: Prior) -> Arr
         return likelihood + shape * jnp.log(value) - rate * value
 
     step = 2 / jnp.sqrt(shape + jnp.log1p(answers).sum(0))
-    proposal = pool * jnp.exp(step * jax.random.normal(step_key, pool.shape))
-    threshold = jnp.log(jax.random.uniform(accept_key, pool.shape))
+    proposal = pool * jnp.exp(step * normals(step_key, pool.shape))
+    threshold = jnp.log(open_uniforms(accept_key, pool.shape))
     return jnp.where(threshold < log_density(proposal) - log_density(pool), proposal, pool)
 
 
