@@ -1,0 +1,1 @@
+"""Does the model fit the labels? Nothing here fits again through the public `fit`."""
