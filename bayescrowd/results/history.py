@@ -1,10 +1,28 @@
 """What earlier fits learned about workers, carried into the next as its prior."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from bayescrowd.data.classes import match_classes, with_classes
+from bayescrowd.data.labels import Labels
+from bayescrowd.errors import InputError
+from bayescrowd.inference.starts import answer_counts
+from bayescrowd.text import counted, listed
+
+if TYPE_CHECKING:
+    from bayescrowd.results.fit import Fit
+
+Marks = NDArray[np.uint64]
+
+MARKS_PER_FIT = 4096
+LABEL_BITS = np.uint64(2**16 - 1)
+# Where item ids are reused, as row numbers are, the labels under them agree only by chance.
+REPEAT_AGREEMENT = 0.98
+STIR = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,8 +31,84 @@ class History:
 
     worker_ids: pd.Index
     counts: NDArray[np.float64]  # [worker, class, label], in the classes of the fit that holds it
+    # Hashes of a sample of the labels behind the counts, to notice if they come round again.
+    marks: Marks = field(default_factory=lambda: np.zeros(0, np.uint64))
 
     def for_workers(self, worker_ids: pd.Index) -> NDArray[np.float64]:
         """The counts in the order of `worker_ids`; zeros for a newcomer."""
         rows = self.worker_ids.get_indexer(worker_ids)
         return np.where(rows[:, None, None] >= 0, self.counts[rows], 0.0)
+
+
+def answers_so_far(fit: "Fit") -> NDArray[np.float64]:
+    """Expected counts for the fit's workers, as [worker, class, label], earlier fits included."""
+    counts = answer_counts(fit.labels, fit.estimate.item_probabilities)
+    if fit.history is None:
+        return counts
+    return counts + fit.history.for_workers(fit.labels.worker_ids)
+
+
+def carry_over(previous: "Fit", labels: Labels) -> tuple[Labels, History, list[str]]:
+    """The labels under the classes of both batches, the history to fit them with, and warnings."""
+    old, earlier = previous.labels, previous.history
+    labels = with_classes(labels, _all_classes(old.classes, labels.classes))
+    worker_ids, counts, marks = old.worker_ids, answers_so_far(previous), _marks(old)
+    older = np.zeros(0, np.uint64) if earlier is None else earlier.marks
+    if earlier is not None:
+        absent = ~earlier.worker_ids.isin(worker_ids)
+        worker_ids = worker_ids.append(earlier.worker_ids[absent])
+        counts = np.concatenate([counts, earlier.counts[absent]])
+    widened = np.zeros((len(counts), labels.n_classes, labels.n_classes))
+    place = labels.classes.get_indexer(old.classes)
+    widened[:, place[:, None], place] = counts
+
+    warnings = _repeat_warnings(_marks(labels), marks, older)
+    if not labels.worker_ids.isin(worker_ids).any():
+        warnings.append(
+            f"No worker here is in the history, so it changes nothing. Ids here look like "
+            f"{listed(labels.worker_ids, 3)}, and there like {listed(worker_ids, 3)}."
+        )
+    return labels, History(worker_ids, widened, np.union1d(older, marks[:MARKS_PER_FIT])), warnings
+
+
+def _all_classes(old: pd.Index, new: pd.Index) -> list[str]:
+    """Old spellings win. The new order stands if it has every old class, as --classes would."""
+    match = match_classes(new, list(old))
+    if (match < 0).all():
+        raise InputError(
+            f"The history is about the classes {listed(old)}, and these labels have none of them: "
+            f"{listed(new)}. Give the fit of an earlier batch of the same task, or no history."
+        )
+    names = dict.fromkeys(old[k] if k >= 0 else name for k, name in zip(match, new, strict=True))
+    return list(names if old.isin(list(names)).all() else dict.fromkeys(old) | names)
+
+
+def _marks(labels: Labels) -> Marks:
+    """A sorted hash for each label: item and worker in the high bits, the class in the low."""
+    item, worker, label = (
+        pd.util.hash_array(ids.to_numpy(object), categorize=False)
+        for ids in (labels.item_ids, labels.worker_ids, labels.classes)
+    )
+    pair = (item * STIR)[labels.item] + worker[labels.worker]
+    return np.sort(pair & ~LABEL_BITS | label[labels.label] & LABEL_BITS)
+
+
+def _repeat_warnings(new: Marks, last: Marks, older: Marks) -> list[str]:
+    remedy = "so they count twice and the intervals will be too narrow. Give only new labels"
+    if repeated := _repeats(new, last):
+        which = f"The history already holds {counted(repeated, 'label')} of these {len(new):,}"
+    elif _repeats(new, older):
+        which = "The history already holds some of these labels, from a fit before its last"
+    else:
+        return []
+    return [f"{which}, {remedy} with a history, or fit all the labels without one."]
+
+
+def _repeats(new: Marks, old: Marks) -> int:
+    same_label = _among(new, old).sum()
+    same_pair = _among(new & ~LABEL_BITS, old & ~LABEL_BITS).sum()
+    return int(same_label) if same_label >= REPEAT_AGREEMENT * same_pair else 0
+
+
+def _among(values: Marks, ordered: Marks) -> NDArray[np.bool_]:
+    return np.searchsorted(ordered, values, side="right") > np.searchsorted(ordered, values)

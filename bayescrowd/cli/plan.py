@@ -1,0 +1,51 @@
+"""`bayescrowd plan`."""
+
+from typing import Annotated
+
+import typer
+
+from bayescrowd.cli import outputs
+from bayescrowd.cli.printing import print_table, say
+from bayescrowd.files import staged
+
+EVERY_ROW_UP_TO, THEN_EVERY = 10, 5
+
+
+def plan(
+    folder: outputs.FitFolder,
+    target: Annotated[
+        float | None, typer.Option(metavar="A", help="Find the cheapest way to this accuracy.")
+    ] = None,
+    cost_per_label: Annotated[float, typer.Option(metavar="C", help="One label's price.")] = 1.0,
+    max_per_item: Annotated[
+        int | None, typer.Option(metavar="R", help="The most labels per item to consider.")
+    ] = None,
+    prob: Annotated[float, typer.Option(metavar="P", help="The mass of the band.")] = 0.9,
+) -> None:
+    """Estimate accuracy against labels per item and cost, by subsampling the fit's labels."""
+    from bayescrowd.data.writing import write_csv
+    from bayescrowd.decisions import planning
+    from bayescrowd.results.storage import load
+
+    result = planning.plan(
+        load(folder),
+        target=target,
+        cost_per_label=cost_per_label,
+        max_per_item=max_per_item,
+        prob=prob,
+    )
+    table, out = result.table(), folder if folder.is_dir() else folder.parent
+    with staged(out) as scratch:
+        write_csv(table, scratch / "plan.csv")
+
+    rows = table["labels_per_item"]
+    shown = table[(rows <= EVERY_ROW_UP_TO) | (rows % THEN_EVERY == 0)]
+    say(f"Expected accuracy, with a {prob * 100:g}% band:")
+    print_table(
+        shown[["labels_per_item", "accuracy", "low", "high", "by_queue"]].assign(
+            cost=shown["cost"].map(lambda cost: f"{cost:,.2f}"),
+            basis=shown["extrapolated"].map({True: "extrapolated", False: "subsampled"}),
+        )
+    )
+    say("by_queue is for the same cost, spent by the relabel queue.", "", result.advice())
+    say("", f"Wrote plan.csv to {out}.")

@@ -1,0 +1,32 @@
+"""`bayescrowd predict`."""
+
+from bayescrowd.cli import outputs
+from bayescrowd.cli.flag_groups import with_flags
+from bayescrowd.cli.input_options import Source
+from bayescrowd.cli.printing import say
+from bayescrowd.errors import InputError
+from bayescrowd.files import staged
+from bayescrowd.text import counted
+
+
+@with_flags(Source)
+def predict(folder: outputs.FitFolder, source: Source, out: outputs.Out) -> None:
+    """Label a new batch with what a fit learned, without refitting."""
+    from bayescrowd.data.writing import write_csv
+    from bayescrowd.decisions import prediction
+    from bayescrowd.results.storage import FILE_NAME, load
+
+    outputs.check_output(out, ["items.csv"], [*source.paths, source.gold])
+    if (out / FILE_NAME).exists():
+        raise InputError(
+            f"{out} holds a fit, whose items.csv would be lost. Give --out a folder of its own."
+        )
+    fit = load(folder)
+    items = prediction.predict(fit, source.read())
+    with staged(out) as scratch:
+        write_csv(items, scratch / "items.csv")
+    say(
+        f"Labelled {counted(len(items), 'item')} with the {fit.model.name} fit, which expects "
+        f"about {(1 - items['confidence']).sum():,.0f} to be wrong.",
+        f"Wrote items.csv to {out}.",
+    )

@@ -1,0 +1,56 @@
+"""Accuracy against spending, for each way of buying labels, read from a rehearsal."""
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import isotonic_regression
+
+from bayescrowd.decisions.outlook import Integers
+from bayescrowd.decisions.rehearsal import Rehearsal
+
+WAYS, STARTS = ("queue", "even"), ("now", "scratch")
+THRESHOLDS = 200
+LEAST_REAL_SHARE = 0.9
+
+
+def curve(rehearsal: Rehearsal, way: str, start: str) -> pd.DataFrame:
+    """Points by rising spend: labels_per_item, bought (per item), accuracy, real_share.
+
+    From "now", each item keeps the labels it has. From "scratch", all are paid for.
+    """
+    depths, held = rehearsal.depths, rehearsal.held
+    owned = held if start == "now" else np.zeros_like(held)
+    floor = np.maximum(np.searchsorted(depths, owned, side="right") - 1, 0)
+    everyone = np.arange(len(held))
+
+    def point(stop: Integers) -> tuple[float, ...]:
+        total = np.maximum(depths[stop], owned)
+        real = np.minimum(total, held).sum() / total.sum()
+        return total.mean(), (total - owned).mean(), rehearsal.right[stop, everyone].mean(), real
+
+    if way == "even":
+        stops = (np.maximum(floor, level) for level in range(len(depths)))
+    else:
+        # An item is bought for until its gain first falls below a threshold that all share.
+        passed = np.arange(len(depths) - 1)[:, None] < floor
+        lowest = np.minimum.accumulate(np.where(passed, np.inf, rehearsal.gain[:-1]))
+        levels = np.quantile(rehearsal.gain, np.linspace(1, 0, THRESHOLDS))
+        stops = ((lowest > level).sum(0) for level in (*levels, -1))
+    columns = ["labels_per_item", "bought", "accuracy", "real_share"]
+    points = pd.DataFrame(map(point, stops), columns=columns).drop_duplicates("labels_per_item")
+    return points.assign(accuracy=isotonic_regression(points["accuracy"]).x)
+
+
+def cheapest_ways(rehearsal: Rehearsal, target: float, price: float) -> pd.DataFrame:
+    """The least spend of each way that reaches the target. `price` is one label on every item."""
+    rows = []
+    for start in STARTS:
+        for way in WAYS:
+            points = curve(rehearsal, way, start)
+            for found in points[points["accuracy"] >= target].head(1).itertuples():
+                unchecked = found.real_share < LEAST_REAL_SHARE or (
+                    start == "now" and found.bought > 0
+                )
+                cost = found.bought * price
+                rows.append((start, way, found.labels_per_item, found.accuracy, cost, unchecked))
+    columns = ["start", "way", "labels_per_item", "accuracy", "cost", "extrapolated"]
+    return pd.DataFrame(rows, columns=columns).sort_values(["start", "cost"], ignore_index=True)

@@ -1,0 +1,33 @@
+"""The warnings that every decision inherits from the fit under it."""
+
+import warnings
+from collections.abc import Iterable
+
+from bayescrowd.data.overlap import overlap_warnings
+from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.results.checks.quick import misfit_warning
+from bayescrowd.results.fit import Fit
+
+
+def check_is_fit(fit: object) -> None:
+    if not isinstance(fit, Fit):
+        raise InputError(
+            f"The first argument must be a Fit, but is a {type(fit).__name__}. "
+            "Make one with `fit`, or open a saved one with `load`."
+        )
+
+
+def cautions(fit: Fit) -> list[str]:
+    """Why decisions that rest on this fit may be wrong."""
+    found = list(overlap_warnings(fit.labels))
+    if not fit.converged and fit.warnings:
+        found.append("The fit did not converge. Heed its warnings and fit again before acting.")
+    if misfit := misfit_warning(fit):
+        found.append(f"The fit fails its check. {misfit}")
+    return found
+
+
+def emit(messages: Iterable[str]) -> None:
+    """Warn at the caller of the public function."""
+    for message in messages:
+        warnings.warn(message, BayescrowdWarning, stacklevel=3)

@@ -1,0 +1,108 @@
+"""From a fit to actions on workers and items."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.decisions.cautions import cautions, check_is_fit, emit
+from bayescrowd.decisions.relabel import relabel_queue
+from bayescrowd.decisions.training import training_table
+from bayescrowd.decisions.verdicts import FEWEST_LABELS, Record, verdict_table
+from bayescrowd.errors import InputError
+from bayescrowd.options import probability
+from bayescrowd.results.fit import Fit
+from bayescrowd.text import listed, quoted
+
+APPROXIMATE = (
+    "This is a point fit, so the verdicts and ranks rest on an approximate posterior that takes "
+    "the fitted classes at their word. Fit with --method gibbs before blocking anyone."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Decisions:
+    """What to do about workers and items. Make one with `decide`."""
+
+    min_accuracy: float
+    certainty: float
+    max_error: float
+    warnings: list[str]
+    _fit: Fit
+    _record: Record
+    _verdicts: pd.DataFrame
+
+    @property
+    def approximate(self) -> bool:
+        """Whether the fit was a point fit, whose uncertainty had to be approximated."""
+        return not self._fit.has_draws
+
+    def workers(self) -> pd.DataFrame:
+        """Each worker's verdict, kind and rank, the most suspect first."""
+        return self._verdicts.sort_values(
+            ["p_below", "accuracy_high"], ascending=[False, True], ignore_index=True
+        )
+
+    def p_better(self, worker: object, other: object) -> float:
+        """The probability that `worker` is more accurate than `other`."""
+        ids = self._fit.labels.worker_ids
+        for name in (worker, other):
+            if str(name) not in ids:
+                raise InputError(
+                    f"There is no worker {quoted(name)}. Ids here look like {listed(ids, 3)}."
+                )
+        first, second = (self._record.accuracy[..., ids.get_loc(str(w))] for w in (worker, other))
+        return float((1 + np.sign(first - second).mean()) / 2)
+
+    def relabel(self) -> pd.DataFrame:
+        """All items, in order of the expected gain from one more label, with whom to ask."""
+        return self._queue.copy(deep=False)
+
+    def training(self) -> pd.DataFrame:
+        """Hard and soft labels. Those without `abstain` are expected to meet `max_error`."""
+        return training_table(self._fit, self.max_error)
+
+    @cached_property
+    def _queue(self) -> pd.DataFrame:
+        verdicts = self._verdicts
+        unfit = (verdicts["verdict"] == "block") | (verdicts["kind"] == "consistently-wrong")
+        return relabel_queue(
+            self._fit, ~unfit.to_numpy() & (self._record.n_labels >= FEWEST_LABELS)
+        )
+
+    def __repr__(self) -> str:
+        verdicts = self._verdicts["verdict"]
+        counts = (f"{(verdicts == name).sum():,} {name}" for name in ("keep", "block", "need-more"))
+        return f"Decisions(at accuracy {self.min_accuracy:g}: {', '.join(counts)})"
+
+
+def decide(
+    fit: Fit,
+    min_accuracy: float,
+    *,
+    certainty: float = 0.95,
+    max_error: float = 0.05,
+    prob: float = 0.9,
+) -> Decisions:
+    """Whom to keep or block, what to relabel, and which labels to train on.
+
+    min_accuracy: the bar that a worker must meet.
+    certainty: how probable it must be that a worker is below the bar, or above it, for a verdict.
+    max_error: the expected share of wrong labels that the training export may keep.
+    prob: the mass of the intervals on accuracy and rank.
+    """
+    check_is_fit(fit)
+    probability(min_accuracy, "min_accuracy", example=0.7)
+    probability(max_error, "max_error", example=0.05)
+    probability(prob, "prob")
+    if not isinstance(certainty, Real) or not 0.5 < float(certainty) < 1:
+        raise InputError(
+            f"certainty must be between 0.5 and 1, such as 0.95, but is {certainty!r}."
+        )
+    record = Record.of(fit)
+    verdicts = verdict_table(fit, record, min_accuracy, certainty, prob)
+    warnings = cautions(fit) + [APPROXIMATE] * (not fit.has_draws)
+    emit(warnings)
+    return Decisions(min_accuracy, certainty, max_error, warnings, fit, record, verdicts)

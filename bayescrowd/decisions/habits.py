@@ -1,0 +1,51 @@
+"""Telling a worker who guesses from one who is consistently wrong, and so informative.
+
+Both are read from the worker's expected counts of (true class, given label), so they can be told
+apart even under a model that has no parameter for the difference.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from bayescrowd.results.tables import Floats
+
+# Informedness runs from 0, for answers that ignore the item, to 1, for perfect ones.
+GUESSING_BELOW = 0.25
+LEAST_GAIN_FROM_REREADING = 0.1
+FALSE_ALARM = 0.005  # of calling a guesser consistently wrong, for each of the two tests
+SURE = ndtri(0.9)
+
+
+def habits(counts: Floats, efficiency: float) -> NDArray[np.str_]:
+    """Each worker's kind, from counts as [worker, class, label].
+
+    `efficiency` is what one label is worth as evidence, next to one on an item of known class.
+    """
+    n_classes = counts.shape[1]
+    true, given = counts.sum(2), counts.sum(1)
+    total = np.maximum(true.sum(1), 1e-9)
+    surplus = counts - true[:, :, None] * (given / total[:, None])[:, None]
+    # The surplus of a perfect worker. It is small if the worker's items are nearly all one class.
+    perfect = np.maximum(total - (true**2).sum(1) / total, 1e-9)
+    own = np.diagonal(surplus, axis1=1, axis2=2)
+    informedness = own.sum(1) / perfect
+    shares = (true + 1) / (total + n_classes)[:, None]
+    chance = (shares**2).sum(1)
+    error = np.sqrt(chance / ((1 - chance) * np.minimum(total * efficiency, 2 * perfect)))
+
+    # What would be gained by reading each label as the class that it clearly goes with.
+    meant = surplus.argmax(1)[:, None]
+    lead = surplus.max(1) - own
+    seen = np.take_along_axis(counts, meant, 1)[:, 0] + np.diagonal(counts, axis1=1, axis2=2)
+    clear = lead > -ndtri(FALSE_ALARM / (n_classes * (n_classes - 1))) * np.sqrt(seen + 1)
+    gain = (lead * clear).sum(1) / perfect
+
+    reread = (gain >= LEAST_GAIN_FROM_REREADING) & (informedness + gain >= GUESSING_BELOW)
+    contrary = informedness < np.minimum(ndtri(FALSE_ALARM) * error, -GUESSING_BELOW)
+    margin = (informedness - GUESSING_BELOW) / error
+    return np.select(
+        [reread | contrary, margin > SURE, (margin < -SURE) & (informedness > -GUESSING_BELOW)],
+        ["consistently-wrong", "informative", "guesser"],
+        "unclear",
+    )

@@ -1,0 +1,80 @@
+"""What one more label on an item is likely to say, and what it is worth.
+
+Workers share errors, so a label on a much-labelled item mostly repeats what is already there. With
+correlation ρ the labels of an item are a Pólya urn: after n of them, the next is the worker's own
+with probability (1 - ρ) / (1 + (n - 1)ρ), and otherwise a copy of an earlier one.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayescrowd.data.labels import Labels
+from bayescrowd.results.tables import CELLS_AT_ONCE, Floats
+
+Integers = NDArray[np.integer]
+
+MOST_RHO = 0.9
+TINY = 1e-300
+
+
+@dataclass(frozen=True)
+class Outlook:
+    confusion: Floats  # [worker, class, label]
+    typical: Floats  # [class, label]: for a label from whoever comes next
+    rho: float
+
+    @classmethod
+    def of(cls, labels: Labels, probabilities: Floats, confusion: Floats) -> "Outlook":
+        typical = np.tensordot(labels.per_worker() / labels.n_labels, confusion, 1)
+        return cls(confusion, typical, error_correlation(labels, probabilities, confusion))
+
+    def freshness(self, n_labels: Integers) -> Floats:
+        """The probability that the next label is not a copy."""
+        return (1 - self.rho) / (1 + (n_labels - 1) * self.rho)
+
+    def gain(self, probabilities: Floats, votes: Integers, askers: Floats) -> Floats:
+        """The expected fall in Brier score, as [item, asker]. `askers` is [asker, class, label].
+
+        Expected accuracy would not do: it is flat wherever one label cannot turn the decision.
+        """
+        n_askers, n_classes, _ = askers.shape
+        table = askers.transpose(1, 2, 0).reshape(n_classes, -1)
+        shape = (len(probabilities), n_classes, n_askers)
+        n_labels = votes.sum(1, keepdims=True)
+        fresh = self.freshness(n_labels)[:, :, None]
+        squares = probabilities**2
+        # Σ_class p² (P(label | class) - P(label))² / P(label). Copies cancel in the difference.
+        own = (probabilities @ table).reshape(shape)
+        spread = (squares @ table**2).reshape(shape) + own * (
+            own * squares.sum(1)[:, None, None] - 2 * (squares @ table).reshape(shape)
+        )
+        chance = fresh * own + (1 - fresh) * (votes / np.maximum(n_labels, 1))[:, :, None]
+        return np.maximum(fresh[:, 0] ** 2 * (spread / (chance + TINY)).sum(1), 0)
+
+
+def error_correlation(labels: Labels, probabilities: Floats, confusion: Floats) -> float:
+    """The correlation between two labels of one item, given its class. Large data is sampled."""
+    n_classes = labels.n_classes
+    rng = np.random.default_rng(0)
+    chosen = rng.random(labels.n_items) * labels.n_labels * n_classes < CELLS_AT_ONCE
+    rows = np.flatnonzero(chosen[labels.item])
+    items, starts, where, sizes = np.unique(
+        labels.item[rows], return_index=True, return_inverse=True, return_counts=True
+    )
+    worker, label = labels.worker[rows], labels.label[rows]
+    shared = total = 0.0
+    for _ in range(int(np.clip(CELLS_AT_ONCE // (len(rows) * n_classes + 1), 1, 8))):
+        residual = -confusion[worker, pick(probabilities[items], rng)[where]]
+        residual[np.arange(len(rows)), label] += 1
+        squares = np.add.reduceat((residual**2).sum(1), starts)
+        shared += (((np.add.reduceat(residual, starts) ** 2).sum(1) - squares) / sizes).sum()
+        total += (squares * (sizes - 1) / sizes).sum()
+    return float(np.clip(shared / total, 0, MOST_RHO)) if total > 0 else 0.0
+
+
+def pick(weights: Floats | Integers, rng: np.random.Generator) -> Integers:
+    """One index from each row, in proportion to its weights."""
+    cumulative = weights.cumsum(1)
+    return (cumulative[:, :-1] <= rng.random((len(weights), 1)) * cumulative[:, -1:]).sum(1)

@@ -1,0 +1,203 @@
+"""How many labels to buy."""
+
+from dataclasses import dataclass, replace
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import isotonic_regression
+from scipy.special import expit, logit, ndtri
+
+from bayescrowd.decisions.buying import LEAST_REAL_SHARE, cheapest_ways, curve
+from bayescrowd.decisions.cautions import cautions, check_is_fit, emit
+from bayescrowd.decisions.outlook import Integers
+from bayescrowd.decisions.promise import promised_accuracy
+from bayescrowd.decisions.referee import Referee
+from bayescrowd.decisions.rehearsal import Rehearsal, Sample, rehearse
+from bayescrowd.errors import InputError
+from bayescrowd.options import probability, whole_number
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.tables import Floats
+
+EVERY_DEPTH_UP_TO, DEPTH_GROWTH = 10, 1.3
+MOST_BY_DEFAULT, MOST_PER_ITEM = 100, 1000
+# Past these sizes, counted in labels × (classes + 2), a random part of the items is used.
+REFEREE_WORK, REHEARSAL_WORK = 1_000_000, 1_500_000
+FEWEST_ITEMS, ENOUGH_ITEMS, MOST_REHEARSALS = 300, 2000, 3
+# Where errors are shared, no labels can show how many fooled everyone. This is the spread, in log
+# odds, of the referee's own expected accuracy about the true one on the public crowds.
+REFEREE_DOUBT = 0.4
+EXTRAPOLATION_DOUBT = 0.3  # the spread of a gain that was simulated, as a share of that gain
+NOTABLE_LOSS = 0.02
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """Expected accuracy against spending. Make one with `plan`.
+
+    `current` is the expected accuracy of the fit's own labels.
+    """
+
+    target: float | None
+    current: float
+    warnings: list[str]
+    _table: pd.DataFrame
+    _cheapest: pd.DataFrame
+
+    def table(self) -> pd.DataFrame:
+        """One row for each number of labels per item, from 1 up."""
+        return self._table.copy()
+
+    def cheapest(self) -> pd.DataFrame:
+        """Each way to reach the target, from now and from scratch, the cheapest first."""
+        return self._cheapest.copy()
+
+    def advice(self) -> str:
+        """The plan in a few sentences."""
+        opening = f"About {self.current:.1%} of the fit's labels are expected to be right."
+        if self.target is None:
+            return opening
+        if self._cheapest.empty:
+            last = self._table.iloc[-1]
+            return (
+                f"{opening} A target of {self.target * 100:g}% is out of reach: "
+                f"{last['labels_per_item']} labels per item give about {last['accuracy']:.1%}. "
+                "Clearer instructions, better workers or an expert's review may do more than "
+                "further labels."
+            )
+        best = self._cheapest.drop_duplicates("start").itertuples()
+        return " ".join([opening, *(_describe(row, self.target) for row in best)])
+
+    def __repr__(self) -> str:
+        return f"Plan(1 to {len(self._table)} labels per item, now at {self.current:.3f})"
+
+
+def plan(
+    fit: Fit,
+    *,
+    target: float | None = None,
+    cost_per_label: float = 1.0,
+    max_per_item: int | None = None,
+    prob: float = 0.9,
+) -> Plan:
+    """Expected accuracy against labels per item and cost, measured by subsampling the labels.
+
+    target: an accuracy to find the cheapest way to.
+    cost_per_label: the price of one label. Costs are for as many items as the fit has.
+    max_per_item: the last row; by default twice the median so far, between 10 and 100.
+    prob: the mass of the band.
+    """
+    check_is_fit(fit)
+    _check_options(target, cost_per_label, max_per_item, prob)
+    held = fit.labels.per_item()
+    usual = max(1, int(np.median(held)))
+    most = max_per_item or int(np.clip(2 * usual, EVERY_DEPTH_UP_TO, MOST_BY_DEFAULT))
+    depths, rng = _depths(most, usual), np.random.default_rng(fit.seed)
+
+    sample, referee = _refereed(fit, rng)
+    chosen = fit.estimate.item_probabilities[sample.items].argmax(1)
+    current = float(np.take_along_axis(sample.probabilities, chosen[:, None], 1).mean())
+    n_items = max(FEWEST_ITEMS, REHEARSAL_WORK // (depths.sum() * (fit.labels.n_classes + 2)))
+    repeats = min(-(-min(ENOUGH_ITEMS, n_items) // len(sample.items)), MOST_REHEARSALS)
+    rehearsal = Rehearsal.joined(
+        [rehearse(sample.reduced(n_items, rng), referee, depths, rng) for _ in range(repeats)]
+    )
+
+    table = _accuracy_table(rehearsal, referee, prob, min(n_items, len(sample.items)))
+    if held.max() == 1 and not fit.labels.has_gold and fit.history is None:
+        table["low"], table["high"] = np.minimum(table["low"], 1 / fit.labels.n_classes), 1.0
+    rows, price = table["labels_per_item"], cost_per_label * fit.labels.n_items
+    queue = curve(rehearsal, "queue", "scratch")
+    table = table.assign(
+        cost=rows * price,
+        extra_cost=cost_per_label * _shortfalls(held, most),
+        by_queue=np.interp(rows, queue["labels_per_item"], queue["accuracy"]),
+        model_alone=promised_accuracy(fit, most, rng),
+    )
+    warnings = cautions(fit) + _other_model(float(sample.probabilities.max(1).mean()) - current)
+    emit(warnings)
+    cheapest = cheapest_ways(rehearsal, np.inf if target is None else target, price)
+    return Plan(target, current, warnings, table, cheapest)
+
+
+def _check_options(target: float | None, cost: float, most: int | None, prob: float) -> None:
+    probability(prob, "prob")
+    if target is not None:
+        probability(target, "target")
+    if not isinstance(cost, Real) or not 0 < float(cost) < np.inf:
+        raise InputError(f"cost_per_label must be above 0, such as 0.05, but is {cost!r}.")
+    if most is not None:
+        whole_number(most, "max_per_item", least=1)
+        if most > MOST_PER_ITEM:
+            raise InputError(f"max_per_item must be {MOST_PER_ITEM:,} or less, but is {most:,}.")
+
+
+def _depths(most: int, usual: int) -> Integers:
+    """Where to refit. The rows between are interpolated."""
+    sparse = EVERY_DEPTH_UP_TO * DEPTH_GROWTH ** np.arange(np.log(most) / np.log(DEPTH_GROWTH))
+    depths = np.r_[1:EVERY_DEPTH_UP_TO, sparse, usual, most].astype(int)
+    return np.unique(depths[depths <= most])
+
+
+def _refereed(fit: Fit, rng: np.random.Generator) -> tuple[Sample, Referee]:
+    labels = fit.labels
+    nothing = np.zeros_like(fit.estimate.confusion_mean)
+    history = nothing if fit.history is None else fit.history.for_workers(labels.worker_ids)
+    everything = np.arange(labels.n_items)
+    whole = Sample(labels, fit.estimate.item_probabilities, everything, nothing, history)
+    affordable = REFEREE_WORK * labels.n_items // (labels.n_labels * (labels.n_classes + 2))
+    sample = whole.reduced(max(FEWEST_ITEMS, affordable), rng)
+    referee = Referee.of(sample.labels, sample.known(), rng)
+    return replace(sample, probabilities=referee.probabilities), referee
+
+
+def _accuracy_table(
+    rehearsal: Rehearsal, referee: Referee, prob: float, n_items: int
+) -> pd.DataFrame:
+    depths = rehearsal.depths
+    rows = np.arange(1, depths[-1] + 1)
+    accuracy = np.interp(rows, depths, isotonic_regression(rehearsal.right.mean(1)).x)
+    spread, judged = ndtri((1 + prob) / 2), referee.probabilities.max(1).mean().clip(max=1 - 1e-9)
+    doubt = spread * REFEREE_DOUBT * np.sqrt(referee.misfit)
+    below, above = (expit(logit(judged) + side * doubt) / judged - 1 for side in (-1, 1))
+    real_share = 1 - _shortfalls(rehearsal.held, depths[-1]) / (rows * len(rehearsal.held))
+    steps = np.diff(accuracy, prepend=accuracy[0])
+    simulated_gain = np.cumsum(steps * (rehearsal.held[:, None] < rows).mean(0))
+    noise = spread * np.hypot(
+        np.sqrt(accuracy * (1 - accuracy) / n_items), EXTRAPOLATION_DOUBT * simulated_gain
+    )
+    return pd.DataFrame(
+        {
+            "labels_per_item": rows,
+            "accuracy": accuracy,
+            "low": np.maximum(accuracy - np.hypot(noise, accuracy * below), 0),
+            "high": np.minimum(accuracy + np.hypot(noise, accuracy * above), 1),
+            "extrapolated": real_share < LEAST_REAL_SHARE,
+            "real_share": real_share,
+        }
+    )
+
+
+def _shortfalls(held: Integers, most: int) -> Floats:
+    """How many labels it takes to bring every item up to 1, 2, ... `most`."""
+    return np.bincount(held, minlength=most)[:most].cumsum().cumsum().astype(float)
+
+
+def _other_model(loss: float) -> list[str]:
+    message = (
+        f"The plan takes it that labels are combined by --model auto, which is expected to get "
+        f"{loss * 100:.0f} more items in 100 right here than this fit does."
+    )
+    return [message] * (loss > NOTABLE_LOSS)
+
+
+def _describe(row: tuple, target: float) -> str:
+    _, start, way, per_item, _, cost, extrapolated = row
+    how = "buy by the relabel queue" if way == "queue" else "buy evenly"
+    spend = f"{round(per_item, 1):g} labels per item" + " on average" * (way == "queue")
+    price = f"{cost:,.2f}".removesuffix(".00") + " (extrapolated)" * extrapolated
+    if start == "scratch":
+        return f"For a new batch of this size, {how}: {spend}, at a cost of {price}."
+    if cost == 0:
+        return f"The labels in hand are enough for {target * 100:g}%."
+    return f"To reach {target * 100:g}%, {how} up to {spend}, at a further cost of {price}."
