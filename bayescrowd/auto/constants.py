@@ -1,0 +1,13 @@
+"""The four constants that were chosen against gold. `benchmarks/constants.py` chooses them again
+with each data set left out.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Constants:
+    typical_rho: float = 0.5  # the middle of ρ's prior, where errors are shared at all
+    difficulty_rho: float = 0.25  # the part of ρ that the difficulty member leaves unmodelled
+    spared_prior: float = 0.5  # see `Discount.spared`
+    drift: float = 0.25  # in log odds: how far a worker's doubtful items may all lean one way

@@ -1,0 +1,65 @@
+"""From the members' evidence to item probabilities.
+
+n equally good witnesses whose errors have correlation ρ are worth n / (1 + (n - 1)ρ) independent
+ones. Each member's log evidence is scaled to match, the members are averaged in log space, and
+the probabilities are averaged over the posterior of ρ.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescrowd.auto.crowd import IMPOSSIBLE, Floats, Integers, log, softmax
+from bayescrowd.data.labels import NO_GOLD
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the members make of some items."""
+
+    log_joint: Floats  # [member, item, class]
+    witnesses: Floats  # [item]: the effective number of labels
+    gold: Integers  # [item]
+
+
+@dataclass(frozen=True)
+class Discount:
+    weights: Floats  # [member]
+    shares: Floats  # [member, class]
+    unmodelled: Floats  # [member]: the part of ρ that the member does not model itself
+    rho: Floats  # the values of ρ
+    rho_probability: Floats
+    # A fit that absorbs shared errors also overstates the rare classes, so this part of the
+    # class prior is spared the discount.
+    spared: float
+
+    def probabilities(self, evidence: Evidence) -> Floats:
+        total = np.zeros(evidence.log_joint.shape[1:])
+        for rho, probability in zip(self.rho, self.rho_probability, strict=True):
+            total += probability * softmax(self.logits(evidence, rho, self.weights))
+        return total
+
+    def logits(self, evidence: Evidence, rho: float, weights: Floats) -> Floats:
+        """Class logits for one ρ and one weighing of the members."""
+        total = np.zeros(evidence.log_joint.shape[1:])
+        for member in np.flatnonzero(weights):
+            kept = 1 / (1 + (evidence.witnesses[:, None] - 1) * rho * self.unmodelled[member])
+            spared = self.spared * log(self.shares[member])
+            total += weights[member] * (kept * (evidence.log_joint[member] - spared) + spared)
+        graded = np.flatnonzero(evidence.gold != NO_GOLD)
+        total[graded] = IMPOSSIBLE
+        total[graded, evidence.gold[graded]] = 0
+        return total
+
+
+def information(shares: Floats, confusion: Floats) -> Floats:
+    """What one label from each worker tells about the class, in nats."""
+    overall = shares @ confusion
+    nats = (confusion * log(confusion)).sum(2) @ shares - (overall * log(overall)).sum(1)
+    return np.maximum(nats, 1e-9)
+
+
+def witnesses(item: Integers, nats: Floats, n_items: int) -> Floats:
+    """Kish's effective number of labels: an expert among guessers is still one witness."""
+    total, squares = (np.bincount(item, nats**power, n_items) for power in (1, 2))
+    return np.divide(total**2, squares, out=np.ones(n_items), where=squares > 0)
