@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from bayescrowd._public import *  # noqa: F403
 
 _HOMES = {
+    "Auto": "models.auto",
     "BayescrowdError": "errors",
     "BayescrowdWarning": "errors",
     "ClassConditional": "models.class_conditional",
     "Comparison": "results.comparison",
     "DawidSkene": "models.dawid_skene",
+    "Decisions": "decisions.deciding",
     "Difficulty": "models.difficulty",
     "EM": "inference.em",
     "Fit": "results.fit",
@@ -26,14 +28,18 @@ _HOMES = {
     "Labels": "data.labels",
     "NUTS": "inference.nuts",
     "OneCoin": "models.one_coin",
+    "Plan": "decisions.planning",
     "Pooled": "models.pooled",
     "Simulation": "models.simulation",
     "Spammer": "models.spammer",
     "Subtypes": "models.subtypes",
     "compare": "results.comparison",
+    "decide": "decisions.deciding",
     "fit": "api",
     "load": "results.storage",
     "numpyro_model": "models.enumerated",
+    "plan": "decisions.planning",
+    "predict": "decisions.prediction",
     "read_labels": "data.reading",
     "simulate": "models.simulation",
 }

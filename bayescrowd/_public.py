@@ -3,10 +3,14 @@
 from bayescrowd.api import fit
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.reading import read_labels
+from bayescrowd.decisions.deciding import Decisions, decide
+from bayescrowd.decisions.planning import Plan, plan
+from bayescrowd.decisions.prediction import predict
 from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.inference.gibbs import Gibbs
 from bayescrowd.inference.nuts import NUTS
+from bayescrowd.models.auto import Auto
 from bayescrowd.models.class_conditional import ClassConditional
 from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.models.difficulty import Difficulty
@@ -23,25 +27,31 @@ from bayescrowd.results.storage import load
 __all__ = [
     "EM",
     "NUTS",
+    "Auto",
     "BayescrowdError",
     "BayescrowdWarning",
     "ClassConditional",
     "Comparison",
     "DawidSkene",
+    "Decisions",
     "Difficulty",
     "Fit",
     "Gibbs",
     "InputError",
     "Labels",
     "OneCoin",
+    "Plan",
     "Pooled",
     "Simulation",
     "Spammer",
     "Subtypes",
     "compare",
+    "decide",
     "fit",
     "load",
     "numpyro_model",
+    "plan",
+    "predict",
     "read_labels",
     "simulate",
 ]

@@ -18,13 +18,16 @@ from bayescrowd.data.limits import check_size
 from bayescrowd.data.overlap import overlap_warnings
 from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.files import FilePath
 from bayescrowd.inference.catalogue import choose_method
-from bayescrowd.inference.method import Method, Problem
+from bayescrowd.inference.method import Estimate, Method, Problem
 from bayescrowd.models.base import Model
 from bayescrowd.models.catalogue import choose_model
 from bayescrowd.options import whole_number
+from bayescrowd.results.checks.quick import misfit_warning
 from bayescrowd.results.convergence import judged
 from bayescrowd.results.fit import Fit
+from bayescrowd.results.history import carry_over
 from bayescrowd.text import quoted
 
 
@@ -34,6 +37,7 @@ def fit(
     method: Method | str | None = None,
     *,
     gold: Any = None,
+    history: Fit | FilePath | None = None,
     seed: int = 0,
     progress: bool | None = None,
 ) -> Fit:
@@ -42,29 +46,51 @@ def fit(
     labels: `Labels`, or anything that `read_labels` reads.
     model, method: an object, or a name for its default settings. The default method is Gibbs.
     gold: known classes for some items, as a file, table, Series or mapping.
+    history: an earlier fit, or its file or folder. What it learned of workers joins their prior.
     seed: the same seed gives the same result.
     progress: show a progress bar; by default, when standard error is a terminal.
     """
     model, method = choose_model(model), choose_method(method)
     whole_number(seed, "seed", least=0)
     labels = read_labels(labels, gold=gold)
-    _check_fit_for_use(labels)
+    if history is None:
+        _check_fit_for_use(labels)
+        carried, cautions = None, overlap_warnings(labels)
+    else:
+        labels, carried, cautions = carry_over(_as_fit(history), labels)
+    check_size(labels)
     if progress is None:
         progress = sys.stderr is not None and sys.stderr.isatty()
-    problem = Problem(labels, model.structure(), model.bind(labels), int(seed), progress)
+    prior = model.bind(labels, None if carried is None else carried.for_workers(labels.worker_ids))
+    problem = Problem(labels, model.structure(), prior, int(seed), progress)
 
     began = time.perf_counter()
     with jax.enable_x64(True):
-        estimate = method.run(problem)
+        estimate = _estimate(problem, method)
     seconds = time.perf_counter() - began
 
     if "converged" not in estimate.facts:
         estimate = judged(estimate, method)
-    estimate = replace(estimate, warnings=(*overlap_warnings(labels), *estimate.warnings))
-    result = Fit(labels, model, method, int(seed), seconds, _versions(), estimate)
+    result = Fit(labels, model, method, int(seed), seconds, _versions(), estimate, carried)
+    messages = filter(None, (*cautions, *estimate.warnings, misfit_warning(result)))
+    result = replace(result, estimate=replace(estimate, warnings=tuple(messages)))
     for message in result.warnings:
         warnings.warn(message, BayescrowdWarning, stacklevel=2)
     return result
+
+
+def _estimate(problem: Problem, method: Method) -> Estimate:
+    if problem.model.name != "auto":
+        return method.run(problem)
+    from bayescrowd.auto import fit_auto
+
+    return fit_auto(problem, method)
+
+
+def _as_fit(source: Fit | FilePath) -> Fit:
+    from bayescrowd.results.storage import load
+
+    return source if isinstance(source, Fit) else load(source)
 
 
 def _check_fit_for_use(labels: Labels) -> None:
@@ -76,7 +102,6 @@ def _check_fit_for_use(labels: Labels) -> None:
             "there is nothing to infer. Labels need two classes or more; if the wrong column was "
             "read, name the right one with --label."
         )
-    check_size(labels)
 
 
 @cache

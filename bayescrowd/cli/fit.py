@@ -1,5 +1,6 @@
 """`bayescrowd fit`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,6 +19,9 @@ def fit(
     out: outputs.Out,
     settings: Settings,
     source: Source,
+    history: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="An earlier fit, as the workers' prior.")
+    ] = None,
     plots: Annotated[bool, typer.Option("--plots", help="Also write plots as PNG.")] = False,
 ) -> None:
     """Infer each item's class and each worker's accuracy, and write them to a folder."""
@@ -26,7 +30,7 @@ def fit(
     from bayescrowd import api
 
     (method,) = settings.build_methods(settings.method)
-    result = api.fit(labels, settings.build_model(), method, seed=settings.seed)
+    result = api.fit(labels, settings.build_model(), method, history=history, seed=settings.seed)
     with staged(out) as folder:
         outputs.write_fit(result, folder, settings.prob)
         if plots:

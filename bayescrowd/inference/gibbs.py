@@ -21,7 +21,8 @@ from bayescrowd.models.tiles import Tiles
 from bayescrowd.options import whole_number
 
 LEAST_WARMUP_TO_MEASURE = 100
-WANTED_EFFICIENCY = 0.3  # Effective draws for each one kept, in the slowest quantity.
+# Effective draws for each one kept, in the slowest accuracy. Confusion entries mix more slowly.
+WANTED_EFFICIENCY = 0.8
 MOST_THIN, MOST_DRAW_WORK = 30, 500_000
 
 

@@ -1,5 +1,6 @@
 """The models by name."""
 
+from bayescrowd.models.auto import Auto
 from bayescrowd.models.base import Model
 from bayescrowd.models.class_conditional import ClassConditional
 from bayescrowd.models.dawid_skene import DawidSkene
@@ -12,7 +13,16 @@ from bayescrowd.options import one_of
 
 MODELS: dict[str, type[Model]] = {
     model.name: model
-    for model in (DawidSkene, OneCoin, ClassConditional, Spammer, Pooled, Difficulty, Subtypes)
+    for model in (
+        DawidSkene,
+        OneCoin,
+        ClassConditional,
+        Spammer,
+        Pooled,
+        Difficulty,
+        Subtypes,
+        Auto,
+    )
 }
 
 

@@ -35,37 +35,39 @@ def jax_key(key: Array) -> Array:
 
 def open_uniforms(key: Array, shape: tuple[int, ...]) -> Array:
     """Uniforms strictly between 0 and 1."""
-    return _to_uniform(random_bits(key, shape))
+    return _to_uniform(random_bits(key, shape), float)
 
 
 def normals(key: Array, shape: tuple[int, ...]) -> Array:
-    return _to_normal(random_bits(key, shape))
+    return _to_normal(random_bits(key, shape)).astype(float)
 
 
 def log_gamma(key: Array, shape: Array) -> Array:
     """The logarithms of Gamma(shape, 1) draws, by Marsaglia and Tsang's method.
 
     A shape below 1 is raised by 1 and the draw multiplied by U^(1/shape). In logarithms this
-    cannot underflow.
+    cannot underflow. The work is in single precision, which rounds a draw by about a millionth.
     """
+    shape = shape.astype(jnp.float32)
     small = shape < 1
     d = jnp.where(small, shape + 1, shape) - 1 / 3
     c = 1 / jnp.sqrt(9 * d)
 
     def propose(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        attempt, log_cubes = state
+        attempt, steps = state
         bits = lax.optimization_barrier(random_bits(subkey(key, attempt), shape.shape))
-        x = lax.optimization_barrier(_to_normal(bits))
-        root = 1 + c * x
-        log_cube = 3 * jnp.log(root)  # NaN, and so rejected, below zero
-        accept = jnp.log(_to_uniform(bits << 32)) < x * x / 2 + d * (1 - root**3 + log_cube)
-        return attempt + 1, jnp.where(jnp.isnan(log_cubes) & accept, log_cube, log_cubes)
+        t = lax.optimization_barrier(c * _to_normal(bits))
+        # Their test, with the large terms cancelled by hand. NaN, and so rejected, below t = -1.
+        bound = 3 * d * (jnp.log1p(t) - t + t**2 / 2 - t**3 / 3)
+        accept = jnp.log(_to_uniform(bits << 32, jnp.float32)) < bound
+        return attempt + 1, jnp.where(jnp.isnan(steps) & accept, t, steps)
 
     # NaN marks a draw still to be made. A shape that is not finite would be rejected for ever.
     start = jnp.ones((), jnp.uint64), jnp.where(jnp.isfinite(d), jnp.nan, jnp.zeros_like(d))
-    _, log_cubes = lax.while_loop(lambda state: jnp.isnan(state[1]).any(), propose, start)
-    lowered = jnp.log(open_uniforms(subkey(key, 0), shape.shape)) / shape
-    return lax.optimization_barrier(jnp.log(d) + log_cubes + jnp.where(small, lowered, 0))
+    _, steps = lax.while_loop(lambda state: jnp.isnan(state[1]).any(), propose, start)
+    lowered = jnp.log(_to_uniform(random_bits(subkey(key, 0), shape.shape), jnp.float32)) / shape
+    logs = jnp.log(d * (1 + steps) ** 3) + jnp.where(small, lowered, 0)
+    return lax.optimization_barrier(logs.astype(float))
 
 
 def dirichlets(key: Array, concentrations: dict[str, Array]) -> dict[str, Array]:
@@ -88,12 +90,12 @@ def _mix(bits: Array) -> Array:
     return bits ^ (bits >> 31)
 
 
-def _to_uniform(bits: Array) -> Array:
+def _to_uniform(bits: Array, dtype: type) -> Array:
     """From the top 31 bits, since a signed 32-bit conversion is the one that vectorises."""
-    return ((bits >> 33).astype(jnp.int32).astype(float) + 0.5) * 2.0**-31
+    return ((bits >> 33).astype(jnp.int32).astype(dtype) + 0.5) * 2.0**-31
 
 
 def _to_normal(bits: Array) -> Array:
     """From the top 24 bits, in single precision: right to 1e-7, out to 5.4 standard deviations."""
     centred = ((bits >> 40).astype(jnp.int32) * 2 + (1 - 2**24)).astype(jnp.float32)
-    return math.sqrt(2) * lax.erf_inv(centred * np.float32(2.0**-24)).astype(float)
+    return math.sqrt(2) * lax.erf_inv(centred * np.float32(2.0**-24))

@@ -6,7 +6,7 @@ An item is in one of S = K × G hidden states: a class, and one of G substates w
 """
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple, TypeVar
 
 import jax
@@ -47,7 +47,7 @@ def expected_counts(tables: Tables, tiles: Tiles) -> tuple[Tables, Array]:
         by_state, by_cell, total = carry
         weight = _at(tiles.weight, tile)
         q, log_likelihood = _posterior(log_weight, rows, tiles, tile, weight)
-        by_cell = _fold_cells(tiles, tile, by_cell, lambda sums, cells: _add(sums, cells, q))
+        by_cell = _fold_cells(tiles, tile, by_cell, partial(_add_rows, values=q))
         return by_state + q, by_cell, total + weight * log_likelihood
 
     lanes = jnp.shape(tiles.weight)[1]
@@ -71,10 +71,11 @@ def sampled_counts(
         by_state, by_cell, sums = carry
         q, _ = _posterior(log_weight, rows, tiles, tile)
         state = _pick(q, _at(uniforms, tile))
-        one = jnp.ones(len(state), jnp.int32)
-        by_cell = _fold_cells(
-            tiles, tile, by_cell, lambda counts, cells: _add(counts, cells * n_states + state, one)
-        )
+
+        def count(counts: Array, cells: Array) -> Array:
+            return _add(counts, (cells * n_states + state).ravel(), 1)
+
+        by_cell = _fold_cells(tiles, tile, by_cell, count)
         by_state = _add(by_state, state, _at(tiles.weight, tile))
         return by_state, by_cell, _put(sums, tile, _at(sums, tile) + q)
 
@@ -120,7 +121,9 @@ def _posterior(
 ) -> tuple[Array, Array]:
     """One tile's state probabilities, times `scale`, and its log likelihoods."""
     start = jnp.broadcast_to(log_weight, (jnp.shape(tiles.weight)[1], len(log_weight)))
-    evidence = _fold_cells(tiles, tile, start, lambda sums, cells: sums + _take(rows, cells))
+    evidence = _fold_cells(
+        tiles, tile, start, lambda sums, cells: sum((_take(rows, row) for row in cells), sums)
+    )
     # The barriers keep each step a flat loop that vectorises; fused, it is half as fast.
     apart = lax.optimization_barrier
     evidence = apart(evidence)
@@ -144,11 +147,11 @@ def _pick(q: Array, uniforms: Array) -> Array:
 def _fold_cells(
     tiles: Tiles, tile: Array, carry: Carry, update: Callable[[Carry, Array], Carry]
 ) -> Carry:
-    """Apply `update` to each row of cells in one tile."""
-    carry = reduce(update, jnp.unstack(_at(tiles.head, tile)), carry)
+    """Apply `update` to one tile's cells, as [row, lane]: the head, then each row of the tail."""
+    carry = update(carry, _at(tiles.head, tile))
     first, last = _at(tiles.tail_start, tile), _at(tiles.tail_start, tile + 1)
     return lax.fori_loop(
-        first, last, lambda row, so_far: update(so_far, _at(tiles.tail, row)), carry
+        first, last, lambda row, so_far: update(so_far, _at(tiles.tail, row)[None]), carry
     )
 
 
@@ -166,5 +169,12 @@ def _take(rows: Array, cells: Array) -> Array:
     return rows.at[cells].get(mode="promise_in_bounds")
 
 
-def _add(sums: Array, cells: Array, values: Array) -> Array:
+def _add(sums: Array, cells: Array, values: Array | int) -> Array:
     return sums.at[cells].add(values, mode="promise_in_bounds")
+
+
+def _add_rows(sums: Array, cells: Array, values: Array) -> Array:
+    """Add each lane's values to its cell in every row."""
+    if len(cells) > MOST_UNROLLED:
+        return _add(sums, cells, values)
+    return reduce(lambda so_far, row: _add(so_far, row, values), cells, sums)

@@ -23,7 +23,7 @@ CELLS_AT_ONCE = 2**22
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """A simulated crowd. `parameters` has `class_prior`, `confusion`, `accuracy` and the model's own."""
+    """A crowd. `parameters` has `class_prior`, `confusion`, `accuracy` and the model's own."""
 
     labels: Labels
     truth: pd.Series

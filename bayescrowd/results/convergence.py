@@ -81,8 +81,8 @@ def _problems(facts: dict[str, Any], chains: int, most_rhat: float, method: Meth
         )
     if facts["divergences"]:
         problems.append(
-            f"NUTS had {counted(facts['divergences'], 'divergence')}, so it may have missed part of "
-            "the posterior. Raise --target-accept to 0.95, or use --method gibbs."
+            f"NUTS had {counted(facts['divergences'], 'divergence')}, so it may have missed "
+            "part of the posterior. Raise --target-accept to 0.95, or use --method gibbs."
         )
     if facts["min_ebfmi"] is not None and facts["min_ebfmi"] < LEAST_EBFMI:
         problems.append(

@@ -58,7 +58,7 @@ class Fit:
         return tables.confusion(self.labels, self.estimate, prob)
 
     def classes(self, prob: float = 0.9) -> pd.DataFrame:
-        """Each class's share of the items. With two classes, the positive one's is the prevalence."""
+        """Each class's share of the items. The positive class's share is the prevalence."""
         return tables.classes(self.labels, self.estimate, prob)
 
     def diagnostics(self) -> pd.DataFrame:
@@ -92,7 +92,7 @@ class Fit:
         return deepcopy(summary)
 
     def to_arviz(self) -> Any:
-        """The draws as the installed ArviZ takes them: `DataTree`, or `InferenceData` before 1.0."""
+        """The draws as the installed ArviZ takes them: `DataTree`, or 0.23's `InferenceData`."""
         from bayescrowd.results.arviz_bridge import to_arviz
 
         return to_arviz(self)

@@ -118,7 +118,8 @@ def _groups(fit: Fit) -> Groups:
     ids = {"items": labels.item_ids, "workers": labels.worker_ids, "classes": labels.classes}
     constants: Arrays = {"gold": labels.gold}
     if fit.history is not None:
-        ids["history_workers"], constants["history"] = fit.history.worker_ids, fit.history.counts
+        ids["history_workers"] = fit.history.worker_ids
+        constants |= {"history": fit.history.counts, "history_marks": fit.history.marks}
     for name, index in ids.items():
         constants[f"{name}_text"], constants[f"{name}_offsets"] = _pack(index)
     groups = arviz_groups(fit) | {
@@ -164,9 +165,9 @@ def _fit(groups: Groups, record: dict[str, Any], file: Path) -> Fit:
         extras=arrays("extras"),
         warnings=tuple(record["warnings"]),
     )
-    history = (
-        History(ids("history_workers"), constants["history"]) if "history" in constants else None
-    )
+    history = None
+    if "history" in constants:
+        history = History(ids("history_workers"), constants["history"], constants["history_marks"])
     model, method = settings("model", MODELS), settings("method", METHODS)
     seed, seconds, versions = record["seed"], record["seconds"], record["versions"]
     return Fit(labels, model, method, seed, seconds, versions, estimate, history)
