@@ -5,16 +5,14 @@ def fit(source: Source, out: Path) -> None:
     labels = source.read()
 """
 
-import functools
-import inspect
 import sys
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bayescrowd.cli.flag_groups import with_flags
 from bayescrowd.errors import BayescrowdWarning
 from bayescrowd.text import counted, for_terminal
 
@@ -101,26 +99,4 @@ def print_account(labels: "Labels") -> None:
     print(*map(for_terminal, lines), sep="\n", file=sys.stderr)
 
 
-def reads_labels(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of `Source` in place of the command's one parameter of that type.
-
-    The LABELS argument takes that parameter's place among the arguments; the flags come last.
-    """
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    hints = get_type_hints(command, include_extras=True)
-    (name,) = (name for name, hint in hints.items() if hint is Source)
-    paths, *flags = inspect.signature(Source).parameters.values()
-    own = [
-        paths if parameter.name == name else parameter.replace(annotation=hints[parameter.name])
-        for parameter in inspect.signature(command).parameters.values()
-    ]
-    parameters = [parameter.replace(kind=keyword) for parameter in (*own, *flags)]
-
-    @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
-        source = Source(**{field.name: arguments.pop(field.name) for field in fields(Source)})
-        command(**arguments, **{name: source})
-
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapper
+reads_labels = with_flags(Source)

@@ -23,7 +23,7 @@ from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.data.layouts.roles import find_item, find_role, spare_columns
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import check_classes
-from bayescrowd.data.names import is_unnamed
+from bayescrowd.data.names import is_unnamed, rank
 from bayescrowd.data.options import Options
 from bayescrowd.data.sources import read_each
 from bayescrowd.data.table import Table
@@ -51,7 +51,7 @@ def read_gold(labels: Labels, source: Any) -> pd.Series:
 
 def add_gold(labels: Labels, source: Any, options: Options, ledger: Ledger) -> Labels:
     try:
-        rows = _gold_rows(source, options, ledger)
+        rows = _gold_rows(source, labels, options, ledger)
         total = len(rows)
         rows = rows.rows(_has_class(rows.label, labels, options))
         if len(rows) == 0:
@@ -81,7 +81,7 @@ def add_carried_gold(
 ) -> Labels:
     """Use an export's own gold. A flaw in it does not stop the labels from being read."""
     try:
-        rows = unwrapped(Answers(item, Column.repeated("gold", len(item)), gold))
+        rows = unwrapped(_rows(item, gold))
         codes = _item_codes(item, labels)
         keep = _has_class(rows.label, labels, options) & (codes >= 0)
         if not keep.any():
@@ -95,15 +95,16 @@ def add_carried_gold(
     return labels
 
 
-def _gold_rows(source: Any, options: Options, ledger: Ledger) -> Answers:
+def _gold_rows(source: Any, labels: Labels, options: Options, ledger: Ledger) -> Answers:
     if isinstance(source, Mapping) and not any(map(np.ndim, list(source.values())[:1])):
-        item, truth = Column.of(source), Column.of(source.values())
-        return unwrapped(Answers(item, Column.repeated("gold", len(item)), truth))
+        return unwrapped(_rows(Column.of(source), Column.of(source.values())))
+    if isinstance(source, tuple) and len(source) == 2 and all(np.ndim(v) == 1 for v in source):
+        source = dict(zip(("item", "truth"), source, strict=True))
     if isinstance(source, pd.Series):
         source = pd.DataFrame({"item": source.index.to_flat_index(), "truth": source.array})
     own = Ledger()
     reading = Options(encoding=options.encoding)
-    parts = read_each(source, lambda table: _gold_columns(table, options), reading, own)
+    parts = read_each(source, lambda table: _gold_columns(table, labels, options), reading, own)
     own.notes = {f"Gold: {text}": is_warning for text, is_warning in own.notes.items()}
     own.left_out.clear()  # the account counts labels
     ledger.absorb(own)
@@ -111,7 +112,7 @@ def _gold_rows(source: Any, options: Options, ledger: Ledger) -> Answers:
     return rows.rows(~(rows.item.is_empty() & rows.label.is_empty()))
 
 
-def _gold_columns(table: Table, options: Options) -> Answers:
+def _gold_columns(table: Table, labels: Labels, options: Options) -> Answers:
     try:
         truth = find_role(table, "gold", None)
         if truth is None:
@@ -135,7 +136,18 @@ def _gold_columns(table: Table, options: Options) -> Answers:
             "Name those two item and truth."
         )
     table.load(truth, *item)
-    return Answers(table.ids(item), Column.repeated("gold", len(table[truth])), table[truth])
+    rows = _rows(table.ids(item), table[truth])
+    first, second = table.names[item[0]], table.names[truth]
+    is_row = rank(second, "gold") is None and rank(second, "label") is None
+    if table.has_header and not table.in_memory and is_row and first in labels.item_ids:
+        return combined(
+            [_rows(Column.of([first]), Column.of([second])), rows]
+        )  # no header after all
+    return rows
+
+
+def _rows(item: Column, truth: Column) -> Answers:
+    return Answers(item, Column.repeated("gold", len(item)), truth)
 
 
 def _has_class(truth: Column, labels: Labels, options: Options) -> NDArray[np.bool_]:

@@ -15,6 +15,7 @@ MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_PACKING_RATIO = 200  # unpacked bytes for each packed byte, once past the allowance
 UNPACKED_ALLOWANCE = 256 * 2**20
 MAX_COLUMNS = 100_000
+MAX_TABLE_CELLS = 1_000_000_000  # rows × the columns that are read, empty cells included
 MAX_LINE_CHARACTERS = 50_000_000
 MAX_SHEET_CELLS = 50_000_000
 
@@ -49,6 +50,14 @@ def check_size(labels: Labels) -> None:
         )
 
 
+def check_cells(n_cells: int) -> None:
+    if n_cells > MAX_TABLE_CELLS:
+        raise InputError(
+            f"The table has more than {MAX_TABLE_CELLS:,} cells, which is the limit. "
+            "Give it in the long layout: one row for each item, worker and label."
+        )
+
+
 def unpacked_limit(packed_bytes: int) -> int:
     """How many bytes a compressed file or workbook of this size may unpack to."""
     return min(MAX_UNPACKED_BYTES, max(UNPACKED_ALLOWANCE, MAX_PACKING_RATIO * packed_bytes))
@@ -61,8 +70,3 @@ def check_unpacked(unpacked_bytes: int, packed_bytes: int) -> None:
             f"It unpacks to more than {limit / 2**20:,.0f} MB, the limit for a compressed file of "
             "its size. If it really holds labels, unpack it or save it as CSV, and give that file."
         )
-
-
-def check_rows(n_rows: int, packed_bytes: int) -> None:
-    """Parquet can state billions of equal rows in a few bytes. Each takes 12 bytes as a label."""
-    check_unpacked(12 * n_rows, packed_bytes)

@@ -13,9 +13,7 @@ def natural_order(texts: pa.Array) -> NDArray[np.int64]:
     """The positions that sort distinct texts with `w2` before `w10`."""
     starts = range(0, len(texts), _CHUNK)
     keys = pa.chunked_array([_keys(texts[s : s + _CHUNK]) for s in starts], pa.large_binary())
-    table = pa.table({"key": keys.combine_chunks(), "text": texts})
-    order = pc.sort_indices(table, [("key", "ascending"), ("text", "ascending")])
-    return order.to_numpy().view(np.int64)
+    return pc.sort_indices(keys.combine_chunks()).to_numpy().view(np.int64)
 
 
 def _keys(texts: pa.Array) -> pa.Array:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from bayescrowd.data.columns import SPACES, Column, ColumnBuilder, joined
 from bayescrowd.data.ledger import Ledger
-from bayescrowd.data.limits import MAX_COLUMNS
+from bayescrowd.data.limits import MAX_COLUMNS, check_cells
 from bayescrowd.data.names import plain
 from bayescrowd.data.options import split_commas
 from bayescrowd.data.writing import unguard
@@ -46,7 +46,10 @@ class Table:
         if not wanted:
             return
         builders = [ColumnBuilder() for _ in wanted]
+        n_rows = 0
         for batch in self.batches(wanted):
+            n_rows += len(batch[0])
+            check_cells(n_rows * len(wanted))
             for builder, array in zip(builders, batch, strict=True):
                 builder.add(array)
         for position in wanted:

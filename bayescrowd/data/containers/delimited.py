@@ -32,6 +32,7 @@ from bayescrowd.data.containers.header import (
 )
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import MAX_LINE_CHARACTERS
+from bayescrowd.data.names import rank
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table, check_width
 from bayescrowd.data.writing import unguard
@@ -56,9 +57,11 @@ def read_delimited(stream: IO[bytes], encoding: str, options: Options, ledger: L
     rows = [row for _, row in sample]
     header = find_header(rows, options, ledger)
     body = [row for row in rows[header.first_data_row :] if len(row) > 1]
-    if header.present and _lacks_row_names(header.names, body):
-        header = replace(header, names=["", *header.names])
     starts = [line for line, _ in sample]
+    is_like_r = separator in " \t" or lines[starts[header.row]].startswith('"')
+    if header.present and is_like_r and _lacks_row_names(header.names, body):
+        header = replace(header, names=["", *header.names])
+        ledger.note("The header is one cell short, so the first column is read as row names.")
     n_above = starts[header.first_data_row] if header.first_data_row < len(rows) else len(lines)
     header_line = lines[starts[header.row]].strip() if header.present else None
     width = Counter(map(len, body)).most_common(1)[0][0] if body else len(header.names)
@@ -215,6 +218,7 @@ def _lacks_row_names(names: Row, body: list[Row]) -> bool:
         and all(len(row) == len(names) + 1 for row in body)
         and sum(bool(row[-1].strip()) for row in body) * 4 > len(body)
         and len({row[0] for row in body}) == len(body)
+        and (rank(names[0], "item") is None or known_names(names, Options()) == 3)
     )
 
 

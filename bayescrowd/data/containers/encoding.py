@@ -30,6 +30,8 @@ _PLAUSIBLE = (
     ("cp949", "iso2022_kr", f"[가-힣{_CJK_PUNCTUATION}]+"),
     ("gb18030", "gb2312", f"[一-鿿{_CJK_PUNCTUATION}“”‘’…—]+"),
     ("cp932", "cp932", f"[ぁ-ヿ一-鿿{_CJK_PUNCTUATION}]+"),
+    ("euc_jp", "euc_jp", f"[ぁ-ヿ一-鿿{_CJK_PUNCTUATION}]+"),
+    ("big5", "big5", f"[一-鿿{_CJK_PUNCTUATION}]+"),
 )
 
 
@@ -129,7 +131,8 @@ def _is_plausible(sample: bytes, name: str, core: str, pattern: str) -> bool:
         return False
     if name != "cp1252" and re.search(r"[a-z][^\W\x00-\x7f][a-z]", text):
         return False  # a lone letter inside a Latin word is an accent in some other encoding
-    if name == "cp1252" and not re.search(r"[A-Za-z][^\0-\x7f]|[^\0-\x7f][A-Za-z]|[€£°]", text):
+    in_latin_words = re.search(r"[A-Za-z][^\0-\x7f]|[^\0-\x7f][A-Za-z]", text)
+    if name == "cp1252" and not in_latin_words and re.search(r"[^\0-\x7f]{2}", text):
         return False
     runs = re.findall(r"[^\x00-\x7f]+", text)
     return sum(bool(re.fullmatch(pattern, run)) for run in runs) >= 0.9 * len(runs)

@@ -42,6 +42,7 @@ _DAMAGE = (
 )
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old Excel file (.xls), or a workbook with a password",
+    b"ARROW1\0": "an Arrow or Feather file",
     b"%PDF": "a PDF",
     b"SQLite format": "a SQLite database",
     b"\x89HDF": "an HDF5 file, such as a saved fit",
@@ -167,8 +168,6 @@ def _table(member: Member, size: int, options: Options) -> Table:
     stream.seek(0)
     if head.startswith(b"PAR1") and not head.decode("latin-1")[4:5].isprintable():
         return read_parquet(stream, size)
-    if head.startswith(b"ARROW1\0"):
-        return table_from_memory(pa.ipc.open_file(stream).read_all(), options)
     if head.startswith(b"\x93NUMPY"):
         return table_from_memory(_array(stream), options)
     for magic, kind in _UNREAD.items():

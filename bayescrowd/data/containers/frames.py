@@ -1,5 +1,6 @@
 """Typed tables: pandas, Polars, Arrow, Parquet and arrays."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 from bayescrowd.data.columns import text_array, text_of
 from bayescrowd.data.containers.json_text import table_from_object, table_from_records
 from bayescrowd.data.ledger import Ledger
-from bayescrowd.data.limits import check_rows
+from bayescrowd.data.limits import check_unpacked
 from bayescrowd.data.names import ROLES, is_unnamed
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table
@@ -32,9 +33,16 @@ def table_from_memory(source: Any, options: Options) -> Table:
 def read_parquet(stream: IO[bytes], packed_bytes: int) -> Table:
     import pyarrow.parquet
 
-    file = pyarrow.parquet.ParquetFile(stream, pre_buffer=False, buffer_size=2**20)
-    n_rows = file.metadata.num_rows
-    check_rows(n_rows, packed_bytes)
+    metadata = pyarrow.parquet.read_metadata(stream)
+    n_rows = metadata.num_rows
+    sizes = _column_bytes(metadata)
+    # A few bytes can state billions of equal rows. Each takes 12 bytes as a label.
+    check_unpacked(max(12 * n_rows, sizes.total()), packed_bytes)
+    # Text that repeats stays coded, rather than being spelled out for every row.
+    coded = [name for name, size in sizes.items() if size < max(2**24, 4 * n_rows)]
+    file = pyarrow.parquet.ParquetFile(
+        stream, read_dictionary=[name for name in coded if "." not in name], buffer_size=2**20
+    )
     stored = sorted(file.schema_arrow.names, key=lambda name: not is_unnamed(name))
     counter = _range_index(file.schema_arrow, n_rows)
 
@@ -53,6 +61,14 @@ def read_parquet(stream: IO[bytes], packed_bytes: int) -> Table:
     if len(set(stored)) < len(stored):
         raise InputError("Two of its columns have the same name. Rename one.")
     return Table([*counter, *stored], batches)
+
+
+def _column_bytes(metadata: Any) -> Counter[str]:
+    sizes: Counter[str] = Counter()
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        for chunk in map(group.column, range(group.num_columns)):
+            sizes[chunk.path_in_schema] += chunk.total_uncompressed_size
+    return sizes
 
 
 def _range_index(schema: pa.Schema, n_rows: int) -> dict[str, range]:

@@ -1,13 +1,14 @@
 """Find the header among the first rows of a sheet or text file, below any title."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 from bayescrowd.data.columns import SPACES, text_array
 from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.limits import check_cells
 from bayescrowd.data.names import ROLES, plain, rank, shape, with_role
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table, check_width
@@ -93,8 +94,9 @@ def table_from_rows(rows: list[Row], options: Options, ledger: Ledger) -> Table:
     return Table(names, batches, ledger, has_header=header.present)
 
 
-def columns_of(rows: Sequence[Row], positions: Iterable[int]) -> list[pa.Array]:
+def columns_of(rows: Sequence[Row], positions: Sequence[int]) -> list[pa.Array]:
     """Some columns of rows that may be short."""
+    check_cells(len(rows) * len(positions))
     return [text_array([row[p] if p < len(row) else "" for row in rows]) for p in positions]
 
 
@@ -113,7 +115,11 @@ def _header_row(rows: list[Row], options: Options) -> int:
             continue
         is_short = filled[number] <= max(2, width // 2) or row[0].startswith("#")
         if not is_short or not _leaves_unnamed(row, rows[number + 1 :]):
-            return number + _is_above_names(row, rows[number + 1 :])
+            below = rows[number + 1 :]
+            follows_names = number > 0 and filled[number - 1] == len(row) - 1 > 1
+            if follows_names and _is_data(row, below):
+                return number - 1  # a header one cell short
+            return number + _is_above_names(row, below)
     return next(number for number, row in enumerate(rows) if row)
 
 
@@ -147,18 +153,28 @@ def _is_underline(body: list[Row]) -> bool:
 
 def _is_data(first: Row, body: list[Row]) -> bool:
     """Whether the first row looks like the rows below it, and so is not a header."""
-    if not body or not first[0]:
+    if not any(body) or not first[0]:
         return False
     if len(first) > 3 and any(first == [str(n + s) for n in range(len(first))] for s in (0, 1)):
         return False
-    recurs = alike = 0
-    cells = [(position, cell) for position, cell in enumerate(first[:50]) if cell]
-    for position, cell in cells:
-        below = {row[position] for row in body if position < len(row) and row[position]}
-        if re.search(r"\d", cell):
-            alike += shape(cell) in map(shape, below)
-        elif cell in below:
-            recurs += 1
-        elif position == 0 and below and all(re.search(r"\d", value) for value in below):
-            return False
-    return recurs > 0 or alike == len(cells) or (alike >= 2 and len(cells) == 3)
+    cells = [cell for cell in first[:50] if cell]
+    columns = [
+        [row[position] for row in body if position < len(row) and row[position]]
+        for position, cell in enumerate(first[:50])
+        if cell
+    ]
+    recurs = [cell in below for cell, below in zip(cells, columns, strict=True)]
+    all_repeat = all(len(set(below)) < len(below) for below in columns)
+    is_rare = sum(recurs) * 2 < len(cells) if len(cells) > 3 else not any(recurs)
+    if all_repeat and is_rare and len(set(cells)) == len(cells):
+        return False  # workers with numbers for names, above their labels
+    if _has_digit(cells[0]):
+        if shape(cells[0]) in map(shape, columns[0]):
+            return True
+    elif not recurs[0] and columns[0] and all(map(_has_digit, columns[0])):
+        return False
+    return any(found and not _has_digit(cell) for cell, found in zip(cells, recurs, strict=True))
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))

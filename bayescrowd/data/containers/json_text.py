@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.data.columns import ColumnBuilder, text_array, text_of
+from bayescrowd.data.columns import Column, ColumnBuilder, text_array, text_of
 from bayescrowd.data.containers.header import table_from_rows
 from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.limits import check_cells
 from bayescrowd.data.names import with_role
 from bayescrowd.data.nested import check_depth, objects, too_deep
 from bayescrowd.data.options import Options
@@ -63,13 +64,31 @@ def table_from_records(records: Iterable[Mapping[str, Any]], ledger: Ledger) -> 
         for key in dict.fromkeys(chain.from_iterable(batch)):
             if key not in builders:
                 check_width(len(builders) + 1)
+                check_cells(n_rows * len(builders))
                 builders[key] = ColumnBuilder()
                 builders[key].add_coded(np.zeros(n_rows, np.int8), text_array([""]))
-        for key, builder in builders.items():
-            builder.add(text_array([_cell(record.get(key)) for record in batch]))
         n_rows += len(batch)
+        check_cells(n_rows * len(builders))
+        _add_records(batch, builders)
     names = text_array(builders).to_pylist()
     return Table.of(names, [builder.finish() for builder in builders.values()], ledger)
+
+
+def _add_records(batch: list[Mapping[str, Any]], builders: dict[str, ColumnBuilder]) -> None:
+    if sum(map(len, batch)) * 4 > len(batch) * len(builders):
+        for key, builder in builders.items():
+            builder.add(text_array([_cell(record.get(key)) for record in batch]))
+        return
+    # Mostly gaps, as when each worker is a key: touch only the cells that are there.
+    filled: dict[str, dict[int, str]] = {key: {} for key in builders}
+    for row, record in enumerate(batch):
+        for key, value in record.items():
+            filled[key][row] = _cell(value)
+    for key, cells in filled.items():
+        column = Column.of(["", *cells.values()])
+        codes = np.full(len(batch), column.codes[0])
+        codes[list(cells)] = column.codes[1:]
+        builders[key].add_coded(codes, column.values)
 
 
 def table_from_object(value: Any, options: Options, ledger: Ledger) -> Table:
@@ -93,12 +112,12 @@ def table_from_object(value: Any, options: Options, ledger: Ledger) -> Table:
         return table_from_records([value], ledger)
     if len(holders) == 1 and (len(value) == 1 or not with_role(list(map(str, value)), "item")):
         return table_from_records(value[holders[0]], ledger)
-    if all(isinstance(member, list) for member in members) and len(holders) > 2:
-        return _from_lists_of_records(value, ledger)
     for key in ("annotations", "labels", "data", "records"):
         if key in holders and not with_role(list(map(str, value)), "item"):
             ledger.note(f"Read the records under {quoted(key)}.")
             return table_from_records(value[key], ledger)
+    if all(isinstance(member, list) for member in members):
+        return _from_lists_of_records(value, ledger)
     return table_from_records([value], ledger)
 
 
@@ -196,8 +215,8 @@ def _from_mappings(
 
 
 def _from_lists_of_records(value: Mapping[str, list[Any]], ledger: Ledger) -> Table:
-    """{item: [{"worker": ..., "label": ...}, ...]}, or the same by worker."""
-    records = ({"": key, **row} for key, rows in value.items() for row in objects(rows, key))
+    """{item: [{"worker": ..., "label": ...}, ...]}."""
+    records = ({"key": key, **row} for key, rows in value.items() for row in objects(rows, key))
     return table_from_records(records, ledger)
 
 

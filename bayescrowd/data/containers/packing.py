@@ -66,7 +66,7 @@ class Unpacker:
             raise InputError("This kind of office document is not read. Save it as xlsx or CSV.")
         else:
             for entry in sorted(entries, key=lambda entry: entry.filename):
-                if self._is_data(entry.filename):
+                if self._is_data(entry.filename, entry.file_size):
                     copy = self._copy(archive.open(entry))
                     yield from self.members(entry.filename, copy, layer + 1)
 
@@ -78,18 +78,18 @@ class Unpacker:
                 copies = [
                     (entry.name, self._copy(archive.extractfile(entry)))
                     for entry in sorted(archive, key=lambda entry: entry.name)
-                    if entry.isfile() and self._is_data(entry.name)
+                    if entry.isfile() and self._is_data(entry.name, entry.size)
                 ]
         except tarfile.TarError as error:
             raise OSError(str(error)) from None
         for name, copy in copies:
             yield from self.members(name, copy, layer + 1)
 
-    def _is_data(self, name: str) -> bool:
+    def _is_data(self, name: str, size: int) -> bool:
         path = PurePosixPath(name.lower())
         if "__macosx" in path.parts or path.name.startswith((".", "~$")):
             return False
-        if path.suffix in _NOT_DATA or path.stem in ("readme", "license", "licence"):
+        if size == 0 or path.suffix in _NOT_DATA or path.stem in ("readme", "license", "licence"):
             self.skipped.append(name)
             return False
         return True

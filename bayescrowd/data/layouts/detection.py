@@ -4,7 +4,7 @@ import numpy as np
 
 from bayescrowd.data.layouts import long, patterns, wide
 from bayescrowd.data.layouts.roles import candidates, spare_columns
-from bayescrowd.data.names import rank, with_role, words
+from bayescrowd.data.names import is_unnamed, rank, shape, with_role, words
 from bayescrowd.data.options import Options, split_commas
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
@@ -21,6 +21,8 @@ def generic_layout(table: Table, options: Options) -> str:
         labels = []  # such as ann_label and bob_label
     if workers and labels:
         return "long"
+    if len(table.names) > 3 and all(rank(table.names[p], "label") == 2 for p in labels):
+        labels = [] if _has_numbered_columns(table) else labels  # "category" may describe the item
     if long.numbered_pairs(table) or long.nested_answers(table) is not None:
         return "long"
     if labels and not _has_numbered_workers(table):
@@ -38,6 +40,11 @@ def generic_layout(table: Table, options: Options) -> str:
 
 def _named_after_workers(table: Table) -> bool:
     return not with_role(table.names, "label")
+
+
+def _has_numbered_columns(table: Table) -> bool:
+    shapes = [shape(name) for name in table.names if name]
+    return len(set(shapes)) < len(shapes)
 
 
 def _has_numbered_workers(table: Table) -> bool:
@@ -81,6 +88,8 @@ def _with_count_column(table: Table, position: int, options: Options) -> str:
         return _wide_or_refuse(table, options)
     classes = set().union(*(wide.vocabulary(table[p]) for p in kept))
     is_unlike_labels = bool(wide.vocabulary(table[position]) - classes)
+    if candidates(table, "item") and not is_unlike_labels:
+        return _wide_or_refuse(table, options)  # a worker called N
     has_patterns = len(kept) > 1 and not table.ids(kept).has_repeats()
     if has_patterns and is_unlike_labels and not candidates(table, "item"):
         return "patterns"
@@ -115,14 +124,15 @@ def _wide_or_refuse(table: Table, options: Options) -> str:
 
 def _is_plainly_wide(table: Table, ids: list[int], kept: list[int], others: list[int]) -> bool:
     """A long table of numbers under unknown names must not pass for a wide one."""
-    if table.has_header and wide.are_siblings(table, kept) and (ids or not others):
-        return True
-    if ids:
-        return not table.ids(ids).has_repeats() or len(kept) > 3
-    if set(others) & set(spare_columns(table, ())):
-        return False
+    siblings = table.has_header and wide.are_siblings(table, kept)
     sizes = [len(wide.vocabulary(table[position])) for position in kept]
-    return len(kept) > 4 or max(sizes) <= 1.5 * min(sizes) + 1
+    if ids and not (is_unnamed(table.names[ids[0]]) and wide.counts_rows(table[ids[0]])):
+        return siblings or not table.ids(ids).has_repeats() or len(kept) > 3
+    if _has_numbered_workers(table) or len(kept) > 4:
+        return True
+    if not siblings and set(others) & set(spare_columns(table, ())):
+        return False
+    return max(sizes) <= (2 * min(sizes) + 3 if siblings or ids else 1.5 * min(sizes) + 1)
 
 
 def _holds_vote_counts(table: Table, positions: list[int]) -> bool:

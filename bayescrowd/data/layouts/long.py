@@ -14,8 +14,10 @@ from bayescrowd.data.nested import first_value, lists, objects
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
-from bayescrowd.text import counted, quoted
+from bayescrowd.text import counted, listed, quoted
 
+_MOST_FIELDS = 50
+_UNFINISHED = "rejected|discarded|draft|cancell?ed|skipped|expired"
 _QUESTION_NAMES = ("question", "task", "criterion", "aspect", "dimension", "attribute", "variable")
 
 
@@ -62,12 +64,13 @@ def numbered_pairs(table: Table) -> list[tuple[int, int]]:
 
 def nested_answers(table: Table) -> int | None:
     """A column that lists each item's answers, as objects with a worker in them."""
-    for position, name in enumerate(table.names):
-        if rank(name, "label") is not None or rank(name, "worker") is not None:
-            value = first_value(table[position])
-            entry = value[0] if isinstance(value, list) and value else None
-            if isinstance(entry, dict) and with_role([str(key) for key in entry], "worker"):
-                return position
+    if len(table.names) > _MOST_FIELDS:
+        return None
+    for position, column in enumerate(table.everything()):
+        value = first_value(column)
+        entry = value[0] if isinstance(value, list) and value else None
+        if isinstance(entry, dict) and with_role([str(key) for key in entry], "worker"):
+            return position
     return None
 
 
@@ -100,7 +103,7 @@ def _columns(
         item = [_only(table, "item", spare)]
         spare = []
     if label is None:
-        label = _only(table, "label", spare)
+        label = _only(table, "label", [p for p in spare if rank(table.names[p], "item") is None])
     if len({worker, label, *item}) < len(item) + 2:
         raise InputError("--item, --worker and --label must name different columns.")
     is_vague = options.item is None and plain(table.names[item[0]]) in ("id", "uuid")
@@ -139,10 +142,11 @@ def _note_columns(table: Table, item: list[int], worker: int, label: int, option
             rank(name, "label") == 1 or (rank(name, "label") and rank(table.names[label], "label"))
         ):
             table.ledger.note(f"{quoted(name)} could be the label too: choose it with --label.")
-        elif plain(name) == "status" and (n := int(table[position].matches("rejected").sum())):
+        elif plain(name) == "status" and (rows := table[position].matches(_UNFINISHED)).any():
             table.ledger.warn(
-                f"Used {counted(n, 'row')} whose {quoted(name)} is 'rejected'. "
-                "Remove them if that work should not count."
+                f"Used {counted(int(rows.sum()), 'row')} whose {quoted(name)} is "
+                f"{listed(sorted(table[position][rows].distinct()))}. Remove them if that work "
+                "should not count."
             )
         elif plain(name).removesuffix("id") in _QUESTION_NAMES and len(item) == 1:
             _warn_of_questions(table, position, item[0], worker)

@@ -39,7 +39,7 @@ def id_columns(table: Table, role: str, given: str | None) -> list[int]:
         return [min(named, key=lambda position: columns[position].has_repeats())]
     index = filled[:1] if filled and is_unnamed(table.names[filled[0]]) else []
     rest = [position for position in filled if position not in index]
-    if index and not _counts_rows(columns[index[0]]):
+    if index and not counts_rows(columns[index[0]]):
         return index
     for position in rest[:1] + rest[-1:] if len(rest) > 1 else []:
         if _holds_ids(table, position, [other for other in rest if other != position]):
@@ -73,6 +73,8 @@ def label_columns(table: Table, taken: Taken, *, sure: bool) -> tuple[list[int],
     columns = table.everything()
     filled = [p for p, c in enumerate(columns) if p not in taken and not c.is_empty().all()]
     kept = [p for p in filled if not _is_other_kind(table.names[p])]
+    if sum(rank(table.names[p], "item") is None for p in kept) > 1:
+        kept = [p for p in kept if rank(table.names[p], "item") is None]
     words = {position: vocabulary(columns[position]) for position in kept}
     n_columns_with = Counter(word for own in words.values() for word in own)
     shapes = Counter(shape(table.names[position]) for position in kept)
@@ -118,11 +120,14 @@ def melted(table: Table, rows: Column, positions: list[int], options: Options) -
     answers = Answers(rows[row], worker, label)
     if len(label.values) > 20 * MAX_CLASSES:
         return answers
-    declared = set(map(folded, options.classes or ()))
-    is_gap = [folded(value) in GAP_MARKS - declared for value in label.values.to_pylist()]
-    if marks := [value for value, gap in zip(label.values.to_pylist(), is_gap, strict=True) if gap]:
+    values = label.values.to_pylist()
+    gaps = GAP_MARKS if any("+" in value for value in values) else GAP_MARKS | {"-", "--", "—"}
+    gaps -= set(map(folded, options.classes or ()))
+    is_gap = [folded(value) in gaps for value in values]
+    if marks := [value for value, gap in zip(values, is_gap, strict=True) if gap]:
         table.ledger.note(
-            f"In a wide table {listed(marks)} marks a gap. To keep it as a class, use --classes."
+            f"In a wide table {listed(sorted(marks))} marks a gap. "
+            "To keep it as a class, use --classes."
         )
     return answers.without(label.where(is_gap), "cell that marks a gap", table.ledger)
 
@@ -140,7 +145,7 @@ def chosen_columns(table: Table, taken: list[int], role: str, given: str | None)
     for position in [p for p in others if rank(table.names[p], "gold") is not None]:
         note_unused_gold(table, position)
         others.remove(position)
-    if others := [p for p in others if table.names[p] or not _counts_rows(table[p])]:
+    if others := [p for p in others if table.names[p] or not counts_rows(table[p])]:
         table.ledger.warn(
             f"Not read as labels: the {'column' if len(others) == 1 else 'columns'} "
             f"{table.listing(others)}. To choose the columns, list them as --{role} a,b,c."
@@ -188,7 +193,7 @@ def _is_other_kind(name: str) -> bool:
     )
 
 
-def _counts_rows(column: Column) -> bool:
+def counts_rows(column: Column) -> bool:
     if len(column.values) != len(column):
         return False
     first = column.at(0) if len(column) else ""

@@ -1,0 +1,73 @@
+import csv
+import gzip
+import io
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from bayescrowd.cli.app import run
+from tests.conftest import SHARED
+from tests.data.helpers import long_csv
+
+CASES_FILE = SHARED / "inputs/cases.json"
+CASES = json.loads(CASES_FILE.read_text()) if CASES_FILE.exists() else [{"file": "absent"}]
+
+
+def rows_in(text):
+    header, *rows = csv.reader(io.StringIO(text))
+    assert header == ["item", "worker", "label"]
+    return sorted(rows)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
+def test_files_as_users_bring_them(case, shared, capsys):
+    status = run(["convert", str(shared / "inputs" / case["file"]), *case["args"]])
+    out, err = capsys.readouterr()
+    if "error" in case:
+        assert (status, out) == (2, "")
+        assert case["error"].lower() in err.rpartition(case["file"])[2].lower()
+        return
+    assert status == 0
+    rows = rows_in(out)
+    if "same_as" in case:
+        assert rows == rows_in((shared / "inputs" / case["same_as"]).read_text())
+    else:
+        assert [len(rows), *(len(set(c)) for c in zip(*rows, strict=True))] == case["counts"]
+
+
+def test_flags_reach_the_reader_and_the_account_goes_to_standard_error(tmp_path, capsys):
+    path = tmp_path / "a.csv"
+    path.write_text("a,b,c\n=x,u,Cat\n=x,u,cat\n2,u,Cat\n3,u,?\n4,u,n/a\n")
+    flags = "--item a --worker b --label c --missing ? --missing n/a --repeats last --exact-labels"
+    assert run(["convert", str(path), *flags.split()]) == 0
+    out, err = capsys.readouterr()
+    assert out == "item,worker,label\n2,u,Cat\n'=x,u,cat\n"
+    assert "Read 2 labels (long layout)" in err
+    assert "Left out 2: label named by --missing." in err
+    assert "Warning" not in err
+
+
+def test_a_terminal_gets_no_control_codes(tmp_path, capsys, monkeypatch):
+    (tmp_path / "a.csv").write_text(long_csv([("\x1b[2J", "u", "a")]))
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    run(["convert", str(tmp_path / "a.csv")])
+    assert capsys.readouterr().out.splitlines()[1] == r"\x1b[2J,u,a"
+
+
+def test_a_pipe_in_an_ascii_locale_works_without_jax():
+    text = "item,worker,label\n1,José,猫\n"
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "bayescrowd", "convert", "-"],
+        input=gzip.compress(text.encode()),
+        capture_output=True,
+        env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},
+        timeout=60,
+        check=True,
+    )
+    assert done.stdout.decode() == text
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
+    assert "pandas" in imported
+    assert imported.isdisjoint({"jax", "scipy", "openpyxl", "matplotlib"})

@@ -1,0 +1,270 @@
+import bz2
+import gzip
+import io
+import json
+import lzma
+import tarfile
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from bayescrowd.data import columns
+from bayescrowd.data.containers import delimited
+from bayescrowd.data.reading import read_labels
+from tests.data.helpers import (
+    HEADER,
+    ROWS,
+    as_csv,
+    as_jsonl,
+    as_xlsx,
+    as_zip,
+    frame,
+    long_csv,
+    notes_of,
+    read,
+    refusal,
+    rows_of,
+    wide_frame,
+)
+
+CSV = long_csv(lineterminator="\n")
+RECORDS = frame().to_dict("records")
+
+
+def as_tar(name, content):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w:gz") as archive:
+        entry = tarfile.TarInfo(name)
+        entry.size = len(content)
+        archive.addfile(entry, io.BytesIO(content))
+    return data.getvalue()
+
+
+def as_npy(array):
+    data = io.BytesIO()
+    np.save(data, array)
+    return data.getvalue()
+
+
+FILES = {
+    **{f"separator {mark!r}": long_csv(delimiter=mark) for mark in ",;\t| "},
+    "aligned columns": frame().to_string(index=False),
+    "declared separator": "sep=:\n" + long_csv(delimiter=":"),
+    "old Mac line ends": CSV.replace("\n", "\r"),
+    "no final line end": CSV.rstrip(),
+    "all quoted, with spaces": long_csv(quoting=1).replace(",", ", "),
+    "space after a closing quote": long_csv(quoting=1).replace('",', '" ,'),
+    "blank lines": "\n" + CSV.replace("\n", "\n  \n\n"),
+    "title and details": "Pets, March\nExported,2026-01-05\n\n" + CSV,
+    "comment": "# item and worker are ids\n" + CSV,
+    "code fence": f"```csv\n{CSV}```\n",
+    "markdown": as_csv([("", *row, "") for row in (HEADER, ["---"] * 3, *ROWS)], delimiter="|"),
+    "units": long_csv([("(id)", "(name)", "(class)"), *ROWS]),
+    "files joined end to end": long_csv(ROWS[:5]) + "\ufeff" + long_csv(ROWS[5:]),
+    "trailing separators": CSV.replace("\n", ",\n").replace("label,", "label"),
+    "pandas index": frame().to_csv(),
+    "a cell past the csv module's limit": long_csv(
+        [(*ROWS[0], "x\n" * 80_000), *ROWS[1:]], (*HEADER, "notes")
+    ),
+    **{
+        name: CSV.encode(name)
+        for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+    },
+    "gzip": gzip.compress(CSV.encode()),
+    "bzip2": bz2.compress(CSV.encode()),
+    "xz": lzma.compress(CSV.encode()),
+    "zstd": pa.compress(CSV.encode(), "zstd", asbytes=True),
+    "zip": as_zip({"x/a.csv": CSV, "__MACOSX/._a.csv": "\0", "README.md": "Pets"}),
+    "zip of batches": as_zip({"a.csv": long_csv(ROWS[:5]), "b.jsonl": as_jsonl(RECORDS[5:])}),
+    "tar": as_tar("a.csv", CSV.encode()),
+    "xlsx": as_xlsx({"a": [["Pets"], [], *([None, *row] for row in (HEADER, *ROWS))]}),
+    "parquet": frame().to_parquet(),
+    "parquet of categories": frame().astype("category").to_parquet(),
+    "parquet with ids in its index": frame().set_index(["item", "worker"]).to_parquet(),
+    "npy": as_npy(np.array(ROWS)),
+    "json lines": as_jsonl(RECORDS),
+    "json wrapped": json.dumps({"version": 2, "rows": RECORDS}),
+    "json by column": json.dumps(frame().to_dict("list")),
+    "json rows": json.dumps([HEADER, *ROWS]),
+    "json in utf-16": json.dumps(RECORDS, indent=2).encode("utf-16"),
+    **{
+        f"json {orient}": frame().to_json(orient=orient)
+        for orient in ("records", "columns", "index", "split", "table")
+    },
+}
+IN_MEMORY = {
+    "pandas": frame(),
+    "crowd-kit": frame().rename(columns={"item": "task"}),
+    "categorical": frame().astype(pd.CategoricalDtype(["owl", *np.unique(ROWS)])),
+    "objects": frame().astype(object),
+    "arrow-backed": frame().convert_dtypes(dtype_backend="pyarrow"),
+    "shuffled index": frame().iloc[::-1],
+    "series": frame().set_index(["item", "worker"])["label"],
+    "pivot": wide_frame(),
+    "pivot with two levels": frame().pivot(index="item", columns="worker"),
+    "polars": pl.from_pandas(frame()),
+    "polars categorical": pl.from_pandas(frame()).cast(pl.Categorical),
+    "polars lazy": pl.from_pandas(frame()).lazy(),
+    "arrow": pa.Table.from_pandas(frame()),
+    "three lists": tuple(map(list, zip(*ROWS, strict=True))),
+    "three arrays": list(np.array(ROWS).T),
+    "array": np.array(ROWS),
+    "structured array": frame().to_records(index=False),
+    "rows": ROWS,
+    "records": RECORDS,
+    "dict of columns": frame().to_dict("list"),
+    "several frames": [frame(ROWS[:5]), pl.from_pandas(frame(ROWS[5:]))],
+    "text stream": io.StringIO(CSV),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_is_read_by_its_content(name):
+    assert rows_of(read(FILES[name])) == ROWS
+
+
+@pytest.mark.parametrize("name", IN_MEMORY)
+def test_clean_data_in_memory_is_read_without_a_warning(name):
+    assert rows_of(read_labels(IN_MEMORY[name])) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", "café Größe niño"),
+        ("latin-1", "é b c"),
+        ("cp1251", "кошка собака Лиса"),
+        ("shift_jis", "猫 犬 きつね"),
+        ("gbk", "正面 负面 中性"),
+        ("euc_kr", "고양이 개 여우"),
+        ("big5", "貓 狗 狐狸"),
+    ],
+)
+def test_an_older_encoding_is_detected_and_noted(encoding, words):
+    text = frame().replace(["cat", "dog", "fox"], words.split()).to_csv(index=False)
+    labels = read(text.encode(encoding))
+    assert set(labels.classes) == set(words.split())
+    assert "--encoding" in notes_of(labels)
+
+
+def test_the_encoding_can_be_named():
+    data = "item,worker,label\n1,u,γάτα\n".encode("cp1253")
+    assert list(read(data, encoding="cp1253").classes) == ["γάτα"]
+    assert "not valid utf-8" in refusal(data, encoding="utf-8")
+    assert "unknown" in refusal(data, encoding="klingon")
+
+
+def test_typed_cells_become_the_text_that_a_file_would_hold():
+    typed = pd.DataFrame(
+        {
+            "item": [1.0, 1.0, 2e15, 2e15, np.nan],
+            "worker": pd.to_datetime(["2026-01-05", "2026-01-06"] * 2 + [None]),
+            "label": [1, "1", np.float32(0.1), True, None],
+        }
+    )
+    labels = read(typed)
+    assert list(labels.item_ids) == ["1", "2000000000000000"]
+    assert list(labels.worker_ids) == ["2026-01-05", "2026-01-06"]
+    assert list(labels.classes) == ["0.1", "1", "True"]
+    assert labels.account.left_out == {"empty row": 1}
+
+
+def test_parquet_keeps_an_index_of_consecutive_ids():
+    table = wide_frame().set_axis(pd.RangeIndex(11, 17, name="item"))
+    assert list(read(table.to_parquet()).item_ids) == [str(n) for n in range(11, 17)]
+
+
+@pytest.mark.parametrize("block", [1, 37, 400])
+def test_the_size_of_blocks_changes_nothing(block, monkeypatch):
+    rows = [
+        (f'say "{n}",\nthen {n % 7}' if n % 9 == 0 else f"i{n % 30}", f"w{n % 11}", "ab"[n % 2])
+        for n in range(150)
+    ]
+    text = long_csv(rows[:70]) + "\n99,short\n" + long_csv(rows[70:])
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(columns, "_MERGE_AFTER_BYTES", 50)
+    labels = read(text)
+    assert rows_of(labels) == sorted(rows)
+    assert labels.account.left_out == {"empty label": 1, "repeated header": 1}
+    assert f"Line {text.count(chr(10)) + 1} has 4 cells" in refusal(text + "1,u,a,b\n")
+
+
+def test_tsv_needs_no_quoting():
+    labels = read('text\tworker\tlabel\n"Hi there\tu\ta\n5" nail\tv\tb\n')
+    assert list(labels.item_ids) == ['5" nail', '"Hi there']
+
+
+def test_r_writes_no_name_for_its_row_names():
+    labels = read('"ann" "bob"\n"x1" 1 2\n"x2" 2 2\n"x3" 1 NA\n')
+    assert (list(labels.item_ids), list(labels.worker_ids)) == (["x1", "x2", "x3"], ["ann", "bob"])
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "no labels"),
+        ("[]", "no labels"),
+        ('item,worker,label\n1,u,"cat\n2,v,dog\n3,u,cat\n', "Line 2 opens a quote"),
+        ('item,worker,label\n1,u,"cat\n2,v,dog\n3,u,"cat\n4,v,dog\n', "Line 2 opens a quote"),
+        ("item,worker,label\n1,u,cat\n2,v,big, red\n", "Line 3 has 4 cells"),
+        ("item,worker,label\n1,u,cat,x\n2,v,dog,y\n", "Line 2 has 4 cells"),
+        ("item,worker,label\n1,u,café\n".encode() + b"2,u,caf\xe9\n", "Some of the text is UTF-8"),
+        (json.dumps(RECORDS)[:-30], "cut short"),
+        (json.dumps(RECORDS)[:-1], "cut short"),
+        (as_jsonl(RECORDS) + "oops\n", f"line {len(ROWS) + 1}"),
+        (FILES["gzip"][:-20], "damaged"),
+        (FILES["parquet"][:-20], "damaged"),
+        (FILES["xlsx"][:-20], "damaged"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", ".xls"),
+        ("<!DOCTYPE html><p>Sign in", "web page"),
+        (bytes(range(256)), "not text"),
+        (as_zip({"content.xml": "<a/>"}), "Save it as xlsx"),
+        (([1, 2], [1, 2], [1]), "one length"),
+        (np.arange(4), "two dimensions"),
+        (None, "NoneType"),
+    ],
+    ids=lambda value: value[:24] if isinstance(value, str) else "",
+)
+def test_what_cannot_be_read_is_explained(content, words):
+    assert words in refusal(content)
+
+
+def test_paths_that_cannot_be_read(tmp_path):
+    assert "no such file" in refusal(tmp_path / "absent.csv")
+    assert "folder" in refusal(tmp_path)
+
+
+def test_several_files_are_joined_and_none_is_read_twice(tmp_path):
+    first, second = tmp_path / "a.csv", tmp_path / "b.json"
+    first.write_text(wide_frame(ROWS[:9]).to_csv())
+    second.write_text(json.dumps(RECORDS[9:]))
+    labels = read([first, str(second), str(first)])
+    assert rows_of(labels) == ROWS
+    assert labels.account.layout == "long and wide"
+    assert "given twice" in notes_of(labels)
+
+
+def test_the_one_sheet_with_labels_is_found():
+    labels = read(as_xlsx({"About": [["Pets, by four people"]], "Data": [HEADER, *ROWS]}))
+    assert rows_of(labels) == ROWS
+    assert "'About'" in notes_of(labels)
+
+
+def test_two_sheets_with_labels_need_a_choice():
+    book = as_xlsx({"May": [HEADER, *ROWS[:5]], "June": [HEADER, *ROWS[5:]]})
+    assert all(word in refusal(book) for word in ("May", "June", "--sheet"))
+    assert rows_of(read(book, sheet="may")) == ROWS[:5]
+    assert rows_of(read(book, sheet=["May", "June"])) == ROWS
+    assert "no sheet 'July'" in refusal(book, sheet="July")
+
+
+def test_a_sheet_is_read_as_it_is_shown():
+    def dress(book):
+        book["a"]["A2"].number_format = "000"
+        book["a"].merge_cells("A2:A3")
+
+    labels = read(as_xlsx({"a": [HEADER, (7, "u", 1.0), (None, "v", 2)]}, dress))
+    assert rows_of(labels) == [("007", "u", "1"), ("007", "v", "2")]

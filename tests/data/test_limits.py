@@ -1,0 +1,73 @@
+import gzip
+import json
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bayescrowd.data import limits
+from bayescrowd.data.labels import from_codes
+from bayescrowd.errors import InputError
+from tests.data.helpers import HEADER, as_xlsx, as_zip, long_csv, read, refusal
+
+
+def sized(n_items, n_workers, n_classes):
+    return from_codes(*np.zeros((3, 1), int), (n_items, n_workers, n_classes))
+
+
+def test_size_is_allowed_up_to_the_limit_and_the_refusal_says_what_would_fit():
+    for shape in ((4_000, 500, 200), (2_000_000, 10_000, 10), (10, 10_000, 100)):
+        limits.check_size(sized(*shape))
+    with pytest.raises(InputError, match=r"fit with 100 classes, or these classes with 2,500 work"):
+        limits.check_size(sized(10, 10_000, 200))
+    with pytest.raises(InputError, match="1,000,000 items"):
+        limits.check_size(sized(1_000_001, 5, 1_000))
+
+
+@pytest.mark.parametrize("n", [limits.MAX_CLASSES + 1, 30_000])
+def test_free_text_is_refused(n):
+    message = refusal((range(n), [1] * n, [f"remark {number}" for number in range(n)]))
+    assert f"{n:,} different labels" in message
+    assert "--label" in message
+
+
+def test_json_depth():
+    def record(depth):
+        return '[{"item": 1, "worker": 1, "label": "a", "more": %s}]' % ("[" * depth + "]" * depth)
+
+    assert read(record(limits.MAX_JSON_DEPTH)).n_labels == 1
+    for content in (record(limits.MAX_JSON_DEPTH + 1), record(200_000), "[" * 200_000):
+        assert "levels deep" in refusal(content)
+    assert "levels deep" in refusal(long_csv([(1, "u", "[" * 200_000)]))
+    assert read(json.dumps([dict.fromkeys(HEADER, "a") | {"text": "[" * 500}])).n_labels == 1
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        lambda: gzip.compress(long_csv([(1, 1, 1)] * 50_000).encode()),
+        lambda: as_zip({f"{n}.csv": long_csv([(1, 1, 1)] * 1000) for n in range(50)}),
+        lambda: as_xlsx({"a": [HEADER, *[("a" * 30_000 + str(n), 1, 1) for n in range(9)]]}),
+        lambda: pd.DataFrame(np.ones((50_000, 3), int), columns=HEADER).to_parquet(),
+    ],
+    ids=["gzip", "zip", "xlsx", "parquet"],
+)
+def test_unpacked_size(pack, monkeypatch):
+    content = pack()
+    monkeypatch.setattr(limits, "UNPACKED_ALLOWANCE", 100_000)
+    monkeypatch.setattr(limits, "MAX_PACKING_RATIO", 5)
+    assert "unpacks to more than" in refusal(content)
+
+
+def test_huge_counts_are_refused_before_the_memory_is_taken():
+    tracemalloc.start()
+    message = refusal("a,b,n\n0,1,1e300\n1,1,40000000\n", layout="patterns")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert "25,000,000 items would fit" in message
+    assert peak < 20e6
+
+
+def test_too_many_columns():
+    assert "long layout" in refusal("a," * (limits.MAX_COLUMNS + 1) + "\n1\n")
