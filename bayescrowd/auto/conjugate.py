@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescrowd.auto.crowd import TINY, Crowd, Floats, Integers, log
-from bayescrowd.auto.members import CLASS_PRIOR
 from bayescrowd.auto.population import Population
 
 LEARNING_STEPS = 30
@@ -57,7 +56,7 @@ class Conjugate:
             rng.gamma(never_given),
         )
         all_wrong = crowd.per_worker(wrong) + never_given + TINY
-        shares = rng.dirichlet(np.bincount(true, minlength=crowd.n_classes) + CLASS_PRIOR)
+        shares = rng.dirichlet(np.bincount(true, crowd.checked, crowd.n_classes) + crowd.class_prior)
         errors = wrong / all_wrong[crowd.cell_worker]
         return Draw(shares, skill, right / (right + all_wrong), errors, counts)
 

@@ -15,6 +15,7 @@ from bayescrowd.data.labels import NO_GOLD, Labels
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
 
+VOTE_WEIGHT = 20.0  # The class shares' prior is worth this many items of the labels' own shares.
 TINY = 1e-12
 IMPOSSIBLE = -1e4  # A log probability whose exponential is 0, even after any discount.
 
@@ -33,21 +34,33 @@ class Crowd:
         self._worker_cells = _summing(self.cell_worker, labels.n_workers)
         self._item_labels = _summing(labels.item, labels.n_items)
         self.graded = np.flatnonzero(labels.gold != NO_GOLD)
+        # A label that nothing else can contradict does not show how good workers are.
+        self.checked = (labels.per_item() > 1) | (labels.gold != NO_GOLD)
+        self.class_prior = 1 + VOTE_WEIGHT * normalise(np.bincount(labels.label, minlength=size) + 1.0)
+        self._cell_items = self._item_cells.T
 
     def counts(self, q: Floats) -> tuple[Floats, Floats]:
         """Sums of `q`, which is [item, class, ...], by cell and by worker."""
-        by_cell = self._item_cells.T @ q.reshape(len(q), -1)
+        by_cell = self._cell_items @ q.reshape(len(q), -1)
         by_worker = (self._worker_cells @ by_cell).reshape(-1, *q.shape[1:])
         return by_cell.reshape(-1, *q.shape[1:]), by_worker
 
+    def checked_counts(self, q: Floats) -> tuple[Floats, Floats]:
+        """`counts` over the checked items, with the history."""
+        (by_cell, by_worker), past = self.counts(q * self.checked[:, None]), self.past
+        return by_cell + past[0], by_worker + past[1]
+
     def hard_counts(self, true: Integers) -> tuple[Floats, Floats]:
-        """`counts` for one class on each item."""
-        size = self.n_classes
-        flat = np.bincount(
-            self.cell * size + true[self.labels.item], minlength=len(self.cell_label) * size
-        )
+        """`counts` for one class on each checked item."""
+        size, (first, item) = self.n_classes, self._checked_labels
+        flat = np.bincount(first + true[item], minlength=len(self.cell_label) * size)
         by_cell = flat.reshape(-1, size).astype(float)
         return by_cell, self.per_worker(by_cell)
+
+    @cached_property
+    def _checked_labels(self) -> tuple[Integers, Integers]:
+        keep = self.checked[self.labels.item]
+        return self.cell[keep] * self.n_classes, self.labels.item[keep].astype(np.intp)
 
     @cached_property
     def past_right(self) -> Floats | float:

@@ -5,7 +5,7 @@ import numpy as np
 from bayescrowd.auto.conjugate import Conjugate, Draw, with_diagonal
 from bayescrowd.auto.constants import Constants
 from bayescrowd.auto.crowd import Crowd, Floats, normalise
-from bayescrowd.auto.members import CLASS_PRIOR, ITERATIONS
+from bayescrowd.auto.members import ITERATIONS, LEARN_AT
 from bayescrowd.auto.selection import Selection
 from bayescrowd.auto.sources import Chain, Scenarios
 from bayescrowd.inference.gibbs import Gibbs
@@ -24,11 +24,10 @@ def point_estimate(selection: Selection, constants: Constants) -> Estimate:
     crowd = selection.crowd
     p = selection.discount(constants).probabilities(selection.evidence())
     population = selection.pool.population
-    for _ in range(ITERATIONS // 4):
-        (by_cell, by_worker), (past_cell, past_worker) = crowd.counts(p), crowd.past
-        population = population.learn(crowd, by_cell + past_cell, by_worker + past_worker)
-    confusion = normalise(crowd.table(by_cell) + population.table())
-    shares = normalise(p.sum(0) + CLASS_PRIOR)
+    for _ in LEARN_AT:
+        population = population.learn(crowd, *crowd.checked_counts(p))
+    confusion = normalise(crowd.table(crowd.counts(p)[0]) + population.table())
+    shares = normalise(p.sum(0) + crowd.class_prior)
     values = {
         "class_prior": shares,
         "confusion": confusion,

@@ -12,7 +12,6 @@ from bayescrowd.auto.population import Population
 # A fixed count: it also stops the slow drift, away from the vote, of a model that is wrong.
 ITERATIONS = 40
 LEARN_AT = (0, 1, 2, 4, 6, 9, 12, 16, 20, 25, 30, 35)  # Learning the population is the dear step.
-CLASS_PRIOR = 2.0
 
 # Subtypes start as the items of a class that won about these shares of the vote.
 SUBTYPE_AGREEMENT = np.array([1.0, 0.7, 0.4])
@@ -43,6 +42,7 @@ class Pool(Member):
 
 def pooled(crowd: Crowd, used: Floats) -> Pool:
     """Dawid-Skene under a `Population`."""
+    used = used * crowd.checked
     population = Population.assumed(crowd.labels.n_workers, crowd.n_classes)
     past_cell, past_worker = crowd.past
     q = crowd.posterior(crowd.evidence(population.mean.T[crowd.cell_label]))
@@ -54,7 +54,7 @@ def pooled(crowd: Crowd, used: Floats) -> Pool:
             population = population.learn(crowd, by_cell, by_worker)
             prior = population.at_cells(crowd)
         by_cell, by_worker = by_cell + prior, by_worker + population.concentration
-        shares = normalise(own.sum(0) + CLASS_PRIOR)
+        shares = normalise(own.sum(0) + crowd.class_prior)
         q = crowd.posterior(crowd.evidence(by_cell / by_worker[crowd.cell_worker]) + log(shares))
 
     def answers() -> Floats:
@@ -69,7 +69,7 @@ def pooled(crowd: Crowd, used: Floats) -> Pool:
 
 def subtypes(crowd: Crowd, used: Floats, pool: Pool) -> Member:
     """Three groups within each class. The vote anchors the class shares and gives the start."""
-    size, n_subtypes = crowd.n_classes, len(SUBTYPE_AGREEMENT)
+    used, size, n_subtypes = used * crowd.checked, crowd.n_classes, len(SUBTYPE_AGREEMENT)
     wrong = min(SUBTYPE_OFF_DIAGONAL, SUBTYPE_ERROR_TOTAL / (size - 1))
     prior = np.where(np.eye(size), SUBTYPE_DIAGONAL, wrong)
     past_cell, past_worker = crowd.past
@@ -79,7 +79,7 @@ def subtypes(crowd: Crowd, used: Floats, pool: Pool) -> Member:
     votes = crowd.posterior(log(crowd.labels.votes().astype(float)))
     distance = (votes[:, :, None] - SUBTYPE_AGREEMENT) ** 2
     q = votes[:, :, None] * normalise(np.exp(-distance / SUBTYPE_SPREAD))
-    anchor = used @ votes + CLASS_PRIOR
+    anchor = used @ votes + crowd.class_prior
     for _ in range(ITERATIONS):
         own = q * used[:, None, None]
         by_cell, by_worker = crowd.counts(own)
@@ -98,6 +98,7 @@ def subtypes(crowd: Crowd, used: Floats, pool: Pool) -> Member:
 
 def difficulty(crowd: Crowd, used: Floats, pool: Pool) -> Member:
     """Easy items, and hard ones on which all workers' confusion rows blur together."""
+    used = used * crowd.checked
     population, (past_cell, past_worker) = pool.population, crowd.past
     prior_cell = population.at_cells(crowd) + past_cell
     prior_worker = population.concentration + past_worker
@@ -110,7 +111,7 @@ def difficulty(crowd: Crowd, used: Floats, pool: Pool) -> Member:
         by_cell, by_worker = counts + prior_cell, crowd.per_worker(counts) + prior_worker
         total = own.sum(0)
         levels = normalise(total.sum(0) + HARD_PRIOR * used.sum() + 1)
-        weight = np.outer(normalise(total.sum(1) + CLASS_PRIOR), levels)
+        weight = np.outer(normalise(total.sum(1) + crowd.class_prior), levels)
 
     def answers() -> Floats:
         table = crowd.table(counts) + population.table()

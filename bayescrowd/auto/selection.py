@@ -51,7 +51,7 @@ def select(crowd: Crowd, rng: np.random.Generator) -> Selection:
     members: dict[str, Member] = {"pooled": pool}
     weights = np.ones(1)
     affordable = labels.n_workers * labels.n_classes**2 <= MOST_RICH_CELLS
-    if affordable and correlation.misfit >= LEAST_MISFIT:
+    if affordable and correlation.typical_z > 0 and correlation.misfit >= LEAST_MISFIT:
         members = fit_members(crowd, everything, pool)
         weights = correlation.misfit * stacking_weights(held_out_fit(crowd, rng))
         weights[0] += correlation.probability[0]
