@@ -16,6 +16,9 @@ from bayescrowd.results.tables import CELLS_AT_ONCE, Floats
 Integers = NDArray[np.integer]
 
 MOST_RHO = 0.9
+# Where errors are shared, a fit can be sure of an item on which the workers split, by trusting the
+# wrong ones. So the plain vote gets this much say in how doubtful an item is.
+HEDGE_PER_RHO, MOST_HEDGE = 3.0, 0.3
 TINY = 1e-300
 
 
@@ -34,24 +37,19 @@ class Outlook:
         """The probability that the next label is not a copy."""
         return (1 - self.rho) / (1 + (n_labels - 1) * self.rho)
 
-    def gain(self, probabilities: Floats, votes: Integers, askers: Floats) -> Floats:
-        """The expected fall in Brier score, as [item, asker]. `askers` is [asker, class, label].
+    def gain(self, probabilities: Floats, votes: Integers) -> Floats:
+        """Roughly how much one more label lowers the chance that each item's label is wrong.
 
-        Expected accuracy would not do: it is flat wherever one label cannot turn the decision.
+        It is that chance, times the share of it that a typical label removes at a tie. The exact
+        gain of one label would not do: it is 0 wherever it takes two to turn the decision.
         """
-        n_askers, n_classes, _ = askers.shape
-        table = askers.transpose(1, 2, 0).reshape(n_classes, -1)
-        shape = (len(probabilities), n_classes, n_askers)
-        n_labels = votes.sum(1, keepdims=True)
-        fresh = self.freshness(n_labels)[:, :, None]
-        squares = probabilities**2
-        # Σ_class p² (P(label | class) - P(label))² / P(label). Copies cancel in the difference.
-        own = (probabilities @ table).reshape(shape)
-        spread = (squares @ table**2).reshape(shape) + own * (
-            own * squares.sum(1)[:, None, None] - 2 * (squares @ table).reshape(shape)
-        )
-        chance = fresh * own + (1 - fresh) * (votes / np.maximum(n_labels, 1))[:, :, None]
-        return np.maximum(fresh[:, 0] ** 2 * (spread / (chance + TINY)).sum(1), 0)
+        chosen, n_labels = probabilities.argmax(1)[:, None], votes.sum(1)
+        sure, agreeing = (np.take_along_axis(x, chosen, 1)[:, 0] for x in (probabilities, votes))
+        by_vote = (agreeing + 1 / votes.shape[1]) / (n_labels + 1)
+        hedge = min(MOST_HEDGE, HEDGE_PER_RHO * self.rho)
+        doubt = np.maximum(1 - (1 - hedge) * sure - hedge * by_vote, 0)
+        informedness = (self.typical.max(0).sum() - 1) / (len(self.typical) - 1)
+        return doubt * informedness * np.sqrt(self.freshness(n_labels))
 
 
 def error_correlation(labels: Labels, probabilities: Floats, confusion: Floats) -> float:

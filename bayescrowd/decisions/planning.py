@@ -17,6 +17,7 @@ from bayescrowd.decisions.rehearsal import Rehearsal, Sample, rehearse
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability, whole_number
 from bayescrowd.results.fit import Fit
+from bayescrowd.results.predictive import is_blend
 from bayescrowd.results.tables import Floats
 
 EVERY_DEPTH_UP_TO, DEPTH_GROWTH = 10, 1.3
@@ -145,6 +146,8 @@ def _refereed(fit: Fit, rng: np.random.Generator) -> tuple[Sample, Referee]:
     history = nothing if fit.history is None else fit.history.for_workers(labels.worker_ids)
     everything = np.arange(labels.n_items)
     whole = Sample(labels, fit.estimate.item_probabilities, everything, nothing, history)
+    if is_blend(fit):
+        return whole, Referee.within(fit)
     affordable = REFEREE_WORK * labels.n_items // (labels.n_labels * (labels.n_classes + 2))
     sample = whole.reduced(max(FEWEST_ITEMS, affordable), rng)
     referee = Referee.of(sample.labels, sample.known(), rng)

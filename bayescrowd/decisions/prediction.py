@@ -83,8 +83,9 @@ def _strangers(fit: Fit, batch: Labels) -> list[str]:
     if known.all():
         return []
     share = batch.per_worker()[~known].sum() / batch.n_labels
+    new = ids[~known]
     return [
-        f"The fit has not seen {counted(int((~known).sum()), 'worker')} ({listed(ids[~known], 3)}), "
-        f"with {share:.0%} of these labels. Each counts as a typical worker. To learn about them, "
-        "fit this batch with --history."
+        f"The fit has not seen {counted(len(new), 'worker')} ({listed(new, 3)}), with {share:.0%} "
+        "of these labels. Each counts as a typical worker. To learn about them, fit this batch "
+        "with --history."
     ]

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayescrowd.auto.blend import Blend
 from bayescrowd.auto.constants import Constants
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount, Evidence, information, witnesses
 from bayescrowd.auto.members import RICHER, pooled
 from bayescrowd.auto.selection import select
 from bayescrowd.data.labels import Labels, without_gold
+from bayescrowd.results.fit import Fit
 from bayescrowd.results.tables import Floats
 
 
@@ -31,6 +33,14 @@ class Referee:
         discount = selection.discount(Constants())
         probabilities = discount.probabilities(selection.evidence())
         return cls(probabilities, selection.correlation.misfit, tuple(selection.members), discount)
+
+    @classmethod
+    def within(cls, fit: Fit) -> "Referee":
+        """The referee that an auto fit already holds."""
+        estimate = fit.estimate
+        misfit, members = estimate.facts["shared_errors_probability"], estimate.facts["members"]
+        discount = Blend.from_arrays(estimate.extras).discount
+        return cls(estimate.item_probabilities, misfit, tuple(members), discount)
 
     def refit(self, labels: Labels, history: Floats | None) -> Floats:
         """Class probabilities from these labels alone, with the same blend and discount.

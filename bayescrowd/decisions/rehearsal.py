@@ -91,7 +91,7 @@ def rehearse(
             so_far = _as_labels(labels, worker[:depth], label[:depth])
             refit = referee.refit(so_far, sample.known(share))
             right.append(truth[everyone, refit.argmax(1)])
-            gain.append(outlook.gain(refit, votes, outlook.typical[None])[:, 0])
+            gain.append(outlook.gain(refit, votes))
     return Rehearsal(depths, held, np.array(right), np.array(gain))
 
 

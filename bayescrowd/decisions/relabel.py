@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayescrowd.data.labels import Labels
-from bayescrowd.decisions.outlook import Integers, Outlook
+from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.decisions.outlook import TINY, Integers, Outlook
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.tables import Floats
 
 SHORTLIST = 32
 CELLS_IN_CACHE = 2**18
 NOBODY = -1
+LEAST_DOUBT = 1e-6  # so that even a certain item is given to a good worker
 
 
 def relabel_queue(fit: Fit, eligible: NDArray[np.bool_]) -> pd.DataFrame:
@@ -19,9 +20,10 @@ def relabel_queue(fit: Fit, eligible: NDArray[np.bool_]) -> pd.DataFrame:
     labels, probabilities = fit.labels, fit.estimate.item_probabilities
     outlook = Outlook.of(labels, probabilities, fit.estimate.confusion_mean)
     shortlist = _shortlist(outlook.confusion, probabilities.mean(0), eligible)
-    gain, ask = _best_offers(labels, probabilities, outlook, shortlist)
+    ask = _best_askers(labels, probabilities, outlook.confusion, shortlist)
+    gain = np.where(labels.gold == NO_GOLD, outlook.gain(probabilities, labels.votes()), 0)
     confidence = probabilities.max(1)
-    order = np.lexsort((confidence, -gain))
+    order = np.lexsort((confidence, labels.gold != NO_GOLD, -gain))
     return pd.DataFrame(
         {
             "item": labels.item_ids.take(order),
@@ -46,22 +48,31 @@ def _shortlist(confusion: Floats, shares: Floats, eligible: NDArray[np.bool_]) -
     return workers[np.lexsort((places[:, 0], places.min(1)))[:SHORTLIST]]
 
 
-def _best_offers(
-    labels: Labels, probabilities: Floats, outlook: Outlook, shortlist: Integers
-) -> tuple[Floats, Integers]:
-    askers = np.concatenate([outlook.confusion[shortlist], outlook.typical[None]])
+def _best_askers(
+    labels: Labels, probabilities: Floats, confusion: Floats, shortlist: Integers
+) -> Integers:
+    """For each item, the worker on the shortlist who has not labelled it and would tell most."""
     column = np.full(labels.n_workers, len(shortlist))
     column[shortlist] = np.arange(len(shortlist))
-    gain, ask = np.empty(labels.n_items), np.empty(labels.n_items, np.int32)
-    votes, names = labels.votes(), np.append(shortlist, NOBODY)
-    step = max(16, CELLS_IN_CACHE // (len(askers) * labels.n_classes))
+    ask, names = np.empty(labels.n_items, np.int32), np.append(shortlist, NOBODY)
+    table = np.ascontiguousarray(confusion[shortlist].transpose(1, 2, 0))
+    step = max(16, CELLS_IN_CACHE // (len(names) * labels.n_classes))
     starts = np.arange(0, labels.n_items + step, step)
     bounds = np.searchsorted(labels.item, starts)
     for start, first, last in zip(starts, bounds, bounds[1:], strict=False):
         part = slice(start, start + step)
-        offers = outlook.gain(probabilities[part], votes[part], askers)
-        gain[part] = offers[:, -1]
+        worth = expected_agreement(probabilities[part] + LEAST_DOUBT, table)
+        offers = np.column_stack([worth, np.full(len(worth), -1.0)])
         offers[labels.item[first:last] - start, column[labels.worker[first:last]]] = -2
-        offers[:, -1] = -1  # Someone new is asked only when the shortlist is used up.
+        offers[:, -1] = -1  # Nobody is named only when the shortlist is used up.
         ask[part] = names[offers.argmax(1)]
-    return gain, ask
+    return ask
+
+
+def expected_agreement(probabilities: Floats, table: Floats) -> Floats:
+    """The expected Σ p² after one more label, as [item, asker]: 1 less the expected Brier score.
+
+    `table` is [class, label, asker].
+    """
+    squares = np.tensordot(probabilities**2, table**2, 1)
+    return (squares / (np.tensordot(probabilities, table, 1) + TINY)).sum(1)
