@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
 from bayescrowd.inference.mixing import TAILS
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.tree import DIMS, SAMPLE, arviz_groups, draws_dataset
 
 COLUMNS = ("r_hat", "ess_bulk", "ess_tail", "mcse_mean")
+_LOG_SCALE = {True: {"scale": "log"}, False: {}}  # 0.23 would take it from the user's settings.
 
 
 def arviz() -> ModuleType:
@@ -49,6 +51,22 @@ def diagnostics_table(fit: Fit) -> pd.DataFrame:
         }
         pieces.append(pd.DataFrame({"parameter": names} | columns))
     return pd.concat(pieces, ignore_index=True)
+
+
+def psis_loo(log_likelihood: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
+    """From [draw, unit] to each unit's leave-one-out log density, and its Pareto k."""
+    elpd, pareto_k = log_likelihood.mean(0), np.full(log_likelihood.shape[1], np.nan)
+    # No Pareto tail can be fitted where the draws do not differ, and none is needed.
+    varied = np.ptp(log_likelihood, axis=0) > 1e-9
+    if varied.any():
+        draws = xr.Dataset({"unit": ((*SAMPLE, "index"), log_likelihood[None, :, varied])})
+        data = from_groups({"posterior": draws, "log_likelihood": draws})
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore")  # The caller reports high k in its own words.
+            result = arviz().loo(data, pointwise=True, reff=1.0, **_LOG_SCALE[is_legacy()])
+        elpd[varied] = (result.loo_i if is_legacy() else result.elpd_i).to_numpy()
+        pareto_k[varied] = result.pareto_k.to_numpy()
+    return elpd, pareto_k
 
 
 def _figures(draws: xr.Dataset) -> dict[str, xr.Dataset]:

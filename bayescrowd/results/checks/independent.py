@@ -30,10 +30,8 @@ class Account:
 def independent_account(sample: Sample, start: Floats) -> Account:
     """`start` is [item, class]: the probabilities to begin from."""
     size = sample.n_classes
-    classes = np.broadcast_to(np.arange(size)[:, None], (size, sample.n_items))
-    if size > MOST_CANDIDATES:
-        classes = np.argpartition(-start, MOST_CANDIDATES, axis=1)[:, :MOST_CANDIDATES].T.copy()
-    q = posterior(sample.clamp(log(np.take_along_axis(start.T, classes, 0)), classes))
+    classes = candidates(start)
+    q = among(classes, start, sample)
     true = classes.take(sample.item, axis=1)
     hit = true == sample.label
     by_worker = sample.worker * size + true
@@ -68,12 +66,24 @@ def independent_account(sample: Sample, start: Floats) -> Account:
     return Account(classes, q, right, totals / totals.sum())
 
 
+def candidates(scores: Floats) -> Integers:
+    """From [item, class] to each item's best few classes, as [candidate, item]."""
+    if scores.shape[1] <= MOST_CANDIDATES:
+        return np.indices(scores.T.shape)[0]
+    return np.argpartition(-scores, MOST_CANDIDATES, axis=1)[:, :MOST_CANDIDATES].T.copy()
+
+
+def among(classes: Integers, scores: Floats, sample: Sample) -> Floats:
+    """Probabilities of the candidates, in proportion to the scores."""
+    return posterior(sample.clamp(log(np.take_along_axis(scores.T, classes, 0)), classes))
+
+
 class _Tally:
     """For each [candidate, label], the weight that the other items put on the same key."""
 
     def __init__(self, keys: Integers, sample: Sample, within_item: Integers) -> None:
-        self._keys = keys if keys.max() < 4 * keys.size else _dense(keys)
-        self._group = _dense(sample.item * (within_item.max() + 1) + within_item)
+        self._keys = keys if keys.max() < 4 * keys.size else dense(keys)
+        self._group = dense(sample.item * (within_item.max() + 1) + within_item)
         self._alike = np.bincount(self._group)[self._group].astype(np.float64)
 
     def elsewhere(self, weight: Floats) -> Floats:
@@ -88,5 +98,5 @@ class _Tally:
         return np.bincount(self._keys.ravel(), weight.ravel()).take(self._keys)
 
 
-def _dense(keys: Integers) -> Integers:
+def dense(keys: Integers) -> Integers:
     return np.unique(keys, return_inverse=True)[1].reshape(keys.shape)

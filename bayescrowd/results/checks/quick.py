@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescrowd.results.checks.independent import Account, independent_account
+from bayescrowd.results.checks.independent import MOST_CANDIDATES, Account, independent_account
 from bayescrowd.results.checks.sample import Floats, Sample, posterior, sample_items
 from bayescrowd.results.fit import Fit
 
@@ -59,7 +59,7 @@ def describe(test: SharedErrors, fit: Fit) -> str:
 def shared_errors(fit: Fit) -> SharedErrors | None:
     """The test, or None when too few items have two labels."""
     labels, substates = fit.labels, fit.model.n_substates
-    most = MOST_CELLS // min(labels.n_classes, 6)
+    most = MOST_CELLS // min(labels.n_classes, MOST_CANDIDATES)
     if substates > 1:
         most = min(most, MOST_STATE_CELLS // (labels.n_classes * substates))
     rng = np.random.default_rng(fit.seed)

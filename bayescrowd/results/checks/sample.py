@@ -1,6 +1,6 @@
 """A random part of the items, so that a check costs the same on any size of data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -51,11 +51,20 @@ class Sample:
         classes = np.arange(state.size)[:, None] // state.shape[1]
         return self.clamp(self.item_sums(log(cells)) + log(state).reshape(-1, 1), classes)
 
-    def keeping(self, keep: NDArray[np.bool_]) -> "Sample":
-        """The labels where `keep` is true, and the items that still have one."""
-        left, item = np.unique(self.item[keep], return_inverse=True)
-        worker, label = self.worker[keep], self.label[keep]
-        return Sample(self.codes[left], self.gold[left], item, worker, label, self.n_classes)
+    def votes(self, label: Integers) -> Integers:
+        """How often each item got each class in `label`, as [item, class]."""
+        cells = self.n_items * self.n_classes
+        counts = np.bincount(self.item * self.n_classes + label, minlength=cells)
+        return counts.reshape(self.n_items, self.n_classes)
+
+    def one_for_each_worker(self, rng: np.random.Generator) -> "Sample":
+        """Of a worker's repeated labels on an item, one at random."""
+        new = (np.diff(self.item, prepend=-1) != 0) | (np.diff(self.worker, prepend=-1) != 0)
+        if new.all():
+            return self
+        first = np.flatnonzero(new)
+        rows = first + rng.integers(np.diff(first, append=len(new)))
+        return replace(self, item=self.item[rows], worker=self.worker[rows], label=self.label[rows])
 
 
 def sample_items(

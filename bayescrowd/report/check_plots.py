@@ -1,0 +1,141 @@
+"""Plots of the model checks and of calibration on gold."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bayescrowd.checking.calibration import Calibration, sentences
+from bayescrowd.checking.check import Check
+from bayescrowd.checking.prior import prior_agreement
+from bayescrowd.errors import InputError
+from bayescrowd.models.base import Model
+from bayescrowd.options import probability
+from bayescrowd.report import canvas
+from bayescrowd.results.checks.agreement import Agreement
+from bayescrowd.results.checks.loo import Loo
+
+MOST_PAIRS_DRAWN, MOST_PAIRS_NAMED = 3000, 3
+
+
+def check(check: Check) -> Figure:
+    """Agreement within items and between pairs, against the model's replicates; and Pareto k."""
+    _need(check, Check, "check", "check")
+    finding = "does not fit these labels" if check.misfit else "shows no misfit"
+    figure = canvas.new_figure(12, 4.2, f"The {check.fit.model.name} model {finding}")
+    items, pairs, pareto = figure.subplots(1, 3)
+    for axes, name in ((items, "agreement"), (pairs, "pairs"), (pareto, "loo")):
+        if name in check.skipped:
+            axes.set_axis_off()
+            reason = textwrap.fill(check.skipped[name], 36)
+            axes.text(0.5, 0.5, reason, ha="center", va="center", color=canvas.GREY)
+    if check._agreement:
+        _draw_bands(items, check._agreement, check.prob, "the fit")
+    if "pairs" not in check.skipped:
+        _draw_pairs(pairs, check)
+    if check._loo:
+        _draw_pareto(pareto, check._loo)
+    return figure
+
+
+def prior_predictive(
+    labels: Any, model: Model | str = "dawid-skene", *, prob: float = 0.9, seed: int = 0
+) -> Figure:
+    """Agreement in these labels, against crowds drawn from the model's prior."""
+    probability(prob, "prob")
+    agreement = prior_agreement(labels, model, seed)
+    figure = canvas.new_figure(9.5, 3.8, "What the prior expects")
+    mean, bands = figure.subplots(1, 2)
+    canvas.style(mean, "Mean agreement", x="pairs of labels on one item that agree", y="crowds")
+    mean.hist(agreement.replicated[:, 0], 20, color=canvas.BLUE, alpha=0.6, label="the prior")
+    mean.axvline(agreement.observed[0], color=canvas.INK, label="observed")
+    canvas.as_percent(mean.xaxis)
+    _legend(mean)
+    _draw_bands(bands, agreement, prob, "the prior")
+    return figure
+
+
+def calibration(calibration: Calibration) -> Figure:
+    """Confidence against accuracy on hidden gold items, before and after recalibration."""
+    _need(calibration, Calibration, "calibration", "calibrate")
+    figure = canvas.new_figure(9.5, 4.6, "Does confidence match accuracy?")
+    table = calibration.table()
+    lowest = min(table["confidence"].min(), table["accuracy_low"].min(), 0.9) - 0.03
+    panels = ("model", "The model", canvas.ORANGE), ("recalibrated", "Recalibrated", canvas.BLUE)
+    for axes, (source, title, colour) in zip(figure.subplots(1, 2), panels, strict=True):
+        rows = table[table["source"] == source]
+        canvas.style(
+            axes, title, x="confidence", y=f"accuracy, {100 * calibration.prob:g}% interval"
+        )
+        x, y = rows["confidence"], rows["accuracy"]
+        axes.vlines(x, rows["accuracy_low"], rows["accuracy_high"], color=colour, alpha=0.5)
+        axes.scatter(x, y, 15 + 200 * rows["n_items"] / rows["n_items"].sum(), color=colour)
+        for point, n in zip(zip(x, y, strict=True), rows["n_items"], strict=True):
+            _name_point(axes, f"{n:,}", point, canvas.GREY)
+        _diagonal(axes, lowest)
+    caption = " ".join([*sentences(calibration), "Numbers count gold items."])
+    figure.supxlabel(textwrap.fill(caption, 125), x=0.01, ha="left", fontsize=canvas.NORMAL)
+    return figure
+
+
+def _draw_bands(axes: Axes, agreement: Agreement, prob: float, source: str) -> None:
+    bands = agreement.bands(prob)
+    canvas.style(axes, "Agreement within items", x="labels in the item's majority", y="items")
+    x = np.arange(len(bands))
+    axes.bar(x, bands["observed"], color="#c3cad4", label="observed")
+    axes.vlines(x, bands["low"], bands["high"], color=canvas.BLUE, linewidth=2.5)
+    label = f"{source}, {100 * prob:g}% interval"
+    axes.plot(x, bands["expected"], "_", color=canvas.BLUE, markersize=12, label=label)
+    canvas.name_ticks(axes.xaxis, bands["majority"], rotation=30 * (len(bands) > 6))
+    axes.margins(y=0.25)
+    canvas.as_percent(axes.yaxis)
+    _legend(axes)
+
+
+def _draw_pairs(axes: Axes, check: Check) -> None:
+    table = check.pairs()
+    canvas.style(axes, "Agreement between two workers", x="expected", y="observed")
+    flagged = table["excessive"] | table["copying"]
+    usual = table[~flagged].iloc[:: max(1, len(table) // MOST_PAIRS_DRAWN)]
+    for rows, colour, alpha in ((usual, canvas.BLUE, 0.35), (table[flagged], canvas.ORANGE, 1)):
+        sizes = 4 + 40 * np.sqrt(rows["n_common"] / table["n_common"].max())
+        axes.scatter(rows["expected"], rows["agreement"], sizes, color=colour, alpha=alpha, lw=0)
+    for pair in table[flagged].head(MOST_PAIRS_NAMED).itertuples():
+        name = f"{canvas.short(pair.worker_a, 12)} & {canvas.short(pair.worker_b, 12)}"
+        _name_point(axes, name, (pair.expected, pair.agreement), canvas.ORANGE)
+    _diagonal(axes, table[["expected", "agreement"]].min(axis=None) - 0.03)
+
+
+def _draw_pareto(axes: Axes, loo: Loo) -> None:
+    canvas.style(axes, "Leave-one-out, by item", x="log density of its labels", y="Pareto k")
+    table = loo.by_item
+    colours = np.where(table["pareto_k"] > loo.good_k, canvas.ORANGE, canvas.BLUE)
+    axes.scatter(table["elpd"], table["pareto_k"].clip(upper=2), 8, colours, alpha=0.5, lw=0)
+    axes.axhline(loo.good_k, color=canvas.GREY, linewidth=0.8, label="unreliable above this")
+    _legend(axes)
+
+
+def _diagonal(axes: Axes, lowest: float) -> None:
+    axes.axline((1, 1), slope=1, color=canvas.GREY, linewidth=0.8, zorder=0)
+    axes.set(xlim=(lowest, 1.04), ylim=(lowest, 1.04))
+    for axis in (axes.xaxis, axes.yaxis):
+        canvas.as_percent(axis)
+
+
+def _name_point(axes: Axes, name: str, point: tuple[float, float], colour: str) -> None:
+    text: dict[str, Any] = {"fontsize": canvas.SMALL, "fontfamily": canvas.fonts(), "color": colour}
+    axes.annotate(name, point, (-8, 0), textcoords="offset points", ha="right", va="center", **text)
+
+
+def _legend(axes: Axes) -> None:
+    axes.legend(loc="upper left", fontsize=canvas.SMALL, edgecolor="none", framealpha=0.85)
+
+
+def _need(value: object, kind: type, plot: str, maker: str) -> None:
+    if not isinstance(value, kind):
+        raise InputError(
+            f"plots.{plot} needs the result of bayescrowd.{maker}(fit), "
+            f"but got a {type(value).__name__}."
+        )
