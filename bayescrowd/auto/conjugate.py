@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescrowd.auto.crowd import TINY, Crowd, Floats, Integers, log
+from bayescrowd.auto.members import class_prior
 from bayescrowd.auto.population import Population
 
 LEARNING_STEPS = 30
+VOTE_WEIGHT = 8.0
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Conjugate:
             by_cell, by_worker = crowd.hard_counts(pick(q, rng))
             population = population.learn(crowd, by_cell + past_cell, by_worker + past_worker)
         self.crowd, self.population, self.rng = crowd, population, rng
-        self._rows = population.rows()
+        self._rows, self._class_prior = population.rows(), class_prior(crowd, VOTE_WEIGHT)
         self._diagonal = crowd.cell_label[:, None] == np.arange(crowd.n_classes)
 
     def draw(self, true: Integers, skill: Integers | None = None) -> Draw:
@@ -56,7 +58,9 @@ class Conjugate:
             rng.gamma(never_given),
         )
         all_wrong = crowd.per_worker(wrong) + never_given + TINY
-        shares = rng.dirichlet(np.bincount(true, crowd.checked, crowd.n_classes) + crowd.class_prior)
+        shares = rng.dirichlet(
+            np.bincount(true, crowd.checked, crowd.n_classes) + self._class_prior
+        )
         errors = wrong / all_wrong[crowd.cell_worker]
         return Draw(shares, skill, right / (right + all_wrong), errors, counts)
 

@@ -1,4 +1,4 @@
-"""The four constants that were chosen against gold. `benchmarks/constants.py` chooses them again
+"""The four constants that were chosen against gold. `benchmarks/auto_constants.py` chooses them again
 with each data set left out.
 """
 
@@ -10,4 +10,4 @@ class Constants:
     typical_rho: float = 0.5  # the middle of ρ's prior, where errors are shared at all
     difficulty_rho: float = 0.25  # the part of ρ that the difficulty member leaves unmodelled
     spared_prior: float = 0.5  # see `Discount.spared`
-    drift: float = 0.25  # in log odds: how far a worker's doubtful items may all lean one way
+    drift: float = 0.15  # in log odds: how far a worker's doubtful items may all lean one way

@@ -15,7 +15,6 @@ from bayescrowd.data.labels import NO_GOLD, Labels
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
 
-VOTE_WEIGHT = 20.0  # The class shares' prior is worth this many items of the labels' own shares.
 TINY = 1e-12
 IMPOSSIBLE = -1e4  # A log probability whose exponential is 0, even after any discount.
 
@@ -36,7 +35,7 @@ class Crowd:
         self.graded = np.flatnonzero(labels.gold != NO_GOLD)
         # A label that nothing else can contradict does not show how good workers are.
         self.checked = (labels.per_item() > 1) | (labels.gold != NO_GOLD)
-        self.class_prior = 1 + VOTE_WEIGHT * normalise(np.bincount(labels.label, minlength=size) + 1.0)
+        self.label_shares = normalise(np.bincount(labels.label, minlength=size) + 1.0)
         self._cell_items = self._item_cells.T
 
     def counts(self, q: Floats) -> tuple[Floats, Floats]:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bayescrowd.auto.conjugate import Conjugate, Draw, with_diagonal
+from bayescrowd.auto.conjugate import VOTE_WEIGHT, Conjugate, Draw, with_diagonal
 from bayescrowd.auto.constants import Constants
 from bayescrowd.auto.crowd import Crowd, Floats, normalise
-from bayescrowd.auto.members import ITERATIONS, LEARN_AT
+from bayescrowd.auto.members import LEARN_AT, class_prior, iterations
 from bayescrowd.auto.selection import Selection
 from bayescrowd.auto.sources import Chain, Scenarios
 from bayescrowd.inference.gibbs import Gibbs
@@ -27,7 +27,7 @@ def point_estimate(selection: Selection, constants: Constants) -> Estimate:
     for _ in LEARN_AT:
         population = population.learn(crowd, *crowd.checked_counts(p))
     confusion = normalise(crowd.table(crowd.counts(p)[0]) + population.table())
-    shares = normalise(p.sum(0) + crowd.class_prior)
+    shares = normalise(p.sum(0) + class_prior(crowd, VOTE_WEIGHT))
     values = {
         "class_prior": shares,
         "confusion": confusion,
@@ -35,7 +35,7 @@ def point_estimate(selection: Selection, constants: Constants) -> Estimate:
         "rho": selection.discount(constants).rho @ selection.correlation.probability,
     }
     draws = {name: np.asarray(value)[None, None] for name, value in values.items()}
-    return Estimate(p, draws, confusion, facts={"converged": True, "iterations": ITERATIONS})
+    return Estimate(p, draws, confusion, facts={"converged": True, "iterations": iterations(crowd)})
 
 
 def sampled_estimate(

@@ -9,9 +9,11 @@ from scipy.special import logsumexp
 from bayescrowd.auto.crowd import Crowd, Floats, log, normalise
 from bayescrowd.auto.population import Population
 
-# A fixed count: it also stops the slow drift, away from the vote, of a model that is wrong.
-ITERATIONS = 40
+# Stopping early keeps a fit near the vote, which it needs the more, the fewer items there are.
+FEWEST_ITERATIONS, MOST_ITERATIONS, ITEMS_PER_ITERATION = 8, 40, 25
 LEARN_AT = (0, 1, 2, 4, 6, 9, 12, 16, 20, 25, 30, 35)  # Learning the population is the dear step.
+# A point fit to little data lets one class swallow the rest, unless the vote holds it firmly.
+POINT_VOTE_WEIGHT = 50.0
 
 # Subtypes start as the items of a class that won about these shares of the vote.
 SUBTYPE_AGREEMENT = np.array([1.0, 0.7, 0.4])
@@ -40,13 +42,23 @@ class Pool(Member):
     by_worker: Floats  # [worker, class]
 
 
+def class_prior(crowd: Crowd, weight: float = POINT_VOTE_WEIGHT) -> Floats:
+    """A flat prior on the class shares, plus `weight` items shared out as the labels are."""
+    return 1 + weight * crowd.label_shares
+
+
+def iterations(crowd: Crowd) -> int:
+    wanted = crowd.checked.sum() // ITEMS_PER_ITERATION
+    return int(np.clip(wanted, FEWEST_ITERATIONS, MOST_ITERATIONS))
+
+
 def pooled(crowd: Crowd, used: Floats) -> Pool:
     """Dawid-Skene under a `Population`."""
     used = used * crowd.checked
     population = Population.assumed(crowd.labels.n_workers, crowd.n_classes)
     past_cell, past_worker = crowd.past
     q = crowd.posterior(crowd.evidence(population.mean.T[crowd.cell_label]))
-    for iteration in range(ITERATIONS):
+    for iteration in range(iterations(crowd)):
         own = q * used[:, None]
         by_cell, by_worker = crowd.counts(own)
         by_cell, by_worker = by_cell + past_cell, by_worker + past_worker
@@ -54,7 +66,7 @@ def pooled(crowd: Crowd, used: Floats) -> Pool:
             population = population.learn(crowd, by_cell, by_worker)
             prior = population.at_cells(crowd)
         by_cell, by_worker = by_cell + prior, by_worker + population.concentration
-        shares = normalise(own.sum(0) + crowd.class_prior)
+        shares = normalise(own.sum(0) + class_prior(crowd))
         q = crowd.posterior(crowd.evidence(by_cell / by_worker[crowd.cell_worker]) + log(shares))
 
     def answers() -> Floats:
@@ -79,8 +91,8 @@ def subtypes(crowd: Crowd, used: Floats, pool: Pool) -> Member:
     votes = crowd.posterior(log(crowd.labels.votes().astype(float)))
     distance = (votes[:, :, None] - SUBTYPE_AGREEMENT) ** 2
     q = votes[:, :, None] * normalise(np.exp(-distance / SUBTYPE_SPREAD))
-    anchor = used @ votes + crowd.class_prior
-    for _ in range(ITERATIONS):
+    anchor = used @ votes + class_prior(crowd)
+    for _ in range(iterations(crowd)):
         own = q * used[:, None, None]
         by_cell, by_worker = crowd.counts(own)
         by_cell, by_worker = by_cell + prior_cell, by_worker + prior_worker
@@ -103,7 +115,7 @@ def difficulty(crowd: Crowd, used: Floats, pool: Pool) -> Member:
     prior_cell = population.at_cells(crowd) + past_cell
     prior_worker = population.concentration + past_worker
     by_cell, by_worker, weight = pool.by_cell, pool.by_worker, pool.weight * np.full(2, 0.5)
-    for _ in range(ITERATIONS):
+    for _ in range(iterations(crowd)):
         clear = by_cell / by_worker[crowd.cell_worker]
         easy_and_hard = _easy_and_hard(clear)
         own = crowd.posterior(crowd.evidence(easy_and_hard) + log(weight)) * used[:, None, None]
@@ -111,7 +123,7 @@ def difficulty(crowd: Crowd, used: Floats, pool: Pool) -> Member:
         by_cell, by_worker = counts + prior_cell, crowd.per_worker(counts) + prior_worker
         total = own.sum(0)
         levels = normalise(total.sum(0) + HARD_PRIOR * used.sum() + 1)
-        weight = np.outer(normalise(total.sum(1) + crowd.class_prior), levels)
+        weight = np.outer(normalise(total.sum(1) + class_prior(crowd)), levels)
 
     def answers() -> Floats:
         table = crowd.table(counts) + population.table()

@@ -16,7 +16,7 @@ from bayescrowd.auto.crowd import Crowd, Floats, Integers, normalise, softmax
 SKILLS = np.linspace(-3, 3, 17)  # Shifts in the log odds of a right answer.
 SKILL_PRIOR = 3 * normalise(np.exp(-(SKILLS**2) / 2))
 ACCURACY, CONCENTRATION = 0.7, 8.0  # Where learning starts, and what scant data fall back on.
-ACCURACY_WEIGHT = 4.0
+ACCURACY_WEIGHT = 20.0
 NEGLIGIBLE = 1e-3  # Smaller expected counts are skipped.
 STEPS = 3
 
