@@ -13,7 +13,7 @@ from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
 
 DEFAULT_CLASS = 1.0
-DEFAULT_DIAGONAL = 1.5
+DEFAULT_DIAGONAL = 1.8
 # Shared among the wrong answers, so that the prior's mean accuracy is the same for any K.
 DEFAULT_ERROR_TOTAL = 0.7
 
