@@ -19,7 +19,7 @@ def check_is_fit(fit: object) -> None:
 
 def cautions(fit: Fit) -> list[str]:
     """Why decisions that rest on this fit may be wrong."""
-    found = list(overlap_warnings(fit.labels))
+    found = list(overlap_warnings(fit.labels)) if fit.history is None else []
     if not fit.converged and fit.warnings:
         found.append("The fit did not converge. Heed its warnings and fit again before acting.")
     if misfit := misfit_warning(fit):

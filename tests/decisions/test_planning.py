@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import bayescrowd as bc
+from bayescrowd.decisions import planning
+from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
+
+EQUALS = even_confusion([0.75] * 12, 2)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_rehearsal():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(planning, "MOST_REHEARSALS", 1)
+        yield
+
+
+@pytest.fixture(scope="module")
+def independent():
+    labels, _ = draw_crowd(EQUALS, 1500, 5)
+    return bc.plan(oracle_fit(labels, EQUALS), target=0.91, cost_per_label=0.1, max_per_item=9)
+
+
+def majority_is_right(n_labels):
+    return stats.binom.sf(n_labels // 2, n_labels, 0.75)
+
+
+def test_the_plan_follows_the_jury_theorem(independent):
+    table = independent.table()
+    assert list(table)[:4] == ["labels_per_item", "accuracy", "low", "high"]
+    assert list(table["labels_per_item"]) == list(range(1, 10))
+    odd = table.iloc[::2]
+    exact = majority_is_right(odd["labels_per_item"].to_numpy())
+    # A little low, since auto cannot quite rule out shared errors.
+    assert np.allclose(odd["accuracy"], exact, atol=0.04)
+    assert np.allclose(odd["model_alone"], exact, atol=0.01)
+    assert ((odd["low"] < exact) & (exact < odd["high"])).all()
+    assert (table["high"] - table["low"]).max() < 0.1
+    assert independent.current == pytest.approx(majority_is_right(5), abs=0.03)
+
+
+def test_extrapolation_and_costs_are_marked(independent):
+    table = independent.table()
+    assert list(table["extrapolated"]) == [False] * 5 + [True] * 4
+    assert np.allclose(table["cost"], 150 * np.arange(1, 10))
+    assert np.allclose(table["extra_cost"], [0, 0, 0, 0, 0, 150, 300, 450, 600])
+
+
+def test_the_queue_is_the_cheapest_way_to_a_target(independent):
+    ways = independent.cheapest().set_index(["start", "way"])
+    assert (ways["accuracy"] >= 0.91).all()
+    assert ways.loc[("scratch", "even"), "labels_per_item"] in (7, 8, 9)
+    cost = ways["cost"]
+    assert cost["scratch", "even"] - cost["now", "even"] == pytest.approx(5 * 150)
+    assert 0 < cost["now", "queue"] < 0.5 * cost["now", "even"]
+    assert cost["scratch", "queue"] < 0.8 * cost["scratch", "even"]
+    assert "To reach 91%, buy by the relabel queue" in independent.advice()
+
+
+def test_shared_errors_do_not_fool_the_plan():
+    labels, truth = draw_crowd(EQUALS, 600, 9, rho=0.35)
+    with pytest.warns(bc.BayescrowdWarning, match="fails its check"):
+        result = bc.plan(oracle_fit(labels, EQUALS), target=0.97, max_per_item=9)
+    real, last = (labels.votes().argmax(1) == truth).mean(), result.table().iloc[-1]
+    assert last["model_alone"] > real + 0.1
+    assert abs(last["accuracy"] - real) < abs(last["model_alone"] - real) - 0.03
+    assert last["low"] < real < last["high"]
+    assert result.cheapest().empty and "out of reach" in result.advice()
+
+
+def test_large_data_is_planned_from_a_part(monkeypatch):
+    monkeypatch.setattr(planning, "REFEREE_WORK", 20_000)
+    monkeypatch.setattr(planning, "REHEARSAL_WORK", 15_000)
+    labels, _ = draw_crowd(EQUALS, 5000, 5)
+    table = bc.plan(oracle_fit(labels, EQUALS), max_per_item=3).table()
+    assert table["accuracy"].iloc[-1] == pytest.approx(majority_is_right(3), abs=0.04)
+    assert list(table["cost"]) == [5000, 10_000, 15_000]
+
+
+def test_one_label_per_item_promises_nothing():
+    labels, _ = draw_crowd(EQUALS, 200, 1)
+    with pytest.warns(bc.BayescrowdWarning, match="cannot be learned"):
+        table = bc.plan(oracle_fit(labels, EQUALS), max_per_item=2).table()
+    assert (table["low"] <= 0.5).all() and (table["high"] == 1).all()
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"target": 95}, {"cost_per_label": -1}, {"max_per_item": 0}, {"max_per_item": 10**6}],
+)
+def test_bad_options_are_named(em_fit, option):
+    with pytest.raises(bc.InputError, match=next(iter(option))):
+        bc.plan(em_fit, **option)
