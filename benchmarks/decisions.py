@@ -23,6 +23,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import CREDIT, CROWDS, RESULTS
 
 import bayescrowd as bc
 from bayescrowd.data.labels import select
@@ -184,9 +185,9 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--sets", nargs="+")
     parser.add_argument("--shuffles", type=int, default=5, help="on dog and rte; elsewhere one")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data/crowd"))
+    parser.add_argument("--data", type=Path, default=CROWDS)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "bayescrowd"))
-    parser.add_argument("--out", type=Path, default=Path("results/decisions.json"))
+    parser.add_argument("--out", type=Path, default=RESULTS / "decisions.json")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", bc.BayescrowdWarning)
     cache = arguments.cache / code_hash()
@@ -202,7 +203,7 @@ def main() -> None:
             print(part, name, json.dumps(found), flush=True)
             results = json.loads(arguments.out.read_text()) if arguments.out.exists() else {}
             results.setdefault(part, {})[name] = found
-            results["totals"] = rounded(totals(results))
+            results |= {"totals": rounded(totals(results)), "credit": CREDIT}
             arguments.out.write_text(json.dumps(results, indent=1, sort_keys=True) + "\n")
 
 

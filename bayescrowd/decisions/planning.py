@@ -164,8 +164,8 @@ def _accuracy_table(
     doubt = spread * REFEREE_DOUBT * np.sqrt(referee.misfit)
     below, above = (expit(logit(judged) + side * doubt) / judged - 1 for side in (-1, 1))
     real_share = 1 - _shortfalls(rehearsal.held, depths[-1]) / (rows * len(rehearsal.held))
-    steps = np.diff(accuracy, prepend=accuracy[0])
-    simulated_gain = np.cumsum(steps * (rehearsal.held[:, None] < rows).mean(0))
+    exhausted = (rehearsal.held[:, None] < rows).mean(0)
+    simulated_gain = np.cumsum(np.diff(accuracy, prepend=accuracy[0]) * exhausted)
     noise = spread * np.hypot(
         np.sqrt(accuracy * (1 - accuracy) / n_items), EXTRAPOLATION_DOUBT * simulated_gain
     )
@@ -175,7 +175,7 @@ def _accuracy_table(
             "accuracy": accuracy,
             "low": np.maximum(accuracy - np.hypot(noise, accuracy * below), 0),
             "high": np.minimum(accuracy + np.hypot(noise, accuracy * above), 1),
-            "extrapolated": real_share < LEAST_REAL_SHARE,
+            "extrapolated": (real_share < LEAST_REAL_SHARE) | (exhausted > 0.5),
             "real_share": real_share,
         }
     )
