@@ -1,6 +1,10 @@
 """The public names, for type checkers and editors. `__init__` loads them lazily."""
 
 from bayescrowd.api import fit
+from bayescrowd.checking.calibration import Calibration, calibrate
+from bayescrowd.checking.check import Check, check
+from bayescrowd.checking.models import compare_models
+from bayescrowd.checking.prior import prior_predictive
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.reading import read_labels
 from bayescrowd.decisions.deciding import Decisions, decide
@@ -30,6 +34,8 @@ __all__ = [
     "Auto",
     "BayescrowdError",
     "BayescrowdWarning",
+    "Calibration",
+    "Check",
     "ClassConditional",
     "Comparison",
     "DawidSkene",
@@ -45,13 +51,17 @@ __all__ = [
     "Simulation",
     "Spammer",
     "Subtypes",
+    "calibrate",
+    "check",
     "compare",
+    "compare_models",
     "decide",
     "fit",
     "load",
     "numpyro_model",
     "plan",
     "predict",
+    "prior_predictive",
     "read_labels",
     "simulate",
 ]

@@ -13,7 +13,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.models.base import Model
 from bayescrowd.models.catalogue import choose_model
 from bayescrowd.models.kernel import Tables
-from bayescrowd.models.simulation import _NumPyDraws
+from bayescrowd.models.simulation import NumPyDraws
 from bayescrowd.options import probability, whole_number
 from bayescrowd.results.checks.agreement import NO_PAIRS, REPLICATES, Agreement, replicate_agreement
 
@@ -46,7 +46,7 @@ def prior_agreement(labels: Any, model: Model | str, seed: int) -> Agreement:
     def draws() -> Iterator[Tables]:
         for _ in range(n_draws):
             with jax.enable_x64(True):
-                tables = jax.device_get(chosen.tables(chosen.sample_sites(prior, _NumPyDraws(rng))))
+                tables = jax.device_get(chosen.tables(chosen.sample_sites(prior, NumPyDraws(rng))))
             yield tables
 
     agreement = replicate_agreement(labels, draws(), n_draws, rng)

@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 from bayescrowd._version import __version__
-from bayescrowd.cli import compare, convert, decide, demo, fit, inspect, plan, predict, simulate
+from bayescrowd.cli import (
+    check,
+    compare,
+    convert,
+    decide,
+    demo,
+    fit,
+    inspect,
+    plan,
+    predict,
+    simulate,
+)
 from bayescrowd.cli.compilation_cache import use_compilation_cache
 from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
 from bayescrowd.text import for_terminal
@@ -22,6 +33,7 @@ COMMANDS = (
     simulate.simulate,
     convert.convert,
     inspect.inspect,
+    check.check,
     decide.decide,
     plan.plan,
     predict.predict,

@@ -29,6 +29,8 @@ def compare(
 ) -> None:
     """Fit by MAP-EM and by MCMC, and show where they and majority vote differ."""
     outputs.check_output(out, FILES, [*source.paths, source.gold, truth])
+    if (out / "fit.nc").exists():
+        raise InputError(f"{out} holds a fit, whose workers.csv would be lost. Change --out.")
     labels = source.read()
     from bayescrowd import api, plots
     from bayescrowd.data.gold import read_gold

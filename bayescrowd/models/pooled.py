@@ -5,9 +5,12 @@ from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.scipy.special import digamma, gammaln
+from numpy.typing import NDArray
 
+from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
 from bayescrowd.models.base import Draw, Parameters, normalise
 from bayescrowd.models.dawid_skene import DawidSkene
@@ -15,15 +18,15 @@ from bayescrowd.models.draws import log_gamma, normals, open_uniforms, random_bi
 from bayescrowd.models.kernel import Tables
 from bayescrowd.models.priors import Prior
 
-# The pool's prior has shape SHAPE_FLOOR + 2β and this rate: centred on a few times β, and wide.
-SHAPE_FLOOR, RATE = 1.0, 1.0
+# The pool's prior has shape STRENGTH × β and this rate: centred on a few times β, and wide.
+STRENGTH, RATE = 4.0, 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pooled(DawidSkene):
     """Workers are drawn from one population, so those with few labels borrow strength.
 
-    pool[class, label] ~ Gamma(1 + 2β[class, label], 1)
+    pool[class, label] ~ Gamma(4β[class, label], 1)
     confusion[worker, class] ~ Dirichlet(pool[class])
 
     The joint mode would make all workers alike. So the point fit integrates the confusion
@@ -40,6 +43,10 @@ class Pooled(DawidSkene):
                 "The pooled model learns one prior for all workers, so it takes no "
                 "worker_priors. Drop them, or use DawidSkene."
             )
+
+    def bind(self, labels: Labels, history: NDArray[np.float64] | None = None) -> Prior:
+        # The variational fit is in log-odds coordinates whatever the concentrations.
+        return replace(super().bind(labels, history), mode_shift=jax.device_get(np.float64(0)))
 
     def summarise(self, parameters: Parameters) -> Parameters:
         # The point fit's rows are geometric means, which sum to a little under 1.
@@ -103,7 +110,7 @@ def _resample_pool(key: Array, answers: Array, pool: Array, prior: Prior) -> Arr
 
 
 def _pool_shape(prior: Prior) -> Array:
-    return SHAPE_FLOOR + 2 * prior.confusion[0]
+    return STRENGTH * prior.confusion[0]
 
 
 def _given(pool: Array, prior: Prior) -> Prior:

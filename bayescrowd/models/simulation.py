@@ -68,7 +68,7 @@ def simulate(
     chosen = _with_plausible_priors(choose_model(model), classes)
     rng = np.random.default_rng(seed)
     with jax.enable_x64(True):
-        parameters = chosen.sample_sites(chosen.bind(empty), _NumPyDraws(rng))
+        parameters = chosen.sample_sites(chosen.bind(empty), NumPyDraws(rng))
         if class_shares is not None:
             parameters["class_prior"] = jax.numpy.asarray(_shares(class_shares, classes))
         weight, answer = (np.asarray(table) for table in chosen.tables(parameters))
@@ -104,6 +104,8 @@ def draw_answers(
 
 
 def _with_plausible_priors(model: Model, n_classes: int) -> Model:
+    if model.name == "auto":
+        raise InputError("auto blends models and has no crowd of its own. Try difficulty instead.")
     return replace(
         model,
         prior_class=CLASS if model.prior_class is None else model.prior_class,
@@ -136,7 +138,7 @@ def _distinct_workers(
     return chosen
 
 
-class _NumPyDraws(Draw):
+class NumPyDraws(Draw):
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
 

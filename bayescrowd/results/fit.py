@@ -61,6 +61,12 @@ class Fit:
         """Each class's share of the items. The positive class's share is the prevalence."""
         return tables.classes(self.labels, self.estimate, prob)
 
+    def trace(self) -> pd.Series:
+        """EM's log posterior after each iteration of the best start; empty for a sampler."""
+        values = [] if self.estimate.trace is None else self.estimate.trace
+        iteration = pd.RangeIndex(1, len(values) + 1, name="iteration")
+        return pd.Series(values, iteration, dtype=float, name="log_posterior")
+
     def diagnostics(self) -> pd.DataFrame:
         """ArviZ's R-hat, bulk and tail ESS and MCSE for each quantity; NaN for a point fit."""
         from bayescrowd.results.arviz_bridge import diagnostics_table
