@@ -31,7 +31,7 @@ def test_with_flat_priors_it_gives_crowd_kits_numbers(data, peer, gold):
     ours = DawidSkene(30, -np.inf, model=flat, restarts=1).fit(data, gold)
     theirs = peer(30, -np.inf).fit(data, gold)
     pd.testing.assert_series_equal(ours.labels_, theirs.labels_.sort_index())
-    pd.testing.assert_frame_equal(ours.probas_, theirs.probas_, check_like=True, atol=1e-6)
+    pd.testing.assert_frame_equal(ours.probas_, theirs.probas_, check_like=True, atol=1e-6, rtol=0)
     errors = theirs.errors_.set_axis(theirs.errors_.columns.astype(int), axis=1)
     # crowd-kit ends on an M-step, so its parameters are half an iteration further on.
     pd.testing.assert_frame_equal(ours.errors_, errors, check_like=True, atol=2e-3)

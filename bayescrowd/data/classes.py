@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ _SPACING = re.compile(r"(?<!\d) | (?!\d)")
 _TYPOGRAPHY = str.maketrans("−‐–‘’“”", "---''\"\"")
 
 
+@lru_cache(maxsize=4096)
 def folded(text: str) -> Key:
     """What two spellings of one class have in common."""
     text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())

@@ -75,10 +75,8 @@ class Column:
         return [value for value in self.compact().values.to_pylist() if value]
 
     def is_empty(self) -> Mask:
-        return self.equals("")
-
-    def equals(self, *texts: str) -> Mask:
-        return self.where(pc.is_in(self.values, pa.array(texts, TEXT)))
+        offsets = np.frombuffer(self.values.buffers()[1], np.int64)[self.values.offset :]
+        return self.where(np.diff(offsets[: len(self.values) + 1]) == 0)
 
     def matches(self, pattern: str) -> Mask:
         """The rows whose whole value matches a regular expression, in any letter case."""
@@ -170,7 +168,11 @@ def text_of(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if math.isnan(value):
             return ""
-        return str(int(value)) if float(value).is_integer() and abs(value) < 1e21 else str(value)
+        return (
+            str(int(value))
+            if (size := abs(float(value))).is_integer() and size < 1e21
+            else str(value)
+        )
     if isinstance(value, list | tuple | Mapping | np.ndarray):
         try:
             return json.dumps(value, ensure_ascii=False, default=_plain)

@@ -53,7 +53,7 @@ _BOOKKEEPING = re.compile(
 _UNNAMED = re.compile(r"|unnamed\d+|indexlevel\d+")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**15)
 def plain(name: str) -> str:
     """A name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -42,7 +42,7 @@ class Table:
 
     def load(self, *positions: int | None) -> None:
         """Read these columns in one pass."""
-        wanted = sorted({p for p in positions if p is not None} - self._loaded.keys())
+        wanted = sorted({p for p in positions if p is not None and p not in self._loaded})
         if not wanted:
             return
         builders = [ColumnBuilder() for _ in wanted]

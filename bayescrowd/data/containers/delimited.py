@@ -88,7 +88,7 @@ class _Body:
             line = sum(1 for _ in islice(text, self.n_lines_above))
             while block := _block(text, size):
                 if columns := self._regular(block, positions):
-                    line += len(columns[0])
+                    line += _count_lines(block)
                 else:
                     lines = _split(block)
                     with _long_fields():
@@ -123,8 +123,8 @@ class _Body:
             )
         except pa.ArrowInvalid:
             return None
-        if table.num_rows != data.count(b"\n") + (not data.endswith(b"\n")):
-            return None
+        if '"' in block and table.num_rows != _count_lines(block):
+            return None  # a quote may have swallowed some rows
         if any(table[name].unique().to_pylist() != [""] for name in unnamed):
             return None
         return table.columns[: len(positions)]
@@ -231,6 +231,11 @@ def _block(text: IO[str], size: int) -> str:
             "Check that this is the right file."
         )
     return start + end
+
+
+def _count_lines(block: str) -> int:
+    lone_returns = block.count("\r") - block.count("\r\n") if "\r" in block else 0
+    return block.count("\n") + lone_returns + (block[-1] not in "\r\n")
 
 
 def _split(block: str) -> list[str]:

@@ -111,7 +111,7 @@ def _header_row(rows: list[Row], options: Options) -> int:
     # With no names to go by, a title is a short row that leaves columns of the table unnamed.
     width = max(filled)
     for number, row in enumerate(top):
-        if filled[number] < min(2, width):
+        if filled[number] < min(2, width) and not len(row) == width == 2:
             continue
         is_short = filled[number] <= max(2, width // 2) or row[0].startswith("#")
         if not is_short or not _leaves_unnamed(row, rows[number + 1 :]):

@@ -20,7 +20,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.text import listed, quoted
 
 _BATCH_RECORDS = 20_000
-_SPACE = re.compile(r"[\s\ufeff]*+")
+_OPENING = re.compile(r"\[\s*+(?=[{\[\]])")
 _COMMA = re.compile(r"\s*+(,?)\s*+")
 _WRAPPING = re.compile(r"(?:[\s\ufeff]*+(?:```|//).*+)*+[\s\ufeff]*+")  # a code fence or comments
 _START = re.compile(r"""\{\s*+(?:["'}]|$)|\[\s*+(?:[\[{\]"]|$)""")
@@ -50,6 +50,10 @@ def read_json(text: str, options: Options, ledger: Ledger) -> Table:
             f"It is not valid JSON at line {error.lineno:,}, column {error.colno:,} "
             f"({error.msg.removesuffix(' starting at')}). {remedy}"
         ) from None
+    except InputError:
+        raise
+    except ValueError:  # Python refuses to convert a number of thousands of digits
+        raise InputError("It holds a number too long to be an id. Put it in quotes.") from None
 
 
 def table_from_records(records: Iterable[Mapping[str, Any]], ledger: Ledger) -> Table:
@@ -123,11 +127,10 @@ def table_from_object(value: Any, options: Options, ledger: Ledger) -> Table:
 
 def _values(text: str, position: int) -> Iterator[Any]:
     """The top-level values, with a list of objects taken apart so that it is never held whole."""
-    decode = json.JSONDecoder(strict=False, parse_int=_whole_number).raw_decode
+    decode = json.JSONDecoder(strict=False).raw_decode
     while position < len(text):
-        inner = _after(_SPACE, text, position + 1)
-        if text[position] == "[" and text.startswith(("{", "[", "]"), inner):
-            position = inner
+        if text[position] == "[" and (opening := _OPENING.match(text, position)):
+            position = opening.end()
             while not text.startswith("]", position):
                 value, position = decode(text, position)
                 yield value
@@ -139,11 +142,8 @@ def _values(text: str, position: int) -> Iterator[Any]:
         else:
             value, position = decode(text, position)
             yield value
-        position = _after(_WRAPPING, text, position)
-
-
-def _whole_number(digits: str) -> int | str:
-    return int(digits) if len(digits) < 100 else digits  # Python refuses to convert huge ones
+        is_next_line = text.startswith("\n{", position)
+        position = position + 1 if is_next_line else _after(_WRAPPING, text, position)
 
 
 def _after(pattern: re.Pattern[str], text: str, position: int) -> int:

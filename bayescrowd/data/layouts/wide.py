@@ -34,7 +34,7 @@ def id_columns(table: Table, role: str, given: str | None) -> list[int]:
         return table.require_all(role, given)
     columns = table.everything()
     filled = [position for position, column in enumerate(columns) if not column.is_empty().all()]
-    named = [p for p in candidates(table, role) if p in filled]
+    named = [p for p in candidates(table, role) if not columns[p].is_empty().all()]
     if named:
         return [min(named, key=lambda position: columns[position].has_repeats())]
     index = filled[:1] if filled and is_unnamed(table.names[filled[0]]) else []
@@ -61,6 +61,7 @@ def _holds_ids(table: Table, position: int, others: list[int]) -> bool:
     own = vocabulary(column)
     foreign = own.difference(*(vocabulary(table[other]) for other in others))
     stands_out = len(others) > 1 and table.has_header and are_siblings(table, others)
+    stands_out |= len(others) > 1 and foreign == own and not column.is_empty().any()
     return len(foreign) * 2 >= len(own) > 2 or (stands_out and position < others[0])
 
 
