@@ -1,8 +1,19 @@
 """Plots. Each is a matplotlib Figure, made without pyplot, that shows itself in a notebook."""
 
 from bayescrowd.report.chain_plots import em_trace, ranks, trace
+from bayescrowd.report.check_plots import calibration, check, prior_predictive
 from bayescrowd.report.comparison_plot import comparison
 from bayescrowd.report.confusion_plot import confusion
 from bayescrowd.report.worker_plot import workers
 
-__all__ = ["comparison", "confusion", "em_trace", "ranks", "trace", "workers"]
+__all__ = [
+    "calibration",
+    "check",
+    "comparison",
+    "confusion",
+    "em_trace",
+    "prior_predictive",
+    "ranks",
+    "trace",
+    "workers",
+]

@@ -9,7 +9,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter
 
 from bayescrowd.text import for_plot, for_terminal
 
@@ -37,7 +37,8 @@ class Plot(Figure):
 
 
 def new_figure(width: float, height: float, title: str) -> Figure:
-    figure = Plot(figsize=(width, height), dpi=DPI, layout="constrained", facecolor="white")
+    figure = Plot(figsize=(width, height), dpi=DPI, facecolor="white")
+    figure.set_layout_engine("constrained", w_pad=0.08, h_pad=0.08)
     FigureCanvasAgg(figure)
     figure.suptitle(title, x=0.01, ha="left", fontsize=LARGE, fontweight="bold", color=INK)
     return figure
@@ -65,7 +66,7 @@ def legend_below(figure: Figure, axes: Axes) -> None:
 
 
 def as_percent(axis: Any) -> None:
-    axis.set_major_formatter(PercentFormatter(1))
+    axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 4) + 0:g}%"))
 
 
 def name_ticks(axis: Any, names: Iterable[str], **text: Any) -> None:

@@ -90,7 +90,7 @@ def _chain_style(chain: int) -> dict[str, Any]:
 def _panels(fit: Fit, title: str, x: str) -> tuple[Figure, list[tuple[Axes, NDArray[Any]]]]:
     shown = _worst_mixed(fit)
     rows = -(-len(shown) // 2)
-    figure = canvas.new_figure(10, 1.1 + 1.9 * rows, title)
+    figure = canvas.new_figure(10, 1.1 + 2.0 * rows, title)
     grid = figure.subplots(rows, 2, squeeze=False).ravel()
     for place, (name, _) in enumerate(shown):
         canvas.style(grid[place], name, x=x * (place + 2 >= len(shown)))
@@ -104,7 +104,7 @@ def _worst_mixed(fit: Fit) -> list[tuple[str, NDArray[Any]]]:
     n_shares = min(SHARES_SHOWN, labels.n_classes - 1)  # The last share follows from the others.
     for name, what, ids in (
         ("class_prior", "share of class", labels.classes),
-        ("accuracy", "accuracy of", labels.worker_ids),
+        ("accuracy", "accuracy of worker", labels.worker_ids),
     ):
         draws = fit.estimate.draws[name]
         mixing = measure_mixing(draws)
@@ -113,5 +113,5 @@ def _worst_mixed(fit: Fit) -> list[tuple[str, NDArray[Any]]]:
         chosen = moving[:n_shares] if name == "class_prior" else order[: SHOWN - len(shown)]
         for k in chosen:
             figures = f"R-hat {mixing.rhat[k]:.3f}, ESS {mixing.ess_bulk[k]:,.0f}"
-            shown.append((f"{what} {canvas.short(ids[k], 16)}  ({figures})", draws[..., k]))
+            shown.append((f"{what} {canvas.short(ids[k])}\n{figures}", draws[..., k]))
     return shown

@@ -25,8 +25,9 @@ WEAK_SHOWN, STRONG_SHOWN, MOST_CHOSEN, PAIRS_SHOWN = 5, 2, 23, 15
 def confusion(fit: Fit, *, workers: Iterable[object] | None = None) -> Figure:
     """How often each true class (row) gets each label (column), for the crowd and some workers.
 
-    By default these are the five weakest and the two strongest of the busier half; `workers` names
-    others, up to 23. Past 12 classes the default is the crowd and its commonest mistakes.
+    By default these are the five weakest and the two strongest that are not far less busy than most;
+    `workers` names others, up to 23. Past 12 classes the default is the crowd and its commonest
+    mistakes.
     """
     need_fit(fit, "plots.confusion")
     classes = fit.labels.classes
@@ -34,10 +35,11 @@ def confusion(fit: Fit, *, workers: Iterable[object] | None = None) -> Figure:
         return _overview(fit)
     table = fit.workers()
     chosen = _telling(table) if workers is None else _named(fit.labels.worker_ids, workers)
-    panels = [("All workers\n", row_shares(crowd_counts(fit)))]
+    panels = [(f"All workers\n{counted(fit.labels.n_labels, 'label')}", row_shares(crowd_counts(fit)))]
     for code, row in zip(chosen, table.iloc[chosen].itertuples(), strict=True):
         figures = f"{row.accuracy:.0%} right, {counted(row.n_labels, 'label')}"
-        panels.append((f"{canvas.short(row.worker)}\n{figures}", fit.estimate.confusion_mean[code]))
+        name = f"Worker {row.worker}" if len(row.worker) <= 12 else row.worker
+        panels.append((f"{canvas.short(name)}\n{figures}", fit.estimate.confusion_mean[code]))
 
     many = len(classes) > MOST_CLASSES_IN_GRID
     columns, side = min(len(panels), 2 if many else 4), 4.6 if many else 2.3
@@ -58,7 +60,8 @@ def confusion(fit: Fit, *, workers: Iterable[object] | None = None) -> Figure:
 def _telling(table: pd.DataFrame) -> list[int]:
     """With few labels a worker's matrix is mostly the prior, so the busy ones come first."""
     shown = WEAK_SHOWN + STRONG_SHOWN
-    busy = table.nlargest(max(shown, len(table) // 2), "n_labels", keep="all")
+    enough = int((table["n_labels"] >= table["n_labels"].median() / 2).sum())
+    busy = table.nlargest(max(shown, enough), "n_labels")
     order = list(busy.sort_values("accuracy", kind="stable").index)
     return order if len(order) <= shown else order[:WEAK_SHOWN] + order[-STRONG_SHOWN:]
 
@@ -97,7 +100,7 @@ def _heat_map(
     canvas.style(axes, title, x="given label" * bottom, y="true class" * left)
     # Mistakes spread over many classes are each small, and a straight scale would hide them.
     scale = PowerNorm(0.5 if len(classes) > MOST_NUMBERED else 1, 0, 1)
-    image = axes.imshow(matrix, cmap="Blues", norm=scale, interpolation="nearest")
+    image = axes.imshow(matrix, cmap="Blues", norm=scale, interpolation="nearest", aspect="auto")
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labelleft=left, labelbottom=bottom)
     ticks = range(0, len(classes), -(-len(classes) // MOST_TICKS))

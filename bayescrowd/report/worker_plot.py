@@ -58,7 +58,7 @@ def draw_named(axes: Axes, table: pd.DataFrame, interval: str | None, title: str
     pairs = zip(table["worker"], table["n_labels"], strict=True)
     canvas.name_ticks(axes.yaxis, (f"{canvas.short(name)} ({n:,})" for name, n in pairs))
     axes.set_ylim(len(table) - 0.4, -0.6)
-    axes.set_xlim(max(axes.get_xlim()[0], -0.01), 1.01)
+    axes.set_xlim(max(axes.get_xlim()[0] - 0.02, -0.01), 1.01)
     canvas.as_percent(axes.xaxis)
 
 
