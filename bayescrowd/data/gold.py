@@ -46,7 +46,9 @@ def read_gold(labels: Labels, source: Any) -> pd.Series:
     """The known class of each item that has one in `source`, for scoring a fit."""
     known = with_gold(replace(labels, gold=np.full_like(labels.gold, NO_GOLD)), source)
     has = known.gold != NO_GOLD
-    return pd.Series(known.classes.take(known.gold[has]), known.item_ids[has], name="truth")
+    return pd.Series(
+        known.classes.take(known.gold[has]), known.item_ids[has].rename("item"), name="truth"
+    )
 
 
 def add_gold(labels: Labels, source: Any, options: Options, ledger: Ledger) -> Labels:

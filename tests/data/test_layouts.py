@@ -55,6 +55,7 @@ def test_a_row_id_is_not_taken_for_the_item():
         ("item,worker,timestamp,text\n1,u,5,hello\n", ["--label"]),
         ("item,label,text\n1,a,hello\n", ["--worker"]),
         ("r1,r2,n\n0,1,1\n1,1,0\n", ["--layout patterns", "--layout wide"]),
+        ("a,b,teeth\n0,0,15\n0,1,3\n1,0,7\n1,1,9\n", ["--layout patterns", "--layout wide"]),
         ('{"a": {"u": 1}, "b": {"u": 0}}', ["--layout wide ", "--layout wide-by-worker"]),
         (as_csv([("item", "cat", "dog"), *((n, n % 4, 3 - n % 4) for n in range(9))]), ["votes"]),
     ],
@@ -154,6 +155,7 @@ def test_other_columns_of_a_wide_table_are_named_and_not_read():
     assert rows_of(labels) == ROWS
     assert all(name in notes_of(labels) for name in ("site", "pixels", "majority", "gold"))
     assert list(read(table, worker="ann,majority").worker_ids) == ["ann", "majority"]
+    assert "site" in read(table, classes="cat,dog,fox,north").worker_ids
 
 
 def test_a_row_of_totals_is_not_an_item():

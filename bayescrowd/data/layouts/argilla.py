@@ -42,6 +42,7 @@ def read(table: Table, options: Options) -> Answers:
 
 def _flat(table: Table, items: list[str], options: Options) -> Iterator[Row]:
     questions = [name[: -len(_SUFFIX)] for name in table.names if name.lower().endswith(_SUFFIX)]
+    questions = [q for q in questions if first_value(optional(table, q + _SUFFIX)) != ""]
     wanted = options.label and options.label.removesuffix(_SUFFIX)
     question = choose_question(questions, wanted, table.ledger)
     names = [question + _SUFFIX + part for part in ("", ".users", ".status")]

@@ -93,11 +93,27 @@ def _with_count_column(table: Table, position: int, options: Options) -> str:
     has_patterns = len(kept) > 1 and not table.ids(kept).has_repeats()
     if has_patterns and is_unlike_labels and not candidates(table, "item"):
         return "patterns"
-    raise InputError(
+    raise _counts_or_worker(table, position)
+
+
+def _counts_or_worker(table: Table, position: int) -> InputError:
+    return InputError(
         f"The column {table.listing([position])} can be read two ways. Use --layout patterns if it "
         "counts the items with each row's answers, or --layout wide if each row is one item (and "
         "--worker a,b,c to say which columns are workers)."
     )
+
+
+def _may_end_in_counts(table: Table) -> bool:
+    """Whether the rows are distinct patterns, followed by numbers that are not classes."""
+    *answers, last = spare_columns(table, ()) or [0]
+    if len(answers) < 2 or len(table[last]) < 3 or wide.are_siblings(table, [answers[-1], last]):
+        return False
+    if not all(table[position].has_repeats() for position in answers):
+        return False
+    own = wide.vocabulary(table[last]).difference(*(wide.vocabulary(table[p]) for p in answers))
+    is_numbers = len(own) > 1 and all(map(patterns.is_count, table[last].distinct()))
+    return is_numbers and not table.ids(answers).has_repeats()
 
 
 def _wide_or_refuse(table: Table, options: Options) -> str:
@@ -111,8 +127,11 @@ def _wide_or_refuse(table: Table, options: Options) -> str:
         raise InputError(
             f"It is not clear which of the columns {table.listing()} hold the item, the worker and "
             "the label. Name them with --item, --worker and --label (or --layout long, if they are "
-            "just those three, in that order). If each column is a worker, use --layout wide."
+            "just those three, in that order). If each column is a worker, use --layout wide; if "
+            "each row is, --layout wide-by-worker."
         )
+    if options.item is None and not candidates(table, "item") and _may_end_in_counts(table):
+        raise _counts_or_worker(table, spare_columns(table, ())[-1])
     if _holds_vote_counts(table, kept):
         raise InputError(
             f"The columns {table.listing(kept)} add up to the same number in every row, so they "

@@ -11,6 +11,7 @@ import numpy as np
 from bayescrowd.data.answers import Answers
 from bayescrowd.data.columns import Column
 from bayescrowd.data.layouts.exports import choose_question, item_ids, optional, preload, worker_ids
+from bayescrowd.data.layouts.roles import candidates
 from bayescrowd.data.nested import lists, objects
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table
@@ -23,7 +24,7 @@ def recognises(table: Table) -> bool:
 
 
 def read(table: Table, options: Options) -> Answers:
-    positions = table.starting("Answer")
+    positions = table.starting("Answer") or candidates(table, "label")
     preload(table, "HITId", "WorkerId", "AssignmentId", "AssignmentStatus", positions=positions)
     questions = _questions(table, positions)
     if options.label and options.label in table.names and not _is_json(options.label):

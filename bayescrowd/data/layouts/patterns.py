@@ -23,7 +23,7 @@ def read(table: Table, options: Options) -> Answers:
         raise InputError("There are no labels: the table has no rows.")
     position = (with_role(table.names, "count") or filled)[-1]
     ids = [p for p, name in enumerate(table.names) if plain(name) in ("pattern", "id")]
-    workers = chosen_columns(table, [position, *ids], "worker", options.worker)
+    workers = chosen_columns(table, [position, *ids], "worker", options)
     blank = np.logical_and.reduce([table[p].is_empty() for p in (position, *workers)])
     is_total = table[filled[0]].matches("totals?|sum") & (filled[0] != position)
     count = np.zeros(len(blank), np.int64)

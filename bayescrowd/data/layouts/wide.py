@@ -20,11 +20,11 @@ from bayescrowd.text import listed
 
 
 def read(table: Table, options: Options) -> Answers:
-    return _read(table, "item", options.item, options.worker, options)
+    return _read(table, "item", options.item, options)
 
 
 def read_by_worker(table: Table, options: Options) -> Answers:
-    turned = _read(table, "worker", options.worker, options.item, options)
+    turned = _read(table, "worker", options.worker, options)
     return Answers(turned.worker, turned.item, turned.label)
 
 
@@ -138,11 +138,17 @@ def numbered(n_rows: int, table: Table) -> Column:
     return Column(np.arange(n_rows, dtype=np.int32), pa.array(np.arange(n_rows) + first).cast(TEXT))
 
 
-def chosen_columns(table: Table, taken: list[int], role: str, given: str | None) -> list[int]:
+def chosen_columns(table: Table, taken: list[int], role: str, options: Options) -> list[int]:
     """The columns of labels, with a note of any that were set aside."""
+    given = options.worker if role == "worker" else options.item
     if given is not None:
         return table.require_all(role, given)
     kept, others = label_columns(table, taken, sure=True)
+    declared = set(map(folded, options.classes or ()))
+    for position in [p for p in others if declared and not _is_other_kind(table.names[p])]:
+        if vocabulary(table[position]) <= declared:
+            others.remove(position)
+            kept.append(position)
     for position in [p for p in others if rank(table.names[p], "gold") is not None]:
         note_unused_gold(table, position)
         others.remove(position)
@@ -159,9 +165,7 @@ def chosen_columns(table: Table, taken: list[int], role: str, given: str | None)
     return kept
 
 
-def _read(
-    table: Table, role: str, given_ids: str | None, given_columns: str | None, options: Options
-) -> Answers:
+def _read(table: Table, role: str, given_ids: str | None, options: Options) -> Answers:
     if options.label is not None:
         raise InputError(
             "--label does not apply to a wide table. Leave it out, or use --layout long."
@@ -169,10 +173,10 @@ def _read(
     other = "worker" if role == "item" else "item"
     n_rows = len(table.everything()[0])
     ids = id_columns(table, role, given_ids)
-    positions = chosen_columns(table, ids, other, given_columns)
+    positions = chosen_columns(table, ids, other, options)
     ids = [position for position in ids if position not in positions]
     rows = table.ids(ids) if ids else numbered(n_rows, table)
-    is_plain = bool(ids) and rank(table.names[ids[0]], role) is not None
+    is_plain = bool(ids) and rank(table.names[ids[0]], role) in (0, 1)
     if given_ids is None and not is_plain:
         source = (
             f"named in column {ids[0] + 1}" if ids else f"numbered from {int(not table.in_memory)}"
