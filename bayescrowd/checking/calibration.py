@@ -46,7 +46,7 @@ class Calibration:
     folds: int
     gold: pd.DataFrame  # one row for each gold item, judged while hidden
     probabilities: Floats  # [item, class]
-    error_draws: Floats  # how many of the other items are wrong
+    error_draws: Integers  # how many of the other items are wrong
 
     @property
     def expected_errors(self) -> float:
@@ -150,7 +150,7 @@ def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
     mended, others = fit.estimate.item_probabilities.copy(), labels.gold == NO_GOLD
     mended[others], errors = curve.apply(mended[others], per_item[others])
     rates = np.repeat(errors, 100) / max(others.sum(), 1)
-    return Calibration(fit, prob, folds, gold, mended, rng.binomial(others.sum(), rates) * 1.0)
+    return Calibration(fit, prob, folds, gold, mended, rng.binomial(others.sum(), rates))
 
 
 def why_no_calibration(fit: Fit) -> str | None:

@@ -120,6 +120,7 @@ class Check:
         if self.calibration and self.calibration.overconfident:
             advice = " Its confidence is too high: use the recalibrated probabilities."
             found.append(Finding(True, sentences(self.calibration)[0] + advice))
+        found += findings.about_twins(self._pairs)
         if self._loo:
             found += findings.about_loo(self._loo)
         if self._sensitivity is not None:

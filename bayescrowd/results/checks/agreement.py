@@ -35,13 +35,14 @@ class Agreement:
         table = self._table("majority", BANDS, slice(len(STATISTICS), None), prob)
         return table[(table["observed"] > 0) | (table["expected"] > 0)].reset_index(drop=True)
 
-    def excess_spread(self) -> tuple[float, float]:
-        """How far the spread exceeds that of replicates with the same mean, and its z-score."""
-        centre = self.replicated[:, :2].mean(0)
-        mean, spread = (self.replicated[:, :2] - centre).T
-        slope = mean @ spread / max(mean @ mean, 1e-12)
-        excess = (self.observed[:2] - centre) @ [-slope, 1]
-        return excess, excess / max((spread - slope * mean).std(), 0.5 / len(self.by_item))
+    def excess(self, statistic: str) -> tuple[float, float]:
+        """How far a statistic exceeds that of replicates with the same mean, and its z-score."""
+        both = [0, STATISTICS.index(statistic)]
+        centre = self.replicated[:, both].mean(0)
+        mean, other = (self.replicated[:, both] - centre).T
+        slope = mean @ other / max(mean @ mean, 1e-12)
+        excess = (self.observed[both] - centre) @ [-slope, 1]
+        return excess, excess / max((other - slope * mean).std(), 0.5 / len(self.by_item))
 
     def _table(self, key: str, names: Iterable[str], part: slice, prob: float) -> pd.DataFrame:
         observed, replicated = self.observed[part], self.replicated[:, part]

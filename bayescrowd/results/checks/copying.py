@@ -37,7 +37,7 @@ def copying_evidence(fit: Fit, first: int, second: int, least_share: float) -> C
     copier, source = sorted(items, key=lambda worker: len(items[worker]))
 
     fitted = fit.estimate.item_probabilities[sample.codes]
-    votes = sample.votes(sample.label) + 0.1
+    votes = sample.votes(sample.label).astype(np.float64) + 0.1
     votes /= votes.sum(1, keepdims=True)
     classes = candidates(fitted + votes)
     rival = _Rival(sample, classes, among(classes, fitted, sample), source, copier)

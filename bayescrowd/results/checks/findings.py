@@ -14,9 +14,10 @@ from bayescrowd.results.checks.loo import Loo
 from bayescrowd.results.checks.pairs import Pairs
 from bayescrowd.text import counted, quoted
 
-LEAST_Z = 3.5
+LEAST_Z = 3.2
 LEAST_SHORTFALL, LEAST_GAP, LEAST_SPREAD_GAP = 0.05, 0.02, 0.003
 MOST_PAIRS_NAMED = 3
+TWIN_AGREEMENT, TWIN_ITEMS, TWIN_LEAD = 0.98, 50, 0.15
 HIGH_K_SHARE = 0.01
 SENSITIVE_LABELS, SENSITIVE_ACCURACY = 0.05, 0.05
 
@@ -38,9 +39,9 @@ def about_agreement(agreement: Agreement, prob: float) -> Iterator[Finding]:
             f"({_against(mean)}). That is usually a prior that does not suit these workers; "
             "--model pooled learns it from them.",
         )
-    wider, z = agreement.excess_spread()
+    wider, z = max(map(agreement.excess, ("spread", "unanimous")), key=lambda pair: abs(pair[1]))
     # A wrong mean moves the spread too, and is a matter for the prior.
-    if abs(z) > LEAST_Z + 1.5 * abs(mean.z) and abs(wider) > LEAST_SPREAD_GAP:
+    if abs(z) > max(LEAST_Z, 2 * abs(mean.z)) and abs(wider) > LEAST_SPREAD_GAP:
         yield Finding(
             True,
             f"Agreement varies {'more' if wider > 0 else 'less'} from item to item than the model "
@@ -60,9 +61,23 @@ def about_copying(pairs: Pairs) -> Iterator[Finding]:
         )
 
 
+def about_twins(pairs: Pairs) -> Iterator[Finding]:
+    """Pairs whose agreement stands out, although the labels cannot prove that it is copying."""
+    table = pairs.table
+    least = max(TWIN_AGREEMENT, table["agreement"].median() + TWIN_LEAD)
+    twins = table[(table["agreement"] >= least) & (table["n_common"] >= TWIN_ITEMS)]
+    for pair in twins[~(twins["copying"] | twins["excessive"])].head(MOST_PAIRS_NAMED).itertuples():
+        yield Finding(
+            False,
+            f"Workers {_names(pair)} give the same label on {pair.agreement:.0%} of their "
+            f"{pair.n_common:,} common items. That is possible without copying, and the other "
+            "labels do not settle it. A few gold items would.",
+        )
+
+
 def about_pairs(pairs: Pairs) -> Iterator[Finding]:
     rows = pairs.table[pairs.table["excessive"] & ~pairs.table["copying"]]
-    if len(rows):
+    if len(rows) and not pairs.table["copying"].any():  # A copy distorts every other pair.
         named = "; ".join(
             f"{_names(pair)} ({pair.agreement:.0%} of {pair.n_common:,} items, against "
             f"{pair.expected:.0%})"
@@ -71,7 +86,8 @@ def about_pairs(pairs: Pairs) -> Iterator[Finding]:
         yield Finding(
             True,
             f"In {len(rows):,} of {counted(pairs.n_tested, 'pair')}, the two workers agree more "
-            f"than the model allows{', above all' * (len(rows) > MOST_PAIRS_NAMED)}: {named}.",
+            f"than the model allows{', above all' * (len(rows) > MOST_PAIRS_NAMED)}: {named}. "
+            "They may share a bias, or one may copy the other.",
         )
 
 

@@ -18,7 +18,7 @@ MOST_STATE_CELLS = 2_000_000  # labels × states
 MOST_PER_ITEM, LEAST_ITEMS = 60, 20
 ITEMS_PER_CONTROL, MOST_CONTROLLED_CLASSES = 20, 10
 # Both must be passed: on large data even the test's own approximations are significant.
-LEAST_Z, LEAST_CORRELATION = 3.5, 0.005
+LEAST_Z, LEAST_CORRELATION = 3.0, 0.005
 LEAST_NOISE = 0.7
 
 

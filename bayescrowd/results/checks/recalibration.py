@@ -15,10 +15,11 @@ from bayescrowd.results.checks.sample import Floats, Integers, log, posterior
 RHOS = np.array([0, *np.geomspace(0.02, 3, 16)])
 POWERS = 2 ** np.linspace(-1.5, 1.5, 13)
 LAPSES, LAPSE_PRIOR = np.array([0, 0.01, 0.04, 0.12]), np.array([0.85, 0.1, 0.04, 0.01])
-TYPICAL_RHO, RHO_SPREAD, POWER_SPREAD = 0.4, 0.7, 0.25  # Log-normal priors.
-# The prior probability that errors are shared, where the cheap check found that and where not.
-SHARED_IF_FOUND, SHARED_OTHERWISE = 0.99, 0.3
-UNCHANGED = 0.6  # Where they are not shared, the prior probability that the fit is right as it is.
+POWER_SPREAD = 0.15  # of a log-normal prior
+# By whether the cheap check found shared errors: the prior probability that ρ is above 0, and then
+# the median and spread of its log-normal prior.
+RHO_PRIOR = {True: (0.99, 0.45, 0.45), False: (0.4, 0.15, 1.2)}
+UNCHANGED = 0.6  # Where ρ is 0, the prior probability that the fit is right as it is.
 CURVES, MOST_CELLS, CELLS_AT_ONCE = 40, 2**24, 2**20
 GRID = np.array(list(product(RHOS, POWERS, LAPSES)))
 
@@ -34,7 +35,8 @@ class Recalibration:
     @classmethod
     def learn(cls, p: Floats, n_labels: Integers, true: Integers, suspect: bool) -> "Recalibration":
         logs, each = log(p.T), np.arange(len(p))
-        given, confidence = [], []
+        given: list[Floats] = []
+        confidence: list[Floats] = []
         for rho, power in product(RHOS, POWERS):
             mended = _mend(logs, n_labels, rho, power, 0)
             for rows, values in ((given, mended[true, each]), (confidence, mended.max(0))):
@@ -74,8 +76,8 @@ def _mend(logs: Floats, n_labels: Integers, rho: float, power: float, lapse: flo
 
 
 def _log_prior(suspect: bool) -> Floats:
-    shared = SHARED_IF_FOUND if suspect else SHARED_OTHERWISE
-    by_rho = np.array([1 - shared, *shared * _log_normal(RHOS[1:], TYPICAL_RHO, RHO_SPREAD)])
+    shared, median, spread = RHO_PRIOR[suspect]
+    by_rho = np.array([1 - shared, *shared * _log_normal(RHOS[1:], median, spread)])
     prior = np.einsum("r,p,l->rpl", by_rho, _log_normal(POWERS, 1, POWER_SPREAD), LAPSE_PRIOR)
     prior[0] *= 1 - UNCHANGED
     prior[0, len(POWERS) // 2, 0] += UNCHANGED * by_rho[0]

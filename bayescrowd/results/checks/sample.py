@@ -87,7 +87,7 @@ def sample_items(
     codes = codes[turn].astype(labels.item.dtype)
     start = np.searchsorted(labels.item, codes)
     size = np.searchsorted(labels.item, codes, side="right") - start
-    taken = np.where(size >= least_per_item, size.clip(max=most_per_item), 0)
+    taken = np.where(size >= least_per_item, size.clip(max=most_per_item or labels.n_labels), 0)
 
     in_turn = np.empty_like(taken)
     in_turn[turn] = taken
