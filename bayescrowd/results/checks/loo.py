@@ -16,7 +16,7 @@ from bayescrowd.results.checks.sample import Floats, Sample, sample_items
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.predictive import is_blend, kept_draws, table_draws
 
-LEAST_DRAWS, MOST_DRAWS = 100, 1000
+LEAST_DRAWS, MOST_DRAWS, MOST_WORK = 100, 1000, 400_000_000
 MOST_ITEMS, MOST_CELLS, LEAST_LABELS = 5000, 200_000, 3000  # cells are labels × classes
 
 
@@ -31,14 +31,13 @@ class Loo:
 
     @property
     def good_k(self) -> float:
-        """Above this, an item's estimate cannot be trusted (Vehtari and others, 2024)."""
+        """Above this, an item's estimate cannot be trusted. It is ArviZ's threshold."""
         return min(0.7, 1 - 1 / float(np.log10(self.n_draws)))
 
     def total(self, values: Floats) -> tuple[float, float]:
         """A sum over all items from its terms on the sample, and its standard error."""
-        return float(self.n_items * values.mean()), float(
-            self.n_items * values.std() / np.sqrt(len(values))
-        )
+        error = values.std() / np.sqrt(len(values))
+        return float(self.n_items * values.mean()), float(self.n_items * error)
 
     def summary(self) -> dict[str, Any]:
         elpd, se = self.total(self.by_item["elpd"].to_numpy())
@@ -86,10 +85,12 @@ def loo(fit: Fit) -> Loo:
 
 def pointwise_log_likelihood(fit: Fit, sample: Sample) -> Floats:
     """As [draw, item]."""
+    cells = len(sample.item) * sample.n_classes * fit.model.n_substates
+    n_draws = int(np.clip(MOST_WORK // cells, LEAST_DRAWS, MOST_DRAWS))
     return np.array(
         [
             np.logaddexp.reduce(sample.log_joint(np.asarray(state), np.asarray(answer)))
-            for state, answer in table_draws(fit, MOST_DRAWS)
+            for state, answer in table_draws(fit, n_draws)
         ]
     )
 

@@ -45,7 +45,9 @@ def compare_pairs(fit: Fit, lift: float, n_draws: int, rng: np.random.Generator)
     worth = 1 / (1 + (common - 1) * chances.var(0) / (expected * (1 - expected)))
     p = betainc(np.maximum(same * worth, 1e-9), (common - same) * worth + 1, allowed)
     level = FALSE_ALARMS / max(n_tested, 1)
-    excessive = (p < level) & (same / common - allowed > LEAST_EXCESS)
+    # The prior holds each of a worker's K rows back by about one label, which is not their fault.
+    shrinkage = (labels.n_classes / labels.per_worker()[[first, second]]).sum(0)
+    excessive = (p < level) & (same / common - allowed > LEAST_EXCESS + shrinkage)
 
     # A fit may explain a copy away by calling both workers perfect, so the pairs that agree most
     # are examined even if that is what it expects.

@@ -1,0 +1,178 @@
+"""How often the checks are right: on real crowds, on simulated ones, and against gold.
+
+    python benchmarks/checks.py [--parts real null copying gold cost] [--shared ../shared]
+
+Each part replaces its own entry in results/checks.json.
+"""
+
+import argparse
+import json
+import time
+import tracemalloc
+import warnings
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+import bayescrowd as bc
+from bayescrowd.checking.calibration import calibrate
+from bayescrowd.checking.check import Check, predictive_checks
+from bayescrowd.data.gold import with_gold
+from bayescrowd.results.checks.quick import misfit_warning, shared_errors
+
+DESIGNS = (
+    {"items": 300, "workers": 20, "classes": 3, "per_item": 5},
+    {"items": 1000, "workers": 5, "classes": 2, "per_item": 5},
+    {"items": 600, "workers": 200, "classes": 4, "per_item": 3, "activity": 1.0},
+)
+# The concentration on the right answer, and on all the wrong ones together.
+CROWDS = {"usual": (4.5, 1.5), "expert": (30, 1.5), "weak": (3, 2), "varied": (1.5, 0.3)}
+SHORT = bc.Gibbs(chains=2, warmup=200, draws=200)
+N_GOLD = 100
+
+
+def verdict(fit: bc.Fit) -> Check:
+    """`check` without LOO and sensitivity, which are slow and cannot move its verdict."""
+    return Check(fit, 0.9, {}, None, shared_errors(fit), *predictive_checks(fit), None, None)
+
+
+def real(shared: Path) -> dict:
+    files = {path.parent.name: path for path in sorted(shared.glob("data/crowd/*/label.csv"))}
+    files |= {name: shared / f"data/raters/{name}.csv" for name in ("caries", "anesthesia")}
+    rows = {}
+    for name, path in files.items():
+        fit = bc.fit(path, method=bc.EM(restarts=1))
+        summary = verdict(fit).summary()
+        rows[name] = {
+            "misfit": summary["misfit"],
+            "warns": misfit_warning(fit) is not None,
+            "z": round(summary["shared_errors"]["z"], 1),
+            "copying_pairs": len(summary["pairs"]["copying"]),
+        }
+    return rows
+
+
+def null(_: Path) -> dict:
+    """Crowds from Dawid-Skene under four priors, all fitted with the default one."""
+    rows = {}
+    for name, (right, wrong) in CROWDS.items():
+        count = rows[name] = {"crowds": 0, "misfit": 0, "warns": 0}
+        for design, seed in product(DESIGNS, range(16)):
+            off = wrong / (design["classes"] - 1)
+            model = bc.DawidSkene(prior_diagonal=right, prior_off_diagonal=off)
+            labels = bc.simulate(**design, model=model, seed=seed).labels
+            fit = bc.fit(labels, method=SHORT if seed % 2 else bc.EM(restarts=2), seed=seed)
+            count["crowds"] += 1
+            count["misfit"] += verdict(fit).misfit
+            count["warns"] += misfit_warning(fit) is not None
+    return rows
+
+
+def copying(_: Path) -> dict:
+    """Worker 1 copies worker 0 on a share of the items that they have in common."""
+    rows = {}
+    for design, share in product(DESIGNS[:2], (1.0, 0.7)):
+        count = {"crowds": 0, "pair_named": 0, "called_copying": 0, "others_called_copying": 0}
+        for seed in range(15):
+            labels = with_copier(bc.simulate(**design, seed=seed).labels, share, seed)
+            pairs = verdict(bc.fit(labels, method=bc.EM(restarts=2))).pairs()
+            planted = (pairs["worker_a"] == "0") & (pairs["worker_b"] == "1")
+            count["crowds"] += 1
+            count["pair_named"] += bool((planted & (pairs["copying"] | pairs["excessive"])).any())
+            count["called_copying"] += bool((planted & pairs["copying"]).any())
+            count["others_called_copying"] += bool((~planted & pairs["copying"]).any())
+        common = round(float(pairs.loc[planted, "n_common"].sum()))
+        rows[f"{design['workers']} workers, {share:.0%} copied"] = count | {"last_common": common}
+    return rows
+
+
+def with_copier(labels: bc.Labels, share: float, seed: int) -> bc.Labels:
+    original = np.full(labels.n_items, -1, np.int32)
+    original[labels.item[labels.worker == 0]] = labels.label[labels.worker == 0]
+    copies = (labels.worker == 1) & (original[labels.item] >= 0)
+    copies &= np.random.default_rng(seed).random(labels.n_labels) < share
+    return replace(labels, label=np.where(copies, original[labels.item], labels.label))
+
+
+def gold(shared: Path) -> dict:
+    """Implied against real errors among the other items, over random choices of the gold."""
+    rows = {}
+    for name, model, method, draws in (
+        ("dog", "dawid-skene", "gibbs", 20),
+        ("dog", "dawid-skene", "em", 60),
+        ("dog", "auto", "em", 10),
+        ("rte", "dawid-skene", "em", 30),
+    ):
+        folder = shared / "data/crowd" / name
+        labels = with_gold(bc.read_labels(folder / "label.csv"), folder / "truth.csv")
+        runs = []
+        for seed in range(draws):
+            told = np.random.default_rng(seed).permutation(labels.n_items) < N_GOLD
+            partial = replace(labels, gold=np.where(told, labels.gold, np.int32(-1)))
+            fit = bc.fit(partial, model, method)
+            wrong = fit.estimate.item_probabilities.argmax(1) != labels.gold
+            summary, errors = calibrate(fit).summary(), wrong.sum()
+            runs.append(
+                (
+                    summary["model_expected_errors"] / errors,
+                    summary["expected_errors"] / errors,
+                    summary["gold_errors"] / N_GOLD * summary["n_other_items"] / errors,
+                    summary["expected_errors_low"] <= errors <= summary["expected_errors_high"],
+                )
+            )
+        alone, mended, counted, covered = np.array(runs).T
+        rows[f"{name}, {model} by {method}"] = {
+            "draws": draws,
+            "model_median_ratio": round(np.median(alone), 2),
+            "median_ratio": round(np.median(mended), 2),
+            "ratio_range": [round(mended.min(), 2), round(mended.max(), 2)],
+            "within_30_percent": int((abs(mended - 1) <= 0.3).sum()),
+            "counting_within_30_percent": int((abs(counted - 1) <= 0.3).sum()),
+            "interval_holds": int(covered.sum()),
+        }
+    return rows
+
+
+def cost(shared: Path) -> dict:
+    """CPU time and peak memory of the cheap check."""
+    cases = {
+        "rte": lambda: bc.read_labels(shared / "data/crowd/rte/label.csv"),
+        "10,000,000 labels": lambda: bc.simulate(items=2_000_000, workers=10_000, classes=4).labels,
+        "200 classes": lambda: bc.simulate(items=20_000, workers=100, classes=200).labels,
+    }
+    rows = {}
+    for name, make in cases.items():
+        fit = bc.fit(make(), method=bc.EM(restarts=1, max_iter=10, tol=0))
+        began = time.process_time()
+        warns = misfit_warning(fit) is not None
+        seconds = time.process_time() - began
+        tracemalloc.start()
+        misfit_warning(fit)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        rows[name] = {"seconds": round(seconds, 2), "peak_mb": round(peak / 1e6), "warns": warns}
+    return rows
+
+
+PARTS = {part.__name__: part for part in (real, null, copying, gold, cost)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--shared", type=Path, default=Path("../shared"))
+    parser.add_argument("--out", type=Path, default=Path("results/checks.json"))
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", bc.BayescrowdWarning)
+    for name in arguments.parts:
+        part = {name: PARTS[name](arguments.shared)}
+        earlier = json.loads(arguments.out.read_text()) if arguments.out.exists() else {}
+        arguments.out.parent.mkdir(exist_ok=True)
+        arguments.out.write_text(json.dumps(earlier | part, indent=2) + "\n")
+        print(json.dumps(part), flush=True)
+
+
+if __name__ == "__main__":
+    main()
