@@ -24,7 +24,7 @@ EVERY_DEPTH_UP_TO, DEPTH_GROWTH = 10, 1.3
 MOST_BY_DEFAULT, MOST_PER_ITEM = 100, 1000
 # Past these sizes, counted in labels × (classes + 2), a random part of the items is used.
 REFEREE_WORK, REHEARSAL_WORK = 1_000_000, 1_500_000
-FEWEST_ITEMS, ENOUGH_ITEMS, MOST_REHEARSALS = 300, 2000, 3
+FEWEST_ITEMS, ENOUGH_ITEMS, MOST_REHEARSALS = 300, 1600, 3
 # Where errors are shared, no labels can show how many fooled everyone. This is the spread, in log
 # odds, of the referee's own expected accuracy about the true one on the public crowds.
 REFEREE_DOUBT = 0.4
@@ -98,7 +98,7 @@ def plan(
     sample, referee = _refereed(fit, rng)
     chosen = fit.estimate.item_probabilities[sample.items].argmax(1)
     current = float(np.take_along_axis(sample.probabilities, chosen[:, None], 1).mean())
-    n_items = max(FEWEST_ITEMS, REHEARSAL_WORK // (depths.sum() * (fit.labels.n_classes + 2)))
+    n_items = max(FEWEST_ITEMS, REHEARSAL_WORK // (int(depths.sum()) * (fit.labels.n_classes + 2)))
     repeats = min(-(-min(ENOUGH_ITEMS, n_items) // len(sample.items)), MOST_REHEARSALS)
     rehearsal = Rehearsal.joined(
         [rehearse(sample.reduced(n_items, rng), referee, depths, rng) for _ in range(repeats)]

@@ -119,5 +119,5 @@ def _as_labels(like: Labels, worker: Integers, label: Integers) -> Labels:
     """From [round, item] to labels with the ids and gold of `like`."""
     item = np.tile(np.arange(like.n_items), len(worker))
     shape = like.n_items, like.n_workers, like.n_classes
-    item, worker, label = in_order(item, worker.ravel(), label.ravel(), shape)
-    return replace(like, item=item, worker=worker, label=label)
+    items, workers, labels = in_order(item, worker.ravel(), label.ravel(), shape)
+    return replace(like, item=items, worker=workers, label=labels)

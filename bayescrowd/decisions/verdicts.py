@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.decisions.habits import habits
 from bayescrowd.decisions.outlook import Integers
 from bayescrowd.results import tables
@@ -27,27 +28,25 @@ class Record:
 
     accuracy: Floats  # [chain, draw, worker]
     counts: Floats  # [worker, class, label], earlier fits included
+    n_labels: Integers  # [worker]: those that gold or another worker can contradict
     efficiency: float  # one label's worth, next to one on an item of known class
 
     @classmethod
     def of(cls, fit: Fit) -> "Record":
         labels, counts = fit.labels, answers_so_far(fit)
+        n_labels = counts.sum((1, 2)).round().astype(int) - _unchecked(labels)
         efficiency = _efficiency(
             fit.estimate.item_probabilities[labels.item, labels.label], labels.worker
         )
         accuracy = fit.estimate.draws["accuracy"]
         if not fit.has_draws:
-            worth, point = counts.sum((1, 2)) * efficiency, accuracy[0, 0].clip(0, 1)
+            worth, point = n_labels * efficiency, accuracy[0, 0].clip(0, 1)
             accuracy = np.random.default_rng(fit.seed).beta(
                 PRIOR_RIGHT + worth * point,
                 PRIOR_WRONG + worth * (1 - point),
                 (1, APPROXIMATE_DRAWS, labels.n_workers),
             )
-        return cls(accuracy, counts, efficiency)
-
-    @property
-    def n_labels(self) -> Integers:
-        return self.counts.sum((1, 2)).round().astype(int)
+        return cls(accuracy, counts, n_labels, efficiency)
 
 
 def verdict_table(
@@ -77,6 +76,13 @@ def verdict_table(
             "rank_high": rank_high,
         }
     )
+
+
+def _unchecked(labels: Labels) -> Integers:
+    """How many of each worker's labels are on items with no gold and no other worker."""
+    checked = labels.gold != NO_GOLD
+    checked[labels.item[1:][(np.diff(labels.item) == 0) & (np.diff(labels.worker) != 0)]] = True
+    return np.bincount(labels.worker[~checked[labels.item]], minlength=labels.n_workers)
 
 
 def _efficiency(right: Floats, worker: Integers) -> float:

@@ -70,6 +70,14 @@ def test_a_worker_with_one_or_two_labels_is_never_blocked(n_labels):
     assert suspect["more_labels"] + n_labels >= 5
 
 
+def test_labels_that_nobody_checks_settle_nothing():
+    confusion = even_confusion([0.1, 0.9], 2)
+    labels, _ = draw_crowd(confusion, 200, 1)
+    with pytest.warns(bc.BayescrowdWarning, match="cannot be learned"):
+        table = bc.decide(oracle_fit(labels, confusion), 0.6).workers()
+    assert set(table["verdict"]) == {"need-more"}
+
+
 def test_verdicts_are_right_on_a_simulated_crowd(crowd, gibbs_fit):
     table = bc.decide(gibbs_fit, 0.7).workers().join(crowd.accuracy.rename("true"), on="worker")
     settled = table[table["verdict"] != "need-more"]
