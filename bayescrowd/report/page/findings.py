@@ -1,0 +1,106 @@
+"""Everything that the report has to say about a fit."""
+
+import math
+import warnings
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bayescrowd.checking.check import Check, check
+from bayescrowd.checking.refit import refit
+from bayescrowd.data.overlap import overlap_warnings
+from bayescrowd.decisions.deciding import Decisions, decide
+from bayescrowd.decisions.planning import Plan, plan
+from bayescrowd.errors import BayescrowdWarning
+from bayescrowd.inference.em import EM
+from bayescrowd.results.comparison import Comparison, compare
+from bayescrowd.results.fit import Fit
+
+BAR_MARGIN, BAR_STEPS = 0.1, 20
+
+
+class WrongLabels(NamedTuple):
+    expected: float
+    by_model: float
+    basis: Literal["model", "auto", "gold"]
+    interval: tuple[float, float] | None = None
+
+
+class Trust(NamedTuple):
+    level: Literal["yes", "care", "no"]
+    summary: str
+    reasons: list[str]
+
+
+@dataclass(frozen=True)
+class Findings:
+    fit: Fit
+    prob: float
+    bar_was_given: bool
+    cost_per_label: float | None
+    decisions: Decisions
+    plan: Plan
+    check: Check
+    comparison: Comparison | None
+
+    def wrong_labels(self) -> WrongLabels:
+        """By the best witness at hand: gold, then auto if the model misfits, then the model."""
+        by_model = float((1 - self.fit.estimate.item_probabilities.max(1)).sum())
+        if self.check.calibration:
+            summary = self.check.calibration.summary()
+            interval = summary["expected_errors_low"], summary["expected_errors_high"]
+            return WrongLabels(summary["expected_errors"], by_model, "gold", interval)
+        by_auto = (1 - self.plan.current) * self.fit.labels.n_items
+        if self.check.misfit and by_auto > by_model + 0.5:
+            return WrongLabels(by_auto, by_model, "auto")
+        return WrongLabels(by_model, by_model, "model")
+
+    def trust(self) -> Trust:
+        fit, labels = self.fit, self.fit.labels
+        reasons = list(dict.fromkeys([*fit.warnings, *self.check.reasons]))
+        alone = fit.history is None
+        if alone and labels.per_item().max() < 2 and not labels.has_gold:
+            return Trust("no", "No item has two labels, so no worker can be judged.", reasons)
+        if not fit.converged:
+            return Trust("no", "The fit did not converge. Run it longer before acting.", reasons)
+        if self.check.misfit:
+            summary = "The model does not describe these labels well, so it may be too sure."
+            return Trust("care", summary, reasons)
+        if alone and overlap_warnings(labels):
+            return Trust("care", "The workers share too few items to be compared well.", reasons)
+        if not fit.has_draws:
+            summary = "No check found a fault, but this is a quick fit: its intervals are rough."
+            return Trust("care", summary, reasons)
+        if reasons:
+            return Trust("care", "The fit converged, but came with a warning.", reasons)
+        return Trust("yes", "The fit converged, and no check found a fault.", reasons)
+
+
+def gather(
+    fit: Fit,
+    min_accuracy: float | None,
+    target: float | None,
+    cost_per_label: float | None,
+    prob: float,
+) -> Findings:
+    bar = default_bar(fit) if min_accuracy is None else min_accuracy
+    price = 1.0 if cost_per_label is None else cost_per_label
+    # Each step would repeat the same warnings, which `Findings.trust` gives once.
+    with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
+        decisions = decide(fit, bar, prob=prob)
+        budget = plan(fit, target=target, cost_per_label=price, prob=prob)
+        checked = check(fit, prob=prob)
+    comparison = None
+    if fit.has_draws:
+        point = replace(fit, method=EM(), estimate=refit(fit, EM()))
+        comparison = compare(point, fit, prob=prob)
+    given = min_accuracy is not None
+    return Findings(fit, prob, given, cost_per_label, decisions, budget, checked, comparison)
+
+
+def default_bar(fit: Fit) -> float:
+    """Ten points under the accuracy of the average label, to the nearest five, and above chance."""
+    usual = np.average(fit.workers()["accuracy"], weights=fit.labels.per_worker())
+    above_chance = math.floor(BAR_STEPS / fit.labels.n_classes) + 1
+    return max(round((usual - BAR_MARGIN) * BAR_STEPS), above_chance) / BAR_STEPS

@@ -1,0 +1,90 @@
+"""The report as one HTML file that needs nothing else."""
+
+import base64
+import hashlib
+import os
+import warnings
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.files import FilePath, check_writable, staged
+from bayescrowd.report.arguments import need_fit
+from bayescrowd.report.page import views
+from bayescrowd.report.page.findings import Findings, gather
+from bayescrowd.results.fit import Fit
+from bayescrowd.text import counted, for_terminal
+
+PACKAGE = "bayescrowd.report.page"
+
+
+def write_report(
+    fit: Fit,
+    path: FilePath,
+    *,
+    min_accuracy: float | None = None,
+    target: float | None = None,
+    cost_per_label: float | None = None,
+    title: str = "Label quality report",
+    prob: float = 0.9,
+) -> Path:
+    """Check the fit, decide and plan, and write it all as one offline page. Returns the file.
+
+    path: a file ending in .html, or a folder to write report.html into.
+    min_accuracy: the workers' bar; by default ten points under the crowd's accuracy.
+    target, cost_per_label: as for `plan`. Without a price, costs are counted in labels.
+    prob: the mass of the intervals.
+    """
+    need_fit(fit, "write_report")
+    file = _destination(path)
+    findings = gather(fit, min_accuracy, target, cost_per_label, prob)
+    with staged(file.parent) as scratch:
+        (scratch / file.name).write_text(render(findings, title), encoding="utf-8", newline="\n")
+    for reason in findings.trust().reasons:
+        warnings.warn(reason, BayescrowdWarning, stacklevel=2)
+    return file
+
+
+def render(findings: Findings, title: str) -> str:
+    environment = Environment(
+        loader=PackageLoader(PACKAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": percent, "number": "{:,.0f}".format, "counted": counted}
+    script = files(PACKAGE).joinpath("templates", "script.js").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return environment.get_template("report.html").render(
+        views.page(findings), title=str(title), script=script, script_digest=digest
+    )
+
+
+def percent(share: float, digits: int = 0) -> str:
+    """Rounding never turns a doubt into a certainty."""
+    step = 10.0 ** -(digits + 2)
+    if 0 < share < step / 2:
+        return f"<{step:.{digits}%}"
+    return f">{1 - step:.{digits}%}" if 1 - step / 2 <= share < 1 else f"{share:.{digits}%}"
+
+
+def _printable(value: Any) -> Any:
+    """Escaping leaves control codes alone, and one of them can reverse the rest of a line."""
+    return for_terminal(value) if type(value) is str else value
+
+
+def _destination(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path must be a file or a folder, such as 'report.html', not {path!r}.")
+    file = Path(path).expanduser()
+    if file.is_dir() or not file.suffix:
+        file /= "report.html"
+    elif file.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is HTML, so {file} would mislead. End its name in .html.")
+    check_writable(file.parent)
+    return file
