@@ -1,5 +1,6 @@
-"""The four constants that were chosen against gold. `benchmarks/auto_constants.py` chooses them again
-with each data set left out.
+"""The four constants that were chosen against gold.
+
+`benchmarks/auto_constants.py` chooses them again with each data set left out.
 """
 
 from dataclasses import dataclass

@@ -1,0 +1,125 @@
+"""Every model, majority vote and three of crowd-kit's methods, scored against unseen gold.
+
+    python benchmarks/accuracy.py [--only auto vote ...] [--sets dog ...] [--again]
+
+Each score is added to results/accuracy.json as it arrives and is not made twice without --again,
+so the benchmark can run in pieces. results/accuracy.md has the tables.
+
+Auto and crowd-kit run with their defaults, the other models with a short Gibbs run. A peer is
+stopped after --cap CPU seconds, and is then not tried on the larger sets.
+"""
+
+import argparse
+import json
+import signal
+import time
+import warnings
+from importlib.metadata import version
+
+import pandas as pd
+from crowd_sets import CREDIT, CROWD, MEASURES, RESULTS, Scores, means, score, set_names
+
+import bayescrowd as bc
+from bayescrowd.models.catalogue import MODELS
+
+PEERS = {"crowd-kit DawidSkene": "DawidSkene", "crowd-kit MACE": "MACE", "crowd-kit GLAD": "GLAD"}
+CONTENDERS = ["auto", *(name for name in MODELS if name != "auto"), "vote", *PEERS]
+SHORT_RUN = bc.Gibbs(chains=2, warmup=200, draws=400, thin=1)
+
+Results = dict[str, dict[str, Scores]]
+
+
+def run(contender: str, name: str, cap: float) -> Scores:
+    path, began = CROWD / name / "label.csv", time.process_time()
+    if contender in MODELS:
+        fit = bc.fit(path, contender, None if contender == "auto" else SHORT_RUN, progress=False)
+        tables = fit.items(), fit.workers()
+    else:
+        frame = pd.read_csv(path).rename(columns={"item": "task"})
+        try:
+            p = vote(frame) if contender == "vote" else peer(PEERS[contender], frame, cap)
+        except TimeoutError:
+            return {"stopped_after": cap}
+        tables = p.add_prefix("p_").rename_axis("item").reset_index(), None
+    seconds = round(time.process_time() - began, 1)
+    return score(name, *tables) | {"cpu_seconds": seconds}
+
+
+def vote(frame: pd.DataFrame) -> pd.DataFrame:
+    counts = pd.crosstab(frame["task"], frame["label"]) + 0.5
+    return counts.div(counts.sum(axis=1), axis=0)
+
+
+def peer(method: str, frame: pd.DataFrame, cap: float) -> pd.DataFrame:
+    from crowdkit import aggregation
+
+    def stop(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, cap, 1)
+    try:
+        p = getattr(aggregation, method)().fit_predict_proba(frame).fillna(0)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    return p.div(p.sum(axis=1), axis=0)
+
+
+def report(results: Results, names: list[str]) -> str:
+    done = {
+        contender: {name: row for name, row in results[contender].items() if "accuracy" in row}
+        for contender in CONTENDERS
+        if contender in results
+    }
+    complete = {key: means(rows) for key, rows in done.items() if len(rows) == len(names)}
+    parts = [
+        "# Accuracy on public crowds",
+        f"Made by `python benchmarks/accuracy.py`, with crowd-kit {version('crowd-kit')}. No fit "
+        "saw gold. Auto and crowd-kit ran with their defaults, and the other models with two Gibbs "
+        "chains of 400 draws. The vote adds half a count to each class. A blank is a measure that "
+        f"the method does not give, or a peer that passed the time cap.\n\n{CREDIT}",
+        f"## Means over {len(names)} sets",
+        _markdown(complete, list(MEASURES), 3),
+    ]
+    for measure in ("accuracy", "log_loss", "coverage", "cpu_seconds"):
+        rows = {
+            contender: {name: row[measure] for name, row in by_set.items() if measure in row}
+            for contender, by_set in done.items()
+        }
+        parts += [f"## By set: {measure}", _markdown(rows, names, 1 if "cpu" in measure else 3)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _markdown(rows: Results, columns: list[str], digits: int) -> str:
+    lines = [["", *columns], ["---"] * (len(columns) + 1)] + [
+        [title, *(f"{row[name]:.{digits}f}" if name in row else "" for name in columns)]
+        for title, row in rows.items()
+        if row
+    ]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def main() -> None:
+    names, file = set_names(), RESULTS / "accuracy.json"
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=CONTENDERS)
+    parser.add_argument("--sets", nargs="+", choices=names, default=names)
+    parser.add_argument("--cap", type=float, default=30)
+    parser.add_argument("--again", action="store_true")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")  # Short chains and misfit are expected here.
+    results: Results = json.loads(file.read_text()) if file.exists() else {}
+    for contender in options.only:
+        rows = results.setdefault(contender, {})
+        for name in options.sets:
+            if options.again or name not in rows:
+                rows[name] = run(contender, name, options.cap)
+                print(contender, name, rows[name], flush=True)
+                file.write_text(json.dumps(results, indent=1) + "\n")
+            if "stopped_after" in rows[name]:
+                break
+    (RESULTS / "accuracy.md").write_text(report(results, names))
+
+
+if __name__ == "__main__":
+    main()

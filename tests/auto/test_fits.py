@@ -1,0 +1,176 @@
+"""Whole fits, against the truth of simulated crowds and one public set."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import bayescrowd as bc
+from bayescrowd.auto import draws, fit_auto
+from bayescrowd.data.labels import from_codes
+from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.inference.method import Problem
+from bayescrowd.results.history import History
+from bayescrowd.results.predictive import blend_scores, table_draws
+from tests.auto.crowds import accuracy, independent, sharing_errors
+
+SHORT = bc.Gibbs(chains=2, warmup=20, draws=150)
+
+
+def quietly(labels, method=SHORT, **options):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", BayescrowdWarning)
+        return bc.fit(labels, "auto", method, **options)
+
+
+def implied_over_real_errors(fit, truth):
+    p = fit.estimate.item_probabilities
+    return (1 - p.max(1)).sum() / (p.argmax(1) != truth).sum()
+
+
+def coverage(fit, skill):
+    workers = fit.workers()
+    return ((workers.accuracy_low < skill) & (skill < workers.accuracy_high)).mean()
+
+
+@pytest.fixture(scope="module")
+def correlated():
+    labels, truth, skill = sharing_errors(900, 30, [0.6, 0.3, 0.1], 6)
+    return quietly(labels), truth, skill
+
+
+def test_on_dawid_skene_data_it_stays_calibrated_and_converges():
+    labels, truth, skill = independent(1500, 60, [0.5, 0.3, 0.2], 5, (0.45, 0.9))
+    fit = bc.fit(labels, bc.Auto())
+    summary = fit.summary()
+    assert summary["members"] == {"pooled": 1} and summary["rho"] < 0.05 and fit.converged
+    assert "look independent" in summary["description"]
+    assert implied_over_real_errors(fit, truth) == pytest.approx(1, abs=0.2)
+    assert 0.8 <= coverage(fit, skill) < 1
+
+
+def test_shared_errors_are_found_and_priced_in(correlated):
+    fit, truth, skill = correlated
+    summary = fit.summary()
+    assert summary["shared_errors_probability"] > 0.99
+    assert sum(summary["members"].values()) == pytest.approx(1)
+    assert summary["members"]["pooled"] < 0.7
+    assert implied_over_real_errors(fit, truth) == pytest.approx(1, abs=0.3)
+    assert coverage(fit, skill) >= 0.85
+    votes = fit.labels.votes()
+    assert accuracy(fit.estimate.item_probabilities, truth) >= accuracy(votes, truth)
+
+
+@pytest.mark.parametrize(
+    "crowd",
+    [
+        pytest.param((1000, 30, [0.85, 0.05, 0.05, 0.05], 3, (0.55, 0.8)), id="imbalanced"),
+        pytest.param((400, 40, [1 / 40] * 40, 5, (0.6, 0.9)), id="many classes"),
+        pytest.param((500, 700, [1 / 3] * 3, 3, (0.55, 0.9)), id="sparse workers"),
+        pytest.param((500, 20, [0.7, 0.2, 0.1], 1, (0.5, 0.9)), id="one label each"),
+    ],
+)
+def test_it_keeps_up_with_the_vote(crowd):
+    labels, truth, _ = independent(*crowd)
+    p = quietly(labels, "em").estimate.item_probabilities
+    assert accuracy(p, truth) >= accuracy(labels.votes(), truth) - 0.015
+
+
+def test_with_no_overlap_workers_are_as_uncertain_as_the_prior():
+    workers = quietly(independent(600, 3, [0.5, 0.5], 1, (0.9, 0.9))[0]).workers()
+    assert (workers.accuracy_high - workers.accuracy_low > 0.5).all()
+
+
+@pytest.mark.parametrize("rows", [[(0, 0, 0), (0, 1, 1)], [(0, 0, 0), (0, 0, 0), (1, 0, 1)]])
+def test_the_smallest_inputs_give_proper_probabilities(rows):
+    item, worker, label = np.array(rows).T
+    fit = quietly(from_codes(item, worker, label, (item.max() + 1, worker.max() + 1, 3)))
+    assert_allclose(fit.estimate.item_probabilities.sum(1), 1)
+    assert_allclose(fit.estimate.draws["confusion"].sum(-1), 1)
+    assert fit.items().confidence.max() < 0.95
+
+
+def test_gold_is_certain_and_shows_that_a_majority_is_wrong():
+    labels, truth, _ = independent(200, 5, [0.5, 0.5], 5, (0.85, 0.95))
+    liars = replace(labels, label=np.where(labels.worker < 3, 1 - labels.label, labels.label))
+    gold = {str(item): str(truth[item]) for item in range(80)}
+    fit = quietly(liars, gold=gold)
+    assert_allclose(fit.estimate.item_probabilities[:80], np.eye(2)[truth[:80]])
+    assert accuracy(fit.estimate.item_probabilities[80:], truth[80:]) > 0.95
+    assert list(fit.workers().accuracy < 0.3) == [True, True, True, False, False]
+
+
+def test_history_speaks_for_workers_who_have_few_labels_here():
+    labels, _, _ = independent(6, 3, [0.5, 0.5], 2, (0.7, 0.7))
+    history = 200 * np.stack([np.eye(2), np.full((2, 2), 0.5), np.zeros((2, 2))])
+    estimate = fit_auto(Problem(labels, bc.Auto(), bc.Auto().bind(labels, history), 0), SHORT)
+    accuracies = estimate.draws["accuracy"].reshape(-1, 3)
+    assert_allclose(accuracies.mean(0)[:2], [1, 0.5], atol=0.04)
+    assert accuracies[:, 1].std() < accuracies[:, 2].std() / 2
+
+
+def test_the_seed_decides_the_result():
+    labels = independent(30, 4, [0.5, 0.5], 3, (0.6, 0.9))[0]
+    method = bc.Gibbs(chains=1, warmup=0, draws=10)
+    first, again, other = (quietly(labels, method, seed=seed).workers() for seed in (1, 1, 2))
+    assert first.equals(again) and not first.equals(other)
+
+
+def test_thinned_confusion_draws_keep_their_mean(monkeypatch):
+    labels = independent(60, 4, [0.5, 0.3, 0.2], 3, (0.6, 0.9))[0]
+    whole = quietly(labels).estimate
+    monkeypatch.setattr(draws, "MOST_BYTES", 5000)
+    thinned = quietly(labels)
+    assert thinned.estimate.stride > 1 and len(list(table_draws(thinned, 3))) == 3
+    assert_allclose(thinned.estimate.confusion_mean, whole.confusion_mean, atol=0.04)
+
+
+def test_a_saved_fit_labels_a_new_batch(correlated, tmp_path):
+    fit, _, _ = correlated
+    fit.save(tmp_path / "fit.nc")
+    loaded = bc.load(tmp_path / "fit.nc")
+    assert loaded.summary() == fit.summary()
+    own = blend_scores(loaded, fit.labels)
+    assert_array_equal(own, blend_scores(fit, fit.labels))
+    assert np.abs(own - fit.estimate.item_probabilities).mean() < 0.01
+
+    batch, truth, _ = sharing_errors(900, 30, [0.6, 0.3, 0.1], 6, seed=1)
+    strangers = replace(batch, worker_ids="new " + batch.worker_ids)
+    p = blend_scores(loaded, strangers)
+    assert accuracy(p, truth) >= accuracy(batch.votes(), truth) - 0.01
+    assert p.max(1).mean() == pytest.approx(accuracy(p, truth), abs=0.05)
+
+
+def test_a_worker_known_only_from_history_is_no_stranger(correlated):
+    one = np.zeros(1, int)
+    batch = replace(from_codes(one, one, one + 2, (1, 1, 3)), worker_ids=pd.Index(["veteran"]))
+    remembering = replace(correlated[0], history=History(batch.worker_ids, 500 * np.eye(3)[None]))
+    assert blend_scores(correlated[0], batch)[0, 2] < 0.7 < blend_scores(remembering, batch)[0, 2]
+
+
+def test_its_tables_simulate_items_that_mislead_everyone(correlated):
+    fit, _, skill = correlated
+    tables = list(table_draws(fit, 50))
+    assert_allclose([table.state.sum() for table in tables], 1)
+    assert 0.02 < np.mean([table.state[:, 1:].sum() for table in tables]) < 0.2
+    right = np.mean([np.einsum("kg,akgk->a", *table) for table in tables], axis=0)
+    assert right.mean() == pytest.approx(skill.mean(), abs=0.04)
+
+
+def test_options_that_it_cannot_honour_are_refused(correlated):
+    with pytest.raises(InputError, match="takes no prior_diagonal"):
+        bc.Auto(prior_diagonal=3)
+    for method, named in (("nuts", "nuts"), (bc.EM(restarts=2), "EM options")):
+        with pytest.raises(InputError, match=f"cannot be fitted with {named}"):
+            bc.fit(correlated[0].labels, "auto", method)
+
+
+def test_on_dog_it_expects_about_as_many_errors_as_it_makes(shared):
+    fit = bc.fit(shared / "data/crowd/dog/label.csv", "auto", "em")
+    gold = pd.read_csv(shared / "data/crowd/dog/truth.csv", dtype=str, index_col="item")["truth"]
+    truth = fit.labels.classes.get_indexer(gold[fit.labels.item_ids])
+    assert implied_over_real_errors(fit, truth) == pytest.approx(1, abs=0.3)
+    assert accuracy(fit.estimate.item_probabilities, truth) > accuracy(fit.labels.votes(), truth)

@@ -1,0 +1,158 @@
+"""Auto's parts against closed forms and brute force."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import logsumexp
+from scipy.stats import dirichlet_multinomial
+
+from bayescrowd.auto import conjugate as conjugate_module
+from bayescrowd.auto.blend import coupling
+from bayescrowd.auto.conjugate import VOTE_WEIGHT, Conjugate
+from bayescrowd.auto.correlation import Correlation, simulate_copy
+from bayescrowd.auto.crowd import Crowd
+from bayescrowd.auto.discount import Discount, Evidence, witnesses
+from bayescrowd.auto.members import class_prior, fit_members
+from bayescrowd.auto.population import Population
+from bayescrowd.auto.sources import Chain
+from bayescrowd.auto.stacking import stacking_weights
+from bayescrowd.data.labels import from_codes
+from tests.auto.crowds import independent
+
+
+def dense_counts(labels, q):
+    counts = np.zeros((labels.n_workers, labels.n_classes, labels.n_classes))
+    for item, worker, label in zip(labels.item, labels.worker, labels.label, strict=True):
+        counts[worker, :, label] += q[item]
+    return counts
+
+
+def sequence_log_probability(counts, concentration):
+    """Of one sequence with these counts, by a Pólya urn."""
+    seen = [a + np.arange(n) for n, a in zip(counts, concentration, strict=True)]
+    totals = concentration.sum() + np.arange(counts.sum())
+    return np.log(np.concatenate(seen)).sum() - np.log(totals).sum()
+
+
+def test_leaving_an_item_out_matches_a_recount_even_with_repeated_labels():
+    rng = np.random.default_rng(0)
+    labels = from_codes(*(rng.integers(size, size=60) for size in (8, 3, 3)), (8, 3, 3))
+    crowd, q = Crowd(labels), rng.dirichlet(np.ones(3), 8)
+    by_cell, by_worker = crowd.counts(q)
+    found = crowd.left_out(by_cell + 1, by_worker + 3, q[labels.item])
+    for row, item in enumerate(labels.item):
+        counts = dense_counts(labels, q * (np.arange(8) != item)[:, None])[labels.worker[row]] + 1
+        assert_allclose(found[row], counts[:, labels.label[row]] / counts.sum(1))
+
+
+def test_the_skill_posterior_is_dirichlet_multinomial():
+    labels, truth, _ = independent(40, 4, [1 / 3] * 3, 3, (0.4, 0.9))
+    crowd, population = Crowd(labels), Population.assumed(4, 3)
+    counts = dense_counts(labels, np.eye(3)[truth])
+    fit = [
+        [dirichlet_multinomial.logpmf(own, rows, own.sum(1)).sum() for rows in population.rows()]
+        for own in counts
+    ] + np.log(population.shares)
+    expected = np.exp(fit - logsumexp(fit, axis=1, keepdims=True))
+    assert_allclose(population.skill_given(crowd, crowd.hard_counts(truth)[0]), expected, atol=1e-9)
+
+
+def test_the_population_recovers_the_workers_mean_and_concentration():
+    rng, mean = np.random.default_rng(0), np.array([[6, 3, 1], [1, 8, 1], [2, 2, 6]]) / 10
+    confusion = np.stack([rng.dirichlet(15 * row, 300) for row in mean], axis=1)
+    truth, (item, worker) = rng.integers(3, size=120), np.indices((120, 300)).reshape(2, -1)
+    label = (confusion[worker, truth[item]].cumsum(1) < rng.random((len(item), 1))).sum(1)
+    crowd = Crowd(from_codes(item, worker, label, (120, 300, 3)))
+    population = Population.assumed(300, 3)
+    for _ in range(60):
+        population = population.learn(crowd, *crowd.hard_counts(truth))
+    assert_allclose(population.newcomer(), mean, atol=0.025)
+    assert population.concentration == pytest.approx(15, rel=0.25)
+
+
+def test_the_chain_samples_the_exact_posterior(monkeypatch):
+    monkeypatch.setattr(conjugate_module, "LEARNING_STEPS", 0)
+    item, worker = np.indices((4, 2)).reshape(2, -1)
+    labels = from_codes(item, worker, np.array([0, 0, 0, 1, 1, 1, 0, 2]), (4, 2, 3))
+    crowd, population = Crowd(labels), Population.assumed(2, 3)
+    rows, log_weights, values = population.rows(), [], []
+    for true in product(range(3), repeat=4):
+        q = np.eye(3)[list(true)]
+        counts = dense_counts(labels, q)
+        by_skill = np.log(population.shares) + [
+            [sum(map(sequence_log_probability, own, prior)) for prior in rows] for own in counts
+        ]
+        by_worker = logsumexp(by_skill, axis=1)
+        shares = sequence_log_probability(q.sum(0), class_prior(crowd, VOTE_WEIGHT))
+        log_weights.append(by_worker.sum() + shares)
+        posterior = counts[0] + np.tensordot(np.exp(by_skill[0] - by_worker[0]), rows, 1)
+        values.append(np.concatenate([q, posterior / posterior.sum(1, keepdims=True)]))
+    exact = np.tensordot(np.exp(log_weights - logsumexp(log_weights)), values, 1)
+
+    start = np.full((4, 3), 1 / 3)
+    chain = Chain(Conjugate(crowd, population, start, np.random.default_rng(0)), start)
+    # Worker 0 never gave label 2, so that column is drawn apart from the others.
+    draws = [(chain.conjugate.confusion(chain.step())[0], chain.q)[::-1] for _ in range(4000)]
+    assert_allclose(np.mean([np.concatenate(draw) for draw in draws], axis=0), exact, atol=0.025)
+
+
+def test_each_member_is_a_distribution_and_ignores_held_out_items():
+    labels, _, _ = independent(60, 5, [0.5, 0.3, 0.2], 3, (0.5, 0.9))
+    used = 1.0 * (labels.votes().max(1) < 3)
+    # The unanimous items, rotated among themselves, leave the labels' overall shares alone.
+    order = np.arange(60)
+    order[used == 0] = np.roll(order[used == 0], 1)
+    label = np.where(used[labels.item] == 1, labels.label, labels.label[3 * order[labels.item]])
+    assert (label != labels.label).any()
+    first, second = (fit_members(Crowd(x), used) for x in (labels, replace(labels, label=label)))
+    for name, member in first.items():
+        assert member.weight.sum() == pytest.approx(1)
+        assert_allclose(member.answers().sum(-1), 1)
+        assert_allclose(member.answers(), second[name].answers())
+
+
+def test_the_discount_gives_the_gaussian_posterior_under_equal_correlation():
+    rho, x = 0.3, np.array([0.9, 1.4, -0.2, 0.6])
+    covariance = rho + (1 - rho) * np.eye(4)
+    exact = np.array([-(x - m) @ np.linalg.solve(covariance, x - m) / 2 for m in (-1, 1)])
+    shares = np.array([[0.8, 0.2]])
+    naive = np.log(shares) + [-((x - m) ** 2).sum() / 2 for m in (-1, 1)]
+    one = np.ones(1)
+    discount = Discount(one, shares, one, np.array([rho]), one, spared=1.0)
+    found = discount.probabilities(Evidence(naive[None], np.array([4.0]), np.array([-1])))
+    assert_allclose(found, shares * np.exp(exact) / (shares @ np.exp(exact)))
+
+
+def test_an_expert_among_guessers_is_one_witness():
+    found = witnesses(np.array([0, 0, 0, 1, 1, 1]), np.array([1, 1, 1, 1, 1e-9, 1e-9]), 3)
+    assert_allclose(found, [3, 1, 1])
+
+
+def test_stacking_recovers_the_weights_of_a_mixture():
+    rng, centres = np.random.default_rng(0), np.array([-2.0, 0, 2])
+    x = rng.normal(rng.choice(centres, 5000, p=[0.7, 0, 0.3]))
+    assert_allclose(stacking_weights(-((x[:, None] - centres) ** 2) / 2), [0.7, 0, 0.3], atol=0.03)
+
+
+def test_a_simulated_copy_keeps_each_workers_marginals_and_adds_agreement():
+    labels, _, _ = independent(20_000, 2, [0.5, 0.5], 2, (0.7, 0.7))
+    confusion = np.tile([[0.8, 0.2], [0.3, 0.7]], (2, 1, 1))
+    rng, shares = np.random.default_rng(0), np.array([1.0, 0])
+    pair = simulate_copy(Crowd(labels), shares, confusion, 0.4, rng).labels.label.reshape(-1, 2)
+    assert_allclose(pair.mean(0), 0.2, atol=0.01)
+    assert np.corrcoef(pair.T)[0, 1] == pytest.approx(0.4, abs=0.03)
+
+
+def test_belief_in_shared_errors_follows_the_evidence_and_its_power():
+    assert Correlation(z=0, typical_z=20).misfit < 0.1 < Correlation(z=0, typical_z=1).misfit < 0.4
+    assert Correlation(z=5, typical_z=8).misfit > 0.99
+
+
+def test_the_coupling_keeps_both_margins():
+    first, second = np.random.default_rng(0).dirichlet(np.ones(4), (2, 50))
+    joint = coupling(first, second)
+    assert_allclose([joint.sum(1), joint.sum(0)], [first.mean(0), second.mean(0)])
+    assert_allclose(coupling(first, first), np.diag(first.mean(0)), atol=1e-12)
