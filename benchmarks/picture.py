@@ -1,0 +1,43 @@
+"""Draw the README's picture, docs/picture.png, from a simulated crowd."""
+
+from pathlib import Path
+
+import bayescrowd as bc
+from bayescrowd.report import canvas
+
+PICTURE = Path(__file__).resolve().parents[1] / "docs" / "picture.png"
+BAR, SEED = 0.6, 0
+VERDICTS = {
+    "block": ("block", canvas.ORANGE),
+    "need-more": ("too early to say", canvas.GREY),
+    "keep": ("keep", canvas.BLUE),
+}
+
+
+def main() -> None:
+    varied = bc.OneCoin(prior_diagonal=3, prior_off_diagonal=0.6)
+    crowd = bc.simulate(items=300, workers=12, per_item=4, activity=1.6, model=varied, seed=SEED)
+    table = bc.decide(bc.fit(crowd.labels), BAR).workers().sort_values("accuracy")
+    table = table.assign(row=range(len(table)), truth=table["worker"].map(crowd.accuracy))
+
+    figure = canvas.new_figure(7.6, 3.9, "Each worker's accuracy, inferred without an answer key")
+    axes = figure.subplots()
+    canvas.style(axes, x="accuracy, with its 90% interval (a simulated crowd)", grid="x")
+    axes.axvline(BAR, color=canvas.INK, linewidth=0.9, linestyle="--")
+    axes.text(BAR, len(table) - 0.3, " your bar", size=canvas.SMALL, color=canvas.INK)
+    for verdict, (name, colour) in VERDICTS.items():
+        rows = table[table["verdict"] == verdict]
+        bounds = rows["accuracy_low"], rows["accuracy_high"]
+        axes.hlines(rows["row"], *bounds, color=colour, alpha=0.3, linewidth=7, capstyle="round")
+        axes.plot(rows["accuracy"], rows["row"], "o", color=colour, markersize=6, label=name)
+    axes.plot(table["truth"], table["row"], "|", c=canvas.INK, ms=9, mew=1.4, label="true accuracy")
+    canvas.name_ticks(axes.yaxis, (f"{count} labels" for count in table["n_labels"]))
+    axes.set_ylim(-0.7, len(table) + 0.4)
+    axes.spines["left"].set_visible(False)
+    canvas.as_percent(axes.xaxis)
+    canvas.legend_below(figure, axes)
+    figure.savefig(PICTURE, dpi=150, metadata={"Software": None})
+
+
+if __name__ == "__main__":
+    main()
