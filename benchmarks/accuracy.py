@@ -14,23 +14,23 @@ import json
 import signal
 import time
 import warnings
-from importlib.metadata import version
 
 import pandas as pd
-from crowd_sets import CREDIT, CROWD, MEASURES, RESULTS, Scores, means, score, set_names
+from crowd_sets import MEASURES, Scores, means, saved, score, set_names
+from harness import CREDIT, CROWDS, RESULTS, machine
 
 import bayescrowd as bc
 from bayescrowd.models.catalogue import MODELS
 
 PEERS = {"crowd-kit DawidSkene": "DawidSkene", "crowd-kit MACE": "MACE", "crowd-kit GLAD": "GLAD"}
 CONTENDERS = ["auto", *(name for name in MODELS if name != "auto"), "vote", *PEERS]
-SHORT_RUN = bc.Gibbs(chains=2, warmup=200, draws=400, thin=1)
+SHORT_RUN = bc.Gibbs(chains=2, warmup=150, draws=250, thin=1)
 
 Results = dict[str, dict[str, Scores]]
 
 
 def run(contender: str, name: str, cap: float) -> Scores:
-    path, began = CROWD / name / "label.csv", time.process_time()
+    path, began = CROWDS / name / "label.csv", time.process_time()
     if contender in MODELS:
         fit = bc.fit(path, contender, None if contender == "auto" else SHORT_RUN, progress=False)
         tables = fit.items(), fit.workers()
@@ -74,9 +74,9 @@ def report(results: Results, names: list[str]) -> str:
     complete = {key: means(rows) for key, rows in done.items() if len(rows) == len(names)}
     parts = [
         "# Accuracy on public crowds",
-        f"Made by `python benchmarks/accuracy.py`, with crowd-kit {version('crowd-kit')}. No fit "
+        f"Made by `python benchmarks/accuracy.py` on {machine('crowd-kit')} No fit "
         "saw gold. Auto and crowd-kit ran with their defaults, and the other models with two Gibbs "
-        "chains of 400 draws. The vote adds half a count to each class. A blank is a measure that "
+        "chains of 250 draws. The vote adds half a count to each class. A blank is a measure that "
         f"the method does not give, or a peer that passed the time cap.\n\n{CREDIT}",
         f"## Means over {len(names)} sets",
         _markdown(complete, list(MEASURES), 3),
@@ -104,21 +104,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=CONTENDERS)
     parser.add_argument("--sets", nargs="+", choices=names, default=names)
-    parser.add_argument("--cap", type=float, default=30)
+    parser.add_argument("--cap", type=float, default=15)
     parser.add_argument("--again", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore")  # Short chains and misfit are expected here.
-    results: Results = json.loads(file.read_text()) if file.exists() else {}
     for contender in options.only:
-        rows = results.setdefault(contender, {})
         for name in options.sets:
-            if options.again or name not in rows:
-                rows[name] = run(contender, name, options.cap)
-                print(contender, name, rows[name], flush=True)
+            row = saved(file).get(contender, {}).get(name)
+            if options.again or row is None:
+                row = run(contender, name, options.cap)
+                print(contender, name, row, flush=True)
+                results = saved(file)  # Another piece may have added to it meanwhile.
+                results.setdefault(contender, {})[name] = row
                 file.write_text(json.dumps(results, indent=1) + "\n")
-            if "stopped_after" in rows[name]:
+                (RESULTS / "accuracy.md").write_text(report(results, names))
+            if "stopped_after" in row:
                 break
-    (RESULTS / "accuracy.md").write_text(report(results, names))
 
 
 if __name__ == "__main__":

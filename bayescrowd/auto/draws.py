@@ -14,8 +14,8 @@ from bayescrowd.inference.mixing import measure_mixing
 from bayescrowd.inference.recorder import MOST_BYTES, MOST_DOUBLE_BYTES
 
 # Chains start at the point fit and scenarios are independent, so the default run is a short one.
-WARMUP, MOST_DRAWS, FEWEST_DRAWS = 100, 500, 250
-WORK, SWEEP_OVERHEAD = 3e8, 30_000  # In the units of `_work`: about 20 s, and about 1 ms.
+WARMUP, MOST_DRAWS, ENOUGH_DRAWS, FEWEST_DRAWS = 100, 500, 250, 25
+WORK, MOST_WORK, SWEEP_OVERHEAD = 3e8, 1e9, 30_000  # About 20 s, 70 s and 2 ms; see `_work`.
 WANTED_EFFICIENCY, MOST_THIN = 0.5, 20
 LEAST_WARMUP_TO_MEASURE = 100
 
@@ -78,7 +78,10 @@ def _work(crowd: Crowd) -> int:
 def _run_length(method: Gibbs, crowd: Crowd) -> tuple[int, int]:
     if method != Gibbs():
         return method.warmup, method.draws
-    return WARMUP, int(np.clip(WORK / (method.chains * _work(crowd)), FEWEST_DRAWS, MOST_DRAWS))
+    each = method.chains * _work(crowd)
+    enough = np.clip(MOST_WORK / each, FEWEST_DRAWS, ENOUGH_DRAWS)
+    draws = int(np.clip(WORK / each, enough, MOST_DRAWS))
+    return WARMUP * min(draws, ENOUGH_DRAWS) // ENOUGH_DRAWS, draws
 
 
 def _warm_up(chains: list[Chain], sweeps: int) -> float:
