@@ -17,6 +17,7 @@ import hashlib
 import json
 import tempfile
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -67,16 +68,18 @@ class Crowd:
         truth = items["item"].map(self.truth)
         return (items["label"] != truth).astype(float).where(truth.notna())
 
-    def accuracy(self, depth: int, shuffles: int) -> float:
-        """What subsampling really gives."""
+    def accuracies(self, name: str, fit: Callable[[np.ndarray], bc.Fit], shuffles: int) -> list:
+        """The accuracy of `fit(places)` for each shuffle, kept under `name`."""
         scores = []
         for shuffle in range(shuffles):
-            path = self.cache / f"{self.folder.name}-{depth}-{shuffle}.txt"
+            path = self.cache / f"{self.folder.name}-{name}-{shuffle}.txt"
             if not path.exists():
-                items = self.fit(self.places(shuffle) < depth).items()
-                path.write_text(str(1 - self.wrong(items).mean()))
+                path.write_text(str(1 - self.wrong(fit(self.places(shuffle)).items()).mean()))
             scores.append(float(path.read_text()))
-        return float(np.mean(scores))
+        return scores
+
+    def subsampled(self, depth: int, shuffles: int) -> list[float]:
+        return self.accuracies(str(depth), lambda places: self.fit(places < depth), shuffles)
 
 
 def workers(crowd: Crowd, shuffles: int) -> dict:
@@ -126,30 +129,31 @@ def _against_real(crowd: Crowd, result: bc.Plan, depths: tuple[int, ...], shuffl
     table = result.table().set_index("labels_per_item")
     return {
         str(depth): table.loc[depth, ["accuracy", "low", "high"]].to_dict()
-        | {"real": crowd.accuracy(depth, shuffles)}
+        | {"real": np.mean(crowd.subsampled(depth, shuffles))}
         for depth in depths
         if np.median(crowd.labels.per_item()) >= depth
     }
 
 
 def replay(crowd: Crowd, shuffles: int) -> dict:
-    labels, scores = crowd.labels, []
+    labels = crowd.labels
     held = labels.per_item()
-    for shuffle in range(shuffles):
-        places, bought = crowd.places(shuffle), np.minimum(held, FIRST)
+
+    def buy(places: np.ndarray) -> bc.Fit:
+        bought = np.minimum(held, FIRST)
         while True:
             fit = crowd.fit(places < bought[labels.item])
             if (left := int(BUDGET * labels.n_items) - bought.sum()) <= 0:
-                break
+                return fit
             order = labels.item_ids.get_indexer(bc.decide(fit, BAR).relabel()["item"])
             available = order[bought[order] < held[order]]
             bought[available[: min(left, int(np.ceil(ROUND * labels.n_items)))]] += 1
-        scores.append(1 - crowd.wrong(fit.items()).mean())
-    return {
-        "by_queue": np.mean(scores),
-        "even": crowd.accuracy(EVEN, shuffles),
-        "by_queue_each_shuffle": scores,
+
+    scores = {
+        "by_queue": crowd.accuracies(code_hash("decisions/outlook.py"), buy, shuffles),
+        "even": crowd.subsampled(EVEN, shuffles),
     }
+    return {name: np.mean(each) for name, each in scores.items()} | {"shuffles": scores}
 
 
 def totals(results: dict) -> dict:
@@ -172,8 +176,8 @@ def rounded(value: object) -> object:
     return json.loads(json.dumps(value), parse_float=lambda text: round(float(text), 4))
 
 
-def code_hash() -> str:
-    files = sorted((Path(bc.__file__).parent / "auto").glob("*.py"))
+def code_hash(pattern: str) -> str:
+    files = sorted(Path(bc.__file__).parent.glob(pattern))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
@@ -190,7 +194,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=RESULTS / "decisions.json")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", bc.BayescrowdWarning)
-    cache = arguments.cache / code_hash()
+    cache = arguments.cache / code_hash("auto/*.py")
     cache.mkdir(parents=True, exist_ok=True)
     arguments.out.parent.mkdir(exist_ok=True)
 

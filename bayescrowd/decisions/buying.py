@@ -1,5 +1,7 @@
 """Accuracy against spending, for each way of buying labels, read from a rehearsal."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
@@ -40,17 +42,22 @@ def curve(rehearsal: Rehearsal, way: str, start: str) -> pd.DataFrame:
     return points.assign(accuracy=isotonic_regression(points["accuracy"]).x)
 
 
-def cheapest_ways(rehearsal: Rehearsal, target: float, price: float) -> pd.DataFrame:
-    """The least spend of each way that reaches the target. `price` is one label on every item."""
+def cheapest_ways(
+    rehearsal: Rehearsal, target: float, price: float, held: float, current: float
+) -> pd.DataFrame:
+    """The least spend of each way that reaches the target.
+
+    `price` buys one label on every item. The fit has `held` labels per item and is at `current`.
+    """
     rows = []
-    for start in STARTS:
-        for way in WAYS:
-            points = curve(rehearsal, way, start)
-            for found in points[points["accuracy"] >= target].head(1).itertuples():
-                unchecked = found.real_share < LEAST_REAL_SHARE or (
-                    start == "now" and found.bought > 0
-                )
-                cost = found.bought * price
-                rows.append((start, way, found.labels_per_item, found.accuracy, cost, unchecked))
+    for start, way in product(STARTS, WAYS):
+        if start == "now" and current >= target:
+            rows.append((start, way, held, current, 0.0, False))
+            continue
+        points = curve(rehearsal, way, start)
+        for found in points[points["accuracy"] >= target].head(1).itertuples():
+            simulated = found.real_share < (1 if start == "now" else LEAST_REAL_SHARE)
+            cost = found.bought * price
+            rows.append((start, way, found.labels_per_item, found.accuracy, cost, simulated))
     columns = ["start", "way", "labels_per_item", "accuracy", "cost", "extrapolated"]
     return pd.DataFrame(rows, columns=columns).sort_values(["start", "cost"], ignore_index=True)

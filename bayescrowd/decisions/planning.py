@@ -67,7 +67,7 @@ class Plan:
                 "further labels."
             )
         best = self._cheapest.drop_duplicates("start").itertuples()
-        return " ".join([opening, *(_describe(row, self.target) for row in best)])
+        return " ".join([opening, *(_describe(row, self.target, self.current) for row in best)])
 
     def __repr__(self) -> str:
         return f"Plan(1 to {len(self._table)} labels per item, now at {self.current:.3f})"
@@ -117,7 +117,8 @@ def plan(
     )
     warnings = cautions(fit) + _other_model(float(sample.probabilities.max(1).mean()) - current)
     emit(warnings)
-    cheapest = cheapest_ways(rehearsal, np.inf if target is None else target, price)
+    goal = np.inf if target is None else target
+    cheapest = cheapest_ways(rehearsal, goal, price, float(held.mean()), current)
     return Plan(target, current, warnings, table, cheapest)
 
 
@@ -148,7 +149,9 @@ def _refereed(fit: Fit, rng: np.random.Generator) -> tuple[Sample, Referee]:
     whole = Sample(labels, fit.estimate.item_probabilities, everything, nothing, history)
     if is_blend(fit):
         return whole, Referee.within(fit)
-    affordable = REFEREE_WORK * labels.n_items // (labels.n_labels * (labels.n_classes + 2))
+    # With many classes the workers' tables are the cost, and leaving items out saves nothing.
+    work = max(REFEREE_WORK, nothing.size)
+    affordable = work * labels.n_items // (labels.n_labels * (labels.n_classes + 2))
     sample = whole.reduced(max(FEWEST_ITEMS, affordable), rng)
     referee = Referee.of(sample.labels, sample.known(), rng)
     return replace(sample, probabilities=referee.probabilities), referee
@@ -194,7 +197,7 @@ def _other_model(loss: float) -> list[str]:
     return [message] * (loss > NOTABLE_LOSS)
 
 
-def _describe(row: tuple, target: float) -> str:
+def _describe(row: tuple, target: float, current: float) -> str:
     _, start, way, per_item, _, cost, extrapolated = row
     how = "buy by the relabel queue" if way == "queue" else "buy evenly"
     spend = f"{round(per_item, 1):g} labels per item" + " on average" * (way == "queue")
@@ -202,5 +205,6 @@ def _describe(row: tuple, target: float) -> str:
     if start == "scratch":
         return f"For a new batch of this size, {how}: {spend}, at a cost of {price}."
     if cost == 0:
-        return f"The labels in hand are enough for {target * 100:g}%."
+        enough = "enough" if current >= target else "about enough, under --model auto,"
+        return f"The labels in hand are {enough} for {target * 100:g}%."
     return f"To reach {target * 100:g}%, {how} up to {spend}, at a further cost of {price}."
