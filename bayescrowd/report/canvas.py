@@ -9,6 +9,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import FuncFormatter
 
 from bayescrowd.text import for_plot, for_terminal
@@ -95,5 +96,5 @@ def fonts() -> list[str]:
 
 @cache
 def _drawable() -> frozenset[int]:
-    files = (font_manager.findfont(font_manager.FontProperties([name])) for name in fonts())
+    files = (font_manager.findfont(FontProperties(family=[name])) for name in fonts())
     return frozenset(code for file in files for code in font_manager.get_font(file).get_charmap())

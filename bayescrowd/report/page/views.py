@@ -137,10 +137,9 @@ def _plan_chart(table: pd.DataFrame, target: float | None) -> View:
 def _comparison(findings: Findings) -> View | None:
     if findings.comparison is None:
         return None
-    return {
-        "verdict": findings.comparison.summary()["verdict"],
-        "picture": _picture(comparison_plot.comparison(findings.comparison)),
-    }
+    figure = comparison_plot.comparison(findings.comparison)
+    figure.supxlabel("").set_visible(False)  # The page gives the verdict as text.
+    return {"verdict": findings.comparison.summary()["verdict"], "picture": _picture(figure)}
 
 
 def _diagnostics(findings: Findings) -> View:

@@ -54,7 +54,6 @@ def render(findings: Findings, title: str) -> str:
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_printable,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "number": "{:,.0f}".format, "counted": counted}
