@@ -57,7 +57,7 @@ class DawidSkene:
         self.errors_ = pd.DataFrame(
             estimate.confusion_mean.transpose(0, 2, 1).reshape(-1, len(classes)),
             pd.MultiIndex.from_product([workers, classes], names=["worker", "label"]),
-            classes,
+            classes.rename(None),
         )
         self.loss_history_: list[float] = (np.asarray(estimate.trace) / labels.n_labels).tolist()
         return self

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from bayescrowd.data.classes import folded, looks_missing
 from bayescrowd.data.columns import SPACES
 from bayescrowd.errors import InputError
-from tests.data.helpers import HEADER, as_csv, as_jsonl, as_xlsx, long_csv, read, rows_of
+from tests.data.helpers import HEADER, as_csv, as_jsonl, as_xlsx, long_csv, notes_of, read, rows_of
 from tests.data.test_containers import FILES
 
 AWKWARD = 'ab1 0.,;|\t"\n-#é猫🦊'
@@ -61,6 +61,8 @@ def test_any_table_reads_back_the_same(rows, layout, container):
     except InputError as error:  # a few cells may not show that a table is wide
         assert layout != "long" and "--" in str(error)
         labels = read(content, layout=layout)
+    if "Not read as labels" in notes_of(labels):  # a column shares no class with the others
+        labels = read(content, layout=layout, classes={label for _, _, label in rows})
     assert rows_of(labels) == sorted(rows)
     assert not labels.account.left_out
 

@@ -42,7 +42,7 @@ from bayescrowd.text import quoted
 BLOCK_CHARACTERS = 2**21
 _CHARACTERS_PER_COLUMN = 4096  # wide tables get larger blocks, as each column has a fixed cost
 _SAMPLE_CHARACTERS = 2**18
-_SEPARATORS = ",\t;| "
+_SEPARATORS = "\t;,| "  # the earlier wins a tie: commas are the likeliest inside values
 _NOT_ROWS: tuple[Row, ...] = ([], ["```"], ["\x1a"])  # blank, a code fence, DOS's end of file
 
 
@@ -187,25 +187,23 @@ def _with_stray_quote(line: str, separator: str, number: int) -> Row:
 
 
 def _best_separator(lines: list[str], options: Options) -> str:
-    def merit(separator: str) -> tuple[int, bool, float]:
+    def merit(separator: str) -> tuple[float, ...]:
         check_width(lines[0].count(separator) if separator != " " else 0)
         reader = csv.reader(lines[:SAMPLE_ROWS], delimiter=separator, skipinitialspace=True)
         try:
             rows = [row for row in reader if row]
         except csv.Error:
-            return 0, False, 0
+            return ()
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
-            return 0, False, 0
+            return ()
         regular = widths.most_common(1)[0][1] / len(rows)
         top = rows[:1] if separator == " " else rows[:40]  # a sentence may hold any word
         names = max((known_names(row, options) for row in top if len(row) > 1), default=0)
         is_usual = separator != " " and widths.total() * 2 > len(rows)
-        return (
-            names if names > 1 and (separator != " " or regular > 0.9) else 0,
-            is_usual,
-            regular,
-        )
+        is_named = names > 1 and (separator != " " or regular > 0.9)
+        quotes_left = sum(cell.count('"') for row in rows for cell in row)
+        return names * is_named, is_usual, regular, -quotes_left, names
 
     present = [mark for mark in _SEPARATORS if any(mark in line for line in lines[:SAMPLE_ROWS])]
     return max(present, key=merit) if len(present) > 1 else (present or [","])[0]

@@ -78,6 +78,7 @@ def label_columns(table: Table, taken: Taken, *, sure: bool) -> tuple[list[int],
         kept = [p for p in kept if rank(table.names[p], "item") is None]
     words = {position: vocabulary(columns[position]) for position in kept}
     n_columns_with = Counter(word for own in words.values() for word in own)
+    any_shared = max(n_columns_with.values(), default=0) > 1
     shapes = Counter(shape(table.names[position]) for position in kept)
 
     def belongs(position: int) -> bool:
@@ -89,7 +90,7 @@ def label_columns(table: Table, taken: Taken, *, sure: bool) -> tuple[list[int],
         shared = sum(n_columns_with[word] > 1 for word in own)
         if shared == 0 and own:
             few = int((~columns[position].is_empty()).sum()) < 4
-            return (few or len(kept) == 2) and (sure or (few and len(kept) > 2))
+            return (few or not any_shared) if sure else (few and len(kept) > 2)
         return len(own) - shared <= max(3, shared)
 
     kept = [position for position in kept if belongs(position)]
