@@ -48,6 +48,7 @@ _HOMES = {
     "prior_predictive": "checking.prior",
     "read_labels": "data.reading",
     "simulate": "models.simulation",
+    "write_report": "report.page.writing",
 }
 _MODULES = ("datasets", "plots")
 __all__ = sorted(_HOMES)

@@ -24,6 +24,7 @@ from bayescrowd.models.pooled import Pooled
 from bayescrowd.models.simulation import Simulation, simulate
 from bayescrowd.models.spammer import Spammer
 from bayescrowd.models.subtypes import Subtypes
+from bayescrowd.report.page.writing import write_report
 from bayescrowd.results.comparison import Comparison, compare
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.storage import load
@@ -64,4 +65,5 @@ __all__ = [
     "prior_predictive",
     "read_labels",
     "simulate",
+    "write_report",
 ]

@@ -19,6 +19,7 @@ from bayescrowd.cli import (
     inspect,
     plan,
     predict,
+    report,
     simulate,
 )
 from bayescrowd.cli.compilation_cache import use_compilation_cache
@@ -37,6 +38,7 @@ COMMANDS = (
     decide.decide,
     plan.plan,
     predict.predict,
+    report.report,
 )
 
 app = typer.Typer(
