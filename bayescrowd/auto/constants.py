@@ -11,4 +11,4 @@ class Constants:
     typical_rho: float = 0.5  # the middle of ρ's prior, where errors are shared at all
     difficulty_rho: float = 0.25  # the part of ρ that the difficulty member leaves unmodelled
     spared_prior: float = 0.5  # see `Discount.spared`
-    drift: float = 0.15  # in log odds: how far a worker's doubtful items may all lean one way
+    drift: float = 0.1  # in log odds: how far a worker's doubtful items may all lean one way
