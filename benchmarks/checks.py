@@ -2,7 +2,7 @@
 
     python benchmarks/checks.py [--parts real null copying gold cost] [--shared ../shared]
 
-Each part replaces its own entry in results/checks.json.
+Each row is written to results/checks.json as it arrives, so the parts can run apart.
 """
 
 import argparse
@@ -10,11 +10,13 @@ import json
 import time
 import tracemalloc
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+from harness import machine
 
 import bayescrowd as bc
 from bayescrowd.checking.calibration import calibrate
@@ -30,7 +32,10 @@ DESIGNS = (
 # The concentration on the right answer, and on all the wrong ones together.
 CROWDS = {"usual": (4.5, 1.5), "expert": (30, 1.5), "weak": (3, 2), "varied": (1.5, 0.3)}
 SHORT = bc.Gibbs(chains=2, warmup=200, draws=200)
+POINT = bc.EM(restarts=1)
 N_GOLD = 100
+
+Rows = Iterator[tuple[str, dict]]
 
 
 def verdict(fit: bc.Fit) -> Check:
@@ -38,54 +43,51 @@ def verdict(fit: bc.Fit) -> Check:
     return Check(fit, 0.9, {}, None, shared_errors(fit), *predictive_checks(fit), None, None)
 
 
-def real(shared: Path) -> dict:
+def real(shared: Path) -> Rows:
     files = {path.parent.name: path for path in sorted(shared.glob("data/crowd/*/label.csv"))}
     files |= {name: shared / f"data/raters/{name}.csv" for name in ("caries", "anesthesia")}
-    rows = {}
     for name, path in files.items():
-        fit = bc.fit(path, method=bc.EM(restarts=1))
+        fit = bc.fit(path, method=POINT)
         summary = verdict(fit).summary()
-        rows[name] = {
-            "misfit": summary["misfit"],
-            "warns": misfit_warning(fit) is not None,
-            "z": round(summary["shared_errors"]["z"], 1),
-            "copying_pairs": len(summary["pairs"]["copying"]),
-        }
-    return rows
+        yield (
+            name,
+            {
+                "misfit": summary["misfit"],
+                "warns": misfit_warning(fit) is not None,
+                "z": round(summary["shared_errors"]["z"], 1),
+                "copying_pairs": len(summary["pairs"]["copying"]),
+            },
+        )
 
 
-def null(_: Path) -> dict:
+def null(_: Path) -> Rows:
     """Crowds from Dawid-Skene under four priors, all fitted with the default one."""
-    rows = {}
     for name, (right, wrong) in CROWDS.items():
-        count = rows[name] = {"crowds": 0, "misfit": 0, "warns": 0}
-        for design, seed in product(DESIGNS, range(16)):
+        count = {"crowds": 0, "misfit": 0, "warns": 0}
+        for design, seed in product(DESIGNS, range(8)):
             off = wrong / (design["classes"] - 1)
             model = bc.DawidSkene(prior_diagonal=right, prior_off_diagonal=off)
             labels = bc.simulate(**design, model=model, seed=seed).labels
-            fit = bc.fit(labels, method=SHORT if seed % 2 else bc.EM(restarts=2), seed=seed)
+            fit = bc.fit(labels, method=SHORT if seed % 4 == 0 else POINT, seed=seed)
             count["crowds"] += 1
             count["misfit"] += verdict(fit).misfit
             count["warns"] += misfit_warning(fit) is not None
-    return rows
+        yield name, count
 
 
-def copying(_: Path) -> dict:
+def copying(_: Path) -> Rows:
     """Worker 1 copies worker 0 on a share of the items that they have in common."""
-    rows = {}
     for design, share in product(DESIGNS[:2], (1.0, 0.7)):
         count = {"crowds": 0, "pair_named": 0, "called_copying": 0, "others_called_copying": 0}
-        for seed in range(15):
+        for seed in range(10):
             labels = with_copier(bc.simulate(**design, seed=seed).labels, share, seed)
-            pairs = verdict(bc.fit(labels, method=bc.EM(restarts=2))).pairs()
+            pairs = verdict(bc.fit(labels, method=POINT)).pairs()
             planted = (pairs["worker_a"] == "0") & (pairs["worker_b"] == "1")
             count["crowds"] += 1
             count["pair_named"] += bool((planted & (pairs["copying"] | pairs["excessive"])).any())
             count["called_copying"] += bool((planted & pairs["copying"]).any())
             count["others_called_copying"] += bool((~planted & pairs["copying"]).any())
-        common = round(float(pairs.loc[planted, "n_common"].sum()))
-        rows[f"{design['workers']} workers, {share:.0%} copied"] = count | {"last_common": common}
-    return rows
+        yield f"{design['workers']} workers, {share:.0%} copied", count
 
 
 def with_copier(labels: bc.Labels, share: float, seed: int) -> bc.Labels:
@@ -96,14 +98,12 @@ def with_copier(labels: bc.Labels, share: float, seed: int) -> bc.Labels:
     return replace(labels, label=np.where(copies, original[labels.item], labels.label))
 
 
-def gold(shared: Path) -> dict:
+def gold(shared: Path) -> Rows:
     """Implied against real errors among the other items, over random choices of the gold."""
-    rows = {}
     for name, model, method, draws in (
-        ("dog", "dawid-skene", "gibbs", 20),
-        ("dog", "dawid-skene", "em", 60),
-        ("dog", "auto", "em", 10),
-        ("rte", "dawid-skene", "em", 30),
+        ("dog", "dawid-skene", POINT, 60),
+        ("dog", "dawid-skene", bc.Gibbs(), 10),
+        ("rte", "dawid-skene", POINT, 30),
     ):
         folder = shared / "data/crowd" / name
         labels = with_gold(bc.read_labels(folder / "label.csv"), folder / "truth.csv")
@@ -123,26 +123,27 @@ def gold(shared: Path) -> dict:
                 )
             )
         alone, mended, counted, covered = np.array(runs).T
-        rows[f"{name}, {model} by {method}"] = {
-            "draws": draws,
-            "model_median_ratio": round(np.median(alone), 2),
-            "median_ratio": round(np.median(mended), 2),
-            "ratio_range": [round(mended.min(), 2), round(mended.max(), 2)],
-            "within_30_percent": int((abs(mended - 1) <= 0.3).sum()),
-            "counting_within_30_percent": int((abs(counted - 1) <= 0.3).sum()),
-            "interval_holds": int(covered.sum()),
-        }
-    return rows
+        yield (
+            f"{name}, {model} by {method.name}",
+            {
+                "draws": draws,
+                "model_median_ratio": round(np.median(alone), 2),
+                "median_ratio": round(np.median(mended), 2),
+                "ratio_range": [round(mended.min(), 2), round(mended.max(), 2)],
+                "within_30_percent": int((abs(mended - 1) <= 0.3).sum()),
+                "counting_within_30_percent": int((abs(counted - 1) <= 0.3).sum()),
+                "interval_holds": int(covered.sum()),
+            },
+        )
 
 
-def cost(shared: Path) -> dict:
+def cost(shared: Path) -> Rows:
     """CPU time and peak memory of the cheap check."""
     cases = {
         "rte": lambda: bc.read_labels(shared / "data/crowd/rte/label.csv"),
         "10,000,000 labels": lambda: bc.simulate(items=2_000_000, workers=10_000, classes=4).labels,
         "200 classes": lambda: bc.simulate(items=20_000, workers=100, classes=200).labels,
     }
-    rows = {}
     for name, make in cases.items():
         fit = bc.fit(make(), method=bc.EM(restarts=1, max_iter=10, tol=0))
         began = time.process_time()
@@ -152,8 +153,7 @@ def cost(shared: Path) -> dict:
         misfit_warning(fit)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        rows[name] = {"seconds": round(seconds, 2), "peak_mb": round(peak / 1e6), "warns": warns}
-    return rows
+        yield name, {"seconds": round(seconds, 2), "peak_mb": round(peak / 1e6), "warns": warns}
 
 
 PARTS = {part.__name__: part for part in (real, null, copying, gold, cost)}
@@ -167,11 +167,13 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", bc.BayescrowdWarning)
     for name in arguments.parts:
-        part = {name: PARTS[name](arguments.shared)}
-        earlier = json.loads(arguments.out.read_text()) if arguments.out.exists() else {}
-        arguments.out.parent.mkdir(exist_ok=True)
-        arguments.out.write_text(json.dumps(earlier | part, indent=2) + "\n")
-        print(json.dumps(part), flush=True)
+        for key, row in PARTS[name](arguments.shared):
+            saved = json.loads(arguments.out.read_text()) if arguments.out.exists() else {}
+            saved.setdefault(name, {})[key] = row
+            saved["machine"] = machine("numpy")
+            arguments.out.parent.mkdir(exist_ok=True)
+            arguments.out.write_text(json.dumps(saved, indent=2) + "\n")
+            print(name, key, json.dumps(row), flush=True)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import jax
 
-from bayescrowd.api import _estimate as run_method
+from bayescrowd.api import run_method
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
 from bayescrowd.inference.method import Estimate, Method, Problem

@@ -114,6 +114,7 @@ def _draw_pareto(axes: Axes, loo: Loo) -> None:
     colours = np.where(table["pareto_k"] > loo.good_k, canvas.ORANGE, canvas.BLUE)
     axes.scatter(table["elpd"], table["pareto_k"].clip(upper=2), 8, colours, alpha=0.5, lw=0)
     axes.axhline(loo.good_k, color=canvas.GREY, linewidth=0.8, label="unreliable above this")
+    axes.set_ylim(top=max(axes.get_ylim()[1], loo.good_k + 0.2))  # Room for the legend.
     _legend(axes)
 
 

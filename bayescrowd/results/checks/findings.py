@@ -54,8 +54,7 @@ def about_copying(pairs: Pairs) -> Iterator[Finding]:
     for pair in copying.itertuples():
         yield Finding(
             True,
-            f"Workers {_names(pair)} give the same label on {pair.agreement:.0%} of their "
-            f"{pair.n_common:,} common items, even where the others disagree: one seems to copy "
+            f"{_agree(pair)}, even where the others disagree: one seems to copy "
             "the other, or both use one source. The fit counts their labels twice; drop one of "
             "them and fit again.",
         )
@@ -69,8 +68,7 @@ def about_twins(pairs: Pairs) -> Iterator[Finding]:
     for pair in twins[~(twins["copying"] | twins["excessive"])].head(MOST_PAIRS_NAMED).itertuples():
         yield Finding(
             False,
-            f"Workers {_names(pair)} give the same label on {pair.agreement:.0%} of their "
-            f"{pair.n_common:,} common items. That is possible without copying, and the other "
+            f"{_agree(pair)}. That is possible without copying, and the other "
             "labels do not settle it. A few gold items would.",
         )
 
@@ -119,3 +117,10 @@ def _against(row: Any) -> str:
 
 def _names(pair: Any) -> str:
     return f"{quoted(pair.worker_a)} and {quoted(pair.worker_b)}"
+
+
+def _agree(pair: Any) -> str:
+    return (
+        f"Workers {_names(pair)} give the same label on {pair.agreement:.0%} of their "
+        f"{pair.n_common:,} common items"
+    )
