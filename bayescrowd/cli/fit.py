@@ -1,40 +1,64 @@
 """`bayescrowd fit`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bayescrowd.cli import outputs
+from bayescrowd.cli.check import CALIBRATION_FILES, calibrate_into
 from bayescrowd.cli.fit_options import Settings
 from bayescrowd.cli.flag_groups import with_flags
 from bayescrowd.cli.input_options import Source
 from bayescrowd.cli.printing import print_fit, say
+from bayescrowd.cli.scale_options import Scale, checkpoint_for
 from bayescrowd.files import staged
 
 
+@with_flags(Scale)
 @with_flags(Source)
 @with_flags(Settings)
 def fit(
     out: outputs.Out,
     settings: Settings,
     source: Source,
+    scale: Scale,
     history: Annotated[
         Path | None, typer.Option(metavar="DIR", help="An earlier fit, as the workers' prior.")
     ] = None,
     plots: Annotated[bool, typer.Option("--plots", help="Also write plots as PNG.")] = False,
+    parquet: Annotated[
+        bool, typer.Option("--parquet", help="Write the four tables as Parquet instead of CSV.")
+    ] = False,
 ) -> None:
     """Infer each item's class and each worker's accuracy, and write them to a folder."""
-    outputs.check_output(out, outputs.FIT_FILES, [*source.paths, source.gold])
-    labels = source.read()
-    from bayescrowd import api
+    files, checkpoint = outputs.fit_files(parquet), checkpoint_for(out)
+    if not scale.process_id:
+        outputs.check_output(out, (*files, *CALIBRATION_FILES), [*source.paths, source.gold])
+    with scale.team() or nullcontext() as team:
+        if team is not None and scale.process_id:  # Process 0 reads, and writes, for all.
+            team.wait()
+            say(f"Process {scale.process_id} has done its share. Process 0 writes the results.")
+            return
+        labels = source.read()
+        from bayescrowd import api
+        from bayescrowd.inference.checkpoint import discard
 
-    (method,) = settings.build_methods(settings.method)
-    result = api.fit(labels, settings.build_model(), method, history=history, seed=settings.seed)
+        model, (method,) = settings.build_model(), settings.build_methods(settings.method)
+        scale.note_start(checkpoint, keeps_one=model.name != "auto")
+        unset = [name for name in ("warmup", "draws") if getattr(settings, name) is None]
+        run = api.Run(True, checkpoint, scale.resume, team, unset)
+        result = api.fit_labels(labels, model, method, history, settings.seed, run)
     with staged(out) as folder:
-        outputs.write_fit(result, folder, settings.prob)
+        outputs.write_fit(result, folder, settings.prob, parquet=parquet)
+        calibration = calibrate_into(result, folder, settings.prob)
         if plots:
             outputs.write_plots(result, folder, settings.prob)
+        written = [file.name for file in folder.iterdir()]
+    discard(checkpoint)
     print_fit(result, settings.prob)
-    say("", f"Wrote {', '.join(outputs.FIT_FILES)}{' and plots' * plots} to {out}.")
-    outputs.note_stale_files(out)
+    if calibration:
+        say("", *calibration)
+    say("", f"Wrote {', '.join(files)}{' and plots' * plots} to {out}.")
+    outputs.note_stale_files(out, written)

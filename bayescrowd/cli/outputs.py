@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,13 +13,27 @@ from bayescrowd.errors import InputError
 from bayescrowd.files import check_writable
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bayescrowd.results.fit import Fit
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write into.")]
 FitFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `fit` wrote.")]
 
-FIT_FILES = ("items.csv", "workers.csv", "confusion.csv", "classes.csv", "summary.json", "fit.nc")
-DERIVED_FILES = ("check.json", "verdicts.csv", "relabel.csv", "plan.csv", "report.html")
+TABLES = ("items", "workers", "confusion", "classes")
+DERIVED_FILES = (
+    *("check.json", "check.png", "check_items.csv", "check_pairs.csv", "check_loo.csv"),
+    *("models.csv", "calibration.csv", "calibration.png", "items_calibrated.csv"),
+    *("verdicts.csv", "relabel.csv", "training.csv", "plan.csv", "report.html"),
+)
+
+
+def fit_files(parquet: bool) -> tuple[str, ...]:
+    suffix = "parquet" if parquet else "csv"
+    return *(f"{table}.{suffix}" for table in TABLES), "summary.json", "fit.nc"
+
+
+FIT_FILES = fit_files(parquet=False)
 
 
 def check_output(out: Path, names: Iterable[str], inputs: Iterable[str | Path | None]) -> None:
@@ -34,14 +49,28 @@ def write_json(value: Any, path: Path) -> None:
     path.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def write_fit(fit: "Fit", folder: Path, prob: float) -> None:
+def write_parquet(pieces: Iterable["pd.DataFrame"], path: Path) -> None:
+    """One row group for each piece. Ids stay exact, and numbers keep every digit."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    tables = (pa.Table.from_pandas(piece, preserve_index=False) for piece in pieces)
+    first = next(tables)
+    with path.open("wb") as stream, pq.ParquetWriter(stream, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def write_fit(fit: "Fit", folder: Path, prob: float, *, parquet: bool = False) -> None:
     from bayescrowd.data.writing import write_csv
     from bayescrowd.results import tables
 
-    write_csv(tables.item_pieces(fit.labels, fit.estimate), folder / "items.csv")
-    write_csv(fit.workers(prob), folder / "workers.csv")
-    write_csv(tables.confusion_pieces(fit.labels, fit.estimate, prob), folder / "confusion.csv")
-    write_csv(fit.classes(prob), folder / "classes.csv")
+    write = write_parquet if parquet else write_csv
+    items, workers, confusion, classes, *_ = (folder / name for name in fit_files(parquet))
+    write(tables.item_pieces(fit.labels, fit.estimate), items)
+    write([fit.workers(prob)], workers)
+    write(tables.confusion_pieces(fit.labels, fit.estimate, prob), confusion)
+    write([fit.classes(prob)], classes)
     write_json(fit.summary() | {"prob": prob}, folder / "summary.json")
     fit.save(folder / "fit.nc")
 
@@ -58,8 +87,9 @@ def write_plots(fit: "Fit", folder: Path, prob: float) -> None:
         figure.savefig(folder / f"{name}.png")
 
 
-def note_stale_files(out: Path) -> None:
-    if stale := [name for name in DERIVED_FILES if (out / name).exists()]:
+def note_stale_files(out: Path, written: Iterable[str]) -> None:
+    others = sorted({*DERIVED_FILES, *FIT_FILES, *fit_files(parquet=True)} - set(written))
+    if stale := [name for name in others if (out / name).exists()]:
         print(
             f"Note: {', '.join(stale)} in this folder came from an earlier fit. Make them again.",
             file=sys.stderr,

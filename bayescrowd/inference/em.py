@@ -3,35 +3,36 @@
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.sharding import Mesh
 from numpy.typing import NDArray
 
 from bayescrowd.errors import InputError
-from bayescrowd.inference import squarem, starts
-from bayescrowd.inference.method import Estimate, Method, Problem, by_class
+from bayescrowd.inference import sharding, squarem, starts
+from bayescrowd.inference.method import Estimate
 from bayescrowd.inference.orientation import better_order
-from bayescrowd.inference.progress import progress_bar
-from bayescrowd.inference.threads import available_cores, in_parallel
+from bayescrowd.inference.threads import available_cores
+from bayescrowd.inference.tiled import Site, Task, TiledMethod
 from bayescrowd.models.base import Model, Parameters, history_log_density, with_history
-from bayescrowd.models.kernel import Tables, expected_counts, item_posterior
+from bayescrowd.models.kernel import Tables
 from bayescrowd.models.priors import Prior
-from bayescrowd.models.tiles import Tiles, lay_out
+from bayescrowd.models.tiles import Tiles
 from bayescrowd.options import whole_number
 
 MOST_RESTARTS = 32
 RESTART_WORK = 2_000_000  # All restarts together cost about as much as one on this many labels.
-# The loop returns to Python this often, to show progress and to hear Ctrl-C.
-MOST_ITERATIONS_AT_ONCE, MOST_WORK_AT_ONCE = 512, 200_000_000
+# The loop returns to Python this often, to show progress, keep a checkpoint and hear Ctrl-C.
+MOST_ITERATIONS_AT_ONCE, MOST_WORK_AT_ONCE = 512, 100_000_000
 PLAIN_ITERATIONS = 12  # Before accelerating, so that a start keeps to its own basin.
 
 
 @dataclass(frozen=True, kw_only=True)
-class EM(Method):
+class EM(TiledMethod):
     """The posterior mode: fast, and without intervals.
 
     restarts: starts to try; the first is the vote. By default 32 on small data, fewer on large.
@@ -45,6 +46,8 @@ class EM(Method):
     tol: float = 1e-9
 
     name: ClassVar = "em"
+    collapses: ClassVar = True
+    shardable: ClassVar = True
 
     def __post_init__(self) -> None:
         if self.restarts is not None:
@@ -53,43 +56,17 @@ class EM(Method):
         if not isinstance(self.tol, Real) or not 0 <= self.tol < np.inf:
             raise InputError(f"tol must be 0 or more, such as 1e-9, but is {self.tol!r}.")
 
-    def run(self, problem: Problem) -> Estimate:
-        labels, model = problem.labels, problem.model
-        restarts = self.restarts or int(np.clip(RESTART_WORK // problem.work, 1, MOST_RESTARTS))
-        tiles, slots = lay_out(labels, collapse=True)
-        tiles, prior = jax.device_put((tiles, problem.prior))
-        stride = int(np.clip(MOST_WORK_AT_ONCE // problem.work, 1, MOST_ITERATIONS_AT_ONCE))
-        least_gain = float(self.tol) * labels.n_labels if self.tol else -np.inf
-        iterate = partial(_iterate, model, self.tol > 0, prior, tiles, np.float64(least_gain))
+    def steps(self) -> tuple[str, int | None]:
+        return "EM iterations", None
 
-        def first_state(restart: int) -> State:
-            return _first_state(model, self.tol > 0, prior, _start(problem, restart))
-
-        def climb(restart: int) -> Climb:
-            state, traces = first if restart == 0 else first_state(restart), []
-            while not state.converged and (done := int(state.iteration)) < self.max_iter:
-                state, trace = iterate(state, np.int64(min(stride, self.max_iter - done)))
-                traces.append(np.asarray(trace)[: int(state.iteration) - done])
-                advance(len(traces[-1]))
-            answers = np.asarray(state.best.counts.answer).sum((0, 2))
-            upright = problem.anchored or better_order(answers) is None
-            return Climb(
-                state.best.parameters, np.concatenate(traces), bool(state.converged), upright
-            )
-
-        with progress_bar("EM iterations", None, problem.progress) as advance:
-            first = first_state(0)
-            iterate(first, np.int64(0))  # Compile before the threads race to.
-            best, objectives, batch = None, [], available_cores()
-            for begin in range(0, restarts, batch):
-                for found in in_parallel(climb, range(begin, min(begin + batch, restarts))):
-                    objectives.append(float(found.trace[-1]))
-                    best = found if best is None or found.beats(best) else best
-        assert best is not None
-        summary, states = _finish(model, best.parameters, tiles)
+    def solve(self, task: Task, site: Site) -> Estimate:
+        restarts = self.restarts or int(np.clip(RESTART_WORK // task.work, 1, MOST_RESTARTS))
+        search = _Search(self, task, site)
+        best = search.run(restarts)
+        summary, states = _finish(task.model, site.mesh, best.parameters, site.tiles)
         draws = {name: np.asarray(value)[None, None] for name, value in summary.items()}
         return Estimate(
-            item_probabilities=by_class(states, slots, labels.n_classes),
+            item_probabilities=sharding.by_tile(site.mesh, states),
             draws=draws,
             confusion_mean=draws["confusion"][0, 0],
             trace=best.trace,
@@ -97,8 +74,8 @@ class EM(Method):
                 "converged": best.converged,
                 "iterations": len(best.trace),
                 "log_posterior": float(best.trace[-1]),
-                "restart_log_posteriors": objectives,
-                "mode": "simplex" if problem.prior.mode_shift else "log-odds",
+                "restart_log_posteriors": search.objectives,
+                "mode": "simplex" if task.prior.mode_shift else "log-odds",
             },
             warnings=self._warnings(best),
         )
@@ -139,15 +116,93 @@ class Climb(NamedTuple):
         return (self.upright, self.trace[-1] - margin) > (other.upright, other.trace[-1])
 
 
-def _start(problem: Problem, restart: int) -> Tables:
-    labels, rng = problem.labels, np.random.default_rng([problem.seed, restart])
-    if restart == 0:
-        counts = starts.vote_start(labels)
-    elif restart == 1:
-        counts = starts.diagonal_start(labels.n_workers, labels.n_classes)
-    else:
-        counts = starts.random_start(rng, labels.n_workers, labels.n_classes)
-    return starts.over_substates(rng, counts, problem.model.n_substates)
+class _Ascent(NamedTuple):
+    """A restart under way. It has no state until its first turn."""
+
+    restart: int
+    state: State | None
+    trace: NDArray[np.float64]
+
+
+class _Search:
+    """The restarts, a batch at a time, in turns short enough to keep a checkpoint between them."""
+
+    def __init__(self, method: EM, task: Task, site: Site) -> None:
+        self._method, self._task, self._site = method, task, site
+        self._prior = sharding.replicate(site.mesh, task.prior)
+        self._stride = int(np.clip(MOST_WORK_AT_ONCE // task.work, 1, MOST_ITERATIONS_AT_ONCE))
+        least_gain = float(method.tol) * task.per_worker.sum() if method.tol else -np.inf
+        fixed = task.model, method.tol > 0, site.mesh, self._prior, site.tiles
+        self._iterate = partial(_iterate, *fixed, np.float64(least_gain))
+        self.objectives: list[float] = []  # of the finished restarts
+        self._best: Climb | None = None
+        first = self._begin(0)
+        self._batch = [_Ascent(0, first, np.zeros(0))]
+        self._iterate(first, np.int64(0))  # Compile before the threads race to.
+        if (saved := site.checkpoint.begin()) is not None:
+            self._restore(saved, jax.tree.structure(first))
+
+    def run(self, restarts: int) -> Climb:
+        width = available_cores() if self._site.mesh is None else 1
+        while True:
+            begun = len(self.objectives) + len(self._batch)
+            more = range(begun, min(len(self.objectives) + width, restarts))
+            self._batch += [_Ascent(restart, None, np.zeros(0)) for restart in more]
+            self._batch = self._site.each(self._take_turn, self._batch)
+            while self._batch and self._has_ended(self._batch[0]):
+                self._judge(self._batch.pop(0))
+            if self._best is not None and len(self.objectives) == restarts:
+                return self._best
+            self._site.checkpoint.offer(self._snapshot)
+
+    def _begin(self, restart: int) -> State:
+        task, rng = self._task, np.random.default_rng([self._task.seed, restart])
+        shape = task.prior.n_workers, task.prior.n_classes
+        if restart < 2:
+            counts = starts.diagonal_start(*shape) if restart else task.votes
+        else:
+            counts = starts.random_start(rng, *shape)
+        tables = starts.over_substates(rng, counts, task.model.n_substates)
+        state = _first_state(task.model, self._method.tol > 0, self._prior, tables)
+        return state if self._site.mesh is None else sharding.replicate(self._site.mesh, state)
+
+    def _has_ended(self, ascent: _Ascent) -> bool:
+        capped = len(ascent.trace) == self._method.max_iter
+        return ascent.state is not None and (capped or bool(ascent.state.converged))
+
+    def _take_turn(self, ascent: _Ascent) -> _Ascent:
+        if self._has_ended(ascent):
+            return ascent
+        state, done = ascent.state or self._begin(ascent.restart), len(ascent.trace)
+        most = min(self._stride, self._method.max_iter - done)
+        state, trace = self._iterate(state, np.int64(most))
+        made = int(state.iteration) - done
+        self._site.report(made)
+        return _Ascent(ascent.restart, state, np.append(ascent.trace, np.asarray(trace)[:made]))
+
+    def _judge(self, ascent: _Ascent) -> None:
+        assert ascent.state is not None
+        point, converged = ascent.state.best, bool(ascent.state.converged)
+        answers = np.asarray(point.counts.answer).sum((0, 2))
+        upright = self._task.anchored or better_order(answers) is None
+        found = Climb(point.parameters, ascent.trace, converged, upright)
+        self.objectives.append(float(found.trace[-1]))
+        if self._best is None or found.beats(self._best):
+            self._best = found
+
+    def _snapshot(self) -> dict[str, Any]:
+        batch = [ascent._replace(state=jax.tree.leaves(ascent.state)) for ascent in self._batch]
+        return {"objectives": self.objectives, "best": self._best, "batch": batch}
+
+    def _restore(self, saved: dict[str, Any], structure: Any) -> None:
+        on_devices = partial(sharding.replicate, self._site.mesh)
+        self.objectives = saved["objectives"]
+        if saved["best"] is not None:
+            self._best = Climb(on_devices(saved["best"][0]), *saved["best"][1:])
+        self._batch = [
+            _Ascent(restart, on_devices(jax.tree.unflatten(structure, leaves)), trace)
+            for restart, leaves, trace in saved["batch"]
+        ]
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -158,21 +213,25 @@ def _first_state(model: Model, accelerate: bool, prior: Prior, counts: Tables) -
 
 
 def _update(
-    model: Model, prior: Prior, tiles: Tiles, counts: Tables, previous: Parameters
+    model: Model,
+    mesh: Mesh | None,
+    prior: Prior,
+    tiles: Tiles,
+    counts: Tables,
+    previous: Parameters,
 ) -> Point:
     """One iteration: an M-step from the counts, then an E-step."""
     parameters, log_prior = model.maximise(with_history(counts, prior), previous, prior)
     tables = model.tables(parameters)
-    counts, log_likelihood = expected_counts(tables, tiles)
-    return Point(
-        parameters, counts, log_likelihood + log_prior + history_log_density(tables, prior)
-    )
+    log_prior += history_log_density(tables, prior)
+    return Point(parameters, *sharding.expected_counts(mesh, tables, tiles, log_prior))
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=(0, 1, 2))
 def _iterate(
     model: Model,
     accelerate: bool,
+    mesh: Mesh | None,
     prior: Prior,
     tiles: Tiles,
     least_gain: Array,
@@ -181,7 +240,7 @@ def _iterate(
 ) -> tuple[State, Array]:
     """Up to `most` more iterations, and the objective after each."""
     first = state.iteration
-    update = partial(_update, model, prior, tiles)
+    update = partial(_update, model, mesh, prior, tiles)
 
     def plain(state: State) -> State:
         point = update(state.best.counts, state.best.parameters)
@@ -209,6 +268,9 @@ def _iterate(
     return lax.while_loop(unfinished, step, (state, jnp.zeros(MOST_ITERATIONS_AT_ONCE)))
 
 
-@partial(jax.jit, static_argnums=0)
-def _finish(model: Model, parameters: Parameters, tiles: Tiles) -> tuple[Parameters, Array]:
-    return model.summarise(parameters), item_posterior(model.tables(parameters), tiles)[0]
+@partial(jax.jit, static_argnums=(0, 1))
+def _finish(
+    model: Model, mesh: Mesh | None, parameters: Parameters, tiles: Tiles
+) -> tuple[Parameters, Array]:
+    states = sharding.state_probabilities(mesh, model.tables(parameters), tiles)
+    return model.summarise(parameters), states

@@ -9,13 +9,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.sharding import Mesh
 
+from bayescrowd.inference import sharding
 from bayescrowd.inference.chains import Sampler, Stepper, record_block
-from bayescrowd.inference.method import Arrays, Problem
+from bayescrowd.inference.method import Arrays
 from bayescrowd.inference.mixing import measure_mixing
+from bayescrowd.inference.tiled import Task
 from bayescrowd.models.base import Model, Parameters, with_history
-from bayescrowd.models.draws import open_uniforms, subkey
-from bayescrowd.models.kernel import sampled_counts
+from bayescrowd.models.draws import subkey
 from bayescrowd.models.priors import Prior
 from bayescrowd.models.tiles import Tiles
 from bayescrowd.options import whole_number
@@ -24,6 +26,8 @@ LEAST_WARMUP_TO_MEASURE = 100
 # Effective draws for each one kept, in the slowest accuracy. Confusion entries mix more slowly.
 WANTED_EFFICIENCY = 0.8
 MOST_THIN, MOST_DRAW_WORK = 30, 500_000
+SUM_WORK = 100_000  # Adding counts across processes takes as long as this many labels.
+MANY_LABELS = 3_000_000  # From here the usual run takes minutes, so the default is shorter.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,17 +42,23 @@ class Gibbs(Sampler):
     thin: int | None = None
 
     name: ClassVar = "gibbs"
+    shardable: ClassVar = True
+    passes_per_draw: ClassVar = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.thin is not None:
             whole_number(self.thin, "thin", least=1)
 
-    def stepper(self, problem: Problem, tiles: Tiles, block: int) -> Stepper:
-        return _GibbsStepper(problem.model, jax.device_put(problem.prior), tiles, block)
+    def defaults_for(self, n_labels: int) -> dict[str, Any]:
+        return {"warmup": 100, "draws": 500} if n_labels >= MANY_LABELS else {}
 
-    def steps_per_draw(self, problem: Problem, late_warmup: Callable[[], Arrays]) -> int:
-        most = min(MOST_THIN, MOST_DRAW_WORK // problem.work)
+    def stepper(self, task: Task, tiles: Tiles, block: int) -> Stepper:
+        mesh = sharding.mesh_of(tiles)
+        return _GibbsStepper(task.model, block, mesh, sharding.replicate(mesh, task.prior), tiles)
+
+    def steps_per_draw(self, task: Task, late_warmup: Callable[[], Arrays]) -> int:
+        most = min(MOST_THIN, MOST_DRAW_WORK // (task.work + SUM_WORK * (task.whole is None)))
         if self.thin is not None or most <= 1 or self.warmup < LEAST_WARMUP_TO_MEASURE:
             return self.thin or 1
         draws = np.concatenate(list(late_warmup().values()), axis=2)
@@ -65,9 +75,10 @@ class _State(NamedTuple):
 @dataclass(frozen=True)
 class _GibbsStepper(Stepper):
     model: Model
+    block: int
+    mesh: Mesh | None
     prior: Prior
     tiles: Tiles
-    block: int
 
     def begin(self, key: Array, parameters: Parameters) -> _State:
         return _State(jnp.asarray(np.asarray(key).view(np.uint64)[0]), parameters)
@@ -75,16 +86,16 @@ class _GibbsStepper(Stepper):
     def advance(
         self, state: _State, state_sums: Array, draws: int, thin: int
     ) -> tuple[Any, Array, Parameters, Parameters]:
-        (state, state_sums), records = _advance(
-            self.model, self.block, self.prior, self.tiles, state, state_sums, draws, thin
-        )
+        fixed = self.model, self.block, self.mesh, self.prior, self.tiles
+        (state, state_sums), records = _advance(*fixed, state, state_sums, draws, thin)
         return state, state_sums, records, {}
 
 
-@partial(jax.jit, static_argnums=(0, 1), donate_argnames="state_sums")
+@partial(jax.jit, static_argnums=(0, 1, 2), donate_argnames="state_sums")
 def _advance(
     model: Model,
     block: int,
+    mesh: Mesh | None,
     prior: Prior,
     tiles: Tiles,
     state: _State,
@@ -95,8 +106,8 @@ def _advance(
     def sweep(_: Array, carry: tuple[_State, Array]) -> tuple[_State, Array]:
         (key, parameters), sums = carry
         key, item_key, parameter_key = (subkey(key, number) for number in range(3))
-        uniforms = open_uniforms(item_key, jnp.shape(tiles.weight))
-        counts, sums = sampled_counts(model.tables(parameters), tiles, uniforms, sums)
+        tables = model.tables(parameters)
+        counts, sums = sharding.sampled_counts(mesh, tables, tiles, item_key, sums)
         parameters = model.resample(parameter_key, with_history(counts, prior), parameters, prior)
         return _State(key, parameters), sums
 

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.data.labels import Labels
+from bayescrowd.inference.team import Team
 from bayescrowd.models.base import Model
 from bayescrowd.models.priors import Prior
 
@@ -21,6 +23,9 @@ class Problem:
     prior: Prior
     seed: int
     progress: bool = False
+    checkpoint: Path | None = None  # where a long run keeps its state
+    resume: bool = False  # go on from the checkpoint, if there is one
+    team: Team | None = None  # the processes that share the items
 
     @property
     def table_size(self) -> int:
@@ -61,8 +66,14 @@ class Estimate:
 UNTHINNED = ("class_prior", "accuracy")
 
 
+@dataclass(frozen=True, kw_only=True)
 class Method(ABC):
     name: ClassVar[str]
+    shardable: ClassVar[bool] = False  # It needs only sums over the items.
+
+    def defaults_for(self, n_labels: int) -> dict[str, Any]:
+        """The options whose defaults are different for this many labels."""
+        return {}
 
     @abstractmethod
     def run(self, problem: Problem) -> Estimate:

@@ -1,5 +1,7 @@
 """Keeping draws within a fixed amount of memory."""
 
+from typing import Any
+
 import numpy as np
 
 from bayescrowd.inference.method import UNTHINNED, Arrays
@@ -30,19 +32,47 @@ class Recorder:
             rows, start = parameters[name][-first % stride :: stride], -(-first // stride)
             kept[chain, start : start + len(rows)] = rows
 
+    def snapshot(self, done: int) -> dict[str, Any]:
+        """What the first `done` draws have left, for a checkpoint."""
+        return {
+            "stride": self.stride,
+            "draws": {
+                name: kept[:, : self._length(name, done)] for name, kept in self.draws.items()
+            },
+            "statistics": self.statistics,
+            "confusion_sums": self.confusion_sums,
+        }
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        self.stride, self.statistics = snapshot["stride"], snapshot["statistics"]
+        self.confusion_sums = snapshot["confusion_sums"]
+        for name in list(snapshot["draws"]):
+            saved = snapshot["draws"].pop(name)  # Freed as soon as it is copied.
+            self._make_room(name, saved.shape[2:], saved.dtype)
+            self.draws[name][:, : saved.shape[1]] = saved
+
     def _allocate(self, parameters: Arrays, statistics: Arrays) -> None:
         chains, draws = self._shape
         large = [rows for name, rows in parameters.items() if name not in UNTHINNED]
-        cells = chains * draws * sum(rows[0].size for rows in large)
-        dtype = np.float64 if 8 * cells <= MOST_DOUBLE_BYTES else np.float32
-        self.stride = min(-(-4 * cells // MOST_BYTES), draws)
+        dtype, self.stride = storage_plan(chains, draws, sum(rows[0].size for rows in large))
         for name, rows in parameters.items():
-            if name in UNTHINNED:
-                self.draws[name] = np.zeros((chains, draws, *rows.shape[1:]), dtype)
-            elif self._keep_parameters:
-                length = -(-draws // self.stride)
-                self.draws[name] = np.zeros((chains, length, *rows.shape[1:]), dtype)
+            if name in UNTHINNED or self._keep_parameters:
+                self._make_room(name, rows.shape[1:], dtype)
         self.statistics = {
             name: np.zeros(self._shape, rows.dtype) for name, rows in statistics.items()
         }
         self.confusion_sums = np.zeros((chains, *parameters["confusion"].shape[1:]))
+
+    def _make_room(self, name: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        chains, draws = self._shape
+        self.draws[name] = np.zeros((chains, self._length(name, draws), *shape), dtype)
+
+    def _length(self, name: str, draws: int) -> int:
+        return draws if name in UNTHINNED else -(-draws // self.stride)
+
+
+def storage_plan(chains: int, draws: int, cells_per_draw: int) -> tuple[np.dtype, int]:
+    """The precision and the stride at which draws of the large quantities are kept."""
+    cells = chains * draws * cells_per_draw
+    dtype = np.dtype(np.float64 if 8 * cells <= MOST_DOUBLE_BYTES else np.float32)
+    return dtype, min(-(-4 * cells // MOST_BYTES), draws)

@@ -15,6 +15,7 @@ FIRM = 50.0  # Counts in a made-up row: enough to outweigh a usual prior.
 DIAGONAL_START = 0.8
 RANDOM_CLASS, RANDOM_DIAGONAL, RANDOM_ERROR_TOTAL = 3.0, 4.8, 3.2
 NOISE_SHAPE = 4.0
+LABELS_AT_ONCE = 2**18
 
 
 def vote_shares(labels: Labels) -> NDArray[np.float64]:
@@ -31,11 +32,13 @@ def vote_shares(labels: Labels) -> NDArray[np.float64]:
 def answer_counts(labels: Labels, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
     """Expected counts as [worker, class, label], given each item's class probabilities."""
     n_workers, n_classes = labels.n_workers, labels.n_classes
-    cells = label_cells(labels)
-    counts = np.empty((n_workers, n_classes, n_classes))
-    for true in range(n_classes):
-        sums = np.bincount(cells, probabilities[labels.item, true], n_workers * n_classes)
-        counts[:, true] = sums.reshape(n_workers, n_classes)
+    cells, step = label_cells(labels), max(LABELS_AT_ONCE, n_workers * n_classes)
+    counts = np.zeros((n_workers, n_classes, n_classes))
+    for start in range(0, len(cells), step):
+        own, items = (codes[start : start + step].astype(np.intp) for codes in (cells, labels.item))
+        for true in range(n_classes):
+            sums = np.bincount(own, probabilities[items, true], n_workers * n_classes)
+            counts[:, true] += sums.reshape(n_workers, n_classes)
     return counts
 
 

@@ -6,7 +6,8 @@ extra cell follow the workers': K for gold, which acts as a label from a perfect
 neutral cell for padding.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from jax.typing import ArrayLike
@@ -14,8 +15,8 @@ from numpy.typing import NDArray
 
 from bayescrowd.data.labels import NO_GOLD, Labels
 
-MOST_HEAD_ROWS = 13  # Each is unrolled, so more of them lengthen compilation.
-LARGE_TILE, SMALL_TILE = 256, 64
+MOST_HEAD_ROWS = 40  # Each is unrolled, so more of them lengthen compilation.
+LARGE_TILE, MEDIUM_TILE, SMALL_TILE = 256, 128, 64
 
 
 class Tiles(NamedTuple):
@@ -47,7 +48,7 @@ def lay_out(labels: Labels, *, collapse: bool = False) -> tuple[Tiles, NDArray[n
     slot_of_pattern[order] = np.arange(len(order))
     starts, sizes = starts[items[order]], sizes[items[order]]
 
-    lanes = LARGE_TILE if labels.n_items > 16 * LARGE_TILE else SMALL_TILE
+    lanes = _lanes(labels.n_items)
     n_tiles = _round_up(-(-labels.n_items // lanes))
     head_rows = int(np.clip(round(labels.n_labels / labels.n_items), 1, MOST_HEAD_ROWS))
     head = np.empty((n_tiles, head_rows, lanes), np.uint32)
@@ -72,6 +73,36 @@ def lay_out(labels: Labels, *, collapse: bool = False) -> tuple[Tiles, NDArray[n
     used = np.int32(-(-len(order) // lanes))
     tiles = Tiles(head, tail, tail_start, weight.reshape(n_tiles, lanes), used)
     return tiles, slot_of_pattern[pattern]
+
+
+def deal(tiles: Tiles, hands: int, hand: int) -> Tiles:
+    """Every `hands`-th tile, starting at `hand`: one shard of the items.
+
+    Tiles run from the longest to the shortest, so the shards get about equal work. All of them have
+    the same array shapes.
+    """
+    if hands == 1:
+        return tiles
+    head, tail, tail_start, weight, used = map(np.asarray, tiles)
+    n_tiles = -(-len(head) // hands)
+    depths = _padded(np.diff(tail_start), n_tiles * hands).reshape(n_tiles, hands)
+    own_start = np.cumsum(np.r_[0, depths[:, hand]], dtype=np.int32)
+    shift = _padded(tail_start[:-1][hand::hands], n_tiles) - own_start[:-1]
+    rows = np.arange(own_start[-1]) + np.repeat(shift, depths[:, hand])
+    return Tiles(
+        _padded(head[hand::hands], n_tiles),
+        _padded(tail[rows], _round_up(max(int(depths.sum(0).max()), 1))),
+        own_start,
+        _padded(weight[hand::hands], n_tiles),
+        np.int32(len(range(hand, int(used), hands))),
+    )
+
+
+def undeal(shards: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """From each shard's [tile, ...] to the tiles' order before `deal`, with padding at the end."""
+    if len(shards) == 1:
+        return shards[0]
+    return np.stack(shards, axis=1).reshape(-1, *shards[0].shape[1:])
 
 
 def label_cells(labels: Labels) -> NDArray[np.int32]:
@@ -100,6 +131,17 @@ def _distinct_patterns(
         names, return_index=True, return_inverse=True, return_counts=True
     )
     return first, pattern, counts
+
+
+def _lanes(n_items: int) -> int:
+    if n_items > 16 * LARGE_TILE:
+        return LARGE_TILE
+    return MEDIUM_TILE if n_items > 2 * MEDIUM_TILE else SMALL_TILE
+
+
+def _padded(rows: NDArray[Any], length: int) -> NDArray[Any]:
+    """With rows of zeros added, which the kernel never reads."""
+    return np.pad(rows, [(0, length - len(rows))] + [(0, 0)] * (rows.ndim - 1))
 
 
 def _round_up(size: int) -> int:

@@ -1,0 +1,85 @@
+"""The flags of `fit` for large runs: checkpoints, processes and hosts."""
+
+import hashlib
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from platformdirs import user_state_path
+
+from bayescrowd.errors import InputError
+from bayescrowd.inference.addresses import Host
+from bayescrowd.options import whole_number
+from bayescrowd.text import for_terminal
+
+if TYPE_CHECKING:
+    from bayescrowd.inference.team import Team
+
+SUFFIX = ".bayescrowd-checkpoint"
+
+
+def _flag(name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=f"Large runs: {text}")
+
+
+@dataclass(frozen=True)
+class Scale:
+    resume: Annotated[bool, _flag("--resume", None, "go on from a stopped run's checkpoint.")] = (
+        False
+    )
+    processes: Annotated[int, _flag("--processes", "N", "share the items among N processes.")] = 1
+    coordinator: Annotated[
+        str | None, _flag("--coordinator", "HOST:PORT", "process 0, when each has its own host.")
+    ] = None
+    process_id: Annotated[int | None, _flag("--process-id", "I", "this host, 0 to N - 1.")] = None
+    bind: Annotated[
+        str | None, _flag("--bind", "ADDRESS", "where this host listens. Use a trusted network.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        whole_number(self.processes, "--processes", least=1)
+        if (self.coordinator, self.process_id, self.bind) == (None, None, None):
+            return
+        if self.coordinator is None or self.process_id is None:
+            raise InputError(
+                "To join several hosts, give each --coordinator HOST:PORT, --processes N and its "
+                "own --process-id. For several processes on this machine, give --processes alone."
+            )
+        if self.processes == 1:
+            raise InputError("--coordinator needs --processes N, the number of hosts: 2 or more.")
+
+    def team(self) -> "Team | None":
+        if self.processes == 1:
+            return None
+        from bayescrowd.inference.team import Team
+
+        if self.coordinator is None or self.process_id is None:
+            return Team(self.processes)
+        host = Host.checked(self.coordinator, self.process_id, self.processes, self.bind)
+        return Team(self.processes, host)
+
+    def note_start(self, checkpoint: Path, keeps_one: bool) -> None:
+        """Say whether the run goes on or begins again, where that could be in doubt."""
+        found = keeps_one and checkpoint.exists()
+        if self.resume and found:
+            note = f"Resuming from {checkpoint}."
+        elif self.resume:
+            why = f"There is no checkpoint at {checkpoint}"
+            note = f"{why if keeps_one else 'The auto model keeps no checkpoint'}. Starting afresh."
+        elif found:
+            note = f"Starting afresh, in place of {checkpoint}. --resume would go on from it."
+        else:
+            return
+        print("Note:", for_terminal(note), file=sys.stderr)
+
+
+def checkpoint_for(out: Path) -> Path:
+    """Beside the output folder, which a stopped run must leave as it was."""
+    folder = out.resolve()
+    if folder.name and (os.access(folder.parent, os.W_OK) or not folder.parent.exists()):
+        return folder.with_name(folder.name + SUFFIX)
+    name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+    return user_state_path("bayescrowd") / f"{name}{SUFFIX}"
