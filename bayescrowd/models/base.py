@@ -116,15 +116,13 @@ class Model(ABC):
         self, counts: Tables, parameters: Parameters, prior: Prior
     ) -> tuple[Parameters, Array]:
         """The M-step: new parameters, and their log prior without constants."""
-        posterior = self.posterior(counts, parameters, prior, jnp.multiply)
-        modes = {
-            name: normalise(jnp.maximum(block - prior.mode_shift, 0))
-            for name, block in posterior.items()
+        # Shifted first: a count of 1e-20 would not survive adding 1 and taking it away again.
+        extra = {
+            name: block - prior.mode_shift for name, block in self.concentrations(prior).items()
         }
-        log_prior = sum(
-            ((block - prior.mode_shift) * safe_log(modes[name])).sum()
-            for name, block in self.concentrations(prior).items()
-        )
+        totals = self.add_counts(extra, counts, parameters, jnp.multiply)
+        modes = {name: normalise(jnp.maximum(block, 0)) for name, block in totals.items()}
+        log_prior = sum((extra[name] * safe_log(modes[name])).sum() for name in modes)
         return self.with_classes(modes, prior), jnp.asarray(log_prior)
 
     def resample(
@@ -137,8 +135,8 @@ class Model(ABC):
             drawn = jax.random.binomial(jax_key(subkey(key, 1)), whole, probability)
             return drawn + (total - whole) * probability
 
-        draws = dirichlets(subkey(key, 0), self.posterior(counts, parameters, prior, split))
-        return self.with_classes(draws, prior)
+        posterior = self.add_counts(self.concentrations(prior), counts, parameters, split)
+        return self.with_classes(dirichlets(subkey(key, 0), posterior), prior)
 
     def sample_sites(self, prior: Prior, draw: "Draw") -> Parameters:
         """The prior as a generative story, for NumPyro or for the simulator."""
@@ -147,11 +145,11 @@ class Model(ABC):
             {name: draw.dirichlet(name, block) for name, block in blocks}, prior
         )
 
-    def posterior(
-        self, counts: Tables, parameters: Parameters, prior: Prior, split: Split
+    def add_counts(
+        self, blocks: Parameters, counts: Tables, parameters: Parameters, split: Split
     ) -> Parameters:
         tallies = {"class_prior": counts.state.sum(1)} | self.tally(counts, parameters, split)
-        return {name: block + tallies[name] for name, block in self.concentrations(prior).items()}
+        return {name: block + tallies[name] for name, block in blocks.items()}
 
     def with_classes(self, parameters: Parameters, prior: Prior) -> Parameters:
         if not self.uniform_classes:

@@ -16,6 +16,7 @@ from jax import Array, lax
 from bayescrowd.models.tiles import Tiles
 
 IMPOSSIBLE = -1e30  # Finite, so that gradients and differences stay defined.
+LOG_ZERO = -1e4  # Its exponential is exactly 0, yet gold still outweighs it.
 MOST_UNROLLED = 16
 
 Carry = TypeVar("Carry")
@@ -29,7 +30,8 @@ class Tables(NamedTuple):
 
 
 def safe_log(probability: Array) -> Array:
-    return jnp.log(jnp.maximum(probability, jnp.finfo(probability.dtype).tiny))
+    floored = jnp.maximum(probability, jnp.finfo(probability.dtype).tiny)
+    return jnp.where(probability == 0, LOG_ZERO, jnp.log(floored))
 
 
 def across_last(combine: jnp.ufunc, values: Array) -> Array:
