@@ -42,6 +42,11 @@ class Host:
                 f"Process 0 is the coordinator, but --bind gives {own} and --coordinator gives "
                 f"{leader}. Make them the same address."
             )
+        if ipaddress.ip_address(own).is_loopback and not ipaddress.ip_address(leader).is_loopback:
+            raise InputError(
+                f"--bind gives {own}, which other hosts cannot reach. Give this host's IP address "
+                "on the network that it shares with them."
+            )
         _check_free(own, int(port) if rank == 0 else 0)
         return cls(with_port(leader, port), rank, own)
 
