@@ -42,7 +42,7 @@ class Measured(NamedTuple):
 
 
 def measure(command: Sequence[object], environment: Mapping[str, str] | None = None) -> Measured:
-    """Run a command to its end. It sees no compilation cache of JAX's but what `environment` sets."""
+    """Run a command to its end. It sees no JAX cache but one that `environment` sets."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("JAX_")}
     with tempfile.TemporaryDirectory() as scratch:
         usage = Path(scratch, "usage")

@@ -35,7 +35,7 @@ class Crowd:
         self.graded = np.flatnonzero(labels.gold != NO_GOLD)
         # A label that nothing else can contradict does not show how good workers are.
         self.checked = (labels.per_item() > 1) | (labels.gold != NO_GOLD)
-        self.label_shares = normalise(np.bincount(labels.label, minlength=size) + 1.0)
+        self.label_shares = normalise(np.bincount(labels.label, minlength=size).astype(float) + 1)
         self._cell_items = self._item_cells.T
 
     def counts(self, q: Floats) -> tuple[Floats, Floats]:

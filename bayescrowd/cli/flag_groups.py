@@ -15,7 +15,7 @@ def with_flags(group: Any) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         hints = get_type_hints(command, include_extras=True)
         (name,) = (name for name, hint in hints.items() if hint is group)
-        parameters = []
+        parameters: list[inspect.Parameter] = []
         for own in inspect.signature(command).parameters.values():
             parameters += (
                 inspect.signature(group).parameters.values() if own.name == name else [own]

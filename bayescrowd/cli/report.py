@@ -1,5 +1,6 @@
 """`bayescrowd report`."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -28,8 +29,11 @@ def report(
     from bayescrowd.report.page.writing import write_report
     from bayescrowd.results.storage import load
 
+    fit = load(folder)
+    if sys.stderr.isatty():
+        print("Checking the fit, and planning. This can take a minute.", file=sys.stderr)
     file = write_report(
-        load(folder),
+        fit,
         folder if folder.is_dir() else folder.parent,
         min_accuracy=min_accuracy,
         target=target,

@@ -191,7 +191,7 @@ class _Search:
             self._best = found
 
     def _snapshot(self) -> dict[str, Any]:
-        batch = [ascent._replace(state=jax.tree.leaves(ascent.state)) for ascent in self._batch]
+        batch = [(restart, jax.tree.leaves(state), trace) for restart, state, trace in self._batch]
         return {"objectives": self.objectives, "best": self._best, "batch": batch}
 
     def _restore(self, saved: dict[str, Any], structure: Any) -> None:

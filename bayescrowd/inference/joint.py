@@ -77,7 +77,7 @@ def serve(
             return archive.get(file, name)
 
     share = peers.scatter(lambda rank: read(f"process-{rank}"))
-    orders = read("orders") if peers.leads else {"checkpoint": None, "resume": False}
+    orders: Any = read("orders") if peers.leads else {"checkpoint": None, "resume": False}
     checkpoint = Checkpoint(
         orders["checkpoint"] and Path(orders["checkpoint"]),
         orders["resume"],

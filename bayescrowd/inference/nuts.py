@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from bayescrowd.inference.chains import Sampler, Stepper
-from bayescrowd.inference.method import Problem
+from bayescrowd.inference.tiled import Task
 from bayescrowd.models.tiles import Tiles
 from bayescrowd.options import probability, whole_number
 
@@ -29,9 +29,9 @@ class NUTS(Sampler):
         probability(self.target_accept, "target_accept", example=0.95)
         whole_number(self.max_tree_depth, "max_tree_depth", least=1)
 
-    def stepper(self, problem: Problem, tiles: Tiles, block: int) -> Stepper:
+    def stepper(self, task: Task, tiles: Tiles, block: int) -> Stepper:
         # NumPyro takes a second to import, which the other methods need not pay.
         from bayescrowd.inference.nuts_stepper import NutsStepper, Settings
 
         settings = Settings(self.warmup, self.target_accept, self.max_tree_depth, block)
-        return NutsStepper(problem, tiles, settings)
+        return NutsStepper(task, tiles, settings)

@@ -17,7 +17,7 @@ from numpyro.infer.hmc import HMCState, hmc
 from numpyro.infer.util import potential_energy
 
 from bayescrowd.inference.chains import Stepper, record_block
-from bayescrowd.inference.method import Problem
+from bayescrowd.inference.tiled import Task
 from bayescrowd.models.base import Draw, Model, Parameters
 from bayescrowd.models.enumerated import Observed, crowd, observe
 from bayescrowd.models.kernel import item_posterior
@@ -33,9 +33,9 @@ class Settings(NamedTuple):
 
 
 class NutsStepper(Stepper):
-    def __init__(self, problem: Problem, tiles: Tiles, settings: Settings) -> None:
-        data = jax.device_put((problem.prior, observe(problem.labels)))
-        self._bound = problem.model, settings, *data
+    def __init__(self, task: Task, tiles: Tiles, settings: Settings) -> None:
+        data = jax.device_put((task.prior, observe(task.labels)))
+        self._bound = task.model, settings, *data
         self._tiles = tiles
 
     def begin(self, key: Array, parameters: Parameters) -> HMCState:

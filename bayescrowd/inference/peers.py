@@ -24,7 +24,8 @@ class Peers:
     """By default, one process alone."""
 
     def __init__(self, *, joined: bool = False) -> None:
-        self.rank, self.count = (jax.process_index(), jax.process_count()) if joined else (0, 1)
+        self.rank: int = jax.process_index() if joined else 0
+        self.count: int = jax.process_count() if joined else 1
         self.leads = self.rank == 0
         self._mesh = None
         if self.count > 1:

@@ -18,7 +18,7 @@ class Recorder:
         self.stride = 1
         self.draws: Arrays = {}
         self.statistics: Arrays = {}
-        self.confusion_sums = np.zeros(0)  # [chain, worker, class, label]
+        self.confusion_sums: Any = np.zeros(0)  # [chain, worker, class, label]
 
     def add(self, chain: int, first: int, parameters: Arrays, statistics: Arrays) -> None:
         """Take in one chain's block of draws, which begins at draw number `first`."""

@@ -43,9 +43,17 @@ class Task:
     @classmethod
     def of(cls, problem: Problem) -> Self:
         labels = problem.labels
-        counts = starts.vote_start(labels), labels.per_worker()
-        sizes = problem.anchored, problem.table_size, problem.work
-        return cls(problem.model, problem.prior, problem.seed, *counts, *sizes, labels)
+        return cls(
+            model=problem.model,
+            prior=problem.prior,
+            seed=problem.seed,
+            votes=starts.vote_start(labels),
+            per_worker=labels.per_worker(),
+            anchored=problem.anchored,
+            table_size=problem.table_size,
+            work=problem.work,
+            whole=labels,
+        )
 
     @property
     def labels(self) -> Labels:
@@ -60,7 +68,11 @@ class Task:
     @classmethod
     def unpacked(cls, packed: dict[str, Any]) -> Self:
         name, options = packed["model"]
-        return cls(**packed | {"model": MODELS[name](**options), "prior": Prior(**packed["prior"])})
+        built: dict[str, Any] = {
+            "model": MODELS[name](**options),
+            "prior": Prior(**packed["prior"]),
+        }
+        return cls(**packed | built)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.typing import DTypeLike
 
 from bayescrowd.models.kernel import across_last
 
@@ -90,7 +91,7 @@ def _mix(bits: Array) -> Array:
     return bits ^ (bits >> 31)
 
 
-def _to_uniform(bits: Array, dtype: type) -> Array:
+def _to_uniform(bits: Array, dtype: DTypeLike) -> Array:
     """From the top 31 bits, since a signed 32-bit conversion is the one that vectorises."""
     return ((bits >> 33).astype(jnp.int32).astype(dtype) + 0.5) * 2.0**-31
 

@@ -7,7 +7,7 @@ An item is in one of S = K × G hidden states: a class, and one of G substates w
 
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -34,8 +34,8 @@ def safe_log(probability: Array) -> Array:
     return jnp.where(probability == 0, LOG_ZERO, jnp.log(floored))
 
 
-def across_last(combine: jnp.ufunc, values: Array) -> Array:
-    """Reduce the last axis. A short one is unrolled, which lets the other axes vectorise."""
+def across_last(combine: Any, values: Array) -> Array:
+    """Reduce the last axis by a ufunc. A short one is unrolled, which lets the other axes vectorise."""
     if values.shape[-1] > MOST_UNROLLED:
         return combine.reduce(values, axis=-1)
     return reduce(combine, jnp.unstack(values, axis=-1))

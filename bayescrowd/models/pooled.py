@@ -1,7 +1,7 @@
 """Dawid-Skene with a prior that is learned from all workers."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -46,7 +46,8 @@ class Pooled(DawidSkene):
 
     def bind(self, labels: Labels, history: NDArray[np.float64] | None = None) -> Prior:
         # The variational fit is in log-odds coordinates whatever the concentrations.
-        return replace(super().bind(labels, history), mode_shift=jax.device_get(np.float64(0)))
+        unshifted: Any = np.float64(0)
+        return replace(super().bind(labels, history), mode_shift=unshifted)
 
     def summarise(self, parameters: Parameters) -> Parameters:
         # The point fit's rows are geometric means, which sum to a little under 1.

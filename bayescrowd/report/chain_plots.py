@@ -100,7 +100,8 @@ def _panels(fit: Fit, title: str, x: str) -> tuple[Figure, list[tuple[Axes, NDAr
 
 
 def _worst_mixed(fit: Fit) -> list[tuple[str, NDArray[Any]]]:
-    labels, shown = fit.labels, []
+    labels = fit.labels
+    shown: list[tuple[str, NDArray[Any]]] = []
     n_shares = min(SHARES_SHOWN, labels.n_classes - 1)  # The last share follows from the others.
     for name, what, ids in (
         ("class_prior", "share of class", labels.classes),

@@ -25,9 +25,9 @@ WEAK_SHOWN, STRONG_SHOWN, MOST_CHOSEN, PAIRS_SHOWN = 5, 2, 23, 15
 def confusion(fit: Fit, *, workers: Iterable[object] | None = None) -> Figure:
     """How often each true class (row) gets each label (column), for the crowd and some workers.
 
-    By default these are the five weakest and the two strongest that are not far less busy than most;
-    `workers` names others, up to 23. Past 12 classes the default is the crowd and its commonest
-    mistakes.
+    By default these are the five weakest and the two strongest among those with a fair number of
+    labels; `workers` names others, up to 23. Past 12 classes the default is the crowd and its
+    commonest mistakes.
     """
     need_fit(fit, "plots.confusion")
     classes = fit.labels.classes
@@ -35,7 +35,9 @@ def confusion(fit: Fit, *, workers: Iterable[object] | None = None) -> Figure:
         return _overview(fit)
     table = fit.workers()
     chosen = _telling(table) if workers is None else _named(fit.labels.worker_ids, workers)
-    panels = [(f"All workers\n{counted(fit.labels.n_labels, 'label')}", row_shares(crowd_counts(fit)))]
+    panels = [
+        (f"All workers\n{counted(fit.labels.n_labels, 'label')}", row_shares(crowd_counts(fit)))
+    ]
     for code, row in zip(chosen, table.iloc[chosen].itertuples(), strict=True):
         figures = f"{row.accuracy:.0%} right, {counted(row.n_labels, 'label')}"
         name = f"Worker {row.worker}" if len(row.worker) <= 12 else row.worker

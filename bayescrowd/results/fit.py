@@ -63,7 +63,7 @@ class Fit:
 
     def trace(self) -> pd.Series:
         """EM's log posterior after each iteration of the best start; empty for a sampler."""
-        values = [] if self.estimate.trace is None else self.estimate.trace
+        values: Any = [] if self.estimate.trace is None else self.estimate.trace
         iteration = pd.RangeIndex(1, len(values) + 1, name="iteration")
         return pd.Series(values, iteration, dtype=float, name="log_posterior")
 

@@ -147,7 +147,7 @@ def _fit(groups: Groups, record: dict[str, Any], file: Path) -> Fit:
 
     constants, estimates, unthinned = map(arrays, ("constant_data", "estimates", "unthinned"))
     labels = Labels(
-        **arrays("observed_data"),  # type: ignore[arg-type]
+        **arrays("observed_data"),
         item_ids=ids("items"),
         worker_ids=ids("workers"),
         classes=ids("classes"),

@@ -74,12 +74,16 @@ def test_em_resumes_exactly_on_any_number_of_cores(
     assert_same(bc.fit(crowd.labels, method="em", checkpoint=path), em_fit)
 
 
-def test_nuts_resumes_exactly(crowd, path, stop_after):
-    nuts = bc.NUTS(chains=1, warmup=40, draws=10)
+@pytest.mark.xdist_group("dawid-skene")
+@pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
+def test_nuts_resumes_exactly(path, stop_after):
+    # The shapes and settings of the conformance test, whose compilation this shares.
+    crowd = bc.simulate(items=600, workers=8, per_item=6)
+    labels = bc.read_labels(crowd.labels, gold=crowd.truth[:60])
+    nuts = bc.NUTS(chains=1, warmup=150, draws=10, max_tree_depth=6)
     stop_after(1)
-    stopped(crowd.labels, nuts, path)
-    with pytest.warns(bc.BayescrowdWarning):
-        assert_same(*(bc.fit(crowd.labels, method=nuts, checkpoint=at) for at in (path, None)))
+    stopped(labels, nuts, path)
+    assert_same(*(bc.fit(labels, method=nuts, checkpoint=at) for at in (path, None)))
 
 
 def test_a_checkpoint_of_another_run_is_refused_and_kept(crowd, path, stop_after):

@@ -120,7 +120,7 @@ def _plan_chart(table: pd.DataFrame, target: float | None) -> View:
         return " ".join(f"{x},{y}" for x, y in pairs)
 
     measured = max(int((~table["extrapolated"]).cumprod().sum()), 1)
-    levels = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(floor, 1).round(6)
+    levels = np.round(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(floor, 1), 6)
     counts = np.unique([1, *MaxNLocator(10, integer=True).tick_values(1, depth[-1])]).astype(int)
     return {
         "band": f"{points('high')} {points('low', slice(None, None, -1))}",

@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.scipy.special import logsumexp
+from jax.scipy.stats import dirichlet
+from numpyro.distributions.transforms import StickBreakingTransform
+from numpyro.infer import MCMC, NUTS
+
+import bayescrowd as bc
+from bayescrowd.inference.nuts_stepper import potential
+from bayescrowd.models.enumerated import observe
+from tests.reference import ragged_labels
+
+
+def hand_marginalised(labels, alpha, beta, position):
+    stick = StickBreakingTransform()
+    total, value = 0.0, {"class_prior": jnp.full(3, 1 / 3)}
+    for name, free in position.items():
+        value[name] = stick(free)
+        total += stick.log_abs_det_jacobian(free, value[name]).sum()
+        concentration = (alpha if name == "class_prior" else beta).reshape(-1, 3)
+        total += jax.vmap(dirichlet.logpdf)(value[name].reshape(-1, 3), concentration).sum()
+    tally = np.zeros((labels.n_items, labels.n_workers, 3))
+    np.add.at(tally, (labels.item, labels.worker, labels.label), 1)
+    joint = jnp.log(value["class_prior"]) + jnp.einsum(
+        "iac,akc->ik", tally, jnp.log(value["confusion"])
+    )
+    possible = (labels.gold[:, None] < 0) | (labels.gold[:, None] == np.arange(3))
+    return -total - logsumexp(joint, axis=1, where=possible).sum()
+
+
+@pytest.mark.parametrize("uniform", [False, True])
+def test_density_and_gradient_equal_a_hand_marginalised_one(uniform):
+    labels = ragged_labels(3)
+    labels = replace(labels, gold=np.where(np.arange(30) % 9 == 0, 2, -1).astype(np.int32))
+    model = bc.DawidSkene(
+        prior_class=[1, 2, 3],
+        prior_diagonal=3,
+        prior_off_diagonal=0.5,
+        worker_priors={"1": (9, 2)},
+        uniform_classes=uniform,
+    )
+    beta = np.tile(0.5 + 2.5 * np.eye(3), (5, 1, 1))
+    beta[1] = 2 + 7 * np.eye(3)
+    rng = np.random.default_rng(0)
+    position = {"confusion": rng.normal(size=(5, 3, 2))}
+    position |= {} if uniform else {"class_prior": rng.normal(size=2)}
+
+    def evaluate(density):
+        return jax.tree.leaves(jax.device_get(jax.jit(jax.value_and_grad(density))(position)))
+
+    with jax.enable_x64(True):
+        ours = evaluate(lambda z: potential(model, model.bind(labels), observe(labels), z))
+        expected = evaluate(lambda z: hand_marginalised(labels, np.array([1.0, 2, 3]), beta, z))
+    for got, wanted in zip(ours, expected, strict=True):
+        np.testing.assert_allclose(got, wanted, rtol=1e-10, atol=1e-10)
+
+
+def test_plain_numpyro_runs_the_public_model(crowd, gibbs_fit):
+    from numpyro.infer import init_to_mean
+
+    kernel = NUTS(bc.numpyro_model, init_strategy=init_to_mean)
+    mcmc = MCMC(kernel, num_warmup=150, num_samples=150, progress_bar=False)
+    mcmc.run(jax.random.key(0), crowd.labels)
+    accuracy = mcmc.get_samples()["accuracy"].mean(0)
+    np.testing.assert_allclose(accuracy, gibbs_fit.workers()["accuracy"], atol=0.025)

@@ -1,0 +1,105 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import bayescrowd as bc
+from bayescrowd.cli.app import run
+from bayescrowd.data.labels import select
+from bayescrowd.report.page import views
+from bayescrowd.report.page.findings import default_bar
+from bayescrowd.report.page.writing import percent, write_report
+from tests.checking.crowds import quiet_fit, with_hard_items
+
+QUICK = bc.EM(restarts=2)
+
+
+def card(file, name):
+    html = re.search(f'id="{name}">(.*?)</article>', file.read_text("utf-8"), re.DOTALL)[1]
+    return " ".join(re.sub("<[^>]*>", " ", html).split())
+
+
+def with_estimate(findings, **changes):
+    estimate = replace(findings.fit.estimate, **changes)
+    return replace(findings, fit=replace(findings.fit, estimate=estimate))
+
+
+def test_a_sound_fit_is_trusted_and_foresees_its_errors(findings, crowd):
+    chosen = findings.fit.estimate.item_probabilities.argmax(1)
+    wrong = (crowd.labels.classes.take(chosen) != crowd.truth.to_numpy()).sum()
+    assert findings.trust().level == "yes"
+    assert abs(findings.wrong_labels().expected - wrong) < 3 * np.sqrt(wrong)
+
+
+def test_trust_falls_with_a_warning_with_no_convergence_and_with_no_overlap(findings):
+    assert with_estimate(findings, warnings=("Odd.",)).trust()[::2] == ("care", ["Odd."])
+    assert with_estimate(findings, facts={"converged": False}).trust().level == "no"
+    labels = findings.fit.labels
+    single = select(labels, np.diff(labels.item, prepend=-1) > 0)
+    trust = replace(findings, fit=replace(findings.fit, labels=single)).trust()
+    assert (trust.level, trust.summary[:22]) == ("no", "No item has two labels")
+
+
+def test_a_misfit_is_said_and_the_count_of_wrong_labels_corrected(tmp_path):
+    crowd = with_hard_items()
+    fit = quiet_fit(crowd.labels, method=QUICK)
+    with pytest.warns(bc.BayescrowdWarning, match="err on the same items") as caught:
+        file = write_report(fit, tmp_path / "new" / "page.html")
+    assert len({str(warning.message) for warning in caught}) == len(caught)
+    assert "With care" in card(file, "trust")
+    shown = int(re.search(r"About (\d+)", card(file, "wrong-labels"))[1])
+    items = fit.items()
+    wrong = (items["label"] != crowd.truth.to_numpy()).sum()
+    assert abs(shown - wrong) < abs((1 - items["confidence"]).sum() - wrong) - 1
+
+
+def test_the_command_needs_only_a_saved_fit_and_uses_its_gold(crowd, tmp_path, capsys):
+    quiet_fit(crowd.labels, "auto", "em", gold=crowd.truth[:60]).save(tmp_path / "fit.nc")
+    assert run(["report", str(tmp_path), "--min-accuracy", "0.65", "--title", "A & B"]) == 0
+    file = tmp_path / "report.html"
+    assert str(file) in capsys.readouterr().out
+    assert "<h1>A &amp; B</h1>" in file.read_text("utf-8")
+    assert "at a bar of 65%" in card(file, "to-act-on")
+    assert "corrected against the items of known class" in card(file, "wrong-labels")
+
+    before = file.read_bytes()
+    for flag in "--min-accuracy", "--target", "--prob":
+        assert run(["report", str(tmp_path), flag, "70"]) == 2
+        assert "between 0 and 1" in capsys.readouterr().err
+    assert file.read_bytes() == before
+
+
+def test_bad_arguments_are_refused_before_any_work(em_fit, tmp_path):
+    with pytest.raises(bc.InputError, match="needs a Fit"):
+        write_report("labels.csv", tmp_path)
+    with pytest.raises(bc.InputError, match=r"End its name in \.html"):
+        write_report(em_fit, tmp_path / "labels.csv")
+    with pytest.raises(bc.InputError, match="a file or a folder"):
+        write_report(em_fit, None)
+    assert run(["report", str(tmp_path)]) == 2
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("accuracy", "bar"), [(0.71, 0.6), (0.99, 0.9), (0.36, 0.35)])
+def test_the_default_bar_is_under_the_crowd_and_over_chance(accuracy, bar, em_fit):
+    draws = em_fit.estimate.draws | {"accuracy": np.full((1, 1, 20), accuracy)}
+    assert default_bar(replace(em_fit, estimate=replace(em_fit.estimate, draws=draws))) == bar
+
+
+def test_past_its_limits_the_page_keeps_the_blocked_and_the_most_confused(findings, monkeypatch):
+    monkeypatch.setattr(views, "MOST_WORKERS", 4)
+    monkeypatch.setattr(views, "MOST_MAPPED_CLASSES", 2)
+    monkeypatch.setattr(views, "_picture", lambda figure: "picture")
+    page = views.page(findings)
+    blocked = set(findings.decisions.workers().query("verdict == 'block'")["worker"])
+    assert set() < blocked <= {row["worker"] for row in page["workers"]["rows"]}
+    assert sum(page["workers"]["counts"].values()) == 20
+    classes = page["classes"]
+    assert set(classes["names"]) == {classes["pairs"][0]["true"], classes["pairs"][0]["given"]}
+    assert (np.shape(classes["worker_maps"]), classes["whole_map"]) == ((4, 4), "picture")
+
+
+def test_rounding_keeps_doubt():
+    shown = [percent(share) for share in (0, 0.001, 0.5, 0.999, 1)]
+    assert shown == ["0%", "<1%", "50%", ">99%", "100%"]

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+import bayescrowd as bc
+from tests.reference import fit_quietly
+
+
+def test_summary_agrees_with_the_fits(crowd, em_fit, gibbs_fit):
+    comparison = bc.compare(gibbs_fit, em_fit, truth=crowd.truth)
+    summary, truth = comparison.summary(), crowd.truth.to_numpy()
+    em, mcmc = em_fit.items()["label"], gibbs_fit.items()["label"]
+    assert summary["accuracy"]["em"] == pytest.approx((em == truth).mean())
+    assert summary["accuracy"]["mcmc"] == pytest.approx((mcmc == truth).mean())
+    assert summary["disagreements"]["em_mcmc"] == (em != mcmc).sum()
+    np.testing.assert_array_equal(
+        comparison.workers()["map_accuracy"], em_fit.workers()["accuracy"]
+    )
+
+    modes = (
+        crowd.labels.to_frame().groupby("item", sort=False)["label"].agg(lambda x: set(x.mode()))
+    )
+    credit = [(true in top) / len(top) for true, top in zip(truth, modes, strict=True)]
+    assert summary["accuracy"]["vote"] == pytest.approx(np.mean(credit))
+    differ = [a != b or a not in top for a, b, top in zip(em, mcmc, modes, strict=True)]
+    assert list(comparison.items()["item"]) == list(modes.index[differ])
+
+
+def test_map_is_enough_for_busy_workers_only():
+    labels = bc.simulate(activity=2).labels
+    comparison = bc.compare(fit_quietly(labels, method="em"), fit_quietly(labels))
+    workers = comparison.workers().sort_values("n_labels")
+    assert workers["map_enough"].tail(3).all()
+    assert not workers["map_enough"].head(3).any()
+    assert "misleads" in comparison.summary()["verdict"][1]
+
+
+def test_mismatched_fits_are_refused(em_fit, gibbs_fit):
+    with pytest.raises(bc.InputError, match="method='em'"):
+        bc.compare(em_fit, em_fit)
+    with pytest.raises(bc.InputError, match="different labels"):
+        bc.compare(bc.fit(bc.simulate(seed=1).labels, method="em"), gibbs_fit)

@@ -1,0 +1,125 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import bayescrowd as bc
+from bayescrowd.inference import recorder
+from bayescrowd.results.arviz_bridge import arviz
+from bayescrowd.results.storage import FORMAT_VERSION
+from tests.reference import fit_quietly
+
+SAVED = Path(__file__).parent / "saved"
+
+
+def assert_same(fit, loaded):
+    for table in ("items", "workers", "confusion", "classes"):
+        pd.testing.assert_frame_equal(
+            getattr(loaded, table)(), getattr(fit, table)(), check_exact=True
+        )
+    assert loaded.summary() == fit.summary()
+    assert loaded.labels.to_frame().equals(fit.labels.to_frame())
+    np.testing.assert_array_equal(loaded.labels.gold, fit.labels.gold)
+
+
+@pytest.fixture
+def saved(gibbs_fit, tmp_path):
+    gibbs_fit.save(tmp_path / "fit.nc")
+    return tmp_path / "fit.nc"
+
+
+def test_any_text_survives(gibbs_fit, tmp_path):
+    odd = ["=1+1", "007", "7", "NA", "naïve 名", "a\0b", "two\nlines", "$x$"]
+    workers = pd.Index(odd + [f"w{number}" for number in range(12)])
+    labels = replace(gibbs_fit.labels, worker_ids=workers, classes=pd.Index(["worker", "", "a/b"]))
+    fit = replace(gibbs_fit, labels=labels)
+    fit.save(tmp_path / "fit.nc")
+    assert_same(fit, bc.load(tmp_path))
+
+
+def test_arviz_opens_the_file(saved, gibbs_fit):
+    confusion = arviz().from_netcdf(saved).posterior["confusion"]
+    assert confusion.dims == ("chain", "draw", "worker", "true", "given")
+    expected = gibbs_fit.confusion().query("worker == '12' and true == '1' and given == '2'")
+    mean = confusion.sel(worker="12", true="1", given="2").mean()
+    assert float(mean) == pytest.approx(expected["estimate"].item())
+
+
+def test_priors_and_history_survive(crowd, em_fit, tmp_path):
+    model = bc.DawidSkene(prior_class=np.arange(1, 4), worker_priors={"2": np.eye(3) + 1})
+    fit = fit_quietly(bc.simulate(seed=1).labels, model, "em", history=em_fit, gold=crowd.truth[:5])
+    fit.save(tmp_path / "fit.nc")
+    loaded = bc.load(tmp_path)
+    assert_same(fit, loaded)
+    np.testing.assert_array_equal(loaded.history.counts, fit.history.counts)
+    np.testing.assert_array_equal(loaded.trace(), fit.trace())
+    refit = fit_quietly(loaded.labels, loaded.model, loaded.method, history=em_fit)
+    assert refit.workers().equals(fit.workers())
+
+
+def test_a_thinned_fit_survives(crowd, gibbs_fit, tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "MOST_BYTES", 450_000)
+    fit = bc.fit(crowd.labels)
+    assert fit.summary()["confusion_stride"] == 7
+    assert fit.workers().equals(gibbs_fit.workers())
+    fit.save(tmp_path / "fit.nc")
+    assert_same(fit, bc.load(tmp_path))
+
+
+def test_a_failed_save_leaves_the_old_file(saved, em_fit, monkeypatch):
+    def fail(self, path, **options):
+        Path(path).write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(xr.DataTree, "to_netcdf", fail)
+    with pytest.raises(bc.InputError, match="No space"):
+        em_fit.save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[: len(data) // 2] + bytes(64) + data[len(data) // 2 + 64 :],
+    ],
+)
+def test_a_damaged_file_is_refused(saved, damage):
+    saved.write_bytes(damage(saved.read_bytes()))
+    with pytest.raises(bc.InputError, match="damaged"):
+        bc.load(saved)
+
+
+def test_a_newer_a_foreign_and_a_missing_file_are_told_apart(saved, tmp_path):
+    with h5py.File(saved, "r+") as file:
+        file.attrs["bayescrowd_format"] = FORMAT_VERSION + 1
+    xr.Dataset({"x": 1}).to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
+    for name, message in [
+        ("fit", "Upgrade"),
+        ("other", "not a bayescrowd"),
+        ("no", "no saved fit"),
+    ]:
+        with pytest.raises(bc.InputError, match=message):
+            bc.load(tmp_path / f"{name}.nc")
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_fits_of_every_released_format_open_whole(version):
+    expected = json.loads((SAVED / f"format_{version}.json").read_text())
+    assert expected
+    for name, figures in expected.items():
+        fit = bc.load(SAVED / name)
+        assert fit.summary().items() >= figures.pop("summary").items()
+        for table, columns in figures.items():
+            old = pd.DataFrame(columns).fillna(np.nan)
+            now = getattr(fit, table)()[list(old)]
+            pd.testing.assert_frame_equal(now, old, check_dtype=False)
+        assert len(bc.predict(fit, fit.labels)) == fit.labels.n_items
