@@ -131,8 +131,8 @@ Made by `python benchmarks/speed.py` on {machine}
 
 Median ratio {median:.0f}, least {least:.0f}. An iteration's time is the difference between a
 long and a short fit, with equal iterations for both libraries, best of several. Bandwidth is the
-least traffic that an iteration needs, over what a large copy on one core moves: it is low because the
-tiles stay in cache, and the lookups and exponentials are the limit.
+least traffic that an iteration needs, over what a large copy on one core moves: it is low
+because the tiles stay in cache, and the lookups and exponentials are the limit.
 
 {em}
 

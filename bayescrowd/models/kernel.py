@@ -35,7 +35,7 @@ def safe_log(probability: Array) -> Array:
 
 
 def across_last(combine: Any, values: Array) -> Array:
-    """Reduce the last axis by a ufunc. A short one is unrolled, which lets the other axes vectorise."""
+    """Reduce the last axis by a ufunc. A short one is unrolled, so that the others vectorise."""
     if values.shape[-1] > MOST_UNROLLED:
         return combine.reduce(values, axis=-1)
     return reduce(combine, jnp.unstack(values, axis=-1))
