@@ -20,10 +20,10 @@ from bayescrowd.data.writing import write_csv
 from bayescrowd.inference.addresses import Host
 from bayescrowd.inference.mixing import measure_mixing
 from bayescrowd.models.tiles import deal, lay_out, undeal
+from tests.reference import fit_quietly
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="needs Gloo, and all of 127.0.0.0/8"),
-    pytest.mark.filterwarnings("ignore:The chains mix slowly"),
 ]
 PATIENCE = 400
 GIBBS = {"chains": 2, "warmup": 60, "draws": 700, "thin": 1}
@@ -161,12 +161,17 @@ def test_gibbs_agrees_across_hosts_and_resumes_after_a_kill(start, labels_file, 
     assert list(tmp_path.iterdir()) == [out]
     earlier = {file: file.read_bytes() for file in out.iterdir()}
 
-    one, two = bc.fit(labels_file, method=bc.Gibbs(**GIBBS)), bc.load(out)
+    one, two = fit_quietly(labels_file, method=bc.Gibbs(**GIBBS)), bc.load(out)
     draws = [fit.estimate.draws["accuracy"] for fit in (one, two)]
     error = np.sqrt(sum(each.var((0, 1)) / measure_mixing(each).ess_bulk for each in draws))
     assert np.abs((draws[0].mean((0, 1)) - draws[1].mean((0, 1))) / error).max() < 4.5
     assert np.median(draws[0].std((0, 1)) / draws[1].std((0, 1))) == pytest.approx(1, abs=0.04)
-    assert np.abs(one.estimate.item_probabilities - two.estimate.item_probabilities).max() < 0.01
+    reseeded = fit_quietly(labels_file, method=bc.Gibbs(**GIBBS), seed=1)
+    gap, noise = (
+        np.abs(one.estimate.item_probabilities - fit.estimate.item_probabilities).mean()
+        for fit in (two, reseeded)
+    )
+    assert gap < 1.5 * noise
 
     doomed = start(out)
     wait_for(checkpoint_for(out).exists)

@@ -44,8 +44,9 @@ def test_trust_falls_with_a_warning_with_no_convergence_and_with_no_overlap(find
 def test_a_misfit_is_said_and_the_count_of_wrong_labels_corrected(tmp_path):
     crowd = with_hard_items()
     fit = quiet_fit(crowd.labels, method=QUICK)
-    with pytest.warns(bc.BayescrowdWarning, match="err on the same items") as caught:
+    with pytest.warns(bc.BayescrowdWarning) as caught:
         file = write_report(fit, tmp_path / "new" / "page.html")
+    assert any("err on the same items" in str(warning.message) for warning in caught)
     assert len({str(warning.message) for warning in caught}) == len(caught)
     assert "With care" in card(file, "trust")
     shown = int(re.search(r"About (\d+)", card(file, "wrong-labels"))[1])

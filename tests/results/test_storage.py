@@ -111,6 +111,7 @@ def test_a_newer_a_foreign_and_a_missing_file_are_told_apart(saved, tmp_path):
             bc.load(tmp_path / f"{name}.nc")
 
 
+@pytest.mark.filterwarnings("ignore:The fit did not converge")  # The kept fits are tiny.
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_fits_of_every_released_format_open_whole(version):
     expected = json.loads((SAVED / f"format_{version}.json").read_text())
