@@ -19,9 +19,11 @@ from numpyro.infer.util import potential_energy
 from bayescrowd.inference.chains import Stepper, record_block
 from bayescrowd.inference.tiled import Task
 from bayescrowd.models.base import Draw, Model, Parameters
-from bayescrowd.models.enumerated import Observed, crowd, observe
+from bayescrowd.models.enumerated import crowd
+from bayescrowd.models.evidence import Observed, observe
 from bayescrowd.models.kernel import item_posterior
 from bayescrowd.models.priors import Prior
+from bayescrowd.models.simplex import StickBreaking
 from bayescrowd.models.tiles import Tiles
 
 
@@ -61,7 +63,7 @@ class _Constrain(Draw):
         self._position = position
 
     def dirichlet(self, name: str, concentration: Array) -> Array:
-        return biject_to(constraints.simplex)(self._position[name])
+        return StickBreaking()(self._position[name])
 
     def gamma(self, name: str, shape: Array, rate: float) -> Array:
         return biject_to(constraints.positive)(self._position[name])
@@ -76,9 +78,7 @@ class _Unconstrain(Draw):
 
     def dirichlet(self, name: str, concentration: Array) -> Array:
         value = self._parameters[name]
-        self.position[name] = biject_to(constraints.simplex).inv(
-            value / value.sum(-1, keepdims=True)
-        )
+        self.position[name] = StickBreaking().inv(value / value.sum(-1, keepdims=True))
         return value
 
     def gamma(self, name: str, shape: Array, rate: float) -> Array:

@@ -1,34 +1,17 @@
 """Every model as a NumPyro program, with each item's hidden state summed out by enumeration."""
 
-from typing import NamedTuple
-
-import jax
 import jax.numpy as jnp
-import numpy as np
 import numpyro
 import numpyro.distributions as dist
 from jax import Array
-from jax.typing import ArrayLike
 from numpyro.ops.indexing import Vindex
 
-from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.data.labels import Labels
 from bayescrowd.models.base import Draw, Model, history_log_density
 from bayescrowd.models.dawid_skene import DawidSkene
-from bayescrowd.models.kernel import IMPOSSIBLE, cell_rows
+from bayescrowd.models.evidence import Observed, listed, log_evidence
 from bayescrowd.models.priors import Prior
-from bayescrowd.models.tiles import label_cells
-
-
-class Observed(NamedTuple):
-    item: ArrayLike  # [label], ascending
-    cell: ArrayLike  # [label]
-    gold: ArrayLike  # [item]
-
-
-def observe(labels: Labels) -> Observed:
-    return Observed(
-        labels.item.astype(np.uint32), label_cells(labels).astype(np.uint32), labels.gold
-    )
+from bayescrowd.models.simplex import Dirichlet
 
 
 def numpyro_model(labels: Labels, model: Model | None = None) -> None:
@@ -39,7 +22,7 @@ def numpyro_model(labels: Labels, model: Model | None = None) -> None:
     NumPyro's default start does not guard against flipped classes.
     """
     model = model or DawidSkene()
-    crowd(model, model.bind(labels), observe(labels))
+    crowd(model, model.bind(labels), listed(labels))
 
 
 def crowd(model: Model, prior: Prior, observed: Observed) -> None:
@@ -53,7 +36,7 @@ def crowd(model: Model, prior: Prior, observed: Observed) -> None:
     if prior.history is not None:
         numpyro.factor("history", history_log_density(tables, prior))
 
-    evidence = _evidence(tables.answer, observed)
+    evidence = log_evidence(tables.answer, observed)
     with numpyro.plate("items", len(evidence)) as item:
         state = numpyro.sample(
             "state", dist.Categorical(tables.state.ravel()), infer={"enumerate": "parallel"}
@@ -62,21 +45,9 @@ def crowd(model: Model, prior: Prior, observed: Observed) -> None:
         numpyro.factor("labels", Vindex(evidence)[item, state])
 
 
-def _evidence(answer: Array, observed: Observed) -> Array:
-    """The log probability of each item's labels and gold, as [item, state]."""
-    _, n_classes, n_substates, _ = answer.shape
-    gold = jnp.asarray(observed.gold)[:, None]
-    per_label = cell_rows(answer).at[observed.cell].get(mode="promise_in_bounds")
-    evidence = jax.ops.segment_sum(
-        per_label, observed.item, len(gold), indices_are_sorted=True, mode="promise_in_bounds"
-    )
-    allowed = (gold == NO_GOLD) | (gold == jnp.repeat(jnp.arange(n_classes), n_substates))
-    return jnp.where(allowed, evidence, IMPOSSIBLE)
-
-
 class _Sites(Draw):
     def dirichlet(self, name: str, concentration: Array) -> Array:
-        rows = dist.Dirichlet(jnp.asarray(concentration))
+        rows = Dirichlet(jnp.asarray(concentration))
         return numpyro.sample(name, rows.to_event(len(rows.batch_shape)))
 
     def gamma(self, name: str, shape: Array, rate: float) -> Array:

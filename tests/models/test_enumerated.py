@@ -11,7 +11,8 @@ from numpyro.infer import MCMC, NUTS
 
 import bayescrowd as bc
 from bayescrowd.inference.nuts_stepper import potential
-from bayescrowd.models.enumerated import observe
+from bayescrowd.models import evidence
+from bayescrowd.models.simplex import StickBreaking
 from tests.reference import ragged_labels
 
 
@@ -32,8 +33,10 @@ def hand_marginalised(labels, alpha, beta, position):
     return -total - logsumexp(joint, axis=1, where=possible).sum()
 
 
-@pytest.mark.parametrize("uniform", [False, True])
-def test_density_and_gradient_equal_a_hand_marginalised_one(uniform):
+@pytest.mark.parametrize(
+    ("form", "uniform"), [("listed", False), ("listed", True), ("loop", False), ("matrix", True)]
+)
+def test_density_and_gradient_equal_a_hand_marginalised_one(form, uniform, monkeypatch):
     labels = ragged_labels(3)
     labels = replace(labels, gold=np.where(np.arange(30) % 9 == 0, 2, -1).astype(np.int32))
     model = bc.DawidSkene(
@@ -49,14 +52,33 @@ def test_density_and_gradient_equal_a_hand_marginalised_one(uniform):
     position = {"confusion": rng.normal(size=(5, 3, 2))}
     position |= {} if uniform else {"class_prior": rng.normal(size=2)}
 
+    observed = evidence.listed(labels) if form == "listed" else evidence.observe(labels)
+    assert isinstance(observed, evidence.Counted) == (form != "listed")
+    if form == "matrix":
+        monkeypatch.setattr(evidence, "MOST_LOOPED", 0)
+
     def evaluate(density):
         return jax.tree.leaves(jax.device_get(jax.jit(jax.value_and_grad(density))(position)))
 
     with jax.enable_x64(True):
-        ours = evaluate(lambda z: potential(model, model.bind(labels), observe(labels), z))
+        ours = evaluate(lambda z: potential(model, model.bind(labels), observed, z))
         expected = evaluate(lambda z: hand_marginalised(labels, np.array([1.0, 2, 3]), beta, z))
     for got, wanted in zip(ours, expected, strict=True):
         np.testing.assert_allclose(got, wanted, rtol=1e-10, atol=1e-10)
+
+
+@pytest.mark.parametrize("size", [2, 5, 30])
+def test_stick_breaking_equals_numpyros_and_keeps_tiny_shares(size):
+    ours, theirs = StickBreaking(), StickBreakingTransform()
+    free = np.random.default_rng(size).normal(size=(3, size - 1))
+    with jax.enable_x64(True):
+        shares = ours(free)
+        np.testing.assert_allclose(shares, theirs(free), rtol=1e-12)
+        np.testing.assert_allclose(
+            ours.log_abs_det_jacobian(free, shares), theirs.log_abs_det_jacobian(free, shares)
+        )
+        free[:, 0] = 100 + np.log(size - 1)
+        np.testing.assert_allclose(ours(free)[:, 1:].sum(1), np.exp(-100))
 
 
 def test_plain_numpyro_runs_the_public_model(crowd, gibbs_fit):
