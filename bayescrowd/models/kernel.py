@@ -18,6 +18,7 @@ from bayescrowd.models.tiles import Tiles
 IMPOSSIBLE = -1e30  # Finite, so that gradients and differences stay defined.
 LOG_ZERO = -1e4  # Its exponential is exactly 0, yet gold still outweighs it.
 MOST_UNROLLED = 16
+FUSED_ROWS = 5
 
 Carry = TypeVar("Carry")
 
@@ -123,16 +124,21 @@ def _posterior(
 ) -> tuple[Array, Array]:
     """One tile's state probabilities, times `scale`, and its log likelihoods."""
     start = jnp.broadcast_to(log_weight, (jnp.shape(tiles.weight)[1], len(log_weight)))
-    evidence = _fold_cells(
-        tiles, tile, start, lambda sums, cells: sum((_take(rows, row) for row in cells), sums)
-    )
+    evidence = _fold_cells(tiles, tile, start, partial(_sum_rows, rows))
     # The barriers keep each step a flat loop that vectorises; fused, it is half as fast.
     apart = lax.optimization_barrier
-    evidence = apart(evidence)
     top = apart(across_last(jnp.maximum, evidence))
     odds = apart(jnp.exp(apart((evidence - top[:, None]).ravel()))).reshape(evidence.shape)
     total = apart(across_last(jnp.add, odds))
     return odds * apart(scale / total)[:, None], apart(jnp.log(total)) + top
+
+
+def _sum_rows(rows: Array, sums: Array, cells: Array) -> Array:
+    """Add each lane's rows to its sums, a few at a time, which is what fits in registers."""
+    for first in range(0, len(cells), FUSED_ROWS):
+        taken = (_take(rows, row) for row in cells[first : first + FUSED_ROWS])
+        sums = lax.optimization_barrier(sum(taken, sums))
+    return sums
 
 
 def _pick(q: Array, uniforms: Array) -> Array:
@@ -150,7 +156,7 @@ def _fold_cells(
     tiles: Tiles, tile: Array, carry: Carry, update: Callable[[Carry, Array], Carry]
 ) -> Carry:
     """Apply `update` to one tile's cells, as [row, lane]: the head, then each row of the tail."""
-    carry = update(carry, _at(tiles.head, tile))
+    carry = update(carry, lax.optimization_barrier(_at(tiles.head, tile)))
     first, last = _at(tiles.tail_start, tile), _at(tiles.tail_start, tile + 1)
     return lax.fori_loop(
         first, last, lambda row, so_far: update(so_far, _at(tiles.tail, row)[None]), carry

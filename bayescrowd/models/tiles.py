@@ -48,6 +48,10 @@ def lay_out(labels: Labels, *, collapse: bool = False) -> tuple[Tiles, NDArray[n
     slot_of_pattern[order] = np.arange(len(order))
     starts, sizes = starts[items[order]], sizes[items[order]]
 
+    def cell_at(slot: NDArray[np.int64], depth: NDArray[np.int64] | int) -> NDArray[np.int32]:
+        # Each slot starts at another of its labels: adding to one cell twice running stalls a CPU.
+        return cells[starts[slot] + (slot + depth) % sizes[slot]]
+
     lanes = _lanes(labels.n_items)
     n_tiles = _round_up(-(-labels.n_items // lanes))
     head_rows = int(np.clip(round(labels.n_labels / labels.n_items), 1, MOST_HEAD_ROWS))
@@ -55,7 +59,7 @@ def lay_out(labels: Labels, *, collapse: bool = False) -> tuple[Tiles, NDArray[n
     for row in range(head_rows):
         column = np.full(n_tiles * lanes, padding, np.uint32)
         filled = int((sizes > row).sum())
-        column[:filled] = cells[starts[:filled] + row]
+        column[:filled] = cell_at(np.arange(filled), row)
         head[:, row] = column.reshape(n_tiles, lanes)
 
     extra = np.maximum(sizes - head_rows, 0)
@@ -66,7 +70,7 @@ def lay_out(labels: Labels, *, collapse: bool = False) -> tuple[Tiles, NDArray[n
     tail = np.full((_round_up(max(usual_rows, int(tail_start[-1]))), lanes), padding, np.uint32)
     slot = np.repeat(np.arange(len(extra)), extra)
     depth = np.arange(len(slot)) - (np.cumsum(extra) - extra)[slot]
-    tail[tail_start[slot // lanes] + depth, slot % lanes] = cells[starts[slot] + head_rows + depth]
+    tail[tail_start[slot // lanes] + depth, slot % lanes] = cell_at(slot, head_rows + depth)
 
     weight = np.zeros(n_tiles * lanes)
     weight[: len(order)] = weights[order]
