@@ -48,7 +48,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in COMMANDS:
-    app.command()(command)
+    # Left to itself, the list of commands would cut each description short.
+    app.command(short_help=(command.__doc__ or "").split("\n\n")[0])(command)
 
 
 def _print_version(wanted: bool) -> None:

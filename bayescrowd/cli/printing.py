@@ -37,7 +37,8 @@ def print_fit(fit: "Fit", prob: float) -> None:
     if "positive_class" in summary:
         say(f"Positive class: {summary['positive_class']}. Its share is the prevalence.")
 
-    say("", f"Worker accuracy{intervals}{_shown(labels.n_workers, 'weakest')}:")
+    which = "most surely weak" if fit.has_draws else "weakest"
+    say("", f"Worker accuracy{intervals}{_shown(labels.n_workers, which)}:")
     workers = fit.workers(prob)
     # By the top of the interval: those who are surely weak, not those with one unlucky label.
     workers = workers.nsmallest(MOST_ROWS, "accuracy_high" if fit.has_draws else "accuracy")

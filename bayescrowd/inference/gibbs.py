@@ -26,6 +26,9 @@ LEAST_WARMUP_TO_MEASURE = 100
 # Effective draws for each one kept, in the slowest accuracy. Confusion entries mix more slowly.
 WANTED_EFFICIENCY = 0.8
 MOST_THIN, MOST_DRAW_WORK = 30, 500_000
+# Under a concentration this small, a rare confusion sticks near zero for many sweeps, unseen by
+# the accuracies. So where sweeps are cheap, a draw gets several regardless.
+SPARSE, SPARSE_THIN, SPARSE_DRAW_WORK = 0.3, 8, 150_000
 SUM_WORK = 100_000  # Adding counts across processes takes as long as this many labels.
 MANY_LABELS = 3_000_000  # From here the usual run takes minutes, so the default is shorter.
 
@@ -64,7 +67,10 @@ class Gibbs(Sampler):
         draws = np.concatenate(list(late_warmup().values()), axis=2)
         size = draws.shape[0] * draws.shape[1]
         slowest = np.nanmin(measure_mixing(draws).ess_bulk, initial=size)
-        return int(np.clip(np.ceil(WANTED_EFFICIENCY * size / slowest), 1, most))
+        wanted = np.ceil(WANTED_EFFICIENCY * size / slowest)
+        if task.prior.confusion.min() < SPARSE:
+            wanted = max(wanted, min(SPARSE_THIN, SPARSE_DRAW_WORK // task.work))
+        return int(np.clip(wanted, 1, most))
 
 
 class _State(NamedTuple):

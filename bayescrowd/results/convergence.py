@@ -33,7 +33,8 @@ def judged(estimate: Estimate, method: Method) -> Estimate:
     }
     problems = _problems(facts, chains, rhat_limit(len(mixing.rhat)), method)
     figures = (
-        f"R-hat at most {facts['max_rhat']:.3f}, bulk ESS at least {facts['min_ess_bulk']:,.0f}"
+        f"R-hat at most {facts['max_rhat']:.3f}, bulk ESS at least {facts['min_ess_bulk']:,.0f}, "
+        f"tail ESS at least {facts['min_ess_tail']:,.0f}"
     )
     facts["converged"] = not problems
     facts["verdict"] = f"{'Not converged' if problems else 'Converged'}: {figures}."
