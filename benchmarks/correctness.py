@@ -15,9 +15,9 @@ from scipy.stats import binom, chisquare
 import bayescrowd as bc
 
 QUANTITIES = {"class_prior": (0,), "accuracy": (0,), "confusion": (0, 0, 1)}
-SBC_CROWDS, SBC_DRAWS, BINS = 200, 99, 10
+SBC_CROWDS, SBC_DRAWS, BINS = 1000, 99, 10
 SBC_SHAPE = {"items": 60, "workers": 5, "classes": 3, "per_item": 4}
-COVERAGE_CROWDS = 60
+COVERAGE_CROWDS = 200
 COVERAGE_SHAPES = [(300, 20, 3, 5), (300, 30, 2, 3), (300, 30, 5, 4)]
 PAGE = """# Correctness
 
