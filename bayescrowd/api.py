@@ -117,7 +117,7 @@ def fit_labels(
     seconds = time.perf_counter() - began
 
     if "converged" not in estimate.facts:
-        estimate = judged(estimate, method)
+        estimate = judged(estimate, offer_nuts=method.name != "nuts" and model.name != "auto")
     result = Fit(labels, model, method, int(seed), seconds, _versions(), estimate, carried)
     messages = filter(None, (*cautions, *estimate.warnings, misfit_warning(result)))
     result = replace(result, estimate=replace(estimate, warnings=tuple(messages)))

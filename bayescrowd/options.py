@@ -20,6 +20,8 @@ def probability(value: object, name: str, *, example: float = 0.9) -> None:
 
 
 def one_of(name: object, choices: Mapping[str, Choice], what: str) -> Choice:
+    if isinstance(name, type) and name in choices.values():
+        raise InputError(f"The {what} must be an object, not its class: write {name.__name__}().")
     key = name.strip().lower().replace("_", "-") if isinstance(name, str) else None
     if key is None or key not in choices:
         raise InputError(f"There is no {what} {name!r}. Choose from: {', '.join(choices)}.")

@@ -17,6 +17,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.options import probability
 from bayescrowd.results.checks import findings
 from bayescrowd.results.checks.agreement import NO_PAIRS, REPLICATES, Agreement, replicate_agreement
+from bayescrowd.results.checks.collapse import collapse_warning
 from bayescrowd.results.checks.findings import Finding
 from bayescrowd.results.checks.loo import Loo, loo, why_no_loo
 from bayescrowd.results.checks.pairs import LEAST_COMMON, Pairs, compare_pairs
@@ -114,7 +115,8 @@ class Check:
 
     @cached_property
     def _findings(self) -> list[Finding]:
-        found = list(findings.about_copying(self._pairs))
+        found = [Finding(True, text) for text in [collapse_warning(self.fit)] if text]
+        found += findings.about_copying(self._pairs)
         replicated = list(self._from_replicates())
         found += [Finding(False, ROUGH_BLEND)] if replicated and is_blend(self.fit) else replicated
         if self.calibration and self.calibration.overconfident:

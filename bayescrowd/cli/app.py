@@ -1,6 +1,7 @@
 """The commands, and how a failure ends. Nothing here imports JAX or pandas, so --help is quick."""
 
 import os
+import re
 import signal
 import sys
 import warnings
@@ -27,6 +28,7 @@ from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
 from bayescrowd.text import for_terminal
 
 BAD_INPUT, FAILED = 2, 1
+_ARGUMENT = re.compile(r"^[a-z]+(_[a-z]+)+(?= must )")  # as Python's errors name a flag
 COMMANDS = (
     demo.demo,
     fit.fit,
@@ -77,7 +79,7 @@ def run(arguments: list[str] | None = None) -> int:
     except SystemExit as end:
         return int(end.code or 0)
     except BayescrowdError as error:
-        _say("Error", error)
+        _say("Error", _ARGUMENT.sub(lambda name: "--" + name[0].replace("_", "-"), str(error)))
         return BAD_INPUT if isinstance(error, InputError) else FAILED
     except MemoryError:
         _say("Error", "Out of memory. Use --method em or --model one-coin, or fit fewer labels.")

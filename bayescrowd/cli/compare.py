@@ -50,6 +50,7 @@ def compare(
         write_csv(result.workers(), folder / "workers.csv")
         write_csv(result.items(), folder / "disagreements.csv")
         plots.comparison(result).savefig(folder / "compare.png")
+        outputs.back_up_namesakes(out, folder)
     _print(summary)
     say("", f"Wrote {', '.join(FILES)} to {out}.")
 

@@ -48,4 +48,5 @@ def demo(
             outputs.write_plots(fit, folder, PROB)
             write_csv(crowd.labels.to_frame(), folder / "demo_labels.csv")
             write_csv(crowd.truth.reset_index(), folder / "demo_truth.csv")
+            outputs.back_up_namesakes(out, folder)
         say(f"Wrote the fit, its plots and the crowd to {out}.")

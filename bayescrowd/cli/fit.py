@@ -50,15 +50,18 @@ def fit(
         unset = [name for name in ("warmup", "draws") if getattr(settings, name) is None]
         run = api.Run(True, checkpoint, scale.resume, team, unset)
         result = api.fit_labels(labels, model, method, history, settings.seed, run)
+    had_fit = (out / "fit.nc").exists()
     with staged(out) as folder:
         outputs.write_fit(result, folder, settings.prob, parquet=parquet)
         calibration = calibrate_into(result, folder, settings.prob)
         if plots:
             outputs.write_plots(result, folder, settings.prob)
+        outputs.back_up_namesakes(out, folder)
         written = [file.name for file in folder.iterdir()]
     discard(checkpoint)
     print_fit(result, settings.prob)
     if calibration:
         say("", *calibration)
     say("", f"Wrote {', '.join(files)}{' and plots' * plots} to {out}.")
-    outputs.note_stale_files(out, written)
+    if had_fit:
+        outputs.note_stale_files(out, written)

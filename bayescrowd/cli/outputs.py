@@ -1,9 +1,10 @@
 """The files of an output folder."""
 
 import json
+import shutil
 import sys
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -26,6 +27,12 @@ DERIVED_FILES = (
     *("models.csv", "calibration.csv", "calibration.png", "items_calibrated.csv"),
     *("verdicts.csv", "relabel.csv", "training.csv", "plan.csv", "report.html"),
 )
+OWN_HEADERS = {
+    "items.csv": b"item,label,confidence,",
+    "workers.csv": b"worker,n_labels,accuracy,",
+    "confusion.csv": b"worker,true,given,",
+    "classes.csv": b"class,estimate,",
+}
 
 
 def fit_files(parquet: bool) -> tuple[str, ...]:
@@ -43,6 +50,20 @@ def check_output(out: Path, names: Iterable[str], inputs: Iterable[str | Path | 
     for path in filter(None, inputs):
         if Path(path).resolve() in targets:
             raise InputError(f"Writing into {out} would overwrite the input {path}. Change --out.")
+
+
+def back_up_namesakes(out: Path, staging: Path) -> None:
+    """Keep a copy of any table of the user's own that a staged file is about to replace."""
+    for name, header in OWN_HEADERS.items():
+        if not ((staging / name).exists() and (out / name).is_file()):
+            continue
+        with (out / name).open("rb") as stream:
+            if stream.read(len(header)) == header:
+                continue
+        copies = (f"{name}.bak{number or ''}" for number in count())
+        copy = next(copy for copy in copies if not (out / copy).exists())
+        shutil.copy2(out / name, staging / copy)
+        print(f"Note: {name} in {out} was not bayescrowd's. It is kept as {copy}.", file=sys.stderr)
 
 
 def write_json(value: Any, path: Path) -> None:

@@ -25,6 +25,7 @@ def predict(folder: outputs.FitFolder, source: Source, out: outputs.Out) -> None
     items = prediction.predict(fit, source.read())
     with staged(out) as scratch:
         write_csv(items, scratch / "items.csv")
+        outputs.back_up_namesakes(out, scratch)
     say(
         f"Labelled {counted(len(items), 'item')} with the {fit.model.name} fit, which expects "
         f"about {(1 - items['confidence']).sum():,.0f} to be wrong.",

@@ -23,7 +23,10 @@ from bayescrowd.text import counted, listed, quoted
 REPEATS = ("all", "first", "last")
 _MOST_SPELLINGS = 20 * MAX_CLASSES
 _MOST_IDS_COMPARED = 20_000
-_TOTALS = r"(grand |sub)?totals?:?|sum|mean|average|count"
+_TOTALS = (
+    r"((grand |sub)?totals?|sum|mean|average|count|median|sd|std(ev)?|accuracy"
+    r"|(\S+ )?(kappa|alpha)|(% ?|percent |raw )?agree(ment)?( ?\(?%\)?)?):?"
+)
 
 
 def usable(answers: Answers, options: Options, ledger: Ledger) -> Answers:
@@ -45,6 +48,11 @@ def usable(answers: Answers, options: Options, ledger: Ledger) -> Answers:
     for reason, rows in reasons.items():
         ledger.leave_out(reason, int((rows & ~gone).sum()))
         gone |= rows
+    if 2 * (no_item & ~no_worker & ~no_label).sum() >= len(answers) > 0 and not no_item[0]:
+        ledger.warn(
+            "Most rows have no item id. If an id stands only on the first row of its group, fill "
+            "it down the column and save the file again."
+        )
     answers = answers.rows(~gone) if gone.any() else answers
     if answers.key is not None:
         again = _repeated([answers.key, answers.item, answers.worker]) & ~answers.key.is_empty()
@@ -91,7 +99,7 @@ def _refuse_free_text(label: Column) -> None:
 
 def _totals(answers: Answers) -> Mask:
     """An item named like a total, whose labels are numbers that include one nobody else gave."""
-    rows = answers.label.matches(r"[\d.,%]*")
+    rows = answers.label.matches(r"-?[\d.,%]*")
     if rows.any() and len(answers.label.values) > 2:
         named = answers.item.matches(_TOTALS)
         if named.any() and rows[named].all():

@@ -44,7 +44,10 @@ def with_gold(labels: Labels, source: Any) -> Labels:
 
 def read_gold(labels: Labels, source: Any) -> pd.Series:
     """The known class of each item that has one in `source`, for scoring a fit."""
-    known = with_gold(replace(labels, gold=np.full_like(labels.gold, NO_GOLD)), source)
+    try:
+        known = with_gold(replace(labels, gold=np.full_like(labels.gold, NO_GOLD)), source)
+    except InputError as error:
+        raise InputError(str(error).replace("Gold:", "Truth:", 1)) from None
     has = known.gold != NO_GOLD
     return pd.Series(
         known.classes.take(known.gold[has]), known.item_ids[has].rename("item"), name="truth"
@@ -57,7 +60,7 @@ def add_gold(labels: Labels, source: Any, options: Options, ledger: Ledger) -> L
         total = len(rows)
         rows = rows.rows(_has_class(rows.label, labels, options))
         if len(rows) == 0:
-            raise InputError("It gives no item a class. Fill it in, or leave --gold out.")
+            raise InputError("It gives no item a class. Fill it in, or leave it out.")
         if total > len(rows):
             ledger.warn(f"Gold: skipped {counted(total - len(rows), 'row')} with no class.")
         item = _item_codes(rows.item, labels)

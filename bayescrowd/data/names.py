@@ -22,7 +22,7 @@ _NAMES = {
         "annotator rater coder judge labeler labeller reviewer grader assessor evaluator observer "
         "contributor performer turker tagger completedby annotatedby labeledby labelledby ratedby "
         "bewerter annotateur évaluateur anotador evaluador",
-        "user participant respondent reader expert volunteer examiner marker voter",
+        "user participant respondent reader expert volunteer examiner marker voter emailaddress",
     ),
     "label": (
         "label",

@@ -66,10 +66,11 @@ def _nothing_shared(labels: Labels, n_workers: int, has_gold: bool) -> str:
             f"{cause}, so worker quality cannot be learned from agreement and rests on the gold "
             "items alone. Have several workers label the same items."
         )
+    other_ids = " If they did, under different ids, name a field that they share with --item."
     return (
         f"{cause}, so worker quality cannot be learned: the estimates reflect the prior. "
-        "Have several workers label the same items, or give known classes with --gold."
-    )
+        "Give known classes with --gold, or have several workers label the same items."
+    ) + other_ids * (n_workers > 1)
 
 
 def _links(labels: Labels) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

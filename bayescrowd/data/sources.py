@@ -71,12 +71,13 @@ def _read_part(
 def _only_readable_sheet(
     sheets: list[str], attempt: Callable[[str], tuple[Found, Ledger]], ledger: Ledger
 ) -> tuple[Found, Ledger]:
-    readable, errors = {}, []
+    readable = {}
+    errors: dict[str, str] = {}  # Sheets of one shape fail alike, and once is enough.
     for sheet in sheets:
         try:
             readable[sheet] = attempt(sheet)
         except InputError as error:
-            errors.append(f"Sheet {quoted(sheet)}: {error}")
+            errors.setdefault(str(error), f"Sheet {quoted(sheet)}: {error}")
     if len(readable) > 1:
         raise InputError(
             f"The sheets {listed(readable, 20)} could each be read. Choose with --sheet NAME; "
@@ -84,8 +85,9 @@ def _only_readable_sheet(
         )
     if not readable:
         raise InputError(
-            f"None of the sheets {listed(sheets, 20)} could be read. {' '.join(errors[:3])} "
-            "If each sheet is one worker's, name them all with --sheet NAME --sheet NAME."
+            f"None of the sheets {listed(sheets, 20)} could be read. If each sheet is one "
+            "worker's, name them all with --sheet NAME --sheet NAME. "
+            + " ".join(list(errors.values())[:3])
         )
     ((sheet, result),) = readable.items()
     others = listed(other for other in sheets if other != sheet)

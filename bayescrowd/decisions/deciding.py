@@ -104,5 +104,11 @@ def decide(
     record = Record.of(fit)
     verdicts = verdict_table(fit, record, min_accuracy, certainty, prob)
     warnings = cautions(fit) + [APPROXIMATE] * (not fit.has_draws)
+    kept = verdicts.loc[(verdicts["verdict"] == "keep") & (verdicts["kind"] == "guesser"), "worker"]
+    if len(kept):
+        warnings.append(
+            f"Guessing the commonest class meets this bar, so {listed(kept, 5)} would be kept "
+            "although their answers hardly depend on the item. Raise the bar, or go by `kind`."
+        )
     emit(warnings)
     return Decisions(min_accuracy, certainty, max_error, warnings, fit, record, verdicts)

@@ -15,6 +15,7 @@ GUESSING_BELOW = 0.25
 LEAST_GAIN_FROM_REREADING = 0.1
 FALSE_ALARM = 0.005  # of calling a guesser consistently wrong, for each of the two tests
 SURE = ndtri(0.9)
+LEAST_MISSED = 10  # items of other classes, before one answer throughout counts as guessing
 
 
 def habits(counts: Floats, efficiency: float) -> NDArray[np.str_]:
@@ -44,8 +45,11 @@ def habits(counts: Floats, efficiency: float) -> NDArray[np.str_]:
     reread = (gain >= LEAST_GAIN_FROM_REREADING) & (informedness + gain >= GUESSING_BELOW)
     contrary = informedness < np.minimum(ndtri(FALSE_ALARM) * error, -GUESSING_BELOW)
     margin = (informedness - GUESSING_BELOW) / error
+    usual = np.take_along_axis(true, given.argmax(1)[:, None], 1)[:, 0]
+    constant = (total - given.max(1) < 0.5) & (total - usual >= LEAST_MISSED)
+    guesses = constant | ((margin < -SURE) & (informedness > -GUESSING_BELOW))
     return np.select(
-        [reread | contrary, margin > SURE, (margin < -SURE) & (informedness > -GUESSING_BELOW)],
+        [reread | contrary, margin > SURE, guesses],
         ["consistently-wrong", "informative", "guesser"],
         "unclear",
     )

@@ -200,7 +200,8 @@ def _other_model(loss: float) -> list[str]:
 def _describe(row: tuple, target: float, current: float) -> str:
     _, start, way, per_item, _, cost, extrapolated = row
     how = "buy by the relabel queue" if way == "queue" else "buy evenly"
-    spend = f"{round(per_item, 1):g} labels per item" + " on average" * (way == "queue")
+    amount = round(per_item, 1)
+    spend = f"{amount:g} label{'s' * (amount != 1)} per item" + " on average" * (way == "queue")
     price = f"{cost:,.2f}".removesuffix(".00") + " (extrapolated)" * extrapolated
     if start == "scratch":
         return f"For a new batch of this size, {how}: {spend}, at a cost of {price}."

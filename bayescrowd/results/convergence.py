@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescrowd.inference.method import Estimate, Method
+from bayescrowd.inference.method import Estimate
 from bayescrowd.inference.mixing import Mixing, measure_mixing
 from bayescrowd.text import counted
 
@@ -20,7 +20,7 @@ def rhat_limit(n_quantities: int) -> float:
     return 1.01 + 0.01 * max(float(np.log10(n_quantities / 100)), 0)
 
 
-def judged(estimate: Estimate, method: Method) -> Estimate:
+def judged(estimate: Estimate, *, offer_nuts: bool) -> Estimate:
     """The estimate of a sampler, with its diagnostics, verdict and warnings added."""
     mixing = _mixing(estimate)
     statistics, chains = estimate.sample_stats, len(estimate.draws["accuracy"])
@@ -31,7 +31,7 @@ def judged(estimate: Estimate, method: Method) -> Estimate:
         "divergences": int(np.sum(statistics.get("diverging", 0))),
         "min_ebfmi": _least_ebfmi(statistics["energy"]) if "energy" in statistics else None,
     }
-    problems = _problems(facts, chains, rhat_limit(len(mixing.rhat)), method)
+    problems = _problems(facts, chains, rhat_limit(len(mixing.rhat)), offer_nuts)
     figures = (
         f"R-hat at most {facts['max_rhat']:.3f}, bulk ESS at least {facts['min_ess_bulk']:,.0f}, "
         f"tail ESS at least {facts['min_ess_tail']:,.0f}"
@@ -60,7 +60,7 @@ def _least_ebfmi(energy: NDArray[np.float64]) -> float:
     return float(((np.diff(energy) ** 2).mean(1) / energy.var(1, ddof=1)).min())
 
 
-def _problems(facts: dict[str, Any], chains: int, most_rhat: float, method: Method) -> list[str]:
+def _problems(facts: dict[str, Any], chains: int, most_rhat: float, offer_nuts: bool) -> list[str]:
     problems = []
     if flipped := facts.get("flipped_chains"):
         problems.append(
@@ -71,11 +71,11 @@ def _problems(facts: dict[str, Any], chains: int, most_rhat: float, method: Meth
     ess = min(facts["min_ess_bulk"], facts["min_ess_tail"])
     symptoms = []
     if facts["max_rhat"] > most_rhat:
-        symptoms.append(f"R-hat reaches {facts['max_rhat']:.3f} (wanted: under {most_rhat:.3f})")
+        symptoms.append(f"R-hat reaches {facts['max_rhat']:.4f} (wanted: under {most_rhat:.4f})")
     if ess < least_ess:
         symptoms.append(f"the smallest effective sample is {ess:,.0f} draws (wanted: {least_ess})")
     if symptoms:
-        other = "" if method.name == "nuts" else ", or try NUTS (--method nuts)"
+        other = ", or try NUTS (--method nuts)" * offer_nuts
         problems.append(
             f"The chains mix slowly: {' and '.join(symptoms)}. Some intervals may be off. "
             f"Raise --draws and --warmup{other}."

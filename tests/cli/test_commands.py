@@ -177,3 +177,17 @@ def test_the_compilation_cache_is_bounded_and_optional(tmp_path, monkeypatch):
     assert environment["JAX_COMPILATION_CACHE_DIR"] == str(folder)
     assert set(contents(folder)) == {"0", "1"}
     assert off == {"BAYESCROWD_CACHE": "off"}
+
+
+def test_a_table_of_the_users_own_is_not_lost(crowd, tmp_path, capsys):
+    crowd.labels.to_frame().to_csv(tmp_path / "labels.csv", index=False)
+    (tmp_path / "workers.csv").write_text("worker,pay\nann,12\n")
+    for _ in range(2):
+        assert run(["fit", str(tmp_path / "labels.csv"), "--method=em", f"--out={tmp_path}"]) == 0
+    assert [file.read_text() for file in tmp_path.glob("*.bak*")] == ["worker,pay\nann,12\n"]
+    assert capsys.readouterr().err.count("kept as workers.csv.bak") == 1
+
+
+def test_an_error_names_the_flag(tmp_path, capsys):
+    assert run(["simulate", "--per-item=0", f"--out={tmp_path}"]) == 2
+    assert "--per-item must be" in capsys.readouterr().err

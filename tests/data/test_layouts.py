@@ -150,12 +150,12 @@ def test_sparse_wide_records():
 
 
 def test_other_columns_of_a_wide_table_are_named_and_not_read():
-    table = wide_frame().assign(site="north", pixels=range(6), majority="cat", gold="cat")
+    table = wide_frame().assign(ward="north", pixels=range(6), majority="cat", gold="cat")
     labels = read(table)
     assert rows_of(labels) == ROWS
-    assert all(name in notes_of(labels) for name in ("site", "pixels", "majority", "gold"))
+    assert all(name in notes_of(labels) for name in ("ward", "pixels", "majority", "gold"))
     assert list(read(table, worker="ann,majority").worker_ids) == ["ann", "majority"]
-    assert "site" in read(table, classes="cat,dog,fox,north").worker_ids
+    assert "ward" in read(table, classes="cat,dog,fox,north").worker_ids
 
 
 def test_a_row_of_totals_is_not_an_item():

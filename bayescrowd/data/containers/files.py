@@ -116,7 +116,10 @@ def _part(outer: str, member: Member, size: int, options: Options) -> Part:
     if member.is_workbook:
         with blaming(name):
             sheets = read_sheets(member.stream, options.sheets)
-        tables = {s: partial(table_from_rows, sheets[s], options, Ledger()) for s in sheets}
+        tables = {
+            title: partial(table_from_rows, rows, options, ledger)
+            for title, (rows, ledger) in sheets.items()
+        }
     stem = PurePath(member.name)
     while stem.suffix.lower() in _EXTENSIONS.split():
         stem = PurePath(stem.stem)

@@ -20,6 +20,7 @@ Row = list[str]
 SAMPLE_ROWS = 200
 REPEATED_HEADER = "repeated header"
 _MOST_TITLE_ROWS = 40
+_QUALTRICS = '{"ImportId"'
 _UNDERLINE = re.compile(r"[-:=_–—]+|\([^\d]*\)|\[[^\d\"']+\]")
 
 
@@ -46,6 +47,9 @@ def find_header(sample: Sequence[Row], options: Options, ledger: Ledger) -> Head
         ledger.note("There is no header, so the columns are numbered from 1.")
         return Header([str(number + 1) for number in range(width)], start, start, present=False)
     names = names + [""] * (len(sample[start]) - len(names))
+    if len(rows) > start + 2 and rows[start + 2] and rows[start + 2][0].startswith(_QUALTRICS):
+        ledger.leave_out("further header row of a survey", 2)
+        return Header(names, start, start + 3, present=True)
     is_underlined = _is_underline(rows[start + 1 :])
     ledger.leave_out("line of dashes or units under the header", is_underlined)
     return Header(names, start, start + 1 + is_underlined, present=True)

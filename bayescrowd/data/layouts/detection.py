@@ -1,8 +1,6 @@
 """Tell long, wide and patterns apart. Where two readings are possible, the user decides."""
 
-import numpy as np
-
-from bayescrowd.data.layouts import long, patterns, wide
+from bayescrowd.data.layouts import long, patterns, wide, wide_doubts
 from bayescrowd.data.layouts.roles import candidates, spare_columns
 from bayescrowd.data.names import is_unnamed, rank, shape, with_role, words
 from bayescrowd.data.options import Options, split_commas
@@ -25,6 +23,7 @@ def generic_layout(table: Table, options: Options) -> str:
         labels = [] if _has_numbered_columns(table) else labels  # "category" may describe the item
     if long.numbered_pairs(table) or long.nested_answers(table) is not None:
         return "long"
+    labels = [p for p in labels if not wide_doubts.describes(table.names[p])]
     if labels and not _has_numbered_workers(table):
         return "long"
     if len(table.everything()[0]) == 0:
@@ -70,6 +69,8 @@ def _three_unnamed_columns(table: Table) -> str:
     first, second, third = (wide.vocabulary(column) for column in table.everything())
     n_rows = len(table[0])
     is_matrix = len(first | second | third) ** 2 * 2 < n_rows and first == second == third
+    if len(first) <= 2 * len(third) and first & second & third:  # as few items as classes
+        is_matrix |= len(table.ids([0, 1]).values) <= 0.9 * n_rows
     has_gaps = table[0].is_empty().any() and table[1].is_empty().any() and first & second & third
     if table.in_memory and not is_matrix and not has_gaps:
         return "long"
@@ -132,9 +133,14 @@ def _wide_or_refuse(table: Table, options: Options) -> str:
         )
     if options.item is None and not candidates(table, "item") and _may_end_in_counts(table):
         raise _counts_or_worker(table, spare_columns(table, ())[-1])
-    if _holds_vote_counts(table, kept):
+    if wide_doubts.are_questions(table, kept):
         raise InputError(
-            f"The columns {table.listing(kept)} add up to the same number in every row, so they "
+            "The columns look like a survey's questions. Use --layout wide-by-worker if each row "
+            "is a worker and each column an item, or --layout wide if each column is a worker."
+        )
+    if not _has_numbered_workers(table) and wide_doubts.hold_vote_counts(table, kept):
+        raise InputError(
+            f"The columns {table.listing(kept)} add up to about the same in every row, so they "
             "look like counts of votes for each class. Worker ids are needed: export one row for "
             "each item, worker and label. If each column is a worker, use --layout wide."
         )
@@ -152,16 +158,3 @@ def _is_plainly_wide(table: Table, ids: list[int], kept: list[int], others: list
     if not siblings and set(others) & set(spare_columns(table, ())):
         return False
     return max(sizes) <= (2 * min(sizes) + 3 if siblings or ids else 1.5 * min(sizes) + 1)
-
-
-def _holds_vote_counts(table: Table, positions: list[int]) -> bool:
-    if len(table[positions[0]]) < 6 or _has_numbered_workers(table):
-        return False
-    total = np.zeros(len(table[positions[0]]), np.int64)
-    for position in positions:
-        texts = table[position].values.to_pylist()
-        if not all(text.isascii() and text.isdigit() and len(text) < 9 for text in texts):
-            return False
-        total += np.array(texts, np.int64)[table[position].codes]
-    varies = any(len(table[position].values) > 1 for position in positions)
-    return bool(varies and (total == total[0]).all())

@@ -148,32 +148,54 @@ def _note_columns(table: Table, item: list[int], worker: int, label: int, option
                 f"{listed(sorted(table[position][rows].distinct()))}. Remove them if that work "
                 "should not count."
             )
-        elif plain(name).removesuffix("id") in _QUESTION_NAMES and len(item) == 1:
-            _warn_of_questions(table, position, item[0], worker)
+        elif len(item) == 1 and (_is_question(name) or _may_name_items(name)):
+            _doubt_the_item(table, position, item[0], worker, options)
 
 
 def note_unused_gold(table: Table, position: int) -> None:
     # It may be there to score the result, which using it would spoil.
     table.ledger.note(
-        f"The column {table.listing([position])} is not used. To use it as known classes, give "
-        "this table as --gold too."
+        f"The column {table.listing([position])} is not read as labels. It counts as known "
+        "classes only if this table is also given as --gold."
     )
 
 
-def _warn_of_questions(table: Table, question: int, item: int, worker: int) -> None:
+def _is_question(name: str) -> bool:
+    return plain(name).removesuffix("id") in _QUESTION_NAMES
+
+
+def _may_name_items(name: str) -> bool:
+    return rank(name, "item") is not None or plain(name).removesuffix("id") in ("query", "topic")
+
+
+def _doubt_the_item(table: Table, other: int, item: int, worker: int, options: Options) -> None:
+    """Speak up if the column `other` tells apart what would count as repeat ratings."""
+
     def n_distinct(*positions: int) -> int:
         key = np.zeros(len(table[item]), np.int64)
         for position in positions:
             key = key * len(table[position].values) + table[position].codes
         return len(np.unique(key))
 
-    if n_distinct(item, worker, question) > n_distinct(item, worker):
-        both = f"{table.names[item]},{table.names[question]}"
-        table.ledger.warn(
-            f"Workers label an item once for each {table.listing([question])}, and those count as "
-            f"repeat ratings. If they are separate questions, use --item {quoted(both)}, or one "
-            "file for each."
+    n_pairs = n_distinct(item, worker)
+    if n_pairs == len(table[item]) or not table[other].has_repeats():  # It may number the rows.
+        return
+    n_triples = n_distinct(item, worker, other)
+    if n_triples == n_pairs:
+        return
+    both = quoted(f"{table.names[item]},{table.names[other]}")
+    is_guess = options.item is None and rank(table.names[item], "item") != 0
+    if is_guess and n_triples >= 2 * n_pairs and not _is_question(table.names[other]):
+        raise InputError(
+            f"With {table.listing([item])} as the item most rows would be repeat ratings, which "
+            f"{table.listing([other])} tells apart. Name the item: --item "
+            f"{quoted(table.names[other])}, --item {both}, or --item {quoted(table.names[item])} "
+            "if they are repeats."
         )
+    table.ledger.warn(
+        f"Workers label an item once for each {table.listing([other])}, and those count as repeat "
+        f"ratings. If they are separate questions, use --item {both}, or one file for each."
+    )
 
 
 def _item_of_row(table: Table, taken: list[int], options: Options) -> Column:

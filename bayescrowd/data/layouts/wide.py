@@ -9,6 +9,7 @@ import pyarrow as pa
 from bayescrowd.data.answers import Answers
 from bayescrowd.data.classes import GAP_MARKS, Key, folded
 from bayescrowd.data.columns import TEXT, Column, concatenated
+from bayescrowd.data.layouts import wide_doubts
 from bayescrowd.data.layouts.long import note_unused_gold
 from bayescrowd.data.layouts.roles import Taken, candidates
 from bayescrowd.data.limits import MAX_CLASSES
@@ -74,6 +75,7 @@ def label_columns(table: Table, taken: Taken, *, sure: bool) -> tuple[list[int],
     columns = table.everything()
     filled = [p for p, c in enumerate(columns) if p not in taken and not c.is_empty().all()]
     kept = [p for p in filled if not _is_other_kind(table.names[p])]
+    kept = [p for p in kept if not wide_doubts.describes(table.names[p])] or kept
     if sum(rank(table.names[p], "item") is None for p in kept) > 1:
         kept = [p for p in kept if rank(table.names[p], "item") is None]
     words = {position: vocabulary(columns[position]) for position in kept}
@@ -123,6 +125,8 @@ def melted(table: Table, rows: Column, positions: list[int], options: Options) -
     if len(label.values) > 20 * MAX_CLASSES:
         return answers
     values = label.values.to_pylist()
+    if options.classes is None and not options.missing:
+        wide_doubts.warn_of_minus_one(table, values)
     gaps = GAP_MARKS if any("+" in value for value in values) else GAP_MARKS | {"-", "--", "—"}
     gaps -= set(map(folded, options.classes or ()))
     is_gap = [folded(value) in gaps for value in values]
@@ -147,7 +151,9 @@ def chosen_columns(table: Table, taken: list[int], role: str, options: Options) 
     kept, others = label_columns(table, taken, sure=True)
     declared = set(map(folded, options.classes or ()))
     for position in [p for p in others if declared and not _is_other_kind(table.names[p])]:
-        if vocabulary(table[position]) <= declared:
+        if vocabulary(table[position]) <= declared and not wide_doubts.describes(
+            table.names[position]
+        ):
             others.remove(position)
             kept.append(position)
     for position in [p for p in others if rank(table.names[p], "gold") is not None]:
@@ -163,6 +169,8 @@ def chosen_columns(table: Table, taken: list[int], role: str, options: Options) 
             f"There are no labels in the columns {table.listing()}. In a wide table each {role} "
             f"has a column: list them as --{role} a,b,c, or name another --layout."
         )
+    if role == "worker":
+        wide_doubts.warn_of_odd_workers(table, kept)
     return kept
 
 

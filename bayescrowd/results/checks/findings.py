@@ -103,9 +103,10 @@ def about_loo(loo: Loo) -> Iterator[Finding]:
 def about_sensitivity(table: pd.DataFrame) -> Iterator[Finding]:
     labels, accuracy = table["labels_changed"].max(), table["accuracy_shift"].max()
     if labels > SENSITIVE_LABELS or accuracy > SENSITIVE_ACCURACY:
+        changed = f"up to {labels:.1%} of the labels, and " * bool(labels)
         yield Finding(
             False,
-            f"The prior matters here: other priors change up to {labels:.1%} of the labels, and "
+            f"The prior matters here: other priors change {changed}"
             f"workers' accuracies by up to {accuracy:.2f} on average. Choose it with care, or let "
             "--model auto learn it.",
         )

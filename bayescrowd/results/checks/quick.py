@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayescrowd.results.checks.collapse import collapse_warning
 from bayescrowd.results.checks.independent import MOST_CANDIDATES, Account, independent_account
 from bayescrowd.results.checks.sample import Floats, Sample, posterior, sample_items
 from bayescrowd.results.fit import Fit
@@ -36,7 +37,9 @@ class SharedErrors:
 
 
 def misfit_warning(fit: Fit) -> str | None:
-    """What to tell the user if this fit is overconfident because errors are shared."""
+    """What to tell the user if this fit has collapsed, or is overconfident as errors are shared."""
+    if collapse := collapse_warning(fit):
+        return collapse
     if allows_for_shared_errors(fit):
         return None
     test = shared_errors(fit)
