@@ -1,4 +1,4 @@
-"""Writing files so that a failure leaves what was there before."""
+"""Our own files: a failed write leaves what was there, and a failed read is explained."""
 
 import os
 import shutil
@@ -51,6 +51,17 @@ def staged(folder: FilePath) -> Iterator[Path]:
     finally:
         if scratch is not None:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def explaining_damage(file: Path, kind: str, remedy: str) -> Iterator[None]:
+    """For reading one of our own files: damaged zip or HDF5 can raise almost anything."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{file} is damaged, or is not a {kind} ({error}). {remedy}") from error
 
 
 @contextmanager

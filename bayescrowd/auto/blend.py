@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bayescrowd.auto.crowd import Crowd, Floats, Integers, log, normalise, softmax
-from bayescrowd.auto.discount import Discount, Evidence, information, witnesses
+from bayescrowd.auto.discount import Discount, Evidence, information
 from bayescrowd.auto.population import CONCENTRATION
 from bayescrowd.auto.selection import Selection
 from bayescrowd.data.labels import Labels
@@ -92,13 +92,11 @@ class Blend:
         return scores
 
     def _evidence(self, crowd: Crowd) -> Evidence:
-        labels = crowd.labels
-        log_joint = [
+        log_joints = [
             logsumexp(crowd.evidence(crowd.at_cells(answer)) + log(state), axis=2)
             for state, answer in zip(self.states, self.answers, strict=True)
         ]
-        count = witnesses(labels.item, self.information[labels.worker], labels.n_items)
-        return Evidence(np.stack(log_joint), count, labels.gold)
+        return Evidence.of(crowd.labels, log_joints, self.information)
 
     def tables(self, rho: float, shares: Floats, confusion: Floats) -> Tables:
         """One draw as a generative model, in which some items mislead everyone alike.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescrowd.auto.crowd import IMPOSSIBLE, Floats, Integers, log, softmax
-from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.data.labels import NO_GOLD, Labels
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,12 @@ class Evidence:
     log_joint: Floats  # [member, item, class]
     witnesses: Floats  # [item]: the effective number of labels
     gold: Integers  # [item]
+
+    @classmethod
+    def of(cls, labels: Labels, log_joints: list[Floats], nats: Floats) -> "Evidence":
+        """`nats` is each worker's `information`."""
+        count = witnesses(labels.item, nats[labels.worker], labels.n_items)
+        return cls(np.stack(log_joints), count, labels.gold)
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,15 @@ from bayescrowd.auto.crowd import Crowd, Floats, normalise
 from bayescrowd.auto.members import LEARN_AT, class_prior, iterations
 from bayescrowd.auto.selection import Selection
 from bayescrowd.auto.sources import Chain, Scenarios
-from bayescrowd.inference.gibbs import Gibbs
+from bayescrowd.inference.gibbs import LEAST_WARMUP_TO_MEASURE, Gibbs
 from bayescrowd.inference.method import Estimate
 from bayescrowd.inference.mixing import measure_mixing
-from bayescrowd.inference.recorder import MOST_BYTES, MOST_DOUBLE_BYTES
+from bayescrowd.inference.recorder import storage_plan
 
 # Chains start at the point fit and scenarios are independent, so the default run is a short one.
 WARMUP, MOST_DRAWS, ENOUGH_DRAWS, FEWEST_DRAWS = 100, 500, 250, 25
 WORK, MOST_WORK, SWEEP_OVERHEAD = 3e8, 1e9, 30_000  # About 20 s, 70 s and 2 ms; see `_work`.
 WANTED_EFFICIENCY, MOST_THIN = 0.5, 20
-LEAST_WARMUP_TO_MEASURE = 100
 
 
 def point_estimate(selection: Selection, constants: Constants) -> Estimate:
@@ -102,10 +101,8 @@ class _Record:
 
     def __init__(self, crowd: Crowd, shape: tuple[int, ...]) -> None:
         (chains, draws), n_workers, size = shape, crowd.labels.n_workers, crowd.n_classes
-        cells = chains * draws * n_workers * size**2
-        self.stride = min(-(-4 * cells // MOST_BYTES), draws)
+        dtype, self.stride = storage_plan(chains, draws, n_workers * size**2)
         kept = chains, -(-draws // self.stride)
-        dtype = np.float64 if 8 * cells <= MOST_DOUBLE_BYTES else np.float32
         self.draws = {
             "class_prior": np.empty((*shape, size)),
             "accuracy": np.empty((*shape, n_workers)),

@@ -7,7 +7,7 @@ import numpy as np
 from bayescrowd.auto.constants import Constants
 from bayescrowd.auto.correlation import MULTIPLES, Correlation, learn_correlation
 from bayescrowd.auto.crowd import Crowd, Floats
-from bayescrowd.auto.discount import Discount, Evidence, information, witnesses
+from bayescrowd.auto.discount import Discount, Evidence, information
 from bayescrowd.auto.members import Member, Pool, fit_members, pooled
 from bayescrowd.auto.stacking import held_out_fit, stacking_weights
 
@@ -25,10 +25,8 @@ class Selection:
     information: Floats  # [worker and then a newcomer]
 
     def evidence(self) -> Evidence:
-        labels = self.crowd.labels
-        count = witnesses(labels.item, self.information[labels.worker], labels.n_items)
-        log_joint = np.stack([member.log_joint for member in self.members.values()])
-        return Evidence(log_joint, count, labels.gold)
+        log_joints = [member.log_joint for member in self.members.values()]
+        return Evidence.of(self.crowd.labels, log_joints, self.information)
 
     def discount(self, constants: Constants) -> Discount:
         unmodelled = {"difficulty": constants.difficulty_rho}

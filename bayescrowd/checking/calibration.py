@@ -25,6 +25,7 @@ from bayescrowd.results.checks.recalibration import Recalibration
 from bayescrowd.results.checks.sample import Floats, Integers
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.predictive import is_blend
+from bayescrowd.results.scores import expected_errors, log_loss
 from bayescrowd.text import counted
 
 LEAST_GOLD = 20
@@ -34,7 +35,6 @@ SLOW_WORK, BLEND_WORK = 100_000, 20  # Auto costs about this many plain fits.
 SHORT_RUN = Gibbs(chains=2, warmup=200, draws=200)  # Enough for a mean.
 EDGES = np.array([0, 0.6, 0.8, 0.9, 0.99, 1])
 SURPRISING, LEAST_RATIO = 0.001, 1.5
-SMALLEST_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +51,7 @@ class Calibration:
     @property
     def expected_errors(self) -> float:
         """How many of the items without gold are wrong, by the recalibrated probabilities."""
-        return float((1 - self.probabilities.max(1)).sum())
+        return expected_errors(self.probabilities)
 
     @property
     def overconfident(self) -> bool:
@@ -96,11 +96,10 @@ class Calibration:
             "model_gold_errors": float((1 - self.gold["model_confidence"]).sum()),
             "overconfident": self.overconfident,
             "log_loss": {
-                source: float(-np.log(self.gold[f"{source}_p"].clip(SMALLEST_PROBABILITY)).mean())
-                for source in ("model", "recalibrated")
+                source: log_loss(self.gold[f"{source}_p"]) for source in ("model", "recalibrated")
             },
             "n_other_items": int((self.fit.labels.gold == NO_GOLD).sum()),
-            "model_expected_errors": float((1 - self.fit.estimate.item_probabilities.max(1)).sum()),
+            "model_expected_errors": expected_errors(self.fit.estimate.item_probabilities),
             "expected_errors": self.expected_errors,
             "expected_errors_low": float(low),
             "expected_errors_high": float(high),

@@ -14,6 +14,7 @@ from bayescrowd.results.checks.loo import loo, why_no_loo
 from bayescrowd.results.checks.quick import shared_errors
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.predictive import is_blend
+from bayescrowd.results.scores import expected_errors
 from bayescrowd.text import quoted
 
 COLUMNS = (
@@ -41,7 +42,7 @@ def compare_models(fits: Iterable[Fit | Check] | Mapping[str, Fit | Check]) -> p
             "model": fit.model.name,
             "method": fit.method.name,
             "shared_errors_z": shared.z if shared else np.nan,
-            "expected_errors": (1 - fit.estimate.item_probabilities.max(1)).sum(),
+            "expected_errors": expected_errors(fit.estimate.item_probabilities),
         }
         if not why_no_loo(fit):
             scores[name] = getattr(named[name], "_loo", None) or loo(fit)

@@ -14,6 +14,7 @@ from bayescrowd.checking.refit import prior_of, problem_of, refit
 from bayescrowd.inference.em import EM
 from bayescrowd.inference.method import Estimate
 from bayescrowd.results.fit import Fit
+from bayescrowd.results.scores import expected_errors
 
 # What multiplies the concentration on the right answer, and what multiplies all the others.
 PRIORS = {"weaker": (0.25, 0.25), "stronger": (4, 4), "doubting": (0.5, 1), "trusting": (2, 1)}
@@ -49,7 +50,7 @@ def sensitivity(fit: Fit) -> pd.DataFrame:
             "accuracy_shift": accuracy.mean(),
             "largest_accuracy_shift": accuracy.max(),
             "class_share_shift": shares.max(),
-            "expected_errors": (1 - p.max(1)).sum(),
+            "expected_errors": expected_errors(p),
         }
 
     others = (row(name, under(*factors)) for name, factors in PRIORS.items())

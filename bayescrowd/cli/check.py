@@ -34,7 +34,7 @@ def check(
     from bayescrowd.results.storage import load
 
     fits = {str(path): load(path) for path in folders}
-    homes = {str(path): path if path.is_dir() else path.parent for path in folders}
+    homes = {str(path): outputs.folder_of(path) for path in folders}
     need_same_labels(fits)
     for home in homes.values():
         check_writable(home)

@@ -2,13 +2,14 @@
 
 import sys
 
-from bayescrowd.cli.input_options import Source, reads_labels
+from bayescrowd.cli.flag_groups import with_flags
+from bayescrowd.cli.input_options import Source
 from bayescrowd.text import for_terminal
 
 _CHUNK_ROWS = 250_000
 
 
-@reads_labels
+@with_flags(Source)
 def convert(source: Source) -> None:
     """Print the labels as understood: CSV with item,worker,label."""
     import pandas as pd

@@ -35,7 +35,7 @@ def decide(
     decisions = deciding.decide(load(folder), min_accuracy, **options)
     workers, queue, training = decisions.workers(), decisions.relabel(), decisions.training()
     files = {"verdicts.csv": workers, "relabel.csv": queue, "training.csv": training}
-    out = folder if folder.is_dir() else folder.parent
+    out = outputs.folder_of(folder)
     with staged(out) as scratch:
         for name, table in files.items():
             write_csv(table, scratch / name)

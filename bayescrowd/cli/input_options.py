@@ -1,6 +1,6 @@
 """The LABELS argument and the input flags, shared by every command that reads labels.
 
-@reads_labels
+@with_flags(Source)
 def fit(source: Source, out: Path) -> None:
     labels = source.read()
 """
@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bayescrowd.cli.flag_groups import with_flags
 from bayescrowd.errors import BayescrowdWarning
 from bayescrowd.text import counted, for_terminal
 
@@ -97,6 +96,3 @@ def print_account(labels: "Labels") -> None:
         *(f"Note: {note}" for note in account.notes),
     ]
     print(*map(for_terminal, lines), sep="\n", file=sys.stderr)
-
-
-reads_labels = with_flags(Source)

@@ -4,7 +4,8 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from bayescrowd.cli.input_options import Source, reads_labels
+from bayescrowd.cli.flag_groups import with_flags
+from bayescrowd.cli.input_options import Source
 from bayescrowd.text import counted, for_terminal
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _MOST_GROUPS = 10
 Line = tuple[str, str]
 
 
-@reads_labels
+@with_flags(Source)
 def inspect(source: Source) -> None:
     """Show counts, rows left out, overlap and agreement, without fitting."""
     from rich.cells import cell_len

@@ -43,6 +43,11 @@ def fit_files(parquet: bool) -> tuple[str, ...]:
 FIT_FILES = fit_files(parquet=False)
 
 
+def folder_of(saved: Path) -> Path:
+    """Where a fit lies, whether it was named by its folder or by its file."""
+    return saved if saved.is_dir() else saved.parent
+
+
 def check_output(out: Path, names: Iterable[str], inputs: Iterable[str | Path | None]) -> None:
     """Before any work: refuse a folder that cannot be written, or that would lose an input."""
     check_writable(out)

@@ -8,8 +8,6 @@ from bayescrowd.cli import outputs
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.files import staged
 
-EVERY_ROW_UP_TO, THEN_EVERY = 10, 5
-
 
 def plan(
     folder: outputs.FitFolder,
@@ -34,12 +32,11 @@ def plan(
         max_per_item=max_per_item,
         prob=prob,
     )
-    table, out = result.table(), folder if folder.is_dir() else folder.parent
+    table, out = result.table(), outputs.folder_of(folder)
     with staged(out) as scratch:
         write_csv(table, scratch / "plan.csv")
 
-    rows = table["labels_per_item"]
-    shown = table[(rows <= EVERY_ROW_UP_TO) | (rows % THEN_EVERY == 0)]
+    shown = planning.abridged(table)
     say(f"Expected accuracy, with a {prob * 100:g}% band:")
     print_table(
         shown[["labels_per_item", "accuracy", "low", "high", "by_queue"]].assign(

@@ -25,10 +25,12 @@ def print_table(table: "pd.DataFrame") -> None:
 
 
 def print_fit(fit: "Fit", prob: float) -> None:
+    from bayescrowd.results.scores import expected_errors
+
     summary, labels = fit.summary(), fit.labels
     say(f"{summary['model']} by {summary['method']} in {fit.seconds:.1f} s.", *_progress(summary))
     say(*([summary["description"]] if "description" in summary else []))
-    errors = (1 - fit.estimate.item_probabilities.max(1)).sum()
+    errors = expected_errors(fit.estimate.item_probabilities)
     say(f"The model expects about {errors:,.0f} of {counted(labels.n_items, 'item')} to be wrong.")
 
     intervals = f", with {prob * 100:g}% intervals" if fit.has_draws else ""

@@ -34,7 +34,7 @@ def report(
         print("Checking the fit, and planning. This can take a minute.", file=sys.stderr)
     file = write_report(
         fit,
-        folder if folder.is_dir() else folder.parent,
+        outputs.folder_of(folder),
         min_accuracy=min_accuracy,
         target=target,
         cost_per_label=cost_per_label,

@@ -14,14 +14,13 @@ from bayescrowd.data.classes import folded, looks_missing, marked_missing, to_cl
 from bayescrowd.data.columns import Column, Mask
 from bayescrowd.data.labels import NO_GOLD, Account, Labels, in_order
 from bayescrowd.data.ledger import Ledger
-from bayescrowd.data.limits import MAX_CLASSES, check_classes
+from bayescrowd.data.limits import MAX_SPELLINGS, check_classes
 from bayescrowd.data.options import Options
 from bayescrowd.data.ordering import natural_order
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
 
 REPEATS = ("all", "first", "last")
-_MOST_SPELLINGS = 20 * MAX_CLASSES
 _MOST_IDS_COMPARED = 20_000
 _TOTALS = (
     r"((grand |sub)?totals?|sum|mean|average|count|median|sd|std(ev)?|accuracy"
@@ -91,9 +90,9 @@ def assembled(answers: Answers, layout: str, options: Options, ledger: Ledger) -
 
 def _refuse_free_text(label: Column) -> None:
     """Refuse before any work is done for each distinct label."""
-    if len(label.values) > _MOST_SPELLINGS:
+    if len(label.values) > MAX_SPELLINGS:
         values = label.compact().values
-        if len(values) > _MOST_SPELLINGS:
+        if len(values) > MAX_SPELLINGS:
             check_classes(len(values), values[:4].to_pylist())
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.data.labels import Labels
+from bayescrowd.models.simulation import pick
 from bayescrowd.results.tables import CELLS_AT_ONCE, Floats
 
 Integers = NDArray[np.integer]
@@ -70,9 +71,3 @@ def error_correlation(labels: Labels, probabilities: Floats, confusion: Floats) 
         shared += (((np.add.reduceat(residual, starts) ** 2).sum(1) - squares) / sizes).sum()
         total += (squares * (sizes - 1) / sizes).sum()
     return float(np.clip(shared / total, 0, MOST_RHO)) if total > 0 else 0.0
-
-
-def pick(weights: Floats | Integers, rng: np.random.Generator) -> Integers:
-    """One index from each row, in proportion to its weights."""
-    cumulative = weights.cumsum(1)
-    return (cumulative[:, :-1] <= rng.random((len(weights), 1)) * cumulative[:, -1:]).sum(1)

@@ -30,6 +30,7 @@ FEWEST_ITEMS, ENOUGH_ITEMS, MOST_REHEARSALS = 300, 1600, 3
 REFEREE_DOUBT = 0.4
 EXTRAPOLATION_DOUBT = 0.3  # the spread of a gain that was simulated, as a share of that gain
 NOTABLE_LOSS = 0.02
+EVERY_ROW_UP_TO, THEN_EVERY = 10, 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,6 +121,12 @@ def plan(
     goal = np.inf if target is None else target
     cheapest = cheapest_ways(rehearsal, goal, price, float(held.mean()), current)
     return Plan(target, current, warnings, table, cheapest)
+
+
+def abridged(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a plan's table that are worth showing."""
+    depth = table["labels_per_item"]
+    return table[(depth <= EVERY_ROW_UP_TO) | (depth % THEN_EVERY == 0)]
 
 
 def _check_options(target: float | None, cost: float, most: int | None, prob: float) -> None:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bayescrowd.decisions.outlook import TINY, pick
+from bayescrowd.decisions.outlook import TINY
+from bayescrowd.models.simulation import pick
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.predictive import kept_draws, table_draws
 from bayescrowd.results.tables import Floats

@@ -12,7 +12,7 @@ import numpy as np
 from bayescrowd.auto.blend import Blend
 from bayescrowd.auto.constants import Constants
 from bayescrowd.auto.crowd import Crowd
-from bayescrowd.auto.discount import Discount, Evidence, information, witnesses
+from bayescrowd.auto.discount import Discount, Evidence, information
 from bayescrowd.auto.members import RICHER, pooled
 from bayescrowd.auto.selection import select
 from bayescrowd.data.labels import Labels, without_gold
@@ -51,6 +51,5 @@ class Referee:
         pool = pooled(crowd, everything)
         members = [pool, *(RICHER[name](crowd, everything, pool) for name in self.members[1:])]
         nats = information(pool.weight[:, 0], pool.answers()[:, :, 0])
-        count = witnesses(labels.item, nats[labels.worker], labels.n_items)
-        log_joint = np.stack([member.log_joint for member in members])
-        return self.discount.probabilities(Evidence(log_joint, count, without_gold(labels).gold))
+        log_joints = [member.log_joint for member in members]
+        return self.discount.probabilities(Evidence.of(without_gold(labels), log_joints, nats))

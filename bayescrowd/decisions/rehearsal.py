@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescrowd.data.labels import Labels, in_order
-from bayescrowd.decisions.outlook import Integers, Outlook, pick
+from bayescrowd.decisions.outlook import Integers, Outlook
 from bayescrowd.decisions.referee import Referee
 from bayescrowd.inference.starts import answer_counts
+from bayescrowd.models.simulation import pick
 from bayescrowd.results.tables import Floats
 
 CROWD_WEIGHT = 3.0  # labels' worth of the whole crowd's habits, in each row of each worker

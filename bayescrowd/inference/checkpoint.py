@@ -15,6 +15,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.files import explaining_damage
 from bayescrowd.inference import archive
 from bayescrowd.inference.peers import Peers
 
@@ -86,17 +87,12 @@ class Checkpoint:
 
     def _read(self, rank: int) -> Any:
         assert self._path is not None
-        try:
-            with ZipFile(self._path) as file:
-                self._check(archive.get(file, "fingerprint"))
-                return archive.get(file, f"process-{rank}")
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:  # A damaged zip file can raise almost anything.
-            raise InputError(
-                f"{self._path} is damaged, or is not a checkpoint ({error}). "
-                "Move or delete it to start afresh."
-            ) from error
+        with (
+            explaining_damage(self._path, "checkpoint", "Move or delete it to start afresh."),
+            ZipFile(self._path) as file,
+        ):
+            self._check(archive.get(file, "fingerprint"))
+            return archive.get(file, f"process-{rank}")
 
     def _check(self, saved: Fingerprint) -> None:
         differences = [

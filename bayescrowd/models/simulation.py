@@ -76,13 +76,19 @@ def simulate(
 
     item = np.repeat(np.arange(items), per_item)
     worker = _distinct_workers(rng, items, workers, per_item, activity).ravel()
-    state, label = draw_answers(rng, weight, answer, item, worker, items)
+    state, label = _draw_answers(rng, weight, answer, item, worker, items)
     labels = from_codes(item, worker, label, shape)
     truth = labels.classes.take(state // weight.shape[1])
     return Simulation(labels, pd.Series(truth, labels.item_ids.rename("item"), name="truth"), known)
 
 
-def draw_answers(
+def pick(weights: NDArray[np.floating], rng: np.random.Generator) -> NDArray[np.int64]:
+    """One index from each row, in proportion to its weights."""
+    cumulative = weights.cumsum(1)
+    return (cumulative[:, :-1] <= rng.random((len(weights), 1)) * cumulative[:, -1:]).sum(1)
+
+
+def _draw_answers(
     rng: np.random.Generator,
     weight: NDArray[np.floating],
     answer: NDArray[np.floating],
@@ -93,13 +99,12 @@ def draw_answers(
     """Each item's state and each (item, worker) pair's label, from the kernel's two tables."""
     shares = weight.ravel().astype(np.float64)
     state = rng.choice(len(shares), n_items, p=shares / shares.sum())
-    cumulative = answer.reshape(len(answer), len(shares), -1).cumsum(2)
+    by_state = answer.reshape(len(answer), len(shares), -1)
     label = np.empty(len(item), np.int32)
-    step = CELLS_AT_ONCE // cumulative.shape[2]
+    step = CELLS_AT_ONCE // by_state.shape[2]
     for start in range(0, len(item), step):
         part = slice(start, start + step)
-        rows = cumulative[worker[part], state[item[part]]]
-        label[part] = (rows[:, :-1] < rng.random((len(rows), 1)) * rows[:, -1:]).sum(1)
+        label[part] = pick(by_state[worker[part], state[item[part]]], rng)
     return state, label
 
 

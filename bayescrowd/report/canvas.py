@@ -32,9 +32,13 @@ class Plot(Figure):
     """A Figure that a notebook shows even if pyplot was never imported."""
 
     def _repr_png_(self) -> bytes:
-        image = io.BytesIO()
-        self.savefig(image, format="png", metadata={"Software": None})
-        return image.getvalue()
+        return as_png(self)
+
+
+def as_png(figure: Figure) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", metadata={"Software": None})
+    return image.getvalue()
 
 
 def new_figure(width: float, height: float, title: str) -> Figure:
@@ -64,6 +68,10 @@ def legend_below(figure: Figure, axes: Axes) -> None:
     figure.legend(
         handles, names, loc="outside lower center", ncols=4, frameon=False, fontsize=SMALL + 0.5
     )
+
+
+def legend_inside(axes: Axes) -> None:
+    axes.legend(loc="upper left", fontsize=SMALL, edgecolor="none", framealpha=0.85)
 
 
 def as_percent(axis: Any) -> None:

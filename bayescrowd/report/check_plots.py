@@ -52,7 +52,7 @@ def prior_predictive(
     mean.hist(agreement.replicated[:, 0], 20, color=canvas.BLUE, alpha=0.6, label="the prior")
     mean.axvline(agreement.observed[0], color=canvas.INK, label="observed")
     canvas.as_percent(mean.xaxis)
-    _legend(mean)
+    canvas.legend_inside(mean)
     _draw_bands(bands, agreement, prob, "the prior")
     return figure
 
@@ -91,7 +91,7 @@ def _draw_bands(axes: Axes, agreement: Agreement, prob: float, source: str) -> N
     canvas.name_ticks(axes.xaxis, bands["majority"], rotation=30 * (len(bands) > 6))
     axes.margins(y=0.25)
     canvas.as_percent(axes.yaxis)
-    _legend(axes)
+    canvas.legend_inside(axes)
 
 
 def _draw_pairs(axes: Axes, check: Check) -> None:
@@ -115,7 +115,7 @@ def _draw_pareto(axes: Axes, loo: Loo) -> None:
     axes.scatter(table["elpd"], table["pareto_k"].clip(upper=2), 8, colours, alpha=0.5, lw=0)
     axes.axhline(loo.good_k, color=canvas.GREY, linewidth=0.8, label="unreliable above this")
     axes.set_ylim(top=max(axes.get_ylim()[1], loo.good_k + 0.2))  # Room for the legend.
-    _legend(axes)
+    canvas.legend_inside(axes)
 
 
 def _diagonal(axes: Axes, lowest: float) -> None:
@@ -128,10 +128,6 @@ def _diagonal(axes: Axes, lowest: float) -> None:
 def _name_point(axes: Axes, name: str, point: tuple[float, float], colour: str) -> None:
     text: dict[str, Any] = {"fontsize": canvas.SMALL, "fontfamily": canvas.fonts(), "color": colour}
     axes.annotate(name, point, (-8, 0), textcoords="offset points", ha="right", va="center", **text)
-
-
-def _legend(axes: Axes) -> None:
-    axes.legend(loc="upper left", fontsize=canvas.SMALL, edgecolor="none", framealpha=0.85)
 
 
 def _need(value: object, kind: type, plot: str, maker: str) -> None:

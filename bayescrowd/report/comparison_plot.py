@@ -27,7 +27,7 @@ def comparison(comparison: Comparison) -> Figure:
     _draw_workers(against, funnel, comparison.workers(), comparison.prob)
     _draw_items(items, comparison)
     for axes in (against, items):
-        axes.legend(loc="upper left", fontsize=canvas.SMALL, edgecolor="none", framealpha=0.85)
+        canvas.legend_inside(axes)
     verdict = "\n".join(textwrap.fill(line, 150) for line in comparison.summary()["verdict"])
     figure.supxlabel(verdict, x=0.01, ha="left", fontsize=canvas.NORMAL, color=canvas.INK)
     return figure

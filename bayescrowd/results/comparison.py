@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from bayescrowd.data.gold import read_gold
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.errors import InputError
+from bayescrowd.options import probability
 from bayescrowd.results.fit import Fit
+from bayescrowd.results.scores import expected_errors, log_loss
 from bayescrowd.text import counted
 
 # The point fit misleads about a worker when its figure lies outside the interval, or when the
 # interval is so wide that any one figure does.
 WIDE_INTERVAL = 0.2
 NEGLIGIBLE_SHARE = 0.01  # Of items whose label differs.
-SMALLEST_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,9 +81,7 @@ class Comparison:
                 "mcmc_vote": int((~leads[each, mcmc]).sum()),
                 "tied_votes": int((leads.sum(1) > 1).sum()),
             },
-            "expected_errors": {
-                name: float((1 - scores[name].max(1)).sum()) for name in ("em", "mcmc")
-            },
+            "expected_errors": {name: expected_errors(scores[name]) for name in ("em", "mcmc")},
         }
         if self.truth is not None:
             summary |= _against_truth(self.em.labels, scores, self.truth)
@@ -117,7 +116,7 @@ def compare(first: Fit, second: Fit, *, truth: Any = None, prob: float = 0.9) ->
     if not _same(first.labels, second.labels):
         raise InputError("The two fits are of different labels. Fit both to the same ones.")
     em, mcmc = (second, first) if first.has_draws else (first, second)
-    mcmc.classes(prob)  # A bad `prob` fails here rather than later.
+    probability(prob, "prob")
     return Comparison(em, mcmc, prob, None if truth is None else read_gold(em.labels, truth))
 
 
@@ -142,14 +141,13 @@ def _against_truth(
     if not len(items):
         return {"n_scored": 0}
     is_true = labels.classes.get_indexer(truth[unseen])[:, None] == np.arange(labels.n_classes)
-    accuracy, log_loss = {}, {}
+    accuracy, losses = {}, {}
     for name, score in scores.items():
         leads = _leads(score[items])
         accuracy[name] = float(((leads & is_true).sum(1) / leads.sum(1)).mean())
         if name != "vote":
-            given = (score[items] * is_true).sum(1).clip(SMALLEST_PROBABILITY)
-            log_loss[name] = float(-np.log(given).mean())
-    return {"n_scored": len(items), "accuracy": accuracy, "log_loss": log_loss}
+            losses[name] = log_loss((score[items] * is_true).sum(1))
+    return {"n_scored": len(items), "accuracy": accuracy, "log_loss": losses}
 
 
 def _verdict(workers: pd.DataFrame, differing: int, n_items: int) -> list[str]:

@@ -3,6 +3,7 @@
 from html import escape
 from typing import TYPE_CHECKING
 
+from bayescrowd.results.scores import expected_errors
 from bayescrowd.text import counted, for_terminal
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ WORKERS_SHOWN, LONGEST_ID = 5, 60
 def summary_html(fit: "Fit") -> str:
     labels, table = fit.labels, fit.workers()
     state = "Converged." if fit.converged else "Not converged."
-    wrong = (1 - fit.estimate.item_probabilities.max(1)).sum()
+    wrong = expected_errors(fit.estimate.item_probabilities)
     sizes = (
         f"{counted(labels.n_labels, 'label')}, {counted(labels.n_items, 'item')}, "
         f"{counted(labels.n_workers, 'worker')}, {labels.n_classes:,} classes."

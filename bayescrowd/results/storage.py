@@ -14,7 +14,7 @@ import xarray as xr
 
 from bayescrowd.data.labels import Account, Labels
 from bayescrowd.errors import InputError
-from bayescrowd.files import FilePath, staged
+from bayescrowd.files import FilePath, explaining_damage, staged
 from bayescrowd.inference.catalogue import METHODS
 from bayescrowd.inference.method import UNTHINNED, Arrays, Estimate
 from bayescrowd.models.catalogue import MODELS
@@ -49,7 +49,7 @@ def load(path: FilePath) -> Fit:
             f"There is no saved fit at {file}. Give the folder that `bayescrowd fit --out` wrote, "
             f"or its {FILE_NAME}."
         )
-    try:
+    with explaining_damage(file, "saved fit", "Restore it from a copy, or run the fit again."):
         with xr.open_datatree(file, engine="h5netcdf", phony_dims="access") as tree:
             _check_format(tree.attrs, file)
             groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
@@ -57,13 +57,6 @@ def load(path: FilePath) -> Fit:
         if _checksum(groups, record) != checksum:
             raise ValueError("its checksum does not match")
         return _fit(groups, json.loads(record), file)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # A damaged HDF5 file can raise almost anything.
-        raise InputError(
-            f"{file} is damaged, or is not a saved fit ({error}). "
-            "Restore it from a copy, or run the fit again."
-        ) from error
 
 
 def _check_format(attributes: Mapping[Any, Any], file: Path) -> None:

@@ -9,9 +9,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bayescrowd as bc
-from bayescrowd.auto import draws, fit_auto
+from bayescrowd.auto import fit_auto
 from bayescrowd.data.labels import from_codes
 from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.inference import recorder
 from bayescrowd.inference.method import Problem
 from bayescrowd.results.history import History
 from bayescrowd.results.predictive import blend_scores, table_draws
@@ -122,7 +123,7 @@ def test_the_seed_decides_the_result():
 def test_thinned_confusion_draws_keep_their_mean(monkeypatch):
     labels = independent(60, 4, [0.5, 0.3, 0.2], 3, (0.6, 0.9))[0]
     whole = quietly(labels).estimate
-    monkeypatch.setattr(draws, "MOST_BYTES", 5000)
+    monkeypatch.setattr(recorder, "MOST_BYTES", 5000)
     thinned = quietly(labels)
     assert thinned.estimate.stride > 1 and len(list(table_draws(thinned, 3))) == 3
     assert_allclose(thinned.estimate.confusion_mean, whole.confusion_mean, atol=0.04)

@@ -12,7 +12,7 @@ from bayescrowd.data.columns import TEXT, Column, concatenated
 from bayescrowd.data.layouts import wide_doubts
 from bayescrowd.data.layouts.long import note_unused_gold
 from bayescrowd.data.layouts.roles import Taken, candidates
-from bayescrowd.data.limits import MAX_CLASSES
+from bayescrowd.data.limits import MAX_CLASSES, MAX_SPELLINGS
 from bayescrowd.data.names import is_bookkeeping, is_unnamed, plain, rank, shape
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table
@@ -87,7 +87,7 @@ def label_columns(table: Table, taken: Taken, *, sure: bool) -> tuple[list[int],
         name, own = table.names[position], words[position]
         if shapes[shape(name)] > 1 or len(kept) == 1:
             return True
-        if len(columns[position].values) > 20 * MAX_CLASSES:
+        if len(columns[position].values) > MAX_SPELLINGS:
             return False
         shared = sum(n_columns_with[word] > 1 for word in own)
         if shared == 0 and own:
@@ -122,7 +122,7 @@ def melted(table: Table, rows: Column, positions: list[int], options: Options) -
         "row with no labels", int((np.bincount(row, minlength=len(rows)) == 0).sum())
     )
     answers = Answers(rows[row], worker, label)
-    if len(label.values) > 20 * MAX_CLASSES:
+    if len(label.values) > MAX_SPELLINGS:
         return answers
     values = label.values.to_pylist()
     if options.classes is None and not options.missing:

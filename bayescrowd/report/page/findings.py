@@ -16,6 +16,7 @@ from bayescrowd.errors import BayescrowdWarning
 from bayescrowd.inference.em import EM
 from bayescrowd.results.comparison import Comparison, compare
 from bayescrowd.results.fit import Fit
+from bayescrowd.results.scores import expected_errors
 
 BAR_MARGIN, BAR_STEPS = 0.1, 20
 
@@ -46,7 +47,7 @@ class Findings:
 
     def wrong_labels(self) -> WrongLabels:
         """By the best witness at hand: gold, then auto if the model misfits, then the model."""
-        by_model = float((1 - self.fit.estimate.item_probabilities.max(1)).sum())
+        by_model = expected_errors(self.fit.estimate.item_probabilities)
         if self.check.calibration:
             summary = self.check.calibration.summary()
             interval = summary["expected_errors_low"], summary["expected_errors_high"]

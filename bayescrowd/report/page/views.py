@@ -1,7 +1,6 @@
 """The findings, cut to size and arranged for the templates."""
 
 import base64
-import io
 from typing import Any
 
 import numpy as np
@@ -9,14 +8,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bayescrowd.report import chain_plots, check_plots, comparison_plot, confusion_plot
+from bayescrowd.decisions.planning import abridged
+from bayescrowd.report import canvas, chain_plots, check_plots, comparison_plot, confusion_plot
 from bayescrowd.report.mistakes import confused_pairs, crowd_counts, row_shares
 from bayescrowd.report.page.findings import Findings
 from bayescrowd.results.fit import Fit
 
 # These keep the file to a few megabytes, whatever the size of the crowd.
 MOST_WORKERS, MOST_QUEUED, MOST_MAPPED_CLASSES, MOST_PAIRS = 5000, 200, 12, 10
-MOST_CLASS_SHARES, EVERY_PLAN_ROW_UP_TO, THEN_EVERY = 50, 10, 5
+MOST_CLASS_SHARES = 50
 VERDICTS = {"block": "Block", "need-more": "Need more", "keep": "Keep"}
 HABITS = {"guesser": "guesses", "consistently-wrong": "consistently wrong"}
 
@@ -93,12 +93,11 @@ def _queue(findings: Findings) -> View:
 
 def _plan(findings: Findings) -> View:
     table = findings.plan.table()
-    depth = table["labels_per_item"]
     return {
         "advice": findings.plan.advice() if findings.plan.target is not None else None,
         "target": findings.plan.target,
         "priced": findings.cost_per_label is not None,
-        "rows": _records(table[(depth <= EVERY_PLAN_ROW_UP_TO) | (depth % THEN_EVERY == 0)]),
+        "rows": _records(abridged(table)),
         "chart": _plan_chart(table, findings.plan.target),
         "now": findings.fit.labels.n_labels / findings.fit.labels.n_items,
     }
@@ -170,6 +169,4 @@ def _percents(shares: np.ndarray) -> list[Any]:
 
 
 def _picture(figure: Figure) -> str:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", metadata={"Software": None})
-    return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
+    return f"data:image/png;base64,{base64.b64encode(canvas.as_png(figure)).decode()}"

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.models.kernel import Tables
+from bayescrowd.models.simulation import pick
 from bayescrowd.results.checks.sample import Floats, Integers, Sample, sample_items
 from bayescrowd.results.tables import interval
 
@@ -94,15 +95,10 @@ def replicate_agreement(
 def _replicate(sample: Sample, tables: Tables, rng: np.random.Generator) -> Integers:
     """New labels from the same workers. Each item is drawn afresh, but keeps its gold class."""
     state, answer = np.asarray(tables.state), np.asarray(tables.answer)
-    drawn = _pick(np.broadcast_to(state.sum(1), (sample.n_items, len(state))), rng)
+    drawn = pick(np.broadcast_to(state.sum(1), (sample.n_items, len(state))), rng)
     true = np.where(sample.gold == NO_GOLD, drawn, sample.gold)
-    substate = _pick(state[true], rng)
-    return _pick(answer[sample.worker, true[sample.item], substate[sample.item]], rng)
-
-
-def _pick(weights: Floats, rng: np.random.Generator) -> Integers:
-    running = weights.cumsum(1)
-    return (running[:, :-1] < rng.random((len(running), 1)) * running[:, -1:]).sum(1)
+    substate = pick(state[true], rng)
+    return pick(answer[sample.worker, true[sample.item], substate[sample.item]], rng)
 
 
 def _measure(sample: Sample, label: Integers) -> tuple[Floats, Floats]:
