@@ -107,7 +107,7 @@ def write_plots(fit: "Fit", folder: Path, prob: float) -> None:
     figures = {"workers": plots.workers(fit, prob=prob), "confusion": plots.confusion(fit)}
     if fit.has_draws:
         figures |= {"trace": plots.trace(fit), "ranks": plots.ranks(fit)}
-    else:
+    elif fit.estimate.trace is not None:
         figures |= {"em_trace": plots.em_trace(fit)}
     for name, figure in figures.items():
         figure.savefig(folder / f"{name}.png")

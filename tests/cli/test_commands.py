@@ -75,6 +75,12 @@ def test_flags_reach_the_model_and_the_method(data, tmp_path):
     assert (tmp_path / "em_trace.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_plots_of_autos_point_fit_leave_out_the_trace_that_it_lacks(data, tmp_path):
+    flags = ["--model", "auto", "--method", "em", "--plots"]
+    assert command("fit", data / "labels.csv", "--out", tmp_path, *flags) == 0
+    assert {file.name for file in tmp_path.glob("*.png")} == {"workers.png", "confusion.png"}
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
