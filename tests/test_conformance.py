@@ -1,42 +1,12 @@
 """Every model with every method: recovery, gold, agreement between samplers, and storage."""
 
-from functools import cache
-
 import jax
 import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.models.catalogue import MODELS
+from tests.every_model import METHODS, N_GOLD, SHAPE, each_model, fitted, simulated
 from tests.reference import fit_quietly
-
-NAMES = [name for name in MODELS if name != "auto"]  # Auto is no generative model: tests/auto.
-METHODS = {
-    "em": bc.EM(),
-    "gibbs": bc.Gibbs(),
-    "nuts": bc.NUTS(chains=2, warmup=150, draws=250, max_tree_depth=6),
-}
-SHAPE = {"items": 600, "workers": 8, "classes": 3, "per_item": 6}
-PRIOR = {"prior_class": 10, "prior_diagonal": 6, "prior_off_diagonal": 1}
-N_GOLD = 60
-
-
-@cache
-def simulated(name):
-    return bc.simulate(model=MODELS[name](**PRIOR), seed=1, **SHAPE)
-
-
-@cache
-def fitted(name, method):
-    crowd = simulated(name)
-    return fit_quietly(
-        crowd.labels, MODELS[name](**PRIOR), METHODS[method], gold=crowd.truth[:N_GOLD]
-    )
-
-
-def each_model(*values):
-    """One model's tests share a process, and so its fits."""
-    return [pytest.param(name, *values, marks=pytest.mark.xdist_group(name)) for name in NAMES]
 
 
 @pytest.mark.parametrize(("name", "method"), [case for m in METHODS for case in each_model(m)])

@@ -1,0 +1,78 @@
+"""A program written against a release keeps working, and gets the same results."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.every_model import METHODS, each_model, fitted
+from tests.released import snapshot
+
+RELEASES = {
+    file.stem: json.loads(file.read_text()) for file in Path(__file__).parent.glob("*.json")
+}
+# EM may differ by rounding. A sampler may use other random numbers on another machine.
+ROUNDING = 1e-5
+MONTE_CARLO = {"items": 0.06, "predicted": 0.06, "confusion": 0.03, "members": ROUNDING}
+OTHER_MONTE_CARLO = 0.015
+
+
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return RELEASES[request.param]
+
+
+@pytest.fixture(scope="module")
+def outputs(tmp_path_factory):
+    return snapshot.outputs(tmp_path_factory.mktemp("outputs"))
+
+
+def test_every_name_takes_its_arguments_as_before(release):
+    now = snapshot.signatures()
+    assert release["signatures"].keys() <= now.keys()
+    for name, before in release["signatures"].items():
+        if before is None:
+            continue
+        positional = [each for each in before if each[1] != "KEYWORD_ONLY"]
+        assert now[name][: len(positional)] == positional, name
+        assert all(each in now[name] for each in before), name
+        assert all(each[2] is not None for each in now[name] if each not in before), name
+
+
+def test_every_command_takes_its_flags_as_before(release):
+    now = snapshot.flags()
+    for command, before in release["flags"].items():
+        assert before.items() <= now[command].items(), command
+        assert not any(
+            required for flag, (required, _) in now[command].items() if flag not in before
+        )
+
+
+def test_every_output_keeps_its_columns_and_keys(release, outputs):
+    for file, before in release["outputs"].items():
+        if file.endswith(".json"):
+            assert set(before) <= set(outputs[file]), file
+        else:
+            assert outputs[file][: len(before)] == before, file
+
+
+def assert_as_released(fit, before):
+    for name, values in snapshot.results(fit).items():
+        tolerance = MONTE_CARLO.get(name, OTHER_MONTE_CARLO) if fit.has_draws else ROUNDING
+        np.testing.assert_allclose(values, before[name], rtol=0, atol=tolerance, err_msg=name)
+
+
+@pytest.mark.parametrize(("name", "method"), [case for m in METHODS for case in each_model(m)])
+def test_each_model_and_method_gives_the_released_results(release, name, method):
+    if f"{name} {method}" not in release["results"]:
+        pytest.skip("the release did not have this model")
+    assert_as_released(fitted(name, method), release["results"][f"{name} {method}"])
+
+
+@pytest.mark.parametrize("method", snapshot.AUTO_METHODS)
+@pytest.mark.parametrize("crowd", snapshot.AUTO_CROWDS)
+def test_auto_gives_the_released_results(release, crowd, method):
+    assert_as_released(
+        snapshot.auto_fit(crowd, method), release["results"][f"auto {crowd} {method}"]
+    )
