@@ -1,10 +1,10 @@
 """The public names, for type checkers and editors. `__init__` loads them lazily."""
 
 from bayescrowd.api import fit
-from bayescrowd.checking.calibration import Calibration, calibrate
-from bayescrowd.checking.check import Check, check
-from bayescrowd.checking.models import compare_models
-from bayescrowd.checking.prior import prior_predictive
+from bayescrowd.checks.calibration import Calibration, calibrate
+from bayescrowd.checks.check import Check, check
+from bayescrowd.checks.prior import prior_predictive
+from bayescrowd.checks.ranking import compare_models
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.reading import read_labels
 from bayescrowd.decisions.deciding import Decisions, decide
@@ -18,9 +18,9 @@ from bayescrowd.models.auto import Auto
 from bayescrowd.models.class_conditional import ClassConditional
 from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.models.difficulty import Difficulty
-from bayescrowd.models.enumerated import numpyro_model
 from bayescrowd.models.one_coin import OneCoin
 from bayescrowd.models.pooled import Pooled
+from bayescrowd.models.program import numpyro_model
 from bayescrowd.models.simulation import Simulation, simulate
 from bayescrowd.models.spammer import Spammer
 from bayescrowd.models.subtypes import Subtypes

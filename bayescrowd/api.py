@@ -16,6 +16,7 @@ import jax
 import numpy as np
 
 from bayescrowd._version import __version__
+from bayescrowd.checks.shared_errors import misfit_warning
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.limits import check_size
 from bayescrowd.data.overlap import overlap_warnings
@@ -23,17 +24,16 @@ from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.files import FilePath
 from bayescrowd.inference.catalogue import choose_method
-from bayescrowd.inference.checkpoint import discard
+from bayescrowd.inference.convergence import judged
 from bayescrowd.inference.memory import check_memory
 from bayescrowd.inference.method import Estimate, Method, Problem
-from bayescrowd.inference.team import Team
 from bayescrowd.models.base import Model
 from bayescrowd.models.catalogue import choose_model
 from bayescrowd.options import whole_number
-from bayescrowd.results.checks.quick import misfit_warning
-from bayescrowd.results.convergence import judged
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import carry_over
+from bayescrowd.runtime.checkpoint import discard
+from bayescrowd.runtime.distributed.team import Team
 from bayescrowd.text import quoted
 
 

@@ -19,10 +19,10 @@ import numpy as np
 from harness import machine
 
 import bayescrowd as bc
-from bayescrowd.checking.calibration import calibrate
-from bayescrowd.checking.check import Check, predictive_checks
+from bayescrowd.checks.calibration import calibrate
+from bayescrowd.checks.check import Check, predictive_checks
+from bayescrowd.checks.shared_errors import misfit_warning, shared_errors
 from bayescrowd.data.gold import with_gold
-from bayescrowd.results.checks.quick import misfit_warning, shared_errors
 
 DESIGNS = (
     {"items": 300, "workers": 20, "classes": 3, "per_item": 5},

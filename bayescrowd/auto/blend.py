@@ -11,7 +11,7 @@ from bayescrowd.auto.population import CONCENTRATION
 from bayescrowd.auto.selection import Selection
 from bayescrowd.data.labels import Labels
 from bayescrowd.inference.method import Arrays
-from bayescrowd.models.kernel import Tables
+from bayescrowd.kernel.tiled import Tables
 
 MOST_SUBSTATES, MOST_TABLE_CELLS = 4, 2**25
 CELLS_AT_ONCE = 2**21

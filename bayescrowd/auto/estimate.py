@@ -15,7 +15,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.inference.gibbs import Gibbs
 from bayescrowd.inference.method import Estimate, Method, Problem
-from bayescrowd.inference.progress import progress_bar
+from bayescrowd.runtime.progress import progress_bar
 
 
 def fit_auto(problem: Problem, method: Method) -> Estimate:

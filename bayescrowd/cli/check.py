@@ -11,8 +11,8 @@ from bayescrowd.files import check_writable, staged
 from bayescrowd.options import probability
 
 if TYPE_CHECKING:
-    from bayescrowd.checking.calibration import Calibration
-    from bayescrowd.checking.check import Check
+    from bayescrowd.checks.calibration import Calibration
+    from bayescrowd.checks.check import Check
     from bayescrowd.results.fit import Fit
 
 PAIRS_SHOWN = 5
@@ -28,8 +28,8 @@ def check(
 ) -> None:
     """Check whether the model fits the labels, and with gold, recalibrate its confidence."""
     probability(prob, "--prob")
-    from bayescrowd.checking import check as checking
-    from bayescrowd.checking.models import compare_models, need_same_labels
+    from bayescrowd.checks import check as checking
+    from bayescrowd.checks.ranking import compare_models, need_same_labels
     from bayescrowd.data.writing import write_csv
     from bayescrowd.results.storage import load
 
@@ -59,7 +59,7 @@ def check(
 
 def calibrate_into(fit: "Fit", folder: Path, prob: float) -> list[str]:
     """For `fit --gold`: write `CALIBRATION_FILES` if there is enough gold, and give what to say."""
-    from bayescrowd.checking.calibration import calibrate, sentences, why_no_calibration
+    from bayescrowd.checks.calibration import calibrate, sentences, why_no_calibration
 
     if why_no_calibration(fit):
         return []
@@ -85,7 +85,7 @@ def _write(result: "Check", folder: Path) -> None:
 
 
 def _write_calibration(calibration: "Calibration", folder: Path) -> None:
-    from bayescrowd.checking.calibration import item_pieces
+    from bayescrowd.checks.calibration import item_pieces
     from bayescrowd.data.writing import write_csv
 
     items, table = CALIBRATION_FILES
@@ -94,7 +94,7 @@ def _write_calibration(calibration: "Calibration", folder: Path) -> None:
 
 
 def _print_figures(result: "Check") -> None:
-    from bayescrowd.checking.calibration import sentences
+    from bayescrowd.checks.calibration import sentences
 
     skipped = result.skipped
     if "agreement" not in skipped:

@@ -43,7 +43,7 @@ def fit(
             return
         labels = source.read()
         from bayescrowd import api
-        from bayescrowd.inference.checkpoint import discard
+        from bayescrowd.runtime.checkpoint import discard
 
         model, (method,) = settings.build_model(), settings.build_methods(settings.method)
         scale.note_start(checkpoint, keeps_one=model.name != "auto")

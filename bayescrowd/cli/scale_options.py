@@ -11,12 +11,12 @@ import typer
 from platformdirs import user_state_path
 
 from bayescrowd.errors import InputError
-from bayescrowd.inference.addresses import Host
 from bayescrowd.options import whole_number
+from bayescrowd.runtime.distributed.addresses import Host
 from bayescrowd.text import for_terminal
 
 if TYPE_CHECKING:
-    from bayescrowd.inference.team import Team
+    from bayescrowd.runtime.distributed.team import Team
 
 SUFFIX = ".bayescrowd-checkpoint"
 
@@ -54,7 +54,7 @@ class Scale:
     def team(self) -> "Team | None":
         if self.processes == 1:
             return None
-        from bayescrowd.inference.team import Team
+        from bayescrowd.runtime.distributed.team import Team
 
         if self.coordinator is None or self.process_id is None:
             return Team(self.processes)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
 
-from bayescrowd.decisions.outlook import Integers
-from bayescrowd.decisions.rehearsal import Rehearsal
+from bayescrowd.decisions.next_label import Integers
+from bayescrowd.decisions.subsampling import Rehearsal
 
 WAYS, STARTS = ("queue", "even"), ("now", "scratch")
 THRESHOLDS = 200

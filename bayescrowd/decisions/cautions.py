@@ -3,9 +3,9 @@
 import warnings
 from collections.abc import Iterable
 
+from bayescrowd.checks.shared_errors import misfit_warning
 from bayescrowd.data.overlap import overlap_warnings
 from bayescrowd.errors import BayescrowdWarning, InputError
-from bayescrowd.results.checks.quick import misfit_warning
 from bayescrowd.results.fit import Fit
 
 

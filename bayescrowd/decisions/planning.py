@@ -10,10 +10,10 @@ from scipy.special import expit, logit, ndtri
 
 from bayescrowd.decisions.buying import LEAST_REAL_SHARE, cheapest_ways, curve
 from bayescrowd.decisions.cautions import cautions, check_is_fit, emit
-from bayescrowd.decisions.outlook import Integers
-from bayescrowd.decisions.promise import promised_accuracy
+from bayescrowd.decisions.model_accuracy import promised_accuracy
+from bayescrowd.decisions.next_label import Integers
 from bayescrowd.decisions.referee import Referee
-from bayescrowd.decisions.rehearsal import Rehearsal, Sample, rehearse
+from bayescrowd.decisions.subsampling import Rehearsal, Sample, rehearse
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability, whole_number
 from bayescrowd.results.fit import Fit

@@ -11,9 +11,9 @@ from bayescrowd.data.classes import with_classes
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.data.reading import read_labels
 from bayescrowd.decisions.cautions import cautions, check_is_fit, emit
-from bayescrowd.decisions.outlook import TINY
+from bayescrowd.decisions.next_label import TINY
 from bayescrowd.inference.method import Estimate
-from bayescrowd.models.kernel import Tables
+from bayescrowd.kernel.tiled import Tables
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.predictive import blend_scores, is_blend, table_draws

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.data.labels import NO_GOLD, Labels
-from bayescrowd.decisions.outlook import TINY, Integers, Outlook
+from bayescrowd.decisions.next_label import TINY, Integers, Outlook
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.tables import Floats
 

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from bayescrowd.data.labels import NO_GOLD, Labels
-from bayescrowd.decisions.habits import habits
-from bayescrowd.decisions.outlook import Integers
+from bayescrowd.decisions.informedness import habits
+from bayescrowd.decisions.next_label import Integers
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import answers_so_far

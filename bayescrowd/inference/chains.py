@@ -13,16 +13,17 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from bayescrowd.errors import InputError
-from bayescrowd.inference import sharding, starts
+from bayescrowd.inference import starts
 from bayescrowd.inference.method import Arrays, Estimate
 from bayescrowd.inference.orientation import better_order, pooled_answers
 from bayescrowd.inference.recorder import Recorder
 from bayescrowd.inference.tiled import Site, Task, TiledMethod
+from bayescrowd.kernel.tiled import Tables
+from bayescrowd.kernel.tiles import Tiles
 from bayescrowd.models.base import Model, Parameters
-from bayescrowd.models.kernel import Tables
 from bayescrowd.models.priors import Prior
-from bayescrowd.models.tiles import Tiles
 from bayescrowd.options import whole_number
+from bayescrowd.runtime import sharding
 
 # A block is the draws that a chain makes between two returns to Python.
 MOST_BLOCK_DRAWS, MOST_BLOCK_CELLS, MOST_BLOCK_WORK = 125, 2**22, 50_000_000

@@ -13,16 +13,17 @@ from jax.sharding import Mesh
 from numpy.typing import NDArray
 
 from bayescrowd.errors import InputError
-from bayescrowd.inference import sharding, squarem, starts
+from bayescrowd.inference import squarem, starts
 from bayescrowd.inference.method import Estimate
 from bayescrowd.inference.orientation import better_order
-from bayescrowd.inference.threads import available_cores
 from bayescrowd.inference.tiled import Site, Task, TiledMethod
+from bayescrowd.kernel.tiled import Tables
+from bayescrowd.kernel.tiles import Tiles
 from bayescrowd.models.base import Model, Parameters, history_log_density, with_history
-from bayescrowd.models.kernel import Tables
 from bayescrowd.models.priors import Prior
-from bayescrowd.models.tiles import Tiles
 from bayescrowd.options import whole_number
+from bayescrowd.runtime import sharding
+from bayescrowd.runtime.threads import available_cores
 
 MOST_RESTARTS = 32
 RESTART_WORK = 2_000_000  # All restarts together cost about as much as one on this many labels.

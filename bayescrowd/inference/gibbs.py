@@ -11,16 +11,16 @@ import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh
 
-from bayescrowd.inference import sharding
 from bayescrowd.inference.chains import Sampler, Stepper, record_block
 from bayescrowd.inference.method import Arrays
 from bayescrowd.inference.mixing import measure_mixing
 from bayescrowd.inference.tiled import Task
+from bayescrowd.kernel.tiles import Tiles
+from bayescrowd.kernel.variates import subkey
 from bayescrowd.models.base import Model, Parameters, with_history
-from bayescrowd.models.draws import subkey
 from bayescrowd.models.priors import Prior
-from bayescrowd.models.tiles import Tiles
 from bayescrowd.options import whole_number
+from bayescrowd.runtime import sharding
 
 LEAST_WARMUP_TO_MEASURE = 100
 # Effective draws for each one kept, in the slowest accuracy. Confusion entries mix more slowly.

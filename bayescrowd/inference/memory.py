@@ -10,7 +10,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.inference.chains import Sampler
 from bayescrowd.inference.method import Method, Problem
 from bayescrowd.inference.recorder import storage_plan
-from bayescrowd.inference.threads import available_cores
+from bayescrowd.runtime.threads import available_cores
 from bayescrowd.text import quoted
 
 SETTING = "BAYESCROWD_MEMORY"

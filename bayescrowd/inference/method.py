@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.data.labels import Labels
-from bayescrowd.inference.team import Team
 from bayescrowd.models.base import Model
 from bayescrowd.models.priors import Prior
+from bayescrowd.runtime.distributed.team import Team
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescrowd.inference.threads import in_parallel
+from bayescrowd.runtime.threads import in_parallel
 
 CELLS_AT_ONCE = 2**17
 TAILS = (0.05, 0.95)

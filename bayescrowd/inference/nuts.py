@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from bayescrowd.inference.chains import Sampler, Stepper
 from bayescrowd.inference.tiled import Task
-from bayescrowd.models.tiles import Tiles
+from bayescrowd.kernel.tiles import Tiles
 from bayescrowd.options import probability, whole_number
 
 

@@ -18,13 +18,13 @@ from numpyro.infer.util import potential_energy
 
 from bayescrowd.inference.chains import Stepper, record_block
 from bayescrowd.inference.tiled import Task
+from bayescrowd.kernel.differentiable import Observed, observe
+from bayescrowd.kernel.tiled import item_posterior
+from bayescrowd.kernel.tiles import Tiles
 from bayescrowd.models.base import Draw, Model, Parameters
-from bayescrowd.models.enumerated import crowd
-from bayescrowd.models.evidence import Observed, observe
-from bayescrowd.models.kernel import item_posterior
 from bayescrowd.models.priors import Prior
+from bayescrowd.models.program import crowd
 from bayescrowd.models.simplex import StickBreaking
-from bayescrowd.models.tiles import Tiles
 
 
 class Settings(NamedTuple):

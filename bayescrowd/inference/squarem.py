@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from bayescrowd.models.kernel import Tables
+from bayescrowd.kernel.tiled import Tables
 
 GROWTH = 4.0
 

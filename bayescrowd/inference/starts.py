@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.data.labels import NO_GOLD, Labels
-from bayescrowd.models.kernel import Tables
-from bayescrowd.models.tiles import label_cells
+from bayescrowd.kernel.tiled import Tables
+from bayescrowd.kernel.tiles import label_cells
 
 Counts = tuple[NDArray[np.float64], NDArray[np.float64]]  # [class] and [worker, class, label]
 

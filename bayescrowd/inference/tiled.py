@@ -14,16 +14,17 @@ from numpy.typing import NDArray
 
 from bayescrowd._version import __version__
 from bayescrowd.data.labels import Labels
-from bayescrowd.inference import sharding, starts
-from bayescrowd.inference.checkpoint import Checkpoint, Fingerprint
+from bayescrowd.inference import starts
 from bayescrowd.inference.method import Estimate, Method, Problem, by_class
-from bayescrowd.inference.peers import Peers
-from bayescrowd.inference.progress import progress_bar
-from bayescrowd.inference.threads import in_parallel
+from bayescrowd.kernel.tiles import Tiles, deal, lay_out, undeal
 from bayescrowd.models.base import Model
 from bayescrowd.models.catalogue import MODELS
 from bayescrowd.models.priors import Prior
-from bayescrowd.models.tiles import Tiles, deal, lay_out, undeal
+from bayescrowd.runtime import sharding
+from bayescrowd.runtime.checkpoint import Checkpoint, Fingerprint
+from bayescrowd.runtime.peers import Peers
+from bayescrowd.runtime.progress import progress_bar
+from bayescrowd.runtime.threads import in_parallel
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The models, and the likelihood kernel that they share."""
+"""What a model is, and one file for each model."""

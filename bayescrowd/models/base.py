@@ -19,9 +19,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
+from bayescrowd.kernel.tiled import Tables, across_last, safe_log
+from bayescrowd.kernel.variates import dirichlets, jax_key, subkey
 from bayescrowd.models import priors
-from bayescrowd.models.draws import dirichlets, jax_key, subkey
-from bayescrowd.models.kernel import Tables, across_last, safe_log
 from bayescrowd.models.priors import Prior
 
 Parameters = dict[str, Array]

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from jax import Array
 
+from bayescrowd.kernel.tiled import Tables
 from bayescrowd.models.base import (
     Model,
     Parameters,
@@ -13,7 +14,6 @@ from bayescrowd.models.base import (
     per_worker,
     right_and_wrong,
 )
-from bayescrowd.models.kernel import Tables
 from bayescrowd.models.priors import Prior
 
 

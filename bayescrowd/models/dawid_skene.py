@@ -5,13 +5,13 @@ from typing import ClassVar
 
 from jax import Array
 
+from bayescrowd.kernel.tiled import Tables
 from bayescrowd.models.base import (
     Model,
     Parameters,
     Split,
     per_worker,
 )
-from bayescrowd.models.kernel import Tables
 from bayescrowd.models.priors import Prior
 
 

@@ -6,13 +6,13 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jax import Array
 
+from bayescrowd.kernel.tiled import Tables
 from bayescrowd.models.base import (
     Model,
     Parameters,
     Split,
     per_worker,
 )
-from bayescrowd.models.kernel import Tables
 from bayescrowd.models.priors import Prior
 
 # For easy, hard and baffling items: how often the item overrides a worker's own skill, and the

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
+from bayescrowd.kernel.tiled import Tables
+from bayescrowd.kernel.variates import log_gamma, normals, open_uniforms, random_bits
 from bayescrowd.models.base import Draw, Parameters, normalise
 from bayescrowd.models.dawid_skene import DawidSkene
-from bayescrowd.models.draws import log_gamma, normals, open_uniforms, random_bits
-from bayescrowd.models.kernel import Tables
 from bayescrowd.models.priors import Prior
 
 # The pool's prior has shape STRENGTH × β and this rate: centred on a few times β, and wide.

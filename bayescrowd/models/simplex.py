@@ -13,7 +13,7 @@ from jax import Array, lax
 from numpyro.distributions import biject_to, constraints
 from numpyro.distributions.transforms import StickBreakingTransform
 
-from bayescrowd.models.kernel import MOST_UNROLLED
+from bayescrowd.kernel.tiled import MOST_UNROLLED
 
 
 class StickBreaking(StickBreakingTransform):

@@ -6,6 +6,7 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jax import Array
 
+from bayescrowd.kernel.tiled import Tables
 from bayescrowd.models.base import (
     Model,
     Parameters,
@@ -13,7 +14,6 @@ from bayescrowd.models.base import (
     per_worker,
     right_and_wrong,
 )
-from bayescrowd.models.kernel import Tables
 from bayescrowd.models.priors import Prior
 
 HABIT_CONCENTRATION = 2.0

@@ -7,13 +7,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from bayescrowd.errors import InputError
+from bayescrowd.kernel.tiled import Tables
 from bayescrowd.models.base import (
     Model,
     Parameters,
     Split,
     per_worker,
 )
-from bayescrowd.models.kernel import Tables
 from bayescrowd.models.priors import Prior
 
 SHARE_CONCENTRATION = 2.0

@@ -7,15 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayescrowd.checking.calibration import Calibration, sentences
-from bayescrowd.checking.check import Check
-from bayescrowd.checking.prior import prior_agreement
+from bayescrowd.checks.agreement import Agreement
+from bayescrowd.checks.calibration import Calibration, sentences
+from bayescrowd.checks.check import Check
+from bayescrowd.checks.loo import Loo
+from bayescrowd.checks.prior import prior_agreement
 from bayescrowd.errors import InputError
 from bayescrowd.models.base import Model
 from bayescrowd.options import probability
 from bayescrowd.report import canvas
-from bayescrowd.results.checks.agreement import Agreement
-from bayescrowd.results.checks.loo import Loo
 
 MOST_PAIRS_DRAWN, MOST_PAIRS_NAMED = 3000, 3
 

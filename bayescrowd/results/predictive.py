@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from bayescrowd.auto.blend import Blend
 from bayescrowd.data.labels import Labels
 from bayescrowd.inference.method import UNTHINNED
+from bayescrowd.kernel.tiled import Tables
 from bayescrowd.models.base import Model, Parameters
-from bayescrowd.models.kernel import Tables
 from bayescrowd.results.fit import Fit
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 from crowdkit.aggregation import DawidSkene
 
 import bayescrowd as bc
-from bayescrowd.models.tiles import lay_out
+from bayescrowd.kernel.tiles import lay_out
 
 SHORT, ROUNDS, OUR_REPEATS = 2, 2, 4
 LONG, LONG_ON_MILLIONS = 52, 22

@@ -5,7 +5,7 @@ import pytest
 
 from bayescrowd.cli.app import run
 from bayescrowd.data.writing import write_csv
-from tests.checking.crowds import quiet_fit, with_hard_items
+from tests.checks.crowds import quiet_fit, with_hard_items
 
 
 def saved(fit, folder):

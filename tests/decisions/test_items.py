@@ -6,7 +6,7 @@ import pytest
 import bayescrowd as bc
 from bayescrowd.data.labels import select
 from bayescrowd.decisions import relabel
-from bayescrowd.decisions.outlook import Outlook, error_correlation
+from bayescrowd.decisions.next_label import Outlook, error_correlation
 from bayescrowd.decisions.training import abstentions
 from tests.decisions.crowds import draw_crowd, even_confusion, exact_posterior, oracle_fit
 

@@ -4,7 +4,7 @@ from scipy import stats
 
 import bayescrowd as bc
 from bayescrowd.data.labels import select
-from bayescrowd.decisions.habits import habits
+from bayescrowd.decisions.informedness import habits
 from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
 
 RIGHT, WRONG = np.array([[20, 95, 33, 28], [30, 5, 17, 22]])

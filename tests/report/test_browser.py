@@ -7,7 +7,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.report.page.writing import render, write_report
-from tests.checking.crowds import quiet_fit
+from tests.checks.crowds import quiet_fit
 from tests.report.awkward import CONTROL, CONTROL_SHOWN, NAMES, renamed
 
 sync_api = pytest.importorskip("playwright.sync_api", reason="needs the playwright package")

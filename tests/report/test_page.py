@@ -10,7 +10,7 @@ from bayescrowd.data.labels import select
 from bayescrowd.report.page import views
 from bayescrowd.report.page.findings import default_bar
 from bayescrowd.report.page.writing import percent, write_report
-from tests.checking.crowds import quiet_fit, with_hard_items
+from tests.checks.crowds import quiet_fit, with_hard_items
 
 QUICK = bc.EM(restarts=2)
 

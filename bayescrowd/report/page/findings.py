@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bayescrowd.checking.check import Check, check
-from bayescrowd.checking.refit import refit
+from bayescrowd.checks.check import Check, check
+from bayescrowd.checks.refit import refit
 from bayescrowd.data.overlap import overlap_warnings
 from bayescrowd.decisions.deciding import Decisions, decide
 from bayescrowd.decisions.planning import Plan, plan

@@ -1,0 +1,1 @@
+"""Does the model fit the labels, and does its confidence match gold?"""

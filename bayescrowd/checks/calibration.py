@@ -1,0 +1,199 @@
+"""Holding a fit's confidence to gold, and mending it.
+
+A fit is told its gold items' classes, so it is certain of them and they have taught it about the
+workers. To judge it fairly, it is made again with each fold of the gold hidden.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv, pdtrc
+
+from bayescrowd.checks.recalibration import Recalibration
+from bayescrowd.checks.refit import need_fit, problem_of, refit
+from bayescrowd.checks.sample import Floats, Integers
+from bayescrowd.checks.shared_errors import misfit_warning
+from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.errors import InputError
+from bayescrowd.inference.em import EM
+from bayescrowd.inference.gibbs import Gibbs
+from bayescrowd.inference.method import Estimate, Method
+from bayescrowd.options import probability
+from bayescrowd.results import tables
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.predictive import is_blend
+from bayescrowd.results.scores import expected_errors, log_loss
+from bayescrowd.text import counted
+
+LEAST_GOLD = 20
+MOST_GOLD_CELLS, LEAST_GOLD_USED = 20_000, 500  # gold items × classes that the curve is fitted to
+FOLDS, FOLDS_IF_SLOW = 5, 2
+SLOW_WORK, BLEND_WORK = 100_000, 20  # Auto costs about this many plain fits.
+SHORT_RUN = Gibbs(chains=2, warmup=200, draws=200)  # Enough for a mean.
+EDGES = np.array([0, 0.6, 0.8, 0.9, 0.99, 1])
+SURPRISING, LEAST_RATIO = 0.001, 1.5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration:
+    """The result of `calibrate`. Its fields are internal."""
+
+    fit: Fit
+    prob: float
+    folds: int
+    gold: pd.DataFrame  # one row for each gold item, judged while hidden
+    probabilities: Floats  # [item, class]
+    error_draws: Integers  # how many of the other items are wrong
+
+    @property
+    def expected_errors(self) -> float:
+        """How many of the items without gold are wrong, by the recalibrated probabilities."""
+        return expected_errors(self.probabilities)
+
+    @property
+    def overconfident(self) -> bool:
+        """Whether the fit got far more hidden gold items wrong than it expected to."""
+        wrong, expected = (~self.gold["right"]).sum(), (1 - self.gold["model_confidence"]).sum()
+        return bool(wrong > LEAST_RATIO * expected and pdtrc(wrong - 1, expected) < SURPRISING)
+
+    def items(self) -> pd.DataFrame:
+        """Like `Fit.items`, with recalibrated probabilities. The labels are the same."""
+        return tables.items(self.fit.labels, self._estimate())
+
+    def table(self) -> pd.DataFrame:
+        """Confidence against accuracy on hidden gold items, for the model and once recalibrated."""
+        pieces = []
+        for source in ("model", "recalibrated"):
+            confidence = self.gold[f"{source}_confidence"]
+            band = np.searchsorted(EDGES[1:-1], confidence, side="right")
+            n, right = (np.bincount(band, weights) for weights in (None, self.gold["right"]))
+            used = np.flatnonzero(n)
+            n, right = n[used], right[used]
+            low, high = betaincinv(right + 0.5, n - right + 0.5, self._tails()[:, None])  # Jeffreys
+            columns = {
+                "source": source,
+                "confidence_from": EDGES[used],
+                "confidence_to": EDGES[used + 1],
+                "n_items": n,
+                "confidence": np.bincount(band, confidence)[used] / n,
+                "accuracy": right / n,
+                "accuracy_low": np.where(right == 0, 0, low),
+                "accuracy_high": np.where(right == n, 1, high),
+            }
+            pieces.append(pd.DataFrame(columns))
+        return pd.concat(pieces, ignore_index=True)
+
+    def summary(self) -> dict[str, Any]:
+        """What `check.json` holds under `calibration`."""
+        low, high = np.quantile(self.error_draws, self._tails())
+        return {
+            "n_gold": len(self.gold),
+            "folds": self.folds,
+            "gold_errors": int((~self.gold["right"]).sum()),
+            "model_gold_errors": float((1 - self.gold["model_confidence"]).sum()),
+            "overconfident": self.overconfident,
+            "log_loss": {
+                source: log_loss(self.gold[f"{source}_p"]) for source in ("model", "recalibrated")
+            },
+            "n_other_items": int((self.fit.labels.gold == NO_GOLD).sum()),
+            "model_expected_errors": expected_errors(self.fit.estimate.item_probabilities),
+            "expected_errors": self.expected_errors,
+            "expected_errors_low": float(low),
+            "expected_errors_high": float(high),
+            "prob": self.prob,
+        }
+
+    def __repr__(self) -> str:
+        return f"Calibration({' '.join(sentences(self))})"
+
+    def _estimate(self) -> Estimate:
+        return replace(self.fit.estimate, item_probabilities=self.probabilities)
+
+    def _tails(self) -> Floats:
+        return np.array([1 - self.prob, 1 + self.prob]) / 2
+
+
+def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
+    """Cross-validate a fit's confidence on its gold items, and recalibrate the other items.
+
+    The gold items should be a random sample, 20 or more. `prob` is the mass of the intervals.
+    """
+    need_fit(fit, "calibrate")
+    probability(prob, "prob")
+    if reason := why_no_calibration(fit):
+        raise InputError(reason)
+    labels, rng = fit.labels, np.random.default_rng(fit.seed)
+    known = rng.permutation(np.flatnonzero(labels.gold != NO_GOLD))
+    work = problem_of(fit).work * (BLEND_WORK if is_blend(fit) else 1)
+    folds = FOLDS if work <= SLOW_WORK else FOLDS_IF_SLOW
+    hidden = hidden_probabilities(fit, known, folds)
+
+    used = max(MOST_GOLD_CELLS // labels.n_classes, LEAST_GOLD_USED)
+    known, hidden = known[:used], hidden[:used]
+    true, per_item = labels.gold[known], labels.per_item()
+    curve = Recalibration.learn(hidden, per_item[known], true, misfit_warning(fit) is not None)
+    confidence, given = curve.left_out()
+    gold = pd.DataFrame(
+        {
+            "item": labels.item_ids.take(known),
+            "right": hidden.argmax(1) == true,
+            "model_confidence": hidden.max(1),
+            "model_p": hidden[np.arange(len(known)), true],
+            "recalibrated_confidence": confidence,
+            "recalibrated_p": given,
+        }
+    )
+    mended, others = fit.estimate.item_probabilities.copy(), labels.gold == NO_GOLD
+    mended[others], errors = curve.apply(mended[others], per_item[others])
+    rates = np.repeat(errors, 100) / max(others.sum(), 1)
+    return Calibration(fit, prob, folds, gold, mended, rng.binomial(others.sum(), rates))
+
+
+def why_no_calibration(fit: Fit) -> str | None:
+    n_gold = int((fit.labels.gold != NO_GOLD).sum())
+    if n_gold >= LEAST_GOLD:
+        return None
+    return (
+        f"Calibration needs {LEAST_GOLD} gold items or more, and this fit has {n_gold}. "
+        "Fit again with --gold (gold= in Python); about 100 random items are enough."
+    )
+
+
+def hidden_probabilities(fit: Fit, known: Integers, folds: int) -> Floats:
+    """Each known item's class probabilities, from a fit that had its labels but not its class."""
+    hidden, method = np.empty((len(known), fit.labels.n_classes)), _method(fit)
+    for fold in range(folds):
+        part, gold = slice(fold, None, folds), fit.labels.gold.copy()
+        gold[known[part]] = NO_GOLD
+        estimate = refit(fit, method, labels=replace(fit.labels, gold=gold))
+        hidden[part] = estimate.item_probabilities[known[part]]
+    return hidden
+
+
+def item_pieces(calibration: Calibration) -> Iterator[pd.DataFrame]:
+    return tables.item_pieces(calibration.fit.labels, calibration._estimate())
+
+
+def sentences(calibration: Calibration) -> list[str]:
+    summary = calibration.summary()
+    on_gold = (
+        f"With their classes hidden, {summary['gold_errors']:,} of "
+        f"{counted(summary['n_gold'], 'gold item')} came out wrong, where the model expected "
+        f"{summary['model_gold_errors']:,.1f}."
+    )
+    on_others = (
+        f"Recalibrated on gold, expect about {summary['expected_errors']:,.0f} of the other "
+        f"{counted(summary['n_other_items'], 'item')} to be wrong ({100 * calibration.prob:g}% "
+        f"interval {summary['expected_errors_low']:,.0f} to {summary['expected_errors_high']:,.0f}"
+        f"); the model alone says {summary['model_expected_errors']:,.0f}."
+    )
+    return [on_gold, on_others] if summary["n_other_items"] else [on_gold]
+
+
+def _method(fit: Fit) -> Method:
+    if is_blend(fit):
+        return EM()  # Auto's item probabilities do not come from its draws.
+    return SHORT_RUN if fit.has_draws else fit.method

@@ -1,0 +1,205 @@
+"""Every check of one fit, and the verdict."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from bayescrowd.checks import findings
+from bayescrowd.checks.agreement import NO_PAIRS, REPLICATES, Agreement, replicate_agreement
+from bayescrowd.checks.calibration import Calibration, calibrate, sentences, why_no_calibration
+from bayescrowd.checks.collapse import collapse_warning
+from bayescrowd.checks.findings import Finding
+from bayescrowd.checks.loo import Loo, loo, why_no_loo
+from bayescrowd.checks.pairs import LEAST_COMMON, Pairs, compare_pairs
+from bayescrowd.checks.refit import need_fit
+from bayescrowd.checks.sensitivity import sensitivity
+from bayescrowd.checks.shared_errors import LEAST_ITEMS, SharedErrors, describe, shared_errors
+from bayescrowd.errors import InputError
+from bayescrowd.options import probability
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.predictive import is_blend, kept_draws, table_draws
+
+PAIRS_IN_SUMMARY = 10
+MOST_TABLE_CELLS, LEAST_DRAWS = 200_000_000, 4
+ROUGH_BLEND = (
+    "Crowds drawn from auto do not agree quite as this one does. Auto discounts shared errors "
+    "instead of modelling them, so that is not counted as misfit. Gold can test its confidence."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check:
+    """The result of `check`.
+
+    `skipped` says why each check that could not run did not; asking for its table raises that.
+    `calibration` is None without gold. The fields that start with an underscore are internal.
+    """
+
+    fit: Fit
+    prob: float
+    skipped: Mapping[str, str]
+    calibration: Calibration | None
+    _shared: SharedErrors | None
+    _agreement: Agreement | None
+    _pairs: Pairs
+    _loo: Loo | None
+    _sensitivity: pd.DataFrame | None
+
+    @property
+    def misfit(self) -> bool:
+        return bool(self.reasons)
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why the model does not fit. Empty if no check found that it does not."""
+        return [finding.text for finding in self._findings if finding.misfit]
+
+    @property
+    def notes(self) -> list[str]:
+        """What else deserves attention."""
+        return [finding.text for finding in self._findings if not finding.misfit]
+
+    def agreement(self) -> pd.DataFrame:
+        """Four summaries of agreement within items, beside the model's replicates."""
+        return self._need(self._agreement, "agreement").statistics(self.prob)
+
+    def items(self) -> pd.DataFrame:
+        """Each sampled item's agreement beside the expected one, the most disputed first."""
+        return self._need(self._agreement, "agreement").by_item.copy()
+
+    def pairs(self) -> pd.DataFrame:
+        """Pairs of workers with ten items in common, the most suspect first."""
+        return self._pairs.table.copy()
+
+    def loo(self) -> pd.DataFrame:
+        """Each sampled item's leave-one-out log density and Pareto k. Needs draws."""
+        return self._need(self._loo, "loo").by_item.copy()
+
+    def sensitivity(self) -> pd.DataFrame:
+        """What changes under four other priors."""
+        return self._need(self._sensitivity, "sensitivity").copy()
+
+    def summary(self) -> dict[str, Any]:
+        """What `check.json` holds. A check that was skipped is null."""
+        shared, pairs = self._shared, self._pairs
+        copying = pairs.table.loc[pairs.table["copying"], ["worker_a", "worker_b"]]
+        return {
+            "misfit": self.misfit,
+            "reasons": self.reasons,
+            "notes": self.notes,
+            "skipped": dict(self.skipped),
+            "model": self.fit.model.name,
+            "method": self.fit.method.name,
+            "prob": self.prob,
+            "shared_errors": shared and {"found": shared.found} | vars(shared),
+            "agreement": self._agreement and _records(self.agreement()),
+            "pairs": {
+                "n_tested": pairs.n_tested,
+                "n_excessive": int(pairs.table["excessive"].sum()),
+                "copying": copying.to_numpy().tolist(),
+                "most_suspect": _records(pairs.table.head(PAIRS_IN_SUMMARY)),
+            },
+            "loo": self._loo and self._loo.summary(),
+            "sensitivity": None if self._sensitivity is None else _records(self._sensitivity),
+            "calibration": self.calibration and self.calibration.summary(),
+        }
+
+    def __repr__(self) -> str:
+        return "\n".join(verdict(self))
+
+    @cached_property
+    def _findings(self) -> list[Finding]:
+        found = [Finding(True, text) for text in [collapse_warning(self.fit)] if text]
+        found += findings.about_copying(self._pairs)
+        replicated = list(self._from_replicates())
+        found += [Finding(False, ROUGH_BLEND)] if replicated and is_blend(self.fit) else replicated
+        if self.calibration and self.calibration.overconfident:
+            advice = " Its confidence is too high: use the recalibrated probabilities."
+            found.append(Finding(True, sentences(self.calibration)[0] + advice))
+        found += findings.about_twins(self._pairs)
+        if self._loo:
+            found += findings.about_loo(self._loo)
+        if self._sensitivity is not None:
+            found += findings.about_sensitivity(self._sensitivity)
+        if not self.fit.converged:
+            found.append(Finding(False, "The fit did not converge, so these checks are rough."))
+        return found
+
+    def _from_replicates(self) -> Iterator[Finding]:
+        if self._shared and self._shared.found:
+            yield Finding(True, describe(self._shared, self.fit))
+        if self._agreement:
+            yield from findings.about_agreement(self._agreement, self.prob)
+        yield from findings.about_pairs(self._pairs)
+
+    def _need(self, result: Any, name: str) -> Any:
+        if result is None:
+            raise InputError(self.skipped[name])
+        return result
+
+
+def check(fit: Fit, *, prob: float = 0.9) -> Check:
+    """Does the model fit the labels? Runs every check that this fit allows.
+
+    The fit's seed fixes the result. `prob` is the mass of the intervals, and moves no verdict.
+    """
+    need_fit(fit, "check")
+    probability(prob, "prob")
+    shared = None if is_blend(fit) else shared_errors(fit)
+    agreement, pairs = predictive_checks(fit)
+    auto = is_blend(fit)
+    few = f"The test for shared errors needs {LEAST_ITEMS} items with two labels or more."
+    reasons = {
+        "shared_errors": "Auto measures shared errors itself." if auto else not shared and few,
+        "agreement": not agreement and NO_PAIRS,
+        "pairs": not pairs.n_tested and f"No two workers have {LEAST_COMMON} items in common.",
+        "loo": why_no_loo(fit),
+        "sensitivity": auto and "Auto learns its priors, so there is none to vary.",
+        "calibration": why_no_calibration(fit),
+    }
+    skipped = {name: reason for name, reason in reasons.items() if isinstance(reason, str)}
+    return Check(
+        fit,
+        prob,
+        skipped,
+        None if "calibration" in skipped else calibrate(fit, prob=prob),
+        shared,
+        agreement,
+        pairs,
+        None if "loo" in skipped else loo(fit),
+        None if "sensitivity" in skipped else sensitivity(fit),
+    )
+
+
+def predictive_checks(fit: Fit) -> tuple[Agreement | None, Pairs]:
+    rng = np.random.default_rng(fit.seed)
+    affordable = max(MOST_TABLE_CELLS // fit.estimate.confusion_mean.size, LEAST_DRAWS)
+    n_draws = min(kept_draws(fit), REPLICATES, affordable)
+    agreement = replicate_agreement(fit.labels, table_draws(fit, n_draws), n_draws, rng)
+    lift = 0.0
+    if agreement:
+        both = np.clip([agreement.replicated[:, 0].mean(), agreement.observed[0]], 1e-6, 1 - 1e-6)
+        lift = max(np.diff(logit(both)).item(), 0)
+    return agreement, compare_pairs(fit, lift, n_draws, rng)
+
+
+def verdict(result: Check) -> list[str]:
+    name = f"{result.fit.model.name} by {result.fit.method.name}"
+    if result.misfit:
+        lines = [f"Misfit: {name} does not fit these labels."]
+    elif "agreement" in result.skipped:
+        lines = [f"No misfit found in {name}, but with one label on each item none could be."]
+    else:
+        lines = [f"No misfit found in {name}."]
+    lines += [f"- {reason}" for reason in result.reasons]
+    return lines + [f"Note: {note}" for note in result.notes]
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return json.loads(table.to_json(orient="records", double_precision=15))

@@ -1,0 +1,102 @@
+"""PSIS-LOO: how well the model predicts an item's labels from all the other items.
+
+The unit is the item, with its hidden state summed out.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp
+
+from bayescrowd.checks.sample import Floats, Sample, sample_items
+from bayescrowd.data.labels import Labels
+from bayescrowd.results.arviz_bridge import psis_loo
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.predictive import is_blend, kept_draws, table_draws
+
+LEAST_DRAWS, MOST_DRAWS, MOST_WORK = 100, 1000, 400_000_000
+MOST_ITEMS, MOST_CELLS, LEAST_LABELS = 5000, 200_000, 3000  # cells are labels × classes
+
+
+@dataclass(frozen=True, eq=False)
+class Loo:
+    """`by_item` covers a random sample of the `n_items` labelled items; totals are scaled up."""
+
+    by_item: pd.DataFrame  # item, n_labels, elpd, pareto_k
+    n_items: int
+    n_draws: int
+    p_loo: float
+
+    @property
+    def good_k(self) -> float:
+        """Above this, an item's estimate cannot be trusted. It is ArviZ's threshold."""
+        return min(0.7, 1 - 1 / float(np.log10(self.n_draws)))
+
+    def total(self, values: Floats) -> tuple[float, float]:
+        """A sum over all items from its terms on the sample, and its standard error."""
+        error = values.std() / np.sqrt(len(values))
+        return float(self.n_items * values.mean()), float(self.n_items * error)
+
+    def summary(self) -> dict[str, Any]:
+        elpd, se = self.total(self.by_item["elpd"].to_numpy())
+        return {
+            "elpd": elpd,
+            "se": se,
+            "p_loo": self.p_loo,
+            "n_items": len(self.by_item),
+            "n_draws": self.n_draws,
+            "good_k": self.good_k,
+            "n_high_k": int((self.by_item["pareto_k"] > self.good_k).sum()),
+        }
+
+
+def why_no_loo(fit: Fit) -> str | None:
+    if is_blend(fit):
+        return "PSIS-LOO needs a plain posterior, which auto's draws are not."
+    if not fit.has_draws:
+        return "PSIS-LOO needs draws, and this is a point fit. Fit with --method gibbs to get it."
+    if kept_draws(fit) < LEAST_DRAWS:
+        return (
+            f"PSIS-LOO needs {LEAST_DRAWS} draws of the confusion matrices, and this fit kept "
+            f"{kept_draws(fit)}. Raise --draws, or use a model with fewer parameters."
+        )
+    return None
+
+
+def loo(fit: Fit) -> Loo:
+    labels = fit.labels
+    n_items = int(np.count_nonzero(labels.per_item()))
+    sample = _sample(labels, n_items)
+    log_likelihood = pointwise_log_likelihood(fit, sample)
+    elpd, pareto_k = psis_loo(log_likelihood)
+    in_sample = logsumexp(log_likelihood, axis=0) - np.log(len(log_likelihood))
+    by_item = pd.DataFrame(
+        {
+            "item": labels.item_ids.take(sample.codes),
+            "n_labels": sample.per_item,
+            "elpd": elpd,
+            "pareto_k": pareto_k,
+        }
+    )
+    return Loo(by_item, n_items, len(log_likelihood), float(n_items * (in_sample - elpd).mean()))
+
+
+def pointwise_log_likelihood(fit: Fit, sample: Sample) -> Floats:
+    """As [draw, item]."""
+    cells = len(sample.item) * sample.n_classes * fit.model.n_substates
+    n_draws = int(np.clip(MOST_WORK // cells, LEAST_DRAWS, MOST_DRAWS))
+    return np.array(
+        [
+            np.logaddexp.reduce(sample.log_joint(np.asarray(state), np.asarray(answer)))
+            for state, answer in table_draws(fit, n_draws)
+        ]
+    )
+
+
+def _sample(labels: Labels, n_items: int) -> Sample:
+    """It depends on the labels alone, so that all models are scored on the same items."""
+    by_cells = max(MOST_CELLS // labels.n_classes, LEAST_LABELS)
+    most = min(by_cells, MOST_ITEMS * labels.n_labels // n_items)
+    return sample_items(labels, np.random.default_rng(0), most, least_per_item=1)

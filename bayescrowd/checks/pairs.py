@@ -1,0 +1,104 @@
+"""How often two workers agree, beside what the fit expects of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import betainc, expit, logit
+
+from bayescrowd.checks.copying import copying_evidence
+from bayescrowd.checks.sample import Floats, Integers, sample_items
+from bayescrowd.data.labels import Labels
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.predictive import table_draws
+
+LEAST_COMMON = 10
+MOST_LABELS, MOST_LABEL_PAIRS, MOST_PER_ITEM = 2_000_000, 10_000_000, 300
+MOST_PAIRS, MOST_CELLS, DRAWS = 20_000, 2_000_000, 50
+SUSPECTS = 4  # By each of two rankings.
+FALSE_ALARMS = 0.005  # The chance that any pair is named, for each of the two tests.
+LEAST_EXCESS, LEAST_COPIED = 0.03, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    table: pd.DataFrame  # the most suspect first
+    n_tested: int
+
+
+def compare_pairs(fit: Fit, lift: float, n_draws: int, rng: np.random.Generator) -> Pairs:
+    """`lift` is how far the whole crowd agrees beyond the fit, in log odds. No pair is blamed."""
+    labels = fit.labels
+    first, second, common, same = _overlaps(labels, rng)
+    n_tested = len(common)
+    usual = (same.sum() + 1) / (common.sum() + 2)
+    surplus = (same - usual * common) / np.sqrt(common)
+    most = np.clip(MOST_CELLS // (labels.n_classes**2 * fit.model.n_substates), 50, MOST_PAIRS)
+    kept = np.argsort(-surplus, kind="stable")[:most]
+    first, second, common, same = first[kept], second[kept], common[kept], same[kept]
+
+    chances = _expected_agreement(fit, first, second, min(n_draws, DRAWS))
+    expected = chances.mean(0).clip(1e-9, 1 - 1e-9)
+    allowed = expit(logit(expected) + lift)
+    # A binomial tail, with the count deflated by the posterior's doubt about its mean.
+    worth = 1 / (1 + (common - 1) * chances.var(0) / (expected * (1 - expected)))
+    p = betainc(np.maximum(same * worth, 1e-9), (common - same) * worth + 1, allowed)
+    level = FALSE_ALARMS / max(n_tested, 1)
+    # The prior holds each of a worker's K rows back by about one label, which is not their fault.
+    shrinkage = (labels.n_classes / labels.per_worker()[[first, second]]).sum(0)
+    excessive = (p < level) & (same / common - allowed > LEAST_EXCESS + shrinkage)
+
+    # A fit may explain a copy away by calling both workers perfect, so the pairs that agree most
+    # are examined even if that is what it expects.
+    copied, copying = np.full(len(kept), np.nan), np.zeros(len(kept), bool)
+    for row in {*range(min(SUSPECTS, len(kept))), *np.argsort(p, kind="stable")[:SUSPECTS]}:
+        evidence = copying_evidence(fit, first[row], second[row], LEAST_COPIED)
+        if evidence is not None and evidence.p < level:
+            copied[row], copying[row] = evidence.share, True
+
+    table = pd.DataFrame(
+        {
+            "worker_a": labels.worker_ids.take(first),
+            "worker_b": labels.worker_ids.take(second),
+            "n_common": common,
+            "agreement": same / common,
+            "expected": expected,
+            "p": p,
+            "excessive": excessive,
+            "copying": copying,
+            "copied_share": copied,
+        }
+    )
+    order = np.lexsort((p, ~excessive, -np.nan_to_num(copied)))
+    return Pairs(table.iloc[order].reset_index(drop=True), n_tested)
+
+
+def _overlaps(labels: Labels, rng: np.random.Generator) -> tuple[Integers, ...]:
+    """The pairs with enough items in common, how many, and on how many they agree."""
+    sizes = labels.per_item().clip(max=MOST_PER_ITEM)
+    most = min(MOST_LABELS, MOST_LABEL_PAIRS * int(sizes.sum()) // max(int(sizes @ sizes), 1))
+    sample = sample_items(labels, rng, most, most_per_item=MOST_PER_ITEM).one_for_each_worker(rng)
+
+    def shared(rows: Integers) -> sparse.csr_array:
+        ones, shape = np.ones(len(rows), np.int32), (labels.n_workers, rows.max(initial=0) + 1)
+        marks = sparse.csr_array((ones, (sample.worker, rows)), shape=shape)
+        return marks @ marks.T
+
+    common = shared(sample.item).tocoo()
+    enough = (common.data >= LEAST_COMMON) & (common.row < common.col)
+    first, second = common.row[enough], common.col[enough]
+    if not enough.any():
+        return first, second, first, second
+    answers = np.unique(sample.item * labels.n_classes + sample.label, return_inverse=True)[1]
+    return first, second, common.data[enough].astype(np.int64), shared(answers)[first, second]
+
+
+def _expected_agreement(fit: Fit, first: Integers, second: Integers, n_draws: int) -> Floats:
+    return np.array(
+        [
+            np.einsum("pkgc,pkgc->pkg", answer[first], answer[second]).reshape(-1, state.size)
+            @ np.ravel(state)
+            for state, answer in table_draws(fit, n_draws)
+        ]
+    )

@@ -1,0 +1,85 @@
+"""Several fits of the same labels, side by side."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.checks.check import Check
+from bayescrowd.checks.loo import loo, why_no_loo
+from bayescrowd.checks.refit import need_fit
+from bayescrowd.checks.shared_errors import shared_errors
+from bayescrowd.errors import InputError
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.predictive import is_blend
+from bayescrowd.results.scores import expected_errors
+from bayescrowd.text import quoted
+
+COLUMNS = (
+    "name", "model", "method", "elpd", "se", "elpd_diff", "diff_se", "p_loo", "n_high_k",
+    "shared_errors_z", "expected_errors",
+)  # fmt: skip
+SAME = ("item", "worker", "label", "gold", "item_ids", "worker_ids", "classes")
+
+
+def compare_models(fits: Iterable[Fit | Check] | Mapping[str, Fit | Check]) -> pd.DataFrame:
+    """Rank fits of the same labels by PSIS-LOO, the best first.
+
+    `elpd_diff` is against the best, so it is 0 or negative. Point fits and auto have no LOO, and
+    come last. Give a mapping to name the fits; a `Check` stands for its fit and saves the work.
+    """
+    named = _named(fits)
+    plain = {name: each.fit if isinstance(each, Check) else each for name, each in named.items()}
+    need_same_labels(plain)
+    rows: dict[str, dict[str, Any]] = {}
+    scores = {}
+    for name, fit in plain.items():
+        shared = None if is_blend(fit) else shared_errors(fit)
+        rows[name] = {
+            "name": name,
+            "model": fit.model.name,
+            "method": fit.method.name,
+            "shared_errors_z": shared.z if shared else np.nan,
+            "expected_errors": expected_errors(fit.estimate.item_probabilities),
+        }
+        if not why_no_loo(fit):
+            scores[name] = getattr(named[name], "_loo", None) or loo(fit)
+            rows[name] |= scores[name].summary()
+    by_item = {name: score.by_item["elpd"].to_numpy() for name, score in scores.items()}
+    for name, score in scores.items():
+        difference = by_item[name] - max(by_item.values(), key=np.sum)
+        rows[name]["elpd_diff"], rows[name]["diff_se"] = score.total(difference)
+    table = pd.DataFrame(rows.values(), columns=COLUMNS).astype({"n_high_k": "Int64"})
+    return table.sort_values("elpd", ascending=False, kind="stable", ignore_index=True)
+
+
+def need_same_labels(fits: Mapping[str, Fit]) -> None:
+    for fit in fits.values():
+        need_fit(fit, "compare_models")
+    (first_name, first), *others = fits.items()
+    for name, fit in others:
+        for field in SAME:
+            if not np.array_equal(getattr(fit.labels, field), getattr(first.labels, field)):
+                raise InputError(
+                    f"{quoted(name)} and {quoted(first_name)} were fitted to different "
+                    f"{'gold' if field == 'gold' else 'labels'}, so they cannot be compared. "
+                    "Fit both to the same input, or check each by itself."
+                )
+
+
+def _named(fits: Any) -> dict[str, Any]:
+    if isinstance(fits, Mapping):
+        named = {str(name): fit for name, fit in fits.items()}
+    else:
+        named, seen = {}, Counter[str]()
+        for each in fits if isinstance(fits, Iterable) else [fits]:
+            fit = each.fit if isinstance(each, Check) else each
+            need_fit(fit, "compare_models")
+            name = fit.model.name
+            seen[name] += 1
+            named[name if seen[name] == 1 else f"{name} {seen[name]}"] = each
+    if len(named) < 2:
+        raise InputError("compare_models needs two fits or more, in a list or a dict.")
+    return named

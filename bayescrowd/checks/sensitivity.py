@@ -1,0 +1,57 @@
+"""How much of a fit is its prior: the same model under four other priors.
+
+Every row is a point fit from the vote, in log-odds coordinates, where the mode is near the
+posterior mean. Reweighting the draws instead would fail with so many parameters.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.checks.refit import prior_of, problem_of, refit
+from bayescrowd.inference.em import EM
+from bayescrowd.inference.method import Estimate
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.scores import expected_errors
+
+# What multiplies the concentration on the right answer, and what multiplies all the others.
+PRIORS = {"weaker": (0.25, 0.25), "stronger": (4, 4), "doubting": (0.5, 1), "trusting": (2, 1)}
+MOST_WORK, LEAST_ITERATIONS, MOST_ITERATIONS, TOLERANCE = 200_000_000, 30, 500, 1e-8
+
+
+def sensitivity(fit: Fit) -> pd.DataFrame:
+    """One row for each prior. Changes are against the first, which is the fit's own."""
+    own, labels = prior_of(fit), fit.labels
+    iterations = np.clip(MOST_WORK // problem_of(fit).work, LEAST_ITERATIONS, MOST_ITERATIONS)
+    method = EM(restarts=1, max_iter=int(iterations), tol=TOLERANCE)
+
+    def under(right: float, others: float) -> Estimate:
+        factor = np.where(np.eye(labels.n_classes, dtype=bool), right, others)
+        changes: dict[str, Any] = {
+            "classes": own.classes * others,
+            "confusion": own.confusion * factor,
+            "mode_shift": np.float64(0),
+        }
+        return refit(fit, method, prior=replace(own, **changes))
+
+    base = under(1, 1)
+
+    def row(name: str, estimate: Estimate) -> dict[str, Any]:
+        p = estimate.item_probabilities
+        accuracy, shares = (
+            np.abs(estimate.draws[block] - base.draws[block]).ravel()
+            for block in ("accuracy", "class_prior")
+        )
+        return {
+            "prior": name,
+            "labels_changed": (p.argmax(1) != base.item_probabilities.argmax(1)).mean(),
+            "accuracy_shift": accuracy.mean(),
+            "largest_accuracy_shift": accuracy.max(),
+            "class_share_shift": shares.max(),
+            "expected_errors": expected_errors(p),
+        }
+
+    others = (row(name, under(*factors)) for name, factors in PRIORS.items())
+    return pd.DataFrame([row("own", base), *others])

@@ -1,0 +1,28 @@
+"""The accuracy that a fitted model promises when nothing checks it."""
+
+import numpy as np
+
+from bayescrowd.decisions.next_label import TINY
+from bayescrowd.models.simulation import pick
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.predictive import kept_draws, table_draws
+from bayescrowd.results.tables import Floats
+
+ITEMS, MOST_DRAWS = 8000, 8
+
+
+def promised_accuracy(fit: Fit, most: int, rng: np.random.Generator) -> Floats:
+    """With 1 to `most` labels on items simulated from the model, and its parameters known."""
+    n_items = ITEMS // min(MOST_DRAWS, kept_draws(fit))
+    curves = []
+    for weight, answer in table_draws(fit, MOST_DRAWS):
+        by_state = np.asarray(answer).reshape(len(answer), weight.size, -1)
+        belief = np.tile(np.ravel(weight), (n_items, 1))
+        state, accuracy = pick(belief, rng), []
+        for _ in range(most):
+            worker = rng.choice(fit.labels.worker, n_items)
+            belief *= by_state[worker, :, pick(by_state[worker, state], rng)] + TINY
+            belief /= belief.sum(1, keepdims=True)
+            accuracy.append(belief.reshape(n_items, *weight.shape).sum(2).max(1).mean())
+        curves.append(accuracy)
+    return np.maximum.accumulate(np.mean(curves, axis=0))

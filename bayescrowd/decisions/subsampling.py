@@ -1,0 +1,124 @@
+"""Buying the user's labels again, one round at a time, and refitting after each.
+
+Each item gets its real labels in random order, and simulated ones when those run out.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayescrowd.data.labels import Labels, in_order
+from bayescrowd.decisions.next_label import Integers, Outlook
+from bayescrowd.decisions.referee import Referee
+from bayescrowd.inference.starts import answer_counts
+from bayescrowd.models.simulation import pick
+from bayescrowd.results.tables import Floats
+
+CROWD_WEIGHT = 3.0  # labels' worth of the whole crowd's habits, in each row of each worker
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some of the items, and what is known of their workers from elsewhere."""
+
+    labels: Labels
+    probabilities: Floats  # [item, class]
+    items: Integers  # their codes in the whole
+    others: Floats  # [worker, class, label]: answers on the items left out
+    history: Floats  # [worker, class, label]: answers in earlier fits
+
+    def reduced(self, n_items: int, rng: np.random.Generator) -> "Sample":
+        labels = self.labels
+        if n_items >= labels.n_items:
+            return self
+        kept = np.zeros(labels.n_items, bool)
+        kept[rng.choice(labels.n_items, n_items, replace=False)] = True
+        rows = kept[labels.item]
+        workers, worker = np.unique(labels.worker[rows], return_inverse=True)
+        others = self.others + answer_counts(labels, self.probabilities * ~kept[:, None])
+        smaller = replace(
+            labels,
+            item=(kept.cumsum(dtype=np.int32) - 1)[labels.item[rows]],
+            worker=worker.astype(np.int32),
+            label=labels.label[rows],
+            item_ids=labels.item_ids[kept],
+            worker_ids=labels.worker_ids[workers],
+            gold=labels.gold[kept],
+        )
+        known = others[workers], self.history[workers]
+        return Sample(smaller, self.probabilities[kept], self.items[kept], *known)
+
+    def known(self, share: float = 1.0) -> Floats | None:
+        """The history, with this share of the answers on other items."""
+        counts = self.history + share * self.others
+        return counts if counts.any() else None
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    depths: Integers  # the numbers of labels per item at which a refit was made
+    held: Integers  # [item]: how many real labels it has
+    right: Floats  # [depth, item]: the probability that the refit's label is right
+    gain: Floats  # [depth, item]: the item's claim on one more label
+
+    @classmethod
+    def joined(cls, parts: list["Rehearsal"]) -> "Rehearsal":
+        arrays = zip(*((part.held, part.right, part.gain) for part in parts), strict=True)
+        return cls(parts[0].depths, *(np.concatenate(each, axis=-1) for each in arrays))
+
+
+def rehearse(
+    sample: Sample, referee: Referee, depths: Integers, rng: np.random.Generator
+) -> Rehearsal:
+    labels, truth = sample.labels, sample.probabilities.copy()
+    outlook = Outlook.of(labels, truth, _confusion(sample))
+    held, everyone = labels.per_item(), np.arange(labels.n_items)
+    shuffled, first = np.lexsort((rng.random(labels.n_labels), labels.item)), held.cumsum() - held
+    worker, label = np.empty((2, depths[-1], labels.n_items), np.int32)
+    votes = np.zeros(truth.shape, int)
+    right, gain = [], []
+    for bought in range(depths[-1]):
+        real = held > bought
+        rows = shuffled[first[real] + bought]
+        worker[bought, real], label[bought, real] = labels.worker[rows], labels.label[rows]
+        worker[bought, ~real] = asked = rng.choice(labels.worker, (~real).sum())
+        label[bought, ~real], truth[~real] = _next_labels(
+            outlook, truth[~real], votes[~real], asked, rng
+        )
+        votes[everyone, label[bought]] += 1
+        if (depth := bought + 1) in depths:
+            # Other items teach as much as their second and later labels would at this depth.
+            share = min(1, bought / max(held.mean() - 1, 1))
+            so_far = _as_labels(labels, worker[:depth], label[:depth])
+            refit = referee.refit(so_far, sample.known(share))
+            right.append(truth[everyone, refit.argmax(1)])
+            gain.append(outlook.gain(refit, votes))
+    return Rehearsal(depths, held, np.array(right), np.array(gain))
+
+
+def _confusion(sample: Sample) -> Floats:
+    counts = answer_counts(sample.labels, sample.probabilities) + sample.others + sample.history
+    crowd = counts.sum(0) + 1 / counts.shape[1]
+    counts += CROWD_WEIGHT * crowd / crowd.sum(1, keepdims=True)
+    return counts / counts.sum(2, keepdims=True)
+
+
+def _next_labels(
+    outlook: Outlook, truth: Floats, votes: Integers, asked: Integers, rng: np.random.Generator
+) -> tuple[Integers, Floats]:
+    """One simulated label for each item, and the class probabilities once it is seen."""
+    n_labels = votes.sum(1, keepdims=True)
+    fresh = outlook.freshness(n_labels)
+    copied = (1 - fresh) * votes / np.maximum(n_labels, 1)
+    label = pick(fresh * outlook.confusion[asked, pick(truth, rng)] + copied, rng)
+    likelihood = fresh * outlook.confusion[asked, :, label]
+    joint = truth * (likelihood + np.take_along_axis(copied, label[:, None], 1))
+    return label, joint / joint.sum(1, keepdims=True)
+
+
+def _as_labels(like: Labels, worker: Integers, label: Integers) -> Labels:
+    """From [round, item] to labels with the ids and gold of `like`."""
+    item = np.tile(np.arange(like.n_items), len(worker))
+    shape = like.n_items, like.n_workers, like.n_classes
+    items, workers, labels = in_order(item, worker.ravel(), label.ravel(), shape)
+    return replace(like, item=items, worker=workers, label=labels)

@@ -1,0 +1,1 @@
+"""The likelihood, tuned for speed. `bayescrowd.textbook` has the same mathematics plainly."""

@@ -1,0 +1,188 @@
+"""The likelihood that every model shares.
+
+An item is in one of S = K × G hidden states: a class, and one of G substates within it.
+
+    log p(item) = log Σ_state weight[state] Π_(worker, label) table[worker, state, label]
+"""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from bayescrowd.kernel.tiles import Tiles
+
+IMPOSSIBLE = -1e30  # Finite, so that gradients and differences stay defined.
+LOG_ZERO = -1e4  # Its exponential is exactly 0, yet gold still outweighs it.
+MOST_UNROLLED = 16
+FUSED_ROWS = 5
+
+Carry = TypeVar("Carry")
+
+
+class Tables(NamedTuple):
+    """A number for each hidden state and each answer: probabilities, or counts."""
+
+    state: Array  # [class, substate]
+    answer: Array  # [worker, class, substate, label]
+
+
+def safe_log(probability: Array) -> Array:
+    floored = jnp.maximum(probability, jnp.finfo(probability.dtype).tiny)
+    return jnp.where(probability == 0, LOG_ZERO, jnp.log(floored))
+
+
+def across_last(combine: Any, values: Array) -> Array:
+    """Reduce the last axis by a ufunc. A short one is unrolled, so that the others vectorise."""
+    if values.shape[-1] > MOST_UNROLLED:
+        return combine.reduce(values, axis=-1)
+    return reduce(combine, jnp.unstack(values, axis=-1))
+
+
+def expected_counts(tables: Tables, tiles: Tiles) -> tuple[Tables, Array]:
+    """The E-step: the expected counts, and the log likelihood."""
+    log_weight, rows = _log_rows(tables)
+
+    def add_tile(tile: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        by_state, by_cell, total = carry
+        weight = _at(tiles.weight, tile)
+        q, log_likelihood = _posterior(log_weight, rows, tiles, tile, weight)
+        by_cell = _fold_cells(tiles, tile, by_cell, partial(_add_rows, values=q))
+        return by_state + q, by_cell, total + weight * log_likelihood
+
+    lanes = jnp.shape(tiles.weight)[1]
+    start = jnp.zeros((lanes, len(log_weight))), jnp.zeros_like(rows), jnp.zeros(lanes)
+    by_state, by_cell, total = lax.fori_loop(0, tiles.used, add_tile, start)
+    return _as_tables(by_state.sum(0), by_cell, tables), total.sum()
+
+
+def sampled_counts(
+    tables: Tables, tiles: Tiles, uniforms: Array, state_sums: Array
+) -> tuple[Tables, Array]:
+    """Draw each item's state and count. The tiles must not be collapsed.
+
+    `uniforms` is [tile, lane]. The state probabilities are added to `state_sums`, which is
+    [tile, lane, state].
+    """
+    log_weight, rows = _log_rows(tables)
+    n_states = len(log_weight)
+
+    def add_tile(tile: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        by_state, by_cell, sums = carry
+        q, _ = _posterior(log_weight, rows, tiles, tile)
+        state = _pick(q, _at(uniforms, tile))
+
+        def count(counts: Array, cells: Array) -> Array:
+            return _add(counts, (cells * n_states + state).ravel(), 1)
+
+        by_cell = _fold_cells(tiles, tile, by_cell, count)
+        by_state = _add(by_state, state, _at(tiles.weight, tile))
+        return by_state, by_cell, _put(sums, tile, _at(sums, tile) + q)
+
+    start = jnp.zeros(n_states), jnp.zeros(rows.size, jnp.int32), state_sums
+    by_state, by_cell, state_sums = lax.fori_loop(0, tiles.used, add_tile, start)
+    return _as_tables(by_state, by_cell.reshape(rows.shape).astype(rows.dtype), tables), state_sums
+
+
+@jax.jit
+def item_posterior(tables: Tables, tiles: Tiles) -> tuple[Array, Array]:
+    """State probabilities as [tile, lane, state], and log likelihoods as [tile, lane]."""
+    log_weight, rows = _log_rows(tables)
+
+    def fill_tile(tile: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        q, log_likelihood = _posterior(log_weight, rows, tiles, tile)
+        return _put(carry[0], tile, q), _put(carry[1], tile, log_likelihood)
+
+    shape = jnp.shape(tiles.weight)
+    start = jnp.zeros((*shape, len(log_weight))), jnp.zeros(shape)
+    return lax.fori_loop(0, tiles.used, fill_tile, start)
+
+
+def cell_rows(answer: Array) -> Array:
+    """Log answer probabilities as [cell, state], with the gold and padding cells of `tiles`."""
+    n_workers, n_classes, n_substates, _ = answer.shape
+    rows = safe_log(answer).transpose(0, 3, 1, 2).reshape(n_workers * n_classes, -1)
+    gold = jnp.repeat(IMPOSSIBLE * (1 - jnp.eye(n_classes, dtype=rows.dtype)), n_substates, axis=1)
+    return jnp.concatenate([rows, gold, jnp.zeros_like(rows[:1])])
+
+
+def _log_rows(tables: Tables) -> tuple[Array, Array]:
+    return safe_log(tables.state).ravel(), cell_rows(tables.answer)
+
+
+def _as_tables(by_state: Array, by_cell: Array, like: Tables) -> Tables:
+    n_workers, n_classes, n_substates, _ = like.answer.shape
+    answer = by_cell[: n_workers * n_classes].reshape(n_workers, n_classes, n_classes, n_substates)
+    return Tables(by_state.reshape(like.state.shape), answer.transpose(0, 2, 3, 1))
+
+
+def _posterior(
+    log_weight: Array, rows: Array, tiles: Tiles, tile: Array, scale: Array | float = 1.0
+) -> tuple[Array, Array]:
+    """One tile's state probabilities, times `scale`, and its log likelihoods."""
+    start = jnp.broadcast_to(log_weight, (jnp.shape(tiles.weight)[1], len(log_weight)))
+    evidence = _fold_cells(tiles, tile, start, partial(_sum_rows, rows))
+    # The barriers keep each step a flat loop that vectorises; fused, it is half as fast.
+    apart = lax.optimization_barrier
+    top = apart(across_last(jnp.maximum, evidence))
+    odds = apart(jnp.exp(apart((evidence - top[:, None]).ravel()))).reshape(evidence.shape)
+    total = apart(across_last(jnp.add, odds))
+    return odds * apart(scale / total)[:, None], apart(jnp.log(total)) + top
+
+
+def _sum_rows(rows: Array, sums: Array, cells: Array) -> Array:
+    """Add each lane's rows to its sums, a few at a time, which is what fits in registers."""
+    for first in range(0, len(cells), FUSED_ROWS):
+        taken = (_take(rows, row) for row in cells[first : first + FUSED_ROWS])
+        sums = lax.optimization_barrier(sum(taken, sums))
+    return sums
+
+
+def _pick(q: Array, uniforms: Array) -> Array:
+    """Invert each row's distribution function."""
+    if q.shape[1] > MOST_UNROLLED:
+        return (jnp.cumsum(q[:, :-1], axis=1) <= uniforms[:, None]).sum(1, dtype=jnp.uint32)
+    state, below = jnp.zeros(len(q), jnp.uint32), jnp.zeros(len(q))
+    for column in jnp.unstack(q, axis=1)[:-1]:
+        below += column
+        state += below <= uniforms
+    return lax.optimization_barrier(state)
+
+
+def _fold_cells(
+    tiles: Tiles, tile: Array, carry: Carry, update: Callable[[Carry, Array], Carry]
+) -> Carry:
+    """Apply `update` to one tile's cells, as [row, lane]: the head, then each row of the tail."""
+    carry = update(carry, lax.optimization_barrier(_at(tiles.head, tile)))
+    first, last = _at(tiles.tail_start, tile), _at(tiles.tail_start, tile + 1)
+    return lax.fori_loop(
+        first, last, lambda row, so_far: update(so_far, _at(tiles.tail, row)[None]), carry
+    )
+
+
+def _at(array: jax.typing.ArrayLike, index: Array) -> Array:
+    return lax.dynamic_index_in_dim(
+        jnp.asarray(array), index, keepdims=False, allow_negative_indices=False
+    )
+
+
+def _put(array: Array, index: Array, value: Array) -> Array:
+    return lax.dynamic_update_index_in_dim(array, value, index, 0, allow_negative_indices=False)
+
+
+def _take(rows: Array, cells: Array) -> Array:
+    return rows.at[cells].get(mode="promise_in_bounds")
+
+
+def _add(sums: Array, cells: Array, values: Array | int) -> Array:
+    return sums.at[cells].add(values, mode="promise_in_bounds")
+
+
+def _add_rows(sums: Array, cells: Array, values: Array) -> Array:
+    """Add each lane's values to its cell in every row."""
+    if len(cells) > MOST_UNROLLED:
+        return _add(sums, cells, values)
+    return reduce(lambda so_far, row: _add(so_far, row, values), cells, sums)

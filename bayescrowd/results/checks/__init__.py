@@ -1,1 +1,0 @@
-"""Does the model fit the labels? Nothing here fits again through the public `fit`."""

@@ -1,0 +1,1 @@
+"""How a run is carried out: progress, checkpoints, memory, threads and devices."""

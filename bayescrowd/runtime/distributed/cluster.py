@@ -1,0 +1,113 @@
+"""A process's part in a joint fit: joining JAX's distributed runtime, and solving its shard.
+
+This changes global JAX settings, so only `member.py` calls it, in a process of its own.
+"""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+from zipfile import ZipFile
+
+import jax
+from jax._src import distributed, xla_bridge
+from jax._src.lib import _jax
+from jax.extend.backend import register_backend_factory
+
+from bayescrowd.errors import BayescrowdError, InputError
+from bayescrowd.inference.catalogue import METHODS
+from bayescrowd.inference.tiled import Site, Task, TiledMethod, versions
+from bayescrowd.kernel.tiles import Tiles
+from bayescrowd.runtime import archive, sharding
+from bayescrowd.runtime.checkpoint import Checkpoint
+from bayescrowd.runtime.distributed.addresses import with_port
+from bayescrowd.runtime.peers import Peers
+
+JOIN_SECONDS, SILENCE_SECONDS = 300, 30  # How long to wait for a process to come, or to answer.
+POLL_SECONDS = 1.0
+
+
+def join(coordinator: str, bind: str, size: int, rank: int) -> None:
+    """Join the others, listening on `bind` and nowhere else."""
+
+    def cpu_backend() -> Any:
+        # JAX has no public way to tell Gloo where to listen; left alone, it follows the host name.
+        client: Any = distributed.global_state.client
+        return xla_bridge.make_cpu_client(_jax.make_gloo_tcp_collectives(client, hostname=bind))
+
+    register_backend_factory("cpu", cpu_backend, priority=0, fail_quietly=False)
+    jax.config.update("jax_enable_x64", True)
+    # A run has hung with one process's program from the cache and the other's newly compiled.
+    jax.config.update("jax_enable_compilation_cache", False)
+    jax.distributed.initialize(
+        coordinator,
+        size,
+        rank,
+        cluster_detection_method="deactivate",
+        coordinator_bind_address=with_port(bind, coordinator.rpartition(":")[2]),
+        initialization_timeout=JOIN_SECONDS,
+        heartbeat_timeout_seconds=SILENCE_SECONDS,
+    )
+    counts = [len(jax.local_devices(other)) for other in range(size)]
+    if len(set(counts)) > 1:
+        raise InputError(
+            f"The processes have different numbers of devices: {counts}. Give each the same number."
+        )
+
+
+def serve(
+    work: IO[bytes],
+    result: IO[bytes],
+    work_is_ready: threading.Event,
+    report: Callable[[int], None],
+) -> None:
+    """Take a shard from process 0, solve it with the others, and send the result back."""
+    peers = Peers(joined=True)
+    if (leading := peers.scatter(lambda rank: versions())) != versions():
+        raise InputError(
+            f"Process {peers.rank} has {versions()}, but process 0 has {leading}. "
+            "Install the same versions on every host."
+        )
+    # Reading the labels can take longer than a collective operation will wait.
+    while not peers.follow(peers.leads and work_is_ready.wait(POLL_SECONDS)):
+        pass
+
+    def read(name: str) -> Any:
+        with ZipFile(work) as file:
+            return archive.get(file, name)
+
+    share = peers.scatter(lambda rank: read(f"process-{rank}"))
+    orders: Any = read("orders") if peers.leads else {"checkpoint": None, "resume": False}
+    checkpoint = Checkpoint(
+        orders["checkpoint"] and Path(orders["checkpoint"]),
+        orders["resume"],
+        lambda: orders["fingerprint"] | {"devices": jax.device_count()},
+        peers,
+    )
+    mesh = sharding.mesh_over(sorted(jax.devices(), key=lambda device: device.process_index))
+    tiles = sharding.place(mesh, Tiles(*share.pop("tiles")))
+    name, options = share["method"]
+    method = METHODS[name](**options)
+    assert isinstance(method, TiledMethod)
+    site = Site(mesh, tiles, checkpoint, report if peers.leads else lambda steps: None, peers.leads)
+    estimate = method.solve(Task.unpacked(share["task"]), site)
+
+    own = vars(estimate) if peers.leads else {"item_probabilities": estimate.item_probabilities}
+    results = peers.gather(own)
+    if peers.leads:
+        _write_results(result, results)
+    for _ in results:
+        pass
+    jax.distributed.shutdown()
+
+
+def _write_results(stream: IO[bytes], results: Any) -> None:
+    try:
+        with stream, ZipFile(stream, "w") as file:
+            for rank, result in enumerate(results):
+                archive.put(file, f"process-{rank}", result)
+    except OSError as error:
+        raise BayescrowdError(
+            f"Cannot write the result to a temporary file: {error.strerror or error}. "
+            "Free some space, or set TMPDIR to another folder."
+        ) from error
