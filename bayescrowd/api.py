@@ -10,12 +10,21 @@ from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 
 from bayescrowd._version import __version__
+from bayescrowd.catalogue import (
+    METHODS,
+    MODELS,
+    adapted,
+    can_fit,
+    choose_generative,
+    choose_method,
+    choose_model,
+)
 from bayescrowd.checks.shared_errors import misfit_warning
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.limits import check_size
@@ -23,17 +32,19 @@ from bayescrowd.data.overlap import overlap_warnings
 from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.files import FilePath
-from bayescrowd.inference.catalogue import choose_method
-from bayescrowd.inference.convergence import judged
-from bayescrowd.inference.memory import check_memory
-from bayescrowd.inference.method import Estimate, Method, Problem
+from bayescrowd.inference.convergence import with_verdict
+from bayescrowd.inference.memory import memory_needed
+from bayescrowd.inference.method import Method, Problem
+from bayescrowd.inference.nuts import NUTS
+from bayescrowd.kernel.differentiable import label_list
 from bayescrowd.models.base import Model
-from bayescrowd.models.catalogue import choose_model
 from bayescrowd.options import whole_number
-from bayescrowd.results.fit import Fit
+from bayescrowd.results.fit import Fit, load
 from bayescrowd.results.history import carry_over
 from bayescrowd.runtime.checkpoint import discard
 from bayescrowd.runtime.distributed.team import Team
+from bayescrowd.runtime.memory import check_memory
+from bayescrowd.runtime.run import Run
 from bayescrowd.text import quoted
 
 
@@ -61,30 +72,21 @@ def fit(
         it, to the same result. It is removed at the end.
     processes: share the items among this many local processes, for EM and Gibbs.
     """
-    unset = () if isinstance(method, Method) else ("warmup", "draws")
-    model, method = choose_model(model), choose_method(method)
+    given = None if isinstance(method, Method) else ()
+    model = choose_model(model)
+    method = choose_method(method, model)
     whole_number(processes, "processes", least=1)
     if progress is None:
         progress = sys.stderr is not None and sys.stderr.isatty()
     path = None if checkpoint is None else Path(checkpoint)
-    if path is not None and model.name == "auto":
-        raise InputError("The auto model keeps no checkpoint. Drop it, or choose another model.")
     with Team(int(processes)) if processes > 1 else nullcontext() as team:
-        run = Run(progress, path, True, team, unset)
-        result = fit_labels(read_labels(labels, gold=gold), model, method, history, seed, run)
+        run = Run(progress, path, resume=True, team=team)
+        result = fit_labels(
+            read_labels(labels, gold=gold), model, method, history, seed, run, given
+        )
     if path is not None:
         discard(path)
     return result
-
-
-class Run(NamedTuple):
-    """How a fit is carried out. The fields before `unset` are those of `Problem`."""
-
-    progress: bool
-    checkpoint: Path | None
-    resume: bool
-    team: Team | None
-    unset: Collection[str]  # the method's options that the user left open
 
 
 def fit_labels(
@@ -94,30 +96,37 @@ def fit_labels(
     history: Fit | FilePath | None,
     seed: int,
     run: Run,
+    given: Collection[str] | None,
 ) -> Fit:
-    """`fit`, for a caller that starts the team and removes the checkpoint itself."""
+    """`fit`, for a caller that starts the team and removes the checkpoint itself.
+
+    `given` names the method's options that the user set; see `Method.suited_to`.
+    """
     whole_number(seed, "seed", least=0)
+    runner = adapted(method, model)
     if run.team is not None:
-        _check_shardable(model, method)
+        _check_shardable(model, runner)
     if history is None:
         _check_fit_for_use(labels)
         carried, cautions = None, overlap_warnings(labels)
     else:
-        labels, carried, cautions = carry_over(_as_fit(history), labels)
+        earlier = history if isinstance(history, Fit) else load(history)
+        labels, carried, cautions = carry_over(earlier, labels)
     check_size(labels)
-    suited = method.defaults_for(labels.n_labels)
-    method = replace(method, **{name: suited[name] for name in run.unset if name in suited})
     prior = model.bind(labels, None if carried is None else carried.for_workers(labels.worker_ids))
-    problem = Problem(labels, model.structure(), prior, int(seed), *run[:-1])
-    check_memory(problem, method)
+    problem = Problem(labels, model.structure(), prior, int(seed))
+    runner = runner.suited_to(problem, given)
+    method = replace(method, **runner.options())
+    check_memory(memory_needed(problem, runner, run))
 
     began = time.perf_counter()
     with jax.enable_x64(True):
-        estimate = run_method(problem, method)
+        estimate = runner.run(problem, run)
     seconds = time.perf_counter() - began
 
-    if "converged" not in estimate.facts:
-        estimate = judged(estimate, offer_nuts=method.name != "nuts" and model.name != "auto")
+    if estimate.sampling is not None:
+        offer_nuts = not runner.uses_gradients and can_fit(NUTS(), model)
+        estimate = with_verdict(estimate, offer_nuts=offer_nuts)
     result = Fit(labels, model, method, int(seed), seconds, _versions(), estimate, carried)
     messages = filter(None, (*cautions, *estimate.warnings, misfit_warning(result)))
     result = replace(result, estimate=replace(estimate, warnings=tuple(messages)))
@@ -126,30 +135,32 @@ def fit_labels(
     return result
 
 
-def run_method(problem: Problem, method: Method) -> Estimate:
-    if problem.model.name != "auto":
-        return method.run(problem)
-    from bayescrowd.auto import fit_auto
+def numpyro_model(labels: Labels, model: Model | str | None = None) -> None:
+    """The model as a NumPyro model function; Dawid-Skene unless `model` is another, or its name.
 
-    return fit_auto(replace(problem, checkpoint=None), method)
+    Run it with `MCMC(NUTS(numpyro_model), ...).run(key, labels)`, or call it from a model of your
+    own. Its sites include `class_prior`, `confusion`, `accuracy` and the enumerated `state`.
+    NumPyro's default start does not guard against flipped classes.
+    """
+    from bayescrowd.models.program import program  # NumPyro is slow to import.
+
+    chosen = choose_generative(
+        "dawid-skene" if model is None else model, "it has no NumPyro program"
+    )
+    program(chosen, chosen.bind(labels), label_list(labels))
 
 
 def _check_shardable(model: Model, method: Method) -> None:
-    if model.name == "auto":
-        raise InputError(
-            "The auto model runs in one process. Drop --processes, or choose another model."
-        )
     if not method.shardable:
         raise InputError(
-            f"The {method.name} method runs in one process. Drop --processes, or use --method "
-            "gibbs or em."
+            f"The {model.name} model by {method.name} runs in one process. Drop --processes, or "
+            "fit a model such as dawid-skene with --method gibbs or em."
         )
-
-
-def _as_fit(source: Fit | FilePath) -> Fit:
-    from bayescrowd.results.storage import load
-
-    return source if isinstance(source, Fit) else load(source)
+    if type(model) not in MODELS.values() or type(method) not in METHODS.values():
+        raise InputError(
+            "A model or method of your own runs in one process, since the others do not have its "
+            "class. Drop --processes."
+        )
 
 
 def _check_fit_for_use(labels: Labels) -> None:

@@ -2,9 +2,7 @@
 
 import os
 import shutil
-import signal
-import tempfile
-import threading
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,31 +24,31 @@ def check_writable(folder: FilePath) -> Path:
 
 
 @contextmanager
-def staged(folder: FilePath) -> Iterator[Path]:
+def staged(folder: FilePath, scratch_name: str | None = None) -> Iterator[Path]:
     """Yield a scratch folder. If all goes well, its files then move into `folder` together.
 
-    Other files in `folder` stay.
+    Other files in `folder` stay. A fixed `scratch_name` clears what a killed writer left behind.
     """
-    scratch = None
+    scratch = check_writable(folder) / (scratch_name or f".bayescrowd-{uuid.uuid4().hex}")
     try:
-        scratch = Path(tempfile.mkdtemp(prefix=".bayescrowd-", dir=check_writable(folder)))
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(mode=0o700)
         yield scratch
-        moves = {file: Path(folder, file.name) for file in scratch.iterdir()}
-        for target in moves.values():
-            if target.is_dir():
+        for file in scratch.iterdir():
+            if (target := Path(folder, file.name)).is_dir():
                 raise InputError(f"Cannot write {target}: it is a folder. Move or rename it.")
-        with _uninterrupted():
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            for file, target in moves.items():
-                file.replace(target)
+        try:
+            _move_all(scratch, Path(folder))
+        except KeyboardInterrupt:  # Finish first, or old and new files would be mixed.
+            _move_all(scratch, Path(folder))
+            raise
     except OSError as error:
         raise InputError(
             f"Cannot write into {folder}: {error.strerror or error}. "
             "Free some space, or name another folder."
         ) from error
     finally:
-        if scratch is not None:
-            shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager
@@ -64,21 +62,7 @@ def explaining_damage(file: Path, kind: str, remedy: str) -> Iterator[None]:
         raise InputError(f"{file} is damaged, or is not a {kind} ({error}). {remedy}") from error
 
 
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and a polite kill until the block ends."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    held: list[int] = []
-    before = {
-        number: signal.signal(number, lambda number, frame: held.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-        if held:
-            signal.raise_signal(held[0])
+def _move_all(scratch: Path, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in list(scratch.iterdir()):
+        file.replace(folder / file.name)

@@ -1,12 +1,36 @@
-"""Checks on the options that users pass."""
+"""The options that users pass, and checks on them."""
 
+import json
 from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from bayescrowd.errors import InputError
 
 Choice = TypeVar("Choice")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """A model or a method: a name, and options as fields."""
+
+    name: ClassVar[str]
+
+    def options(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def described(self) -> dict[str, Any]:
+        """What a saved fit or another process needs to make this object again, as JSON values."""
+        options = json.loads(json.dumps(self.options(), default=as_json))
+        return {"name": self.name, "class": type(self).__qualname__, "options": options}
+
+
+def as_json(value: Any) -> Any:
+    """For `json.dumps`: a mapping or a NumPy value, in Python's own types."""
+    import numpy as np  # `--help` imports this file, and should be quick.
+
+    return dict(value) if isinstance(value, Mapping) else np.asarray(value).tolist()
 
 
 def whole_number(value: object, name: str, *, least: int) -> None:

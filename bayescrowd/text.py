@@ -31,7 +31,7 @@ def quoted(value: object, width: int = 60) -> str:
 def listed(values: Iterable[object], most: int = 8) -> str:
     """The first few of a user's values inside a message."""
     head = list(islice(values, most + 1))
-    return ", ".join(map(quoted, head[:most])) + " and more" * (len(head) > most)
+    return ", ".join(map(quoted, head[:most])) + (" and more" if len(head) > most else "")
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

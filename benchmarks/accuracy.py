@@ -20,7 +20,7 @@ from crowd_sets import MEASURES, Scores, means, saved, score, set_names
 from harness import CREDIT, CROWDS, RESULTS, machine
 
 import bayescrowd as bc
-from bayescrowd.models.catalogue import MODELS
+from bayescrowd.catalogue import MODELS
 
 PEERS = {"crowd-kit DawidSkene": "DawidSkene", "crowd-kit MACE": "MACE", "crowd-kit GLAD": "GLAD"}
 CONTENDERS = ["auto", *(name for name in MODELS if name != "auto"), "vote", *PEERS]

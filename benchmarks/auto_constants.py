@@ -25,16 +25,18 @@ from harness import CREDIT, CROWDS, RESULTS
 import bayescrowd as bc
 from bayescrowd.auto.constants import Constants
 from bayescrowd.auto.crowd import Crowd
-from bayescrowd.auto.draws import sampled_estimate
+from bayescrowd.auto.methods import AutoGibbs
 from bayescrowd.auto.selection import Selection, select
+from bayescrowd.inference.method import Problem
 from bayescrowd.results import tables
+from bayescrowd.runtime.run import Run
 
 GRID = [
     Constants(*values) for values in product((0.3, 0.4, 0.5, 0.6), (0, 0.25, 0.5, 1), (0, 0.5, 1))
 ]
 DRIFTS = np.array([0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3])
 MOST_WIDTH = 0.188  # Under 0.19, with room for the noise of the draws.
-SHORT_RUN = bc.Gibbs(chains=1, warmup=30, draws=300, thin=1)
+SHORT_RUN = AutoGibbs(chains=1, warmup=30, draws=300, thin=1)
 
 Trial = dict[str, list[float]]
 
@@ -45,15 +47,18 @@ def selection(name: str) -> Selection:
 
 
 def scores(name: str, constants: Constants) -> Scores:
-    labels = selection(name).crowd.labels
-    estimate = sampled_estimate(selection(name), constants, SHORT_RUN, np.random.default_rng(0))
+    labels = selection(name).base.crowd.labels
+    problem = Problem(labels, bc.Auto(), bc.Auto().bind(labels), 0)
+    estimate = SHORT_RUN.sample(
+        problem, Run(), selection(name), constants, np.random.default_rng(0)
+    )
     return score(name, tables.items(labels, estimate), tables.workers(labels, estimate, 0.9))
 
 
 def trial(name: str) -> Trial:
     """The log loss at each point of the grid, and the width at each drift."""
     chosen, truth = selection(name), pd.read_csv(CROWDS / name / "truth.csv", dtype=str)
-    labels, evidence = chosen.crowd.labels, chosen.evidence()
+    labels, evidence = chosen.base.crowd.labels, chosen.evidence()
     right = labels.item_ids.get_indexer(truth["item"]), labels.classes.get_indexer(truth["truth"])
     chances = (chosen.discount(constants).probabilities(evidence)[right] for constants in GRID)
     # The drift adds its square to each variance, so two runs give the widths between them.

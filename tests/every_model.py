@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.models.catalogue import MODELS
+from bayescrowd.catalogue import MODELS
 from tests.reference import fit_quietly
 
 NAMES = [name for name in MODELS if name != "auto"]  # Auto is no generative model: tests/auto.

@@ -6,17 +6,24 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd import _public
+from bayescrowd.catalogue import METHODS, MODELS
+from bayescrowd.cli.fit_options import MODEL_NAMES
 from tests.reference import fit_quietly
 
 COLUMNS = ["item", "worker", "label"]
 
 
-def test_every_public_name_loads_and_is_known_to_type_checkers():
-    assert sorted(_public.__all__) == bc.__all__
-    assert all(getattr(bc, name) is getattr(_public, name) for name in bc.__all__)
+def test_every_public_name_loads_and_a_star_import_brings_no_module():
+    assert all(getattr(bc, name).__name__ == name for name in bc.__all__)
+    assert {"datasets", "plots", "textbook", "__version__"} <= set(dir(bc)) - set(bc.__all__)
     with pytest.raises(AttributeError):
         _ = bc.nothing
+
+
+def test_every_model_and_method_is_exported_and_in_the_help():
+    for kind in (*MODELS.values(), *METHODS.values()):
+        assert getattr(bc, kind.__name__) is kind
+    assert [*MODEL_NAMES.split(", "), "auto"] == list(MODELS)
 
 
 def test_the_library_changes_no_global_setting():

@@ -9,6 +9,6 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Constants:
     typical_rho: float = 0.5  # the middle of ρ's prior, where errors are shared at all
-    difficulty_rho: float = 0.25  # the part of ρ that the difficulty member leaves unmodelled
-    spared_prior: float = 0.5  # see `Discount.spared`
+    easy_hard_rho: float = 0.25  # the part of ρ that the easy-hard member leaves unmodelled
+    undiscounted_prior: float = 0.5  # see `Discount.undiscounted`
     drift: float = 0.1  # in log odds: how far a worker's doubtful items may all lean one way

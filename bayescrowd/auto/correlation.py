@@ -12,9 +12,10 @@ from statistics import fmean
 import numpy as np
 from scipy.special import logsumexp, ndtri
 
-from bayescrowd.auto.crowd import Crowd, Floats, log, normalise, softmax
+from bayescrowd.arrays import Floats, log, normalise, softmax
+from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import information
-from bayescrowd.auto.members import Pool, pooled
+from bayescrowd.auto.members import Hierarchical
 from bayescrowd.data.labels import NO_GOLD
 
 SIMULATED = 0.4  # How often two labels of a typical simulated crowd share their noise.
@@ -37,7 +38,7 @@ class Correlation:
         """The posterior over `MULTIPLES`."""
         expected = self.typical_z * np.outer(MULTIPLES, VISIBILITY)
         fit = logsumexp(-((self.z - expected) ** 2) / 2, axis=1)
-        return softmax((fit + log(PRIOR))[None])[0]
+        return softmax(fit + log(PRIOR))
 
     @property
     def misfit(self) -> float:
@@ -45,16 +46,15 @@ class Correlation:
         return float(self.probability[1:].sum())
 
 
-def learn_correlation(crowd: Crowd, pool: Pool, rng: np.random.Generator) -> Correlation:
-    observed, error = residual_correlation(crowd, pool)
+def learn_correlation(base: Hierarchical, rng: np.random.Generator) -> Correlation:
+    crowd, (observed, error) = base.crowd, residual_correlation(base)
     if not error > 0:
         return Correlation(0.0, 0.0)
-    everything = np.ones(crowd.labels.n_items)
-    shares, confusion = pool.weight[:, 0], pool.answers()[:-1, :, 0]
+    shares, confusion = base.state[:, 0], base.answers()[:-1, :, 0]
 
     def simulated(sharing: float, copies: int) -> float:
         crowds = (simulate_copy(crowd, shares, confusion, sharing, rng) for _ in range(copies))
-        return fmean(residual_correlation(copy, pooled(copy, everything))[0] for copy in crowds)
+        return fmean(residual_correlation(Hierarchical(copy))[0] for copy in crowds)
 
     work = crowd.labels.n_labels + crowd.n_classes * len(crowd.cell_label) // 4
     copies = int(np.clip(LABELS_TO_SIMULATE // work, FEWEST_COPIES, MOST_COPIES))
@@ -64,25 +64,25 @@ def learn_correlation(crowd: Crowd, pool: Pool, rng: np.random.Generator) -> Cor
     return Correlation(float((observed - baseline) / error), max(float(typical_z), 1.0))
 
 
-def residual_correlation(crowd: Crowd, pool: Pool) -> tuple[float, float]:
+def residual_correlation(base: Hierarchical) -> tuple[float, float]:
     """The correlation of residuals between the labels of one item, and its standard error.
 
     A residual is the given label, as a unit vector, less the worker's confusion row, times the
     root of the worker's information. Each item is averaged over its likeliest classes.
     """
-    labels = crowd.labels
-    confusion = pool.answers()[:-1, :, 0]
-    strength = np.sqrt(information(pool.weight[:, 0], confusion))
+    crowd, labels = base.crowd, base.crowd.labels
+    confusion = base.answers()[:-1, :, 0]
+    strength = np.sqrt(information(base.state[:, 0], confusion))
     item, worker, label = labels.item, labels.worker, labels.label
-    q, rows = crowd.posterior(pool.log_joint.copy()), np.arange(labels.n_labels)
+    q, rows = softmax(crowd.with_gold(base.log_joint.copy())), np.arange(labels.n_labels)
     n_labels = np.maximum(labels.per_item(), 1)
     shared, total = np.zeros((2, labels.n_items))
     for true in np.argsort(-q, axis=1)[:, :LIKELIEST_CLASSES].T:
         residual = -confusion[worker, true[item]]
         residual[rows, label] += 1
         # Scaled to the residual from a row that leaves the label out.
-        seen = pool.by_worker[worker, true[item]]
-        residual *= (strength[worker] * seen / (seen - pool.q[item, true[item]]))[:, None]
+        seen = base.by_worker[worker, true[item], 0]
+        residual *= (strength[worker] * seen / (seen - base.q[item, true[item], 0]))[:, None]
         squares = crowd.per_item(np.einsum("lk,lk->l", residual, residual))
         chance = q[np.arange(len(q)), true] / n_labels
         shared += chance * ((crowd.per_item(residual) ** 2).sum(1) - squares)

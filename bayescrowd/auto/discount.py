@@ -1,6 +1,6 @@
 """From the members' evidence to item probabilities.
 
-n equally good witnesses whose errors have correlation ρ are worth n / (1 + (n - 1)ρ) independent
+n equally good workers whose errors have correlation ρ are worth n / (1 + (n - 1)ρ) independent
 ones. Each member's log evidence is scaled to match, the members are averaged in log space, and
 the probabilities are averaged over the posterior of ρ.
 """
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescrowd.auto.crowd import IMPOSSIBLE, Floats, Integers, log, softmax
+from bayescrowd.arrays import Floats, Integers, log, softmax
 from bayescrowd.data.labels import NO_GOLD, Labels
 
 
@@ -18,13 +18,13 @@ class Evidence:
     """What the members make of some items."""
 
     log_joint: Floats  # [member, item, class]
-    witnesses: Floats  # [item]: the effective number of labels
+    effective_labels: Floats  # [item]
     gold: Integers  # [item]
 
     @classmethod
     def of(cls, labels: Labels, log_joints: list[Floats], nats: Floats) -> "Evidence":
         """`nats` is each worker's `information`."""
-        count = witnesses(labels.item, nats[labels.worker], labels.n_items)
+        count = effective_labels(labels.item, nats[labels.worker], labels.n_items)
         return cls(np.stack(log_joints), count, labels.gold)
 
 
@@ -36,8 +36,17 @@ class Discount:
     rho: Floats  # the values of ρ
     rho_probability: Floats
     # A fit that absorbs shared errors also overstates the rare classes, so this part of the
-    # class prior is spared the discount.
-    spared: float
+    # class prior is not discounted.
+    undiscounted: float
+
+    @property
+    def misfit(self) -> float:
+        """The probability that workers share errors at all."""
+        return float(self.rho_probability[self.rho > 0].sum())
+
+    @property
+    def mean_rho(self) -> float:
+        return float(self.rho @ self.rho_probability)
 
     def probabilities(self, evidence: Evidence) -> Floats:
         total = np.zeros(evidence.log_joint.shape[1:])
@@ -49,11 +58,15 @@ class Discount:
         """Class logits for one ρ and one weighing of the members."""
         total = np.zeros(evidence.log_joint.shape[1:])
         for member in np.flatnonzero(weights):
-            kept = 1 / (1 + (evidence.witnesses[:, None] - 1) * rho * self.unmodelled[member])
-            spared = self.spared * log(self.shares[member])
-            total += weights[member] * (kept * (evidence.log_joint[member] - spared) + spared)
+            kept = 1 / (
+                1 + (evidence.effective_labels[:, None] - 1) * rho * self.unmodelled[member]
+            )
+            undiscounted = self.undiscounted * log(self.shares[member])
+            total += weights[member] * (
+                kept * (evidence.log_joint[member] - undiscounted) + undiscounted
+            )
         graded = np.flatnonzero(evidence.gold != NO_GOLD)
-        total[graded] = IMPOSSIBLE
+        total[graded] = -np.inf
         total[graded, evidence.gold[graded]] = 0
         return total
 
@@ -65,7 +78,7 @@ def information(shares: Floats, confusion: Floats) -> Floats:
     return np.maximum(nats, 1e-9)
 
 
-def witnesses(item: Integers, nats: Floats, n_items: int) -> Floats:
-    """Kish's effective number of labels: an expert among guessers is still one witness."""
+def effective_labels(item: Integers, nats: Floats, n_items: int) -> Floats:
+    """Kish's effective number of labels: an expert among guessers still counts as one."""
     total, squares = (np.bincount(item, nats**power, n_items) for power in (1, 2))
     return np.divide(total**2, squares, out=np.ones(n_items), where=squares > 0)

@@ -1,45 +1,175 @@
-"""The models that auto blends, each fitted by posterior-mean EM on the items where `used` is 1."""
+"""The models that auto blends. One loop fits each by EM, with posterior means for its M-step."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import numpy as np
-from scipy.special import logsumexp
 
-from bayescrowd.auto.crowd import Crowd, Floats, log, normalise
+from bayescrowd.arrays import Floats, confusion_matrix, log, normalise, softmax
+from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.population import Population
+from bayescrowd.kernel.tables import Tables
 
 # Stopping early keeps a fit near the vote, which it needs the more, the fewer items there are.
 FEWEST_ITERATIONS, MOST_ITERATIONS, ITEMS_PER_ITERATION = 8, 40, 25
-LEARN_AT = (0, 1, 2, 4, 6, 9, 12, 16, 20, 25, 30, 35)  # Learning the population is the dear step.
-# A point fit to little data lets one class swallow the rest, unless the vote holds it firmly.
+LEARN_AT = (0, 1, 2, 4, 6, 9, 12, 16, 20, 25, 30, 35)  # Learning the population is the slow step.
+# A point fit to little data can put every item in one class, unless the vote holds it firmly.
 POINT_VOTE_WEIGHT = 50.0
 
-# Subtypes start as the items of a class that won about these shares of the vote.
-SUBTYPE_AGREEMENT = np.array([1.0, 0.7, 0.4])
-SUBTYPE_SPREAD = 0.1
+# Clusters start as the items of a class that won about these shares of the vote.
+CLUSTER_AGREEMENT = np.array([1.0, 0.7, 0.4])
+CLUSTER_SPREAD = 0.1
 # The priors of EBCC (Li, Rubinstein and Cohn), with the total on wrong answers capped.
-SUBTYPE_DIAGONAL, SUBTYPE_OFF_DIAGONAL, SUBTYPE_ERROR_TOTAL, SUBTYPE_SHARE = 4.0, 1.0, 4.0, 0.1
+CLUSTER_DIAGONAL, CLUSTER_OFF_DIAGONAL, CLUSTER_ERROR_TOTAL, CLUSTER_SHARE = 4.0, 1.0, 4.0, 0.1
 
 HARD_BLUR = 0.7  # How often a worker sees a hard item as one of a random class.
 HARD_PRIOR = 0.1  # Counts on easy and on hard, per item, which keep both in use.
 
 
-@dataclass(frozen=True)
-class Member:
-    weight: Floats  # [class, substate]
-    log_joint: Floats  # [item, class], each item scored by counts that leave it out
-    # Answer probabilities as [worker and then a newcomer, class, substate, label]. Built on
-    # demand, since only the last fit needs them.
-    answers: Callable[[], Floats]
+class Member(ABC):
+    """Making one fits it, to the checked items that are `used`."""
+
+    name: ClassVar[str]
+    summary_key: ClassVar[str]  # its key under `members` in summary.json, which must not change
+
+    state: Floats  # [class, substate]
+    by_cell: Floats  # [cell, class, substate or 1]: expected counts, with the prior
+    by_worker: Floats  # [worker, class, substate or 1]
+
+    def __init__(self, crowd: Crowd, used: Floats | float = 1.0) -> None:
+        self.crowd, self.used = crowd, used * crowd.checked.astype(float)
+        q = self.first_e_step()
+        for iteration in range(iterations(crowd)):
+            self.q = q * self.used[:, None, None]  # [item, class, substate]
+            self.m_step(iteration)
+            previous, q = q, crowd.e_step(self.state, self.answers_at_cells())
+        # The share of an item's probability that the last iteration moved, on average.
+        self.last_change = float(np.abs((q - previous).sum(2)).sum(1).mean() / 2)
+        # As [item, class], with each item scored by counts that leave it out.
+        by_state = crowd.per_item(log(self.left_out())) + log(self.state)
+        self.log_joint: Floats = np.logaddexp.reduce(by_state, axis=2)
+
+    @abstractmethod
+    def first_e_step(self) -> Floats: ...
+
+    @abstractmethod
+    def m_step(self, iteration: int) -> None:
+        """Set `state`, `by_cell` and `by_worker` from `q`."""
+
+    @abstractmethod
+    def answers(self) -> Floats:
+        """Answer probabilities as [worker and then a newcomer, class, substate, label]."""
+
+    def answers_at_cells(self) -> Floats:
+        return self.by_cell / self.by_worker[self.crowd.cell_worker]
+
+    def left_out(self) -> Floats:
+        """Each label's probability in each state, had its item not been counted."""
+        return self.crowd.left_out(self.by_cell, self.by_worker, self.q[self.crowd.labels.item])
+
+    def tables(self) -> Tables:
+        return Tables(self.state, self.answers())
 
 
-@dataclass(frozen=True)
-class Pool(Member):
-    population: Population
-    q: Floats  # [item, class]: 0 for the items not used
-    by_cell: Floats  # [cell, class]: counts of q, with the prior
-    by_worker: Floats  # [worker, class]
+class Hierarchical(Member):
+    """Dawid-Skene under a `Population`."""
+
+    name, summary_key = "hierarchical", "pooled"
+
+    def first_e_step(self) -> Floats:
+        crowd = self.crowd
+        self.population = Population.assumed(crowd.labels.n_workers, crowd.n_classes)
+        return crowd.e_step(np.ones(1), self.population.mean.T[crowd.cell_label, :, None])
+
+    def m_step(self, iteration: int) -> None:
+        crowd, q = self.crowd, self.q[..., 0]
+        by_cell, by_worker = crowd.with_past(crowd.counts(q))
+        if iteration in LEARN_AT:
+            self.population = self.population.learn(crowd, by_cell, by_worker)
+            self.prior_by_cell = self.population.at_cells(crowd)
+        self.by_cell = (by_cell + self.prior_by_cell)[..., None]
+        self.by_worker = (by_worker + self.population.concentration)[..., None]
+        self.state = normalise(q.sum(0) + class_prior(crowd))[:, None]
+
+    def answers(self) -> Floats:
+        counts = self.crowd.table(self.crowd.counts(self.q[..., 0])) + self.population.table()
+        return _with_newcomer(counts, self.population.newcomer())[:, :, None]
+
+
+class Clustered(Member):
+    """Three clusters within each class. The vote holds the class shares, and gives the start."""
+
+    name, summary_key = "clustered", "subtypes"
+
+    def __init__(self, base: Hierarchical) -> None:
+        crowd, size, count = base.crowd, base.crowd.n_classes, len(CLUSTER_AGREEMENT)
+        wrong = min(CLUSTER_OFF_DIAGONAL * (size - 1), CLUSTER_ERROR_TOTAL)
+        self._prior = prior = confusion_matrix(CLUSTER_DIAGONAL, wrong, size)
+        self._prior_by_cell = (prior.T[crowd.cell_label] + crowd.past_by_cell / count)[..., None]
+        self._prior_by_worker = (prior.sum(1) + crowd.past_by_worker / count)[..., None]
+        self._newcomer = np.repeat(base.population.newcomer()[:, None], count, axis=1)
+        super().__init__(crowd, base.used)
+
+    def first_e_step(self) -> Floats:
+        votes = softmax(self.crowd.with_gold(log(self.crowd.labels.votes().astype(float))))
+        self._voted_classes = self.used @ votes + class_prior(self.crowd)
+        distance = (votes[:, :, None] - CLUSTER_AGREEMENT) ** 2
+        return votes[:, :, None] * normalise(np.exp(-distance / CLUSTER_SPREAD))
+
+    def m_step(self, iteration: int) -> None:
+        counts, total = self.crowd.counts(self.q), self.q.sum(0)
+        self.by_cell = counts + self._prior_by_cell
+        self.by_worker = self.crowd.per_worker(counts) + self._prior_by_worker
+        shares = normalise(self._voted_classes + total.sum(1))
+        self.state = shares[:, None] * normalise(total + CLUSTER_SHARE)
+
+    def answers(self) -> Floats:
+        counts = self.crowd.table(self.crowd.counts(self.q)) + self._prior[:, None]
+        return _with_newcomer(counts, self._newcomer)
+
+
+class EasyHard(Member):
+    """Easy items, and hard ones on which all workers' confusion rows blur together.
+
+    Its counts are by the class that a worker saw, which on a hard item may not be the true one.
+    """
+
+    name, summary_key = "easy-hard", "difficulty"
+
+    def __init__(self, base: Hierarchical) -> None:
+        self._population, self._prior_by_cell = base.population, base.prior_by_cell
+        self.state, self.by_cell, self.by_worker = base.state / [2, 2], base.by_cell, base.by_worker
+        super().__init__(base.crowd, base.used)
+
+    def first_e_step(self) -> Floats:
+        return self.crowd.e_step(self.state, self.answers_at_cells())
+
+    def m_step(self, iteration: int) -> None:
+        crowd, total = self.crowd, self.q.sum(0)
+        self._counted_under = self.answers_at_cells()
+        self._counts = _as_seen(crowd.counts(self.q), self._counted_under)
+        by_cell, by_worker = crowd.with_past(self._counts)
+        self.by_cell = (by_cell + self._prior_by_cell)[..., None]
+        self.by_worker = (by_worker + self._population.concentration)[..., None]
+        levels = normalise(total.sum(0) + HARD_PRIOR * self.used.sum() + 1)
+        self.state = np.outer(normalise(total.sum(1) + class_prior(crowd)), levels)
+
+    def answers_at_cells(self) -> Floats:
+        return _easy_and_hard(super().answers_at_cells()[..., 0])
+
+    def left_out(self) -> Floats:
+        crowd = self.crowd
+        own = _as_seen(self.q[crowd.labels.item], self._counted_under[crowd.cell])
+        return _easy_and_hard(crowd.left_out(self.by_cell[..., 0], self.by_worker[..., 0], own))
+
+    def answers(self) -> Floats:
+        counts = self.crowd.table(self._counts) + self._population.table()
+        return _easy_and_hard(_with_newcomer(counts, self._population.newcomer()))
+
+
+def all_members(base: Hierarchical) -> list[Member]:
+    """In the order in which a saved fit holds them."""
+    return [base, Clustered(base), EasyHard(base)]
 
 
 def class_prior(crowd: Crowd, weight: float = POINT_VOTE_WEIGHT) -> Floats:
@@ -52,100 +182,6 @@ def iterations(crowd: Crowd) -> int:
     return int(np.clip(wanted, FEWEST_ITERATIONS, MOST_ITERATIONS))
 
 
-def pooled(crowd: Crowd, used: Floats) -> Pool:
-    """Dawid-Skene under a `Population`."""
-    used = used * crowd.checked
-    population = Population.assumed(crowd.labels.n_workers, crowd.n_classes)
-    past_cell, past_worker = crowd.past
-    q = crowd.posterior(crowd.evidence(population.mean.T[crowd.cell_label]))
-    for iteration in range(iterations(crowd)):
-        own = q * used[:, None]
-        by_cell, by_worker = crowd.counts(own)
-        by_cell, by_worker = by_cell + past_cell, by_worker + past_worker
-        if iteration in LEARN_AT:
-            population = population.learn(crowd, by_cell, by_worker)
-            prior = population.at_cells(crowd)
-        by_cell, by_worker = by_cell + prior, by_worker + population.concentration
-        shares = normalise(own.sum(0) + class_prior(crowd))
-        q = crowd.posterior(crowd.evidence(by_cell / by_worker[crowd.cell_worker]) + log(shares))
-
-    def answers() -> Floats:
-        counts = crowd.table(crowd.counts(own)[0]) + population.table()
-        return _with_newcomer(counts, population.newcomer())[:, :, None]
-
-    evidence = crowd.per_item(log(crowd.left_out(by_cell, by_worker, own[crowd.labels.item])))
-    return Pool(
-        shares[:, None], evidence + log(shares), answers, population, own, by_cell, by_worker
-    )
-
-
-def subtypes(crowd: Crowd, used: Floats, pool: Pool) -> Member:
-    """Three groups within each class. The vote anchors the class shares and gives the start."""
-    used, size, n_subtypes = used * crowd.checked, crowd.n_classes, len(SUBTYPE_AGREEMENT)
-    wrong = min(SUBTYPE_OFF_DIAGONAL, SUBTYPE_ERROR_TOTAL / (size - 1))
-    prior = np.where(np.eye(size), SUBTYPE_DIAGONAL, wrong)
-    past_cell, past_worker = crowd.past
-    prior_cell = (prior.T[crowd.cell_label] + past_cell / n_subtypes)[..., None]
-    prior_worker = (prior.sum(1) + past_worker / n_subtypes)[..., None]
-
-    votes = crowd.posterior(log(crowd.labels.votes().astype(float)))
-    distance = (votes[:, :, None] - SUBTYPE_AGREEMENT) ** 2
-    q = votes[:, :, None] * normalise(np.exp(-distance / SUBTYPE_SPREAD))
-    anchor = used @ votes + class_prior(crowd)
-    for _ in range(iterations(crowd)):
-        own = q * used[:, None, None]
-        by_cell, by_worker = crowd.counts(own)
-        by_cell, by_worker = by_cell + prior_cell, by_worker + prior_worker
-        total = own.sum(0)
-        weight = normalise(anchor + total.sum(1))[:, None] * normalise(total + SUBTYPE_SHARE)
-        q = crowd.posterior(crowd.evidence(by_cell / by_worker[crowd.cell_worker]) + log(weight))
-
-    def answers() -> Floats:
-        counts = crowd.table(crowd.counts(own)[0]) + prior[:, None]
-        return _with_newcomer(counts, np.repeat(pool.population.newcomer()[:, None], n_subtypes, 1))
-
-    each = crowd.left_out(by_cell, by_worker, own[crowd.labels.item])
-    return Member(weight, _log_joint(crowd, each, weight), answers)
-
-
-def difficulty(crowd: Crowd, used: Floats, pool: Pool) -> Member:
-    """Easy items, and hard ones on which all workers' confusion rows blur together."""
-    used = used * crowd.checked
-    population, (past_cell, past_worker) = pool.population, crowd.past
-    prior_cell = population.at_cells(crowd) + past_cell
-    prior_worker = population.concentration + past_worker
-    by_cell, by_worker, weight = pool.by_cell, pool.by_worker, pool.weight * np.full(2, 0.5)
-    for _ in range(iterations(crowd)):
-        clear = by_cell / by_worker[crowd.cell_worker]
-        easy_and_hard = _easy_and_hard(clear)
-        own = crowd.posterior(crowd.evidence(easy_and_hard) + log(weight)) * used[:, None, None]
-        counts = _as_seen(clear, crowd.counts(own)[0] / easy_and_hard)
-        by_cell, by_worker = counts + prior_cell, crowd.per_worker(counts) + prior_worker
-        total = own.sum(0)
-        levels = normalise(total.sum(0) + HARD_PRIOR * used.sum() + 1)
-        weight = np.outer(normalise(total.sum(1) + class_prior(crowd)), levels)
-
-    def answers() -> Floats:
-        table = crowd.table(counts) + population.table()
-        return _easy_and_hard(_with_newcomer(table, population.newcomer()))
-
-    added = _as_seen(clear[crowd.cell], own[crowd.labels.item] / easy_and_hard[crowd.cell])
-    each = _easy_and_hard(crowd.left_out(by_cell, by_worker, added))
-    return Member(weight, _log_joint(crowd, each, weight), answers)
-
-
-RICHER = {"subtypes": subtypes, "difficulty": difficulty}
-
-
-def fit_members(crowd: Crowd, used: Floats, pool: Pool | None = None) -> dict[str, Member]:
-    pool = pool or pooled(crowd, used)
-    return {"pooled": pool} | {name: fit(crowd, used, pool) for name, fit in RICHER.items()}
-
-
-def _log_joint(crowd: Crowd, each: Floats, weight: Floats) -> Floats:
-    return logsumexp(crowd.per_item(log(each)) + log(weight), axis=2)
-
-
 def _with_newcomer(counts: Floats, newcomer: Floats) -> Floats:
     return np.concatenate([normalise(counts), newcomer[None]])
 
@@ -154,10 +190,11 @@ def _blur(by_class: Floats) -> Floats:
     return (1 - HARD_BLUR) * by_class + HARD_BLUR * by_class.mean(1, keepdims=True)
 
 
-def _easy_and_hard(clear: Floats) -> Floats:
-    return np.stack([clear, _blur(clear)], axis=2)
+def _easy_and_hard(easy: Floats) -> Floats:
+    return np.stack([easy, _blur(easy)], axis=2)
 
 
-def _as_seen(clear: Floats, ratio: Floats) -> Floats:
-    """Counts by the class that the worker saw, from counts ÷ probabilities by class and level."""
-    return clear * (ratio[..., 0] + _blur(ratio[..., 1]))
+def _as_seen(counts: Floats, answers: Floats) -> Floats:
+    """From counts and probabilities as [..., class, level] to counts by the class that was seen."""
+    ratio = counts / answers
+    return answers[..., 0] * (ratio[..., 0] + _blur(ratio[..., 1]))

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from bayescrowd.auto.crowd import Crowd, Floats, Integers, normalise, softmax
+from bayescrowd.arrays import Floats, Integers, confusion_matrix, normalise, softmax
+from bayescrowd.auto.crowd import Crowd
 
 SKILLS = np.linspace(-3, 3, 17)  # Shifts in the log odds of a right answer.
 SKILL_PRIOR = 3 * normalise(np.exp(-(SKILLS**2) / 2))
@@ -30,7 +31,7 @@ class Population:
 
     @classmethod
     def assumed(cls, n_workers: int, n_classes: int) -> "Population":
-        mean = np.where(np.eye(n_classes), ACCURACY, (1 - ACCURACY) / (n_classes - 1))
+        mean = confusion_matrix(ACCURACY, 1 - ACCURACY, n_classes)
         shares = normalise(SKILL_PRIOR)
         return cls(mean, CONCENTRATION, shares, np.tile(shares, (n_workers, 1)))
 

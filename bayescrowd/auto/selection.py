@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayescrowd.arrays import Floats
 from bayescrowd.auto.constants import Constants
 from bayescrowd.auto.correlation import MULTIPLES, Correlation, learn_correlation
-from bayescrowd.auto.crowd import Crowd, Floats
+from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount, Evidence, information
-from bayescrowd.auto.members import Member, Pool, fit_members, pooled
+from bayescrowd.auto.members import EasyHard, Hierarchical, Member, all_members
 from bayescrowd.auto.stacking import held_out_fit, stacking_weights
+from bayescrowd.data.labels import without_gold
 
 LEAST_MISFIT = 0.2  # Below this, the richer members would get too little weight to matter.
 MOST_RICH_CELLS = 2**22  # workers × classes²: past this, their tables take too much memory.
@@ -17,41 +19,53 @@ MOST_RICH_CELLS = 2**22  # workers × classes²: past this, their tables take to
 
 @dataclass(frozen=True)
 class Selection:
-    crowd: Crowd
-    pool: Pool
-    members: dict[str, Member]  # the pool comes first
+    base: Hierarchical
+    members: list[Member]  # the base comes first
     weights: Floats  # [member]
     correlation: Correlation
     information: Floats  # [worker and then a newcomer]
 
     def evidence(self) -> Evidence:
-        log_joints = [member.log_joint for member in self.members.values()]
-        return Evidence.of(self.crowd.labels, log_joints, self.information)
+        log_joints = [member.log_joint for member in self.members]
+        return Evidence.of(self.base.crowd.labels, log_joints, self.information)
 
     def discount(self, constants: Constants) -> Discount:
-        unmodelled = {"difficulty": constants.difficulty_rho}
+        unmodelled = {EasyHard.name: constants.easy_hard_rho}
         return Discount(
             weights=self.weights,
-            shares=np.stack([member.weight.sum(1) for member in self.members.values()]),
-            unmodelled=np.array([unmodelled.get(name, 1.0) for name in self.members]),
+            shares=np.stack([member.state.sum(1) for member in self.members]),
+            unmodelled=np.array([unmodelled.get(member.name, 1.0) for member in self.members]),
             rho=constants.typical_rho * MULTIPLES,
             rho_probability=self.correlation.probability,
-            spared=constants.spared_prior,
+            undiscounted=constants.undiscounted_prior,
         )
 
 
 def select(crowd: Crowd, rng: np.random.Generator) -> Selection:
-    """Pooled Dawid-Skene where errors are independent, and the stacked members where not."""
-    labels = crowd.labels
-    everything = np.ones(labels.n_items)
-    pool = pooled(crowd, everything)
-    correlation = learn_correlation(crowd, pool, rng)
-    members: dict[str, Member] = {"pooled": pool}
+    """The hierarchical member where errors are independent, and all three, stacked, where not."""
+    base = Hierarchical(crowd)
+    correlation = learn_correlation(base, rng)
+    members: list[Member] = [base]
     weights = np.ones(1)
-    affordable = labels.n_workers * labels.n_classes**2 <= MOST_RICH_CELLS
+    affordable = crowd.labels.n_workers * crowd.n_classes**2 <= MOST_RICH_CELLS
     if affordable and correlation.typical_z > 0 and correlation.misfit >= LEAST_MISFIT:
-        members = fit_members(crowd, everything, pool)
+        members = all_members(base)
         weights = correlation.misfit * stacking_weights(held_out_fit(crowd, rng))
         weights[0] += correlation.probability[0]
-    nats = information(pool.weight[:, 0], pool.answers()[:, :, 0])
-    return Selection(crowd, pool, members, weights, correlation, nats)
+    return Selection(base, members, weights, correlation, _information(base))
+
+
+def refit_under(discount: Discount, crowd: Crowd) -> Floats:
+    """Class probabilities from other labels, with the weights and the discount held as they are.
+
+    Gold teaches the members about workers, but does not give its own item's class away.
+    """
+    base = Hierarchical(crowd)
+    members = all_members(base) if len(discount.weights) > 1 else [base]
+    log_joints = [member.log_joint for member in members]
+    evidence = Evidence.of(without_gold(crowd.labels), log_joints, _information(base))
+    return discount.probabilities(evidence)
+
+
+def _information(base: Hierarchical) -> Floats:
+    return information(base.state[:, 0], base.answers()[:, :, 0])

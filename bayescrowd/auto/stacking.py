@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.special import logsumexp
 
-from bayescrowd.auto.crowd import Crowd, Floats, normalise, softmax
-from bayescrowd.auto.members import fit_members
+from bayescrowd.arrays import Floats, normalise, softmax
+from bayescrowd.auto.crowd import Crowd
+from bayescrowd.auto.members import Hierarchical, all_members
 
 FOLDS = 5
 ENOUGH_ITEMS = 4000  # No further fold is fitted once this many have been held out.
@@ -17,7 +18,7 @@ def held_out_fit(crowd: Crowd, rng: np.random.Generator) -> Floats:
     parts: list[Floats] = []
     for number in range(fold.max() + 1):
         out = fold == number
-        members = fit_members(crowd, 1.0 - out).values()
+        members = all_members(Hierarchical(crowd, np.where(out, 0.0, 1.0)))
         fits = [logsumexp(crowd.with_gold(member.log_joint)[out], axis=1) for member in members]
         parts.append(np.stack(fits, axis=1))
         if sum(map(len, parts)) >= ENOUGH_ITEMS:

@@ -1,15 +1,16 @@
 """How much each item's labels agree, beside crowds that the model draws on the same design."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.checks.sample import Floats, Integers, Sample, sample_items
+from bayescrowd.arrays import Floats, Integers, pick
+from bayescrowd.checks.sample import Sample, sample_items
 from bayescrowd.data.labels import NO_GOLD, Labels
-from bayescrowd.kernel.tiled import Tables
-from bayescrowd.models.simulation import pick
+from bayescrowd.kernel.tables import Tables
 from bayescrowd.results.tables import interval
 
 REPLICATES = 200
@@ -81,8 +82,8 @@ def replicate_agreement(
             below += agreement <= seen
     by_item = pd.DataFrame(
         {
-            "item": labels.item_ids.take(sample.codes),
-            "n_labels": sample.per_item,
+            "item": sample.item_ids,
+            "n_labels": sample.sizes,
             "agreement": seen,
             "expected": total / len(rows),
             "p": (below + 1) / (len(rows) + 1),
@@ -94,15 +95,15 @@ def replicate_agreement(
 
 def _replicate(sample: Sample, tables: Tables, rng: np.random.Generator) -> Integers:
     """New labels from the same workers. Each item is drawn afresh, but keeps its gold class."""
-    state, answer = np.asarray(tables.state), np.asarray(tables.answer)
+    state, answer = tables
     drawn = pick(np.broadcast_to(state.sum(1), (sample.n_items, len(state))), rng)
     true = np.where(sample.gold == NO_GOLD, drawn, sample.gold)
     substate = pick(state[true], rng)
     return pick(answer[sample.worker, true[sample.item], substate[sample.item]], rng)
 
 
-def _measure(sample: Sample, label: Integers) -> tuple[Floats, Floats]:
-    votes, size = sample.votes(label), sample.per_item
+def _measure(sample: Sample, label: Any) -> tuple[Floats, Floats]:
+    votes, size = replace(sample, label=label).votes(), sample.sizes
     agreement = (votes * (votes - 1)).sum(1) / (size * (size - 1))
     majority = votes.max(1) / size
     bands = np.bincount(np.searchsorted(EDGES, majority), minlength=len(EDGES)) / sample.n_items

@@ -1,4 +1,4 @@
-"""Holding a fit's confidence to gold, and mending it.
+"""Holding a fit's confidence to gold, and correcting it.
 
 A fit is told its gold items' classes, so it is certain of them and they have taught it about the
 workers. To judge it fairly, it is made again with each fold of the gold hidden.
@@ -12,27 +12,29 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, pdtrc
 
+from bayescrowd.arrays import Floats, Integers
+from bayescrowd.catalogue import can_fit
 from bayescrowd.checks.recalibration import Recalibration
-from bayescrowd.checks.refit import need_fit, problem_of, refit
-from bayescrowd.checks.sample import Floats, Integers
+from bayescrowd.checks.refit import problem_of, refit
 from bayescrowd.checks.shared_errors import misfit_warning
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.inference.gibbs import Gibbs
-from bayescrowd.inference.method import Estimate, Method
+from bayescrowd.inference.method import Method
+from bayescrowd.inference.nuts import NUTS
+from bayescrowd.models.estimate import Estimate
 from bayescrowd.options import probability
 from bayescrowd.results import tables
-from bayescrowd.results.fit import Fit
-from bayescrowd.results.predictive import is_blend
+from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.scores import expected_errors, log_loss
 from bayescrowd.text import counted
 
 LEAST_GOLD = 20
 MOST_GOLD_CELLS, LEAST_GOLD_USED = 20_000, 500  # gold items × classes that the curve is fitted to
 FOLDS, FOLDS_IF_SLOW = 5, 2
-SLOW_WORK, BLEND_WORK = 100_000, 20  # Auto costs about this many plain fits.
-SHORT_RUN = Gibbs(chains=2, warmup=200, draws=200)  # Enough for a mean.
+SLOW_WORK = 100_000
+SHORT_RUN: dict[str, Any] = {"chains": 2, "warmup": 200, "draws": 200}  # Enough for a mean.
 EDGES = np.array([0, 0.6, 0.8, 0.9, 0.99, 1])
 SURPRISING, LEAST_RATIO = 0.001, 1.5
 
@@ -127,7 +129,7 @@ def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
         raise InputError(reason)
     labels, rng = fit.labels, np.random.default_rng(fit.seed)
     known = rng.permutation(np.flatnonzero(labels.gold != NO_GOLD))
-    work = problem_of(fit).work * (BLEND_WORK if is_blend(fit) else 1)
+    work = problem_of(fit).work * fit.model.relative_cost
     folds = FOLDS if work <= SLOW_WORK else FOLDS_IF_SLOW
     hidden = hidden_probabilities(fit, known, folds)
 
@@ -146,13 +148,15 @@ def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
             "recalibrated_p": given,
         }
     )
-    mended, others = fit.estimate.item_probabilities.copy(), labels.gold == NO_GOLD
-    mended[others], errors = curve.apply(mended[others], per_item[others])
+    recalibrated, others = fit.estimate.item_probabilities.copy(), labels.gold == NO_GOLD
+    recalibrated[others], errors = curve.apply(recalibrated[others], per_item[others])
     rates = np.repeat(errors, 100) / max(others.sum(), 1)
-    return Calibration(fit, prob, folds, gold, mended, rng.binomial(others.sum(), rates))
+    return Calibration(fit, prob, folds, gold, recalibrated, rng.binomial(others.sum(), rates))
 
 
 def why_no_calibration(fit: Fit) -> str | None:
+    if _method(fit) is None:
+        return fit.model.cannot("it cannot be refitted with its gold hidden")
     n_gold = int((fit.labels.gold != NO_GOLD).sum())
     if n_gold >= LEAST_GOLD:
         return None
@@ -165,6 +169,7 @@ def why_no_calibration(fit: Fit) -> str | None:
 def hidden_probabilities(fit: Fit, known: Integers, folds: int) -> Floats:
     """Each known item's class probabilities, from a fit that had its labels but not its class."""
     hidden, method = np.empty((len(known), fit.labels.n_classes)), _method(fit)
+    assert method is not None
     for fold in range(folds):
         part, gold = slice(fold, None, folds), fit.labels.gold.copy()
         gold[known[part]] = NO_GOLD
@@ -193,7 +198,12 @@ def sentences(calibration: Calibration) -> list[str]:
     return [on_gold, on_others] if summary["n_other_items"] else [on_gold]
 
 
-def _method(fit: Fit) -> Method:
-    if is_blend(fit):
-        return EM()  # Auto's item probabilities do not come from its draws.
-    return SHORT_RUN if fit.has_draws else fit.method
+def _method(fit: Fit) -> Method | None:
+    """The quickest way to item probabilities like this fit's."""
+    if not fit.has_draws:
+        choices = [fit.method]
+    elif fit.model.discounts_shared_errors:
+        choices = [EM()]  # Discounted probabilities do not come from the draws.
+    else:
+        choices = [Gibbs(**SHORT_RUN), NUTS(**SHORT_RUN)]
+    return next((method for method in choices if can_fit(method, fit.model)), None)

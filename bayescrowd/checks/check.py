@@ -17,17 +17,15 @@ from bayescrowd.checks.collapse import collapse_warning
 from bayescrowd.checks.findings import Finding
 from bayescrowd.checks.loo import Loo, loo, why_no_loo
 from bayescrowd.checks.pairs import LEAST_COMMON, Pairs, compare_pairs
-from bayescrowd.checks.refit import need_fit
-from bayescrowd.checks.sensitivity import sensitivity
+from bayescrowd.checks.sensitivity import sensitivity, why_no_sensitivity
 from bayescrowd.checks.shared_errors import LEAST_ITEMS, SharedErrors, describe, shared_errors
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability
-from bayescrowd.results.fit import Fit
-from bayescrowd.results.predictive import is_blend, kept_draws, table_draws
+from bayescrowd.results.fit import Fit, need_fit
 
 PAIRS_IN_SUMMARY = 10
 MOST_TABLE_CELLS, LEAST_DRAWS = 200_000_000, 4
-ROUGH_BLEND = (
+DISCOUNTED = (
     "Crowds drawn from auto do not agree quite as this one does. Auto discounts shared errors "
     "instead of modelling them, so that is not counted as misfit. Gold can test its confidence."
 )
@@ -118,11 +116,13 @@ class Check:
         found = [Finding(True, text) for text in [collapse_warning(self.fit)] if text]
         found += findings.about_copying(self._pairs)
         replicated = list(self._from_replicates())
-        found += [Finding(False, ROUGH_BLEND)] if replicated and is_blend(self.fit) else replicated
+        if replicated and self.fit.model.discounts_shared_errors:
+            replicated = [Finding(False, DISCOUNTED)]
+        found += replicated
         if self.calibration and self.calibration.overconfident:
             advice = " Its confidence is too high: use the recalibrated probabilities."
             found.append(Finding(True, sentences(self.calibration)[0] + advice))
-        found += findings.about_twins(self._pairs)
+        found += findings.about_near_copies(self._pairs)
         if self._loo:
             found += findings.about_loo(self._loo)
         if self._sensitivity is not None:
@@ -151,19 +151,20 @@ def check(fit: Fit, *, prob: float = 0.9) -> Check:
     """
     need_fit(fit, "check")
     probability(prob, "prob")
-    shared = None if is_blend(fit) else shared_errors(fit)
-    agreement, pairs = predictive_checks(fit)
-    auto = is_blend(fit)
-    few = f"The test for shared errors needs {LEAST_ITEMS} items with two labels or more."
+    shared, (agreement, pairs) = shared_errors(fit), predictive_checks(fit)
+    no_shared = f"The test for shared errors needs {LEAST_ITEMS} items with two labels or more."
+    if fit.model.discounts_shared_errors:
+        no_shared = f"The {fit.model.name} model measures shared errors itself."
+    no_pairs = f"No two workers have {LEAST_COMMON} items in common."
     reasons = {
-        "shared_errors": "Auto measures shared errors itself." if auto else not shared and few,
-        "agreement": not agreement and NO_PAIRS,
-        "pairs": not pairs.n_tested and f"No two workers have {LEAST_COMMON} items in common.",
+        "shared_errors": None if shared else no_shared,
+        "agreement": None if agreement else NO_PAIRS,
+        "pairs": None if pairs.n_tested else no_pairs,
         "loo": why_no_loo(fit),
-        "sensitivity": auto and "Auto learns its priors, so there is none to vary.",
+        "sensitivity": why_no_sensitivity(fit),
         "calibration": why_no_calibration(fit),
     }
-    skipped = {name: reason for name, reason in reasons.items() if isinstance(reason, str)}
+    skipped = {name: reason for name, reason in reasons.items() if reason}
     return Check(
         fit,
         prob,
@@ -180,13 +181,14 @@ def check(fit: Fit, *, prob: float = 0.9) -> Check:
 def predictive_checks(fit: Fit) -> tuple[Agreement | None, Pairs]:
     rng = np.random.default_rng(fit.seed)
     affordable = max(MOST_TABLE_CELLS // fit.estimate.confusion_mean.size, LEAST_DRAWS)
-    n_draws = min(kept_draws(fit), REPLICATES, affordable)
-    agreement = replicate_agreement(fit.labels, table_draws(fit, n_draws), n_draws, rng)
-    lift = 0.0
+    n_draws = min(fit.estimate.kept_draws, REPLICATES, affordable)
+    draws = fit.model.table_draws(fit.estimate, n_draws)
+    agreement = replicate_agreement(fit.labels, draws, n_draws, rng)
+    crowd_excess = 0.0
     if agreement:
         both = np.clip([agreement.replicated[:, 0].mean(), agreement.observed[0]], 1e-6, 1 - 1e-6)
-        lift = max(np.diff(logit(both)).item(), 0)
-    return agreement, compare_pairs(fit, lift, n_draws, rng)
+        crowd_excess = max(np.diff(logit(both)).item(), 0)
+    return agreement, compare_pairs(fit, crowd_excess, n_draws, rng)
 
 
 def verdict(result: Check) -> list[str]:

@@ -25,12 +25,12 @@ def collapse_warning(fit: Fit) -> str | None:
         return None
     rng = np.random.default_rng(fit.seed)
     sample = sample_items(fit.labels, rng, MOST_LABELS, most_per_item=MOST_PER_ITEM)
-    judged = open_items[sample.codes]
-    if not judged.any():
+    is_open = open_items[sample.codes]
+    if not is_open.any():
         return None
     dissent = (sample.label != top).astype(float)
-    outvoted = (2 * np.bincount(sample.item, dissent) > sample.per_item)[judged].mean()
-    kept = (chosen != top)[sample.codes][judged].mean()
+    outvoted = (2 * np.bincount(sample.item, dissent) > sample.sizes)[is_open].mean()
+    kept = (chosen != top)[sample.codes][is_open].mean()
     if outvoted < LEAST_OUTVOTED or kept > MOST_KEPT * outvoted:
         return None
 
@@ -41,13 +41,10 @@ def collapse_warning(fit: Fit) -> str | None:
     together = np.bincount(item, residual) ** 2 - np.bincount(item, residual**2)
     if together.sum() <= LEAST_Z * np.sqrt(together @ together):
         return None
+    remedy = "some --gold" if fit.model.discounts_shared_errors else "--model auto"
     return (
         f"The fit puts {1 - kept:.0%} of the items in the class {quoted(fit.labels.classes[top])}, "
         f"though most workers say otherwise on {outvoted:.0%}, and agree beyond chance. Do not "
         "trust its labels or its workers' accuracies. A worker who nearly always gives that "
-        f"answer can cause this: remove them, or use {_remedy(fit)}."
+        f"answer can cause this: remove them, or use {remedy}."
     )
-
-
-def _remedy(fit: Fit) -> str:
-    return "some --gold" if fit.model.name == "auto" else "--model auto"

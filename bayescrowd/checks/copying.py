@@ -5,20 +5,31 @@ repeats the other's label on some share of their common items. Two experts agree
 the crowd does. A copy agrees also when the rest of the crowd is against it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+import pandas as pd
+from jax import Array
+from jax.scipy.special import xlog1py
 from scipy.special import ndtr
 
-from bayescrowd.checks.independent import among, candidates, dense
-from bayescrowd.checks.sample import Floats, Integers, Sample, log, sample_items
+from bayescrowd import textbook
+from bayescrowd.arrays import Floats, confusion_matrix, log, softmax
+from bayescrowd.checks.sample import sample_items
+from bayescrowd.checks.small_fits import compiled, with_few_workers
+from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.results.fit import Fit
 
-MOST_LABELS, MOST_PER_ITEM = 8000, 40
+MOST_LABELS, MOST_CELLS, MOST_PER_ITEM = 8000, 400_000, 40  # Cells are of a table or of q.
 ITERATIONS = 40
 # How many labels the prior of a confusion row is worth. The pair's own rows are left nearly free,
 # so that the prior does not stop them from being experts.
 STRENGTH, PAIR_STRENGTH = 3.0, 0.1
+COPIER, SOURCE, MATCHING = 0, 1, -1  # as workers' numbers; see `_Pair`
 
 
 @dataclass(frozen=True)
@@ -27,72 +38,98 @@ class Copying:
     p: float
 
 
+class _Pair(NamedTuple):
+    """The copier's labels that match the source's count as those of one more worker, `MATCHING`."""
+
+    prior: Floats  # [worker, class, label]: counts
+    n_items: int  # The rest are padding.
+    n_common: int
+    n_matching: int
+
+
+class _Estimate(NamedTuple):
+    q: Floats
+    share: float
+    log_posterior: float
+
+
 def copying_evidence(fit: Fit, first: int, second: int, least_share: float) -> Copying | None:
     """None if they seem to copy on less than `least_share` of their common items."""
-    labels, rng = fit.labels, np.random.default_rng(fit.seed)
+    labels, rng, size = fit.labels, np.random.default_rng(fit.seed), fit.labels.n_classes
     items = {worker: labels.item[labels.worker == worker] for worker in (first, second)}
-    common = np.intersect1d(*items.values())
-    sample = sample_items(labels, rng, MOST_LABELS, most_per_item=MOST_PER_ITEM, first=common)
-    sample = sample.one_for_each_worker(rng)
-    copier, source = sorted(items, key=lambda worker: len(items[worker]))
+    common, most = np.intersect1d(*items.values()), min(MOST_LABELS, MOST_CELLS // size)
+    sample = sample_items(labels, rng, most, most_per_item=MOST_PER_ITEM, first=common)
+    copier_and_source = np.array(sorted(items, key=lambda worker: len(items[worker])))
+    sample = with_few_workers(sample.one_for_each_worker(rng), MOST_CELLS, copier_and_source)
 
-    fitted = fit.estimate.item_probabilities[sample.codes]
-    votes = sample.votes(sample.label).astype(np.float64) + 0.1
-    votes /= votes.sum(1, keepdims=True)
-    classes = candidates(fitted + votes)
-    rival = _Rival(sample, classes, among(classes, fitted, sample), source, copier)
-    q, share, with_copy = rival.climb(among(classes, votes, sample), 0.9)
-    if share < least_share:
+    original = np.full(sample.n_items, -1)
+    original[sample.item[sample.worker == SOURCE]] = sample.label[sample.worker == SOURCE]
+    could_copy = (sample.worker == COPIER) & (original[sample.item] >= 0)
+    matching = could_copy & (original[sample.item] == sample.label)
+    if not matching.any():
         return None
-    without = max(rival.climb(start, 0)[2] for start in (q, among(classes, fitted, sample)))
-    return Copying(share, float(ndtr(-np.sqrt(2 * max(with_copy - without, 0)))))
+    fitted = fit.estimate.item_probabilities[sample.codes]
+    votes = softmax(SparseLabels(sample).with_gold(log(sample.votes().astype(float) + 0.1)))
+    accuracy = (fitted[sample.item, sample.label].sum() + 1) / (sample.n_labels + 2)
+    padded = _padded(sample, matching)
+    strength = np.full((padded.n_workers, 1, 1), STRENGTH)
+    strength[[COPIER, SOURCE]] = PAIR_STRENGTH
+    prior = strength * confusion_matrix(accuracy, 1 - accuracy, size)
+    pair = _Pair(prior, sample.n_items, could_copy.sum(), matching.sum())
+
+    def estimate(q: Floats, share: float) -> _Estimate:
+        q = np.pad(q, [(0, padded.n_items - len(q)), (0, 0)])
+        return compiled(_em, padded, pair, q, share)
+
+    with_copy = estimate(votes, 0.9)
+    if with_copy.share < least_share:
+        return None
+    without = max(estimate(start, 0.0).log_posterior for start in (with_copy.q, fitted))
+    z = np.sqrt(2 * max(with_copy.log_posterior - without, 0))
+    return Copying(float(with_copy.share), float(ndtr(-z)))
 
 
-class _Rival:
-    """EM for either model. A share of 0 stays 0, which is plain Dawid-Skene."""
+def _em(labels: Labels, pair: _Pair, q: Array, share: Array) -> _Estimate:
+    """The textbook's EM, and the share copied. A share of 0 stays 0, which is plain Dawid-Skene."""
+    is_real = (jnp.arange(labels.n_items) < pair.n_items)[:, None]
 
-    def __init__(
-        self, sample: Sample, classes: Integers, fitted: Floats, source: int, copier: int
-    ) -> None:
-        self._sample, self._classes, size = sample, classes, sample.n_classes
-        true = classes.take(sample.item, axis=1)
-        self._rows = dense(sample.worker * size + true)
-        self._cells = dense(self._rows * size + sample.label)
-        hit = true == sample.label
-        accuracy = ((fitted.take(sample.item, axis=1) * hit).sum() + 1) / (len(sample.item) + 2)
-        self._strength = np.where(np.isin(sample.worker, (source, copier)), PAIR_STRENGTH, STRENGTH)
-        self._prior = self._strength * np.where(hit, accuracy, (1 - accuracy) / (size - 1))
-        self._per_cell = np.bincount(self._cells.ravel())[self._cells]
-        self._per_row = np.bincount(self._rows.ravel())[self._rows]
+    def step(
+        carry: tuple[Array, Array], _: None
+    ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+        q, copied = carry  # the chance that a matching label was copied, as [class, label]
+        matches = textbook.expected_counts(labels, q)[MATCHING]
+        share = (matches * copied).sum() / pair.n_common
+        beta = jnp.asarray(pair.prior + 1).at[COPIER].add(matches * (1 - copied))
+        class_prior, confusion = textbook.m_step(labels, q, 2, beta)
+        log_prior = (pair.prior * jnp.log(confusion))[:MATCHING].sum() + jnp.log(class_prior).sum()
+        confusion = confusion.at[MATCHING].set(share + (1 - share) * confusion[COPIER])
+        joint = textbook.log_joint(labels, class_prior, confusion)
+        # The copier's other labels on common items are their own work, which has chance 1 - share.
+        own_work = xlog1py(pair.n_common - pair.n_matching, -share)
+        log_posterior = jax.nn.logsumexp(joint, axis=1).sum() + own_work + log_prior
+        q = jnp.where(is_real, textbook.e_step(labels, class_prior, confusion), 0)
+        return (q, share / confusion[MATCHING]), (share, log_posterior)
 
-        original = np.full(sample.n_items, -1)
-        original[sample.item[sample.worker == source]] = sample.label[sample.worker == source]
-        self._could_copy = np.flatnonzero((sample.worker == copier) & (original[sample.item] >= 0))
-        self._same = (original[sample.item] == sample.label)[self._could_copy]
+    start = q, jnp.full((labels.n_classes, labels.n_classes), share, float)
+    (q, _), (shares, log_posteriors) = jax.lax.scan(step, start, length=ITERATIONS)
+    return _Estimate(q, shares[-1], log_posteriors[-1])  # type: ignore[arg-type]
 
-    def climb(self, q: Floats, share: float) -> tuple[Floats, float, float]:
-        """The class probabilities, the share copied, and the log posterior."""
-        sample, classes, at = self._sample, self._classes, self._could_copy
-        own = 1 - share * self._same  # The chance that a label is the copier's own work.
-        for _ in range(ITERATIONS):
-            weight = q.take(sample.item, axis=1)
-            weight[:, at] *= own
-            share = max(1 - weight[:, at].sum() / len(at), 0) if share and len(at) else 0
-            cell, row = (
-                np.bincount(keys.ravel(), weight.ravel()).take(keys)
-                for keys in (self._cells, self._rows)
-            )
-            chance = (cell + self._prior) / (row + self._strength)
-            alone = (1 - share) * chance[:, at]
-            chance[:, at] = alone + share * self._same
-            own = alone / np.maximum(chance[:, at], 1e-300)
-            totals = np.bincount(classes.ravel(), q.ravel(), sample.n_classes) + 1
-            log_shares = log(totals / totals.sum())
-            joint = sample.clamp(sample.item_sums(log(chance)) + log_shares[classes], classes)
-            odds = np.exp(joint - joint.max(0))
-            q = odds / odds.sum(0)
-        # Σ prior × log chance over every cell, seen or not, less a constant.
-        log_prior = (self._prior * np.log1p(cell / self._prior) / self._per_cell).sum()
-        log_prior -= (self._strength * np.log1p(row / self._strength) / self._per_row).sum()
-        log_likelihood = (joint.max(0) + np.log(odds.sum(0))).sum()
-        return q, float(share), float(log_likelihood + log_prior + log_shares.sum())
+
+def _padded(labels: Labels, matching: np.ndarray) -> Labels:
+    """Sizes are rounded up to powers of two, so that several pairs share one compilation."""
+    n_labels, n_items, n_workers = (
+        1 << size.bit_length() for size in (labels.n_labels, labels.n_items, labels.n_workers)
+    )
+
+    def pad(codes: np.ndarray, length: int, value: int) -> np.ndarray:
+        return np.pad(codes, (0, length - len(codes)), constant_values=value)
+
+    return replace(
+        labels,
+        item=pad(labels.item, n_labels, n_items),  # Past the end, so they are not scored.
+        worker=pad(np.where(matching, n_workers - 1, labels.worker), n_labels, 0),
+        label=pad(labels.label, n_labels, 0),
+        item_ids=pd.RangeIndex(n_items),
+        worker_ids=pd.RangeIndex(n_workers),
+        gold=pad(labels.gold, n_items, NO_GOLD),
+    )

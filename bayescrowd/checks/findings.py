@@ -17,7 +17,7 @@ from bayescrowd.text import counted, quoted
 LEAST_Z = 3.2
 LEAST_SHORTFALL, LEAST_GAP, LEAST_SPREAD_GAP = 0.05, 0.02, 0.003
 MOST_PAIRS_NAMED = 3
-TWIN_AGREEMENT, TWIN_ITEMS, TWIN_LEAD = 0.98, 50, 0.15
+CLOSE_AGREEMENT, CLOSE_ITEMS, CLOSE_LEAD = 0.98, 50, 0.15
 HIGH_K_SHARE = 0.01
 SENSITIVE_LABELS, SENSITIVE_ACCURACY = 0.05, 0.05
 
@@ -60,12 +60,12 @@ def about_copying(pairs: Pairs) -> Iterator[Finding]:
         )
 
 
-def about_twins(pairs: Pairs) -> Iterator[Finding]:
+def about_near_copies(pairs: Pairs) -> Iterator[Finding]:
     """Pairs whose agreement stands out, although the labels cannot prove that it is copying."""
     table = pairs.table
-    least = max(TWIN_AGREEMENT, table["agreement"].median() + TWIN_LEAD)
-    twins = table[(table["agreement"] >= least) & (table["n_common"] >= TWIN_ITEMS)]
-    for pair in twins[~(twins["copying"] | twins["excessive"])].head(MOST_PAIRS_NAMED).itertuples():
+    least = max(CLOSE_AGREEMENT, table["agreement"].median() + CLOSE_LEAD)
+    close = table[(table["agreement"] >= least) & (table["n_common"] >= CLOSE_ITEMS)]
+    for pair in close[~(close["copying"] | close["excessive"])].head(MOST_PAIRS_NAMED).itertuples():
         yield Finding(
             False,
             f"{_agree(pair)}. That is possible without copying, and the other "
@@ -81,10 +81,11 @@ def about_pairs(pairs: Pairs) -> Iterator[Finding]:
             f"{pair.expected:.0%})"
             for pair in rows.head(MOST_PAIRS_NAMED).itertuples()
         )
+        above_all = ", above all" if len(rows) > MOST_PAIRS_NAMED else ""
         yield Finding(
             True,
             f"In {len(rows):,} of {counted(pairs.n_tested, 'pair')}, the two workers agree more "
-            f"than the model allows{', above all' * (len(rows) > MOST_PAIRS_NAMED)}: {named}. "
+            f"than the model allows{above_all}: {named}. "
             "They may share a bias, or one may copy the other.",
         )
 
@@ -103,7 +104,7 @@ def about_loo(loo: Loo) -> Iterator[Finding]:
 def about_sensitivity(table: pd.DataFrame) -> Iterator[Finding]:
     labels, accuracy = table["labels_changed"].max(), table["accuracy_shift"].max()
     if labels > SENSITIVE_LABELS or accuracy > SENSITIVE_ACCURACY:
-        changed = f"up to {labels:.1%} of the labels, and " * bool(labels)
+        changed = f"up to {labels:.1%} of the labels, and " if labels else ""
         yield Finding(
             False,
             f"The prior matters here: other priors change {changed}"

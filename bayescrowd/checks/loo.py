@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from bayescrowd.checks.sample import Floats, Sample, sample_items
+from bayescrowd.arrays import Floats
+from bayescrowd.checks.sample import Sample, sample_items
 from bayescrowd.data.labels import Labels
+from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.results.arviz_bridge import psis_loo
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.predictive import is_blend, kept_draws, table_draws
 
 LEAST_DRAWS, MOST_DRAWS, MOST_WORK = 100, 1000, 400_000_000
 MOST_ITEMS, MOST_CELLS, LEAST_LABELS = 5000, 200_000, 3000  # cells are labels × classes
@@ -53,14 +54,14 @@ class Loo:
 
 
 def why_no_loo(fit: Fit) -> str | None:
-    if is_blend(fit):
-        return "PSIS-LOO needs a plain posterior, which auto's draws are not."
+    if fit.model.why_not_generative:
+        return fit.model.cannot("it has no plain posterior for PSIS-LOO")
     if not fit.has_draws:
         return "PSIS-LOO needs draws, and this is a point fit. Fit with --method gibbs to get it."
-    if kept_draws(fit) < LEAST_DRAWS:
+    if fit.estimate.kept_draws < LEAST_DRAWS:
         return (
             f"PSIS-LOO needs {LEAST_DRAWS} draws of the confusion matrices, and this fit kept "
-            f"{kept_draws(fit)}. Raise --draws, or use a model with fewer parameters."
+            f"{fit.estimate.kept_draws}. Raise --draws, or use a model with fewer parameters."
         )
     return None
 
@@ -74,8 +75,8 @@ def loo(fit: Fit) -> Loo:
     in_sample = logsumexp(log_likelihood, axis=0) - np.log(len(log_likelihood))
     by_item = pd.DataFrame(
         {
-            "item": labels.item_ids.take(sample.codes),
-            "n_labels": sample.per_item,
+            "item": sample.item_ids,
+            "n_labels": sample.sizes,
             "elpd": elpd,
             "pareto_k": pareto_k,
         }
@@ -87,11 +88,9 @@ def pointwise_log_likelihood(fit: Fit, sample: Sample) -> Floats:
     """As [draw, item]."""
     cells = len(sample.item) * sample.n_classes * fit.model.n_substates
     n_draws = int(np.clip(MOST_WORK // cells, LEAST_DRAWS, MOST_DRAWS))
+    joints = map(SparseLabels(sample).log_joint, fit.model.table_draws(fit.estimate, n_draws))
     return np.array(
-        [
-            np.logaddexp.reduce(sample.log_joint(np.asarray(state), np.asarray(answer)))
-            for state, answer in table_draws(fit, n_draws)
-        ]
+        [np.logaddexp.reduce(joint.reshape(len(joint), -1), axis=1) for joint in joints]
     )
 
 

@@ -7,11 +7,11 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import betainc, expit, logit
 
+from bayescrowd.arrays import Floats, Integers
 from bayescrowd.checks.copying import copying_evidence
-from bayescrowd.checks.sample import Floats, Integers, sample_items
+from bayescrowd.checks.sample import sample_items
 from bayescrowd.data.labels import Labels
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.predictive import table_draws
 
 LEAST_COMMON = 10
 MOST_LABELS, MOST_LABEL_PAIRS, MOST_PER_ITEM = 2_000_000, 10_000_000, 300
@@ -27,8 +27,8 @@ class Pairs:
     n_tested: int
 
 
-def compare_pairs(fit: Fit, lift: float, n_draws: int, rng: np.random.Generator) -> Pairs:
-    """`lift` is how far the whole crowd agrees beyond the fit, in log odds. No pair is blamed."""
+def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Generator) -> Pairs:
+    """`crowd_excess`, in log odds, is agreement beyond the fit that every pair is allowed."""
     labels = fit.labels
     first, second, common, same = _overlaps(labels, rng)
     n_tested = len(common)
@@ -40,7 +40,7 @@ def compare_pairs(fit: Fit, lift: float, n_draws: int, rng: np.random.Generator)
 
     chances = _expected_agreement(fit, first, second, min(n_draws, DRAWS))
     expected = chances.mean(0).clip(1e-9, 1 - 1e-9)
-    allowed = expit(logit(expected) + lift)
+    allowed = expit(logit(expected) + crowd_excess)
     # A binomial tail, with the count deflated by the posterior's doubt about its mean.
     worth = 1 / (1 + (common - 1) * chances.var(0) / (expected * (1 - expected)))
     p = betainc(np.maximum(same * worth, 1e-9), (common - same) * worth + 1, allowed)
@@ -99,6 +99,6 @@ def _expected_agreement(fit: Fit, first: Integers, second: Integers, n_draws: in
         [
             np.einsum("pkgc,pkgc->pkg", answer[first], answer[second]).reshape(-1, state.size)
             @ np.ravel(state)
-            for state, answer in table_draws(fit, n_draws)
+            for state, answer in fit.model.table_draws(fit.estimate, n_draws)
         ]
     )

@@ -1,20 +1,21 @@
 """What a model's prior expects of a crowd, before it has seen the answers."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 import pandas as pd
 
+from bayescrowd.catalogue import choose_generative
 from bayescrowd.checks.agreement import NO_PAIRS, REPLICATES, Agreement, replicate_agreement
 from bayescrowd.data.limits import check_size
 from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import InputError
-from bayescrowd.kernel.tiled import Tables
+from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.base import Model
-from bayescrowd.models.catalogue import choose_model
-from bayescrowd.models.simulation import NumPyDraws
+from bayescrowd.models.sites import prior_draw
 from bayescrowd.options import probability, whole_number
 
 MOST_CELLS, LEAST_DRAWS = 20_000_000, 10
@@ -33,20 +34,18 @@ def prior_predictive(
 
 
 def prior_agreement(labels: Any, model: Model | str, seed: int) -> Agreement:
-    chosen = choose_model(model)
+    chosen = choose_generative(model, "it has no prior to check")
     whole_number(seed, "seed", least=0)
-    if chosen.name == "auto":
-        raise InputError("Auto learns its priors from the labels. Choose another model.")
     labels, rng = read_labels(labels), np.random.default_rng(seed)
     check_size(labels)
-    prior = chosen.bind(labels)
+    program = partial(chosen.sample_parameters, chosen.bind(labels))
     size = labels.n_workers * labels.n_classes**2 * chosen.n_substates
     n_draws = int(np.clip(MOST_CELLS // size, LEAST_DRAWS, REPLICATES))
 
     def draws() -> Iterator[Tables]:
         for _ in range(n_draws):
             with jax.enable_x64(True):
-                tables = jax.device_get(chosen.tables(chosen.sample_sites(prior, NumPyDraws(rng))))
+                tables = jax.device_get(chosen.tables(prior_draw(program, rng)))
             yield tables
 
     agreement = replicate_agreement(labels, draws(), n_draws, rng)

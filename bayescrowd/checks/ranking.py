@@ -9,11 +9,9 @@ import pandas as pd
 
 from bayescrowd.checks.check import Check
 from bayescrowd.checks.loo import loo, why_no_loo
-from bayescrowd.checks.refit import need_fit
 from bayescrowd.checks.shared_errors import shared_errors
 from bayescrowd.errors import InputError
-from bayescrowd.results.fit import Fit
-from bayescrowd.results.predictive import is_blend
+from bayescrowd.results.fit import Fit, need_fit, same_labels
 from bayescrowd.results.scores import expected_errors
 from bayescrowd.text import quoted
 
@@ -21,7 +19,6 @@ COLUMNS = (
     "name", "model", "method", "elpd", "se", "elpd_diff", "diff_se", "p_loo", "n_high_k",
     "shared_errors_z", "expected_errors",
 )  # fmt: skip
-SAME = ("item", "worker", "label", "gold", "item_ids", "worker_ids", "classes")
 
 
 def compare_models(fits: Iterable[Fit | Check] | Mapping[str, Fit | Check]) -> pd.DataFrame:
@@ -36,7 +33,7 @@ def compare_models(fits: Iterable[Fit | Check] | Mapping[str, Fit | Check]) -> p
     rows: dict[str, dict[str, Any]] = {}
     scores = {}
     for name, fit in plain.items():
-        shared = None if is_blend(fit) else shared_errors(fit)
+        shared = shared_errors(fit)
         rows[name] = {
             "name": name,
             "model": fit.model.name,
@@ -60,13 +57,13 @@ def need_same_labels(fits: Mapping[str, Fit]) -> None:
         need_fit(fit, "compare_models")
     (first_name, first), *others = fits.items()
     for name, fit in others:
-        for field in SAME:
-            if not np.array_equal(getattr(fit.labels, field), getattr(first.labels, field)):
-                raise InputError(
-                    f"{quoted(name)} and {quoted(first_name)} were fitted to different "
-                    f"{'gold' if field == 'gold' else 'labels'}, so they cannot be compared. "
-                    "Fit both to the same input, or check each by itself."
-                )
+        is_same = same_labels(fit, first)
+        if not (is_same and np.array_equal(fit.labels.gold, first.labels.gold)):
+            raise InputError(
+                f"{quoted(name)} and {quoted(first_name)} were fitted to different "
+                f"{'gold' if is_same else 'labels'}, so they cannot be compared. "
+                "Fit both to the same input, or check each by itself."
+            )
 
 
 def _named(fits: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Mending a fit's confidence with gold items whose classes it was not told.
+"""Correcting a fit's confidence with gold items whose classes it was not told.
 
 An item with n labels has its log probabilities multiplied by power / (1 + (n - 1)ρ), and a share
 `lapse` of its probability spread evenly. That never changes its likeliest class. A hundred gold
@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from bayescrowd.checks.sample import Floats, Integers, log, posterior
+from bayescrowd.arrays import Floats, Integers, log, softmax
 
 RHOS = np.array([0, *np.geomspace(0.02, 3, 16)])
 POWERS = 2 ** np.linspace(-1.5, 1.5, 13)
@@ -38,41 +38,41 @@ class Recalibration:
         given: list[Floats] = []
         confidence: list[Floats] = []
         for rho, power in product(RHOS, POWERS):
-            mended = _mend(logs, n_labels, rho, power, 0)
-            for rows, values in ((given, mended[true, each]), (confidence, mended.max(0))):
+            adjusted = _adjust(logs, n_labels, rho, power, 0)
+            for rows, values in ((given, adjusted[true, each]), (confidence, adjusted.max(0))):
                 rows.extend((1 - lapse) * values + lapse / len(logs) for lapse in LAPSES)
         return cls(_log_prior(suspect), np.array(given), np.array(confidence))
 
     def left_out(self) -> tuple[Floats, Floats]:
         """Each gold item's confidence and probability of its true class, by the others."""
         each = log(self.given)
-        weights = posterior((self.log_prior + each.sum(1))[:, None] - each)
+        weights = softmax((self.log_prior + each.sum(1))[:, None] - each, axis=0)
         return (weights * self.confidence).sum(0), (weights * self.given).sum(0)
 
     def curves(self, most: int) -> Floats:
-        """Equally likely rows of (ρ, power, lapse), from the mildest to the harshest."""
-        weights = posterior(self.log_prior + log(self.given).sum(1))
+        """Equally likely rows of (ρ, power, lapse), from the most confident to the least."""
+        weights = softmax(self.log_prior + log(self.given).sum(1))
         order = np.argsort(-self.confidence.mean(1), kind="stable")
         return GRID[order[np.searchsorted(weights[order].cumsum(), (np.arange(most) + 0.5) / most)]]
 
     def apply(self, p: Floats, n_labels: Integers) -> tuple[Floats, Floats]:
-        """The mended probabilities, and the errors that each curve expects among these items."""
+        """The adjusted probabilities, and the errors that each curve expects among these items."""
         curves = self.curves(int(np.clip(MOST_CELLS // max(p.size, 1), 9, CURVES)))
-        mended, errors = np.zeros(p.shape), np.zeros(len(curves))
+        adjusted, errors = np.zeros(p.shape), np.zeros(len(curves))
         step = max(1, CELLS_AT_ONCE // p.shape[1])
         for start in range(0, len(p), step):
             part = slice(start, start + step)
             logs = np.ascontiguousarray(log(p[part].T))
             for number, curve in enumerate(curves):
-                one = _mend(logs, n_labels[part], *curve)
-                mended[part] += one.T / len(curves)
+                one = _adjust(logs, n_labels[part], *curve)
+                adjusted[part] += one.T / len(curves)
                 errors[number] += (1 - one.max(0)).sum()
-        return mended, errors
+        return adjusted, errors
 
 
-def _mend(logs: Floats, n_labels: Integers, rho: float, power: float, lapse: float) -> Floats:
+def _adjust(logs: Floats, n_labels: Integers, rho: float, power: float, lapse: float) -> Floats:
     scale = power / (1 + (n_labels - 1).clip(min=0) * rho)
-    return (1 - lapse) * posterior((logs * scale).clip(min=-200)) + lapse / len(logs)
+    return (1 - lapse) * softmax((logs * scale).clip(min=-200), axis=0) + lapse / len(logs)
 
 
 def _log_prior(suspect: bool) -> Floats:
@@ -85,4 +85,4 @@ def _log_prior(suspect: bool) -> Floats:
 
 
 def _log_normal(values: Floats, median: float, spread: float) -> Floats:
-    return posterior(-0.5 * (np.log(values / median) / spread) ** 2)
+    return softmax(-0.5 * (np.log(values / median) / spread) ** 2)

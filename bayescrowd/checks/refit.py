@@ -1,38 +1,24 @@
 """Fitting the same problem again with one thing changed, silently."""
 
 from dataclasses import replace
+from typing import Any
 
 import jax
 
-from bayescrowd.api import run_method
-from bayescrowd.data.labels import Labels
-from bayescrowd.errors import InputError
-from bayescrowd.inference.method import Estimate, Method, Problem
-from bayescrowd.models.priors import Prior
+from bayescrowd.catalogue import adapted
+from bayescrowd.inference.method import Method, Problem
+from bayescrowd.models.estimate import Estimate
 from bayescrowd.results.fit import Fit
-
-
-def need_fit(fit: object, caller: str) -> None:
-    if not isinstance(fit, Fit):
-        raise InputError(
-            f"{caller} needs a Fit, but got a {type(fit).__name__}. Make one with bayescrowd.fit, "
-            "or open a saved one with bayescrowd.load."
-        )
-
-
-def prior_of(fit: Fit) -> Prior:
-    past = None if fit.history is None else fit.history.for_workers(fit.labels.worker_ids)
-    return fit.model.bind(fit.labels, past)
+from bayescrowd.results.history import past_answers
+from bayescrowd.runtime.run import Run
 
 
 def problem_of(fit: Fit) -> Problem:
-    return Problem(fit.labels, fit.model.structure(), prior_of(fit), fit.seed)
+    prior = fit.model.bind(fit.labels, past_answers(fit, fit.labels.worker_ids))
+    return Problem(fit.labels, fit.model.structure(), prior, fit.seed)
 
 
-def refit(
-    fit: Fit, method: Method, *, labels: Labels | None = None, prior: Prior | None = None
-) -> Estimate:
-    problem = problem_of(fit)
-    problem = replace(problem, labels=labels or problem.labels, prior=prior or problem.prior)
+def refit(fit: Fit, method: Method, **changes: Any) -> Estimate:
+    """`changes` are to the fields of `Problem`."""
     with jax.enable_x64(True):
-        return run_method(problem, method)
+        return adapted(method, fit.model).run(replace(problem_of(fit), **changes), Run())

@@ -4,58 +4,26 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.arrays import Floats, Integers
+from bayescrowd.data.labels import Labels
 
 MOST_ITEMS_LOOKED_AT = 400_000
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.integer]
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Sample(Labels):
+    """The labels of some items, each of which has at least one."""
 
-@dataclass(frozen=True)
-class Sample:
-    """Some items with their labels. `item` indexes `codes`, which indexes the full data's items."""
-
-    codes: Integers
-    gold: Integers
-    item: Integers
-    worker: Integers
-    label: Integers
-    n_classes: int
-
-    @property
-    def n_items(self) -> int:
-        return len(self.codes)
+    codes: Integers  # [item]: its number among all the items
 
     @cached_property
-    def per_item(self) -> Integers:
-        return np.bincount(self.item, minlength=self.n_items)
-
-    @cached_property
-    def _starts(self) -> Integers:
-        return np.cumsum(self.per_item) - self.per_item
+    def sizes(self) -> Integers:
+        return self.per_item()
 
     def item_sums(self, values: Floats) -> Floats:
-        """From [..., label] to [..., item]. Every item must have a label."""
-        return np.add.reduceat(values, self._starts, axis=-1)
-
-    def clamp(self, log_odds: Floats, classes: Integers) -> Floats:
-        """Rule out, in [state, item], the states whose class contradicts an item's gold."""
-        return np.where((self.gold == NO_GOLD) | (self.gold == classes), log_odds, -np.inf)
-
-    def log_joint(self, state: Floats, answer: Floats) -> Floats:
-        """log p(state, the item's labels and gold) as [state, item], from the kernel's tables."""
-        cells = answer[self.worker, :, :, self.label].reshape(len(self.item), -1).T
-        classes = np.arange(state.size)[:, None] // state.shape[1]
-        return self.clamp(self.item_sums(log(cells)) + log(state).reshape(-1, 1), classes)
-
-    def votes(self, label: Integers) -> Integers:
-        """How often each item got each class in `label`, as [item, class]."""
-        cells = self.n_items * self.n_classes
-        counts = np.bincount(self.item * self.n_classes + label, minlength=cells)
-        return counts.reshape(self.n_items, self.n_classes)
+        """From [..., label] to [..., item]."""
+        return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes, axis=-1)
 
     def one_for_each_worker(self, rng: np.random.Generator) -> "Sample":
         """Of a worker's repeated labels on an item, one at random."""
@@ -83,15 +51,15 @@ def sample_items(
     codes = rng.choice(labels.n_items, min(labels.n_items, MOST_ITEMS_LOOKED_AT), replace=False)
     if first is not None:
         codes = np.concatenate([rng.permutation(first), codes[~np.isin(codes, first)]])
-    turn = np.argsort(codes)  # Searching in order is several times faster.
-    codes = codes[turn].astype(labels.item.dtype)
+    order = np.argsort(codes)  # Searching in order is several times faster.
+    codes = codes[order].astype(labels.item.dtype)
     start = np.searchsorted(labels.item, codes)
     size = np.searchsorted(labels.item, codes, side="right") - start
     taken = np.where(size >= least_per_item, size.clip(max=most_per_item or labels.n_labels), 0)
 
-    in_turn = np.empty_like(taken)
-    in_turn[turn] = taken
-    chosen = (taken > 0) & ((np.cumsum(in_turn) - in_turn)[turn] < most_labels)
+    as_drawn = np.empty_like(taken)
+    as_drawn[order] = taken
+    chosen = (taken > 0) & ((np.cumsum(as_drawn) - as_drawn)[order] < most_labels)
     codes, start, size, taken = codes[chosen], start[chosen], size[chosen], taken[chosen]
 
     item, begins = np.repeat(np.arange(len(codes)), taken), np.cumsum(taken) - taken
@@ -100,15 +68,6 @@ def sample_items(
         kept = np.sort(rng.choice(size[long], taken[long], replace=False))
         place[begins[long] : begins[long] + taken[long]] = kept
     rows = start[item] + place
-    worker, label = labels.worker[rows].astype(np.intp), labels.label[rows].astype(np.intp)
-    return Sample(codes, labels.gold[codes], item, worker, label, labels.n_classes)
-
-
-def log(probability: Floats) -> Floats:
-    return np.log(np.maximum(probability, np.finfo(np.float64).tiny))
-
-
-def posterior(log_odds: Floats) -> Floats:
-    """Probabilities along the first axis."""
-    odds = np.exp(log_odds - log_odds.max(0))
-    return odds / odds.sum(0)
+    own = item.astype(np.int32), labels.worker[rows], labels.label[rows]
+    ids = labels.item_ids.take(codes), labels.worker_ids, labels.classes
+    return Sample(*own, *ids, labels.gold[codes], codes=codes)

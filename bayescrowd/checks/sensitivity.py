@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd.checks.refit import prior_of, problem_of, refit
+from bayescrowd.catalogue import can_fit
+from bayescrowd.checks.refit import problem_of, refit
 from bayescrowd.inference.em import EM
-from bayescrowd.inference.method import Estimate
+from bayescrowd.models.estimate import Estimate
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.scores import expected_errors
 
@@ -21,20 +22,26 @@ PRIORS = {"weaker": (0.25, 0.25), "stronger": (4, 4), "doubting": (0.5, 1), "tru
 MOST_WORK, LEAST_ITERATIONS, MOST_ITERATIONS, TOLERANCE = 200_000_000, 30, 500, 1e-8
 
 
+def why_no_sensitivity(fit: Fit) -> str | None:
+    if fit.model.why_not_generative:
+        return fit.model.cannot("there is no prior to vary")
+    if not can_fit(EM(), fit.model):
+        return f"Other priors are tried by EM, which cannot fit the {fit.model.name} model."
+    return None
+
+
 def sensitivity(fit: Fit) -> pd.DataFrame:
     """One row for each prior. Changes are against the first, which is the fit's own."""
-    own, labels = prior_of(fit), fit.labels
-    iterations = np.clip(MOST_WORK // problem_of(fit).work, LEAST_ITERATIONS, MOST_ITERATIONS)
+    problem = problem_of(fit)
+    own, labels = problem.prior, fit.labels
+    iterations = np.clip(MOST_WORK // problem.work, LEAST_ITERATIONS, MOST_ITERATIONS)
     method = EM(restarts=1, max_iter=int(iterations), tol=TOLERANCE)
 
     def under(right: float, others: float) -> Estimate:
         factor = np.where(np.eye(labels.n_classes, dtype=bool), right, others)
-        changes: dict[str, Any] = {
-            "classes": own.classes * others,
-            "confusion": own.confusion * factor,
-            "mode_shift": np.float64(0),
-        }
-        return refit(fit, method, prior=replace(own, **changes))
+        classes, confusion = own.classes * others, own.confusion * factor
+        prior = replace(own, classes=classes, confusion=confusion, mode_shift=np.float64(0))
+        return refit(fit, method, prior=prior)
 
     base = under(1, 1)
 

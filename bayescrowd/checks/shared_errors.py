@@ -1,20 +1,21 @@
 """The cheap check: do workers err together more than the model allows?
 
 Given an item's hidden state, every model takes its labels to be independent. This is Neyman's
-C(α) score test of that, against errors that are correlated within an item. It needs no draws, and
-for a model without substates it needs only NumPy.
+C(α) score test of that, against errors that are correlated within an item. It needs no draws.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from bayescrowd.arrays import Floats, softmax
 from bayescrowd.checks.collapse import collapse_warning
-from bayescrowd.checks.independent import MOST_CANDIDATES, Account, independent_account
-from bayescrowd.checks.sample import Floats, Sample, posterior, sample_items
+from bayescrowd.checks.left_out import Expectations, left_out_fit
+from bayescrowd.checks.sample import Sample, sample_items
+from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.results.fit import Fit
 
-MOST_CELLS = 200_000  # labels × candidate classes
+MOST_CELLS, USUAL_LABELS = 200_000, 33_333  # labels × classes, unless that leaves fewer labels
 MOST_STATE_CELLS = 2_000_000  # labels × states
 MOST_PER_ITEM, LEAST_ITEMS = 60, 20
 ITEMS_PER_CONTROL, MOST_CONTROLLED_CLASSES = 20, 10
@@ -40,15 +41,8 @@ def misfit_warning(fit: Fit) -> str | None:
     """What to tell the user if this fit has collapsed, or is overconfident as errors are shared."""
     if collapse := collapse_warning(fit):
         return collapse
-    if allows_for_shared_errors(fit):
-        return None
     test = shared_errors(fit)
     return describe(test, fit) if test and test.found else None
-
-
-def allows_for_shared_errors(fit: Fit) -> bool:
-    """Whether the fit's probabilities already discount labels for their correlation."""
-    return fit.model.name == "auto"
 
 
 def describe(test: SharedErrors, fit: Fit) -> str:
@@ -60,44 +54,45 @@ def describe(test: SharedErrors, fit: Fit) -> str:
 
 
 def shared_errors(fit: Fit) -> SharedErrors | None:
-    """The test, or None when too few items have two labels."""
+    """The test. None if the model discounts such errors, or too few items have two labels."""
+    if fit.model.discounts_shared_errors:
+        return None
     labels, substates = fit.labels, fit.model.n_substates
-    most = MOST_CELLS // min(labels.n_classes, MOST_CANDIDATES)
-    if substates > 1:
-        most = min(most, MOST_STATE_CELLS // (labels.n_classes * substates))
+    by_classes = max(MOST_CELLS // labels.n_classes, USUAL_LABELS)
+    most = min(by_classes, MOST_STATE_CELLS // (labels.n_classes * substates))
     rng = np.random.default_rng(fit.seed)
     sample = sample_items(labels, rng, most, most_per_item=MOST_PER_ITEM)
     if sample.n_items < LEAST_ITEMS:
         return None
     if substates > 1:
-        return score_test(sample, _own_account(fit, sample))
+        return score_test(sample, _own_expectations(fit, sample))
     start = fit.estimate.item_probabilities[sample.codes]
-    return score_test(sample, independent_account(sample, start))
+    return score_test(sample, left_out_fit(sample, start))
 
 
-def score_test(sample: Sample, account: Account) -> SharedErrors:
-    hit = account.classes.take(sample.item, axis=1) == sample.label
-    residual = hit - account.right
+def score_test(sample: Sample, expected: Expectations) -> SharedErrors:
+    hit = expected.classes[:, None] == sample.label
+    residual = hit - expected.right
     total = sample.item_sums(residual)
 
     def over_pairs(values: Floats) -> Floats:
         products = sample.item_sums(values) ** 2 - sample.item_sums(values**2)
-        return (account.q * products).sum(0) / sample.per_item
+        return (expected.q * products).sum(0) / sample.sizes
 
     score = over_pairs(residual)
-    variance = account.right * (1 - account.right).clip(min=0)
+    variance = expected.right * (1 - expected.right).clip(min=0)
     scale = over_pairs(np.sqrt(variance)).mean()
     # Small or nearly unanimous data can show far less noise than the model says there is.
-    least_spread = LEAST_NOISE * np.sqrt((2 * over_pairs(variance) / sample.per_item).mean())
+    least_spread = LEAST_NOISE * np.sqrt((2 * over_pairs(variance) / sample.sizes).mean())
 
     # The scores of the accuracies and class shares have mean zero too. Regressing on them removes
     # what an error in those would add, and the noise that they explain.
-    skill = account.q * total
+    skill = expected.q * total
     controls = [skill.sum(0)]
     room = min(sample.n_items // (2 * ITEMS_PER_CONTROL), MOST_CONTROLLED_CLASSES)
-    for k in np.argsort(-account.shares)[:-1][:room]:
-        here = account.classes == k
-        controls += [(skill * here).sum(0), (account.q * here).sum(0) - account.shares[k]]
+    for k in np.argsort(-expected.shares)[:-1][:room]:
+        here = expected.classes == k
+        controls += [skill[here].sum(0), expected.q[here].sum(0) - expected.shares[k]]
     design = np.column_stack([np.ones(sample.n_items), *controls])
     inverse = np.linalg.pinv(design)
     coefficients = inverse @ score
@@ -107,11 +102,8 @@ def score_test(sample: Sample, account: Account) -> SharedErrors:
     return SharedErrors(float(excess / max(scale, 1e-9)), float(excess / error), sample.n_items)
 
 
-def _own_account(fit: Fit, sample: Sample) -> Account:
-    from bayescrowd.results.predictive import table_draws
-
-    state, answer = (np.asarray(table) for table in next(table_draws(fit, 1)))
-    classes = np.repeat(np.arange(len(state)), state.shape[1])
+def _own_expectations(fit: Fit, sample: Sample) -> Expectations:
+    state, answer = tables = next(fit.model.table_draws(fit.estimate, 1))
+    q = softmax(SparseLabels(sample).log_joint(tables).reshape(sample.n_items, -1))
     right = np.einsum("wkgk->kgw", answer).reshape(state.size, -1)[:, sample.worker]
-    q = posterior(sample.log_joint(state, answer))
-    return Account(np.broadcast_to(classes[:, None], q.shape), q, right, state.sum(1))
+    return Expectations(np.repeat(np.arange(len(state)), state.shape[1]), q.T, right, state.sum(1))

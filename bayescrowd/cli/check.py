@@ -31,7 +31,7 @@ def check(
     from bayescrowd.checks import check as checking
     from bayescrowd.checks.ranking import compare_models, need_same_labels
     from bayescrowd.data.writing import write_csv
-    from bayescrowd.results.storage import load
+    from bayescrowd.results.fit import load
 
     fits = {str(path): load(path) for path in folders}
     homes = {str(path): outputs.folder_of(path) for path in folders}
@@ -50,7 +50,9 @@ def check(
         say(*checking.verdict(result))
         if models is None:
             _print_figures(result)
-        say("", f"Wrote {', '.join(written)} to {homes[name]}.", *[""] * (models is not None))
+        say("", f"Wrote {', '.join(written)} to {homes[name]}.")
+        if models is not None:
+            say("")
     if models is not None:
         say("Models by PSIS-LOO, the best predictor of labels first:")
         print_table(models.round(1).astype("string").fillna("").drop(columns=["model", "se"]))

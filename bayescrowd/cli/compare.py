@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from bayescrowd.cli import outputs
-from bayescrowd.cli.fit_options import Settings
+from bayescrowd.cli.fit_options import FitFlags
 from bayescrowd.cli.flag_groups import with_flags
 from bayescrowd.cli.input_options import Source
 from bayescrowd.cli.printing import print_table, say
@@ -17,10 +17,10 @@ FILES = ("compare.json", "workers.csv", "disagreements.csv", "compare.png")
 
 
 @with_flags(Source)
-@with_flags(Settings)
+@with_flags(FitFlags)
 def compare(
     out: outputs.Out,
-    settings: Settings,
+    settings: FitFlags,
     source: Source,
     truth: Annotated[
         Path | None,
@@ -37,11 +37,11 @@ def compare(
     from bayescrowd.data.writing import write_csv
     from bayescrowd.results import comparison
 
-    methods = settings.build_methods("em", settings.method)
+    model = settings.build_model()
+    methods = settings.build_methods(model, "em", settings.method)
     if methods[1].name == "em":
         raise InputError("compare always runs EM. --method names its rival: gibbs or nuts.")
     known = None if truth is None else read_gold(labels, truth)
-    model = settings.build_model()
     em, mcmc = (api.fit(labels, model, method, seed=settings.seed) for method in methods)
     result = comparison.compare(em, mcmc, truth=known, prob=settings.prob)
     summary = result.summary()

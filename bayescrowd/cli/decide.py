@@ -29,7 +29,7 @@ def decide(
     """Say whom to keep or block, what to relabel, and which labels to train on."""
     from bayescrowd.data.writing import write_csv
     from bayescrowd.decisions import deciding
-    from bayescrowd.results.storage import load
+    from bayescrowd.results.fit import load
 
     options = {"certainty": certainty, "max_error": max_error, "prob": prob}
     decisions = deciding.decide(load(folder), min_accuracy, **options)
@@ -56,7 +56,7 @@ def decide(
 def _print_workers(workers: "pd.DataFrame", bar: float, approximate: bool) -> None:
     keep, block, unsure = ((workers["verdict"] == v).sum() for v in ("keep", "block", "need-more"))
     say(
-        f"At an accuracy of {bar:g}{', approximately' * approximate}: keep {keep:,}, "
+        f"At an accuracy of {bar:g}{', approximately' if approximate else ''}: keep {keep:,}, "
         f"block {block:,}, and {unsure:,} need more labels.",
         "",
         "The most suspect workers:",

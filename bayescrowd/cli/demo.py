@@ -21,7 +21,7 @@ def demo(
     """Fit a simulated crowd, and show the intervals beside the known truth."""
     from bayescrowd import api
     from bayescrowd.data.writing import write_csv
-    from bayescrowd.models.simulation import simulate
+    from bayescrowd.simulation import simulate
 
     if out is not None:
         outputs.check_output(out, outputs.FIT_FILES, [])

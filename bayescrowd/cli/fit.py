@@ -8,7 +8,7 @@ import typer
 
 from bayescrowd.cli import outputs
 from bayescrowd.cli.check import CALIBRATION_FILES, calibrate_into
-from bayescrowd.cli.fit_options import Settings
+from bayescrowd.cli.fit_options import FitFlags
 from bayescrowd.cli.flag_groups import with_flags
 from bayescrowd.cli.input_options import Source
 from bayescrowd.cli.printing import print_fit, say
@@ -18,10 +18,10 @@ from bayescrowd.files import staged
 
 @with_flags(Scale)
 @with_flags(Source)
-@with_flags(Settings)
+@with_flags(FitFlags)
 def fit(
     out: outputs.Out,
-    settings: Settings,
+    settings: FitFlags,
     source: Source,
     scale: Scale,
     history: Annotated[
@@ -44,12 +44,13 @@ def fit(
         labels = source.read()
         from bayescrowd import api
         from bayescrowd.runtime.checkpoint import discard
+        from bayescrowd.runtime.run import Run
 
-        model, (method,) = settings.build_model(), settings.build_methods(settings.method)
-        scale.note_start(checkpoint, keeps_one=model.name != "auto")
-        unset = [name for name in ("warmup", "draws") if getattr(settings, name) is None]
-        run = api.Run(True, checkpoint, scale.resume, team, unset)
-        result = api.fit_labels(labels, model, method, history, settings.seed, run)
+        model = settings.build_model()
+        (method,), given = settings.build_methods(model, settings.method), settings.method_flags()
+        scale.note_start(checkpoint)
+        run = Run(progress=True, checkpoint=checkpoint, resume=scale.resume, team=team)
+        result = api.fit_labels(labels, model, method, history, settings.seed, run, given)
     had_fit = (out / "fit.nc").exists()
     with staged(out) as folder:
         outputs.write_fit(result, folder, settings.prob, parquet=parquet)
@@ -62,6 +63,6 @@ def fit(
     print_fit(result, settings.prob)
     if calibration:
         say("", *calibration)
-    say("", f"Wrote {', '.join(files)}{' and plots' * plots} to {out}.")
+    say("", f"Wrote {', '.join(files)}{' and plots' if plots else ''} to {out}.")
     if had_fit:
         outputs.note_stale_files(out, written)

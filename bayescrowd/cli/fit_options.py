@@ -21,7 +21,7 @@ def _flag(metavar: str, text: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Settings:
+class FitFlags:
     model: Annotated[str, _flag("NAME", f"{MODEL_NAMES} or auto.")] = "dawid-skene"
     method: Annotated[str | None, _flag("NAME", "gibbs (the default), nuts or em.")] = None
     prob: Annotated[float, _flag("P", "Mass of the equal-tailed intervals.")] = 0.9
@@ -53,7 +53,7 @@ class Settings:
         probability(self.prob, "--prob")
 
     def build_model(self) -> "Model":
-        from bayescrowd.models.catalogue import MODELS
+        from bayescrowd.catalogue import MODELS
 
         return one_of(self.model, MODELS, "model")(
             prior_class=self.prior_class,
@@ -62,14 +62,17 @@ class Settings:
             uniform_classes=self.uniform_classes,
         )
 
-    def build_methods(self, *names: str | None) -> "list[Method]":
-        """Each named method with its flags. A flag that none of them takes is refused."""
-        from bayescrowd.inference.catalogue import METHODS, choose_method
+    def method_flags(self) -> dict[str, Any]:
+        """Those that the user gave."""
+        values = {name: getattr(self, name) for name in METHOD_FLAGS}
+        return {name: value for name, value in values.items() if value is not None}
 
-        given = {
-            name: getattr(self, name) for name in METHOD_FLAGS if getattr(self, name) is not None
-        }
-        kinds = [type(choose_method(name)) for name in names]
+    def build_methods(self, model: "Model", *names: str | None) -> "list[Method]":
+        """Each named method with its flags. A flag that none of them takes is refused."""
+        from bayescrowd.catalogue import METHODS, choose_method
+
+        given = self.method_flags()
+        kinds = [type(choose_method(name, model)) for name in names]
         for name in given:
             if not any(name in _options(kind) for kind in kinds):
                 takers = " or ".join(key for key, kind in METHODS.items() if name in _options(kind))

@@ -23,7 +23,7 @@ def plan(
     """Estimate accuracy against labels per item and cost, by subsampling the fit's labels."""
     from bayescrowd.data.writing import write_csv
     from bayescrowd.decisions import planning
-    from bayescrowd.results.storage import load
+    from bayescrowd.results.fit import load
 
     result = planning.plan(
         load(folder),

@@ -14,7 +14,8 @@ def predict(folder: outputs.FitFolder, source: Source, out: outputs.Out) -> None
     """Label a new batch with what a fit learned, without refitting."""
     from bayescrowd.data.writing import write_csv
     from bayescrowd.decisions import prediction
-    from bayescrowd.results.storage import FILE_NAME, load
+    from bayescrowd.results.fit import load
+    from bayescrowd.results.storage import FILE_NAME
 
     outputs.check_output(out, ["items.csv"], [*source.paths, source.gold])
     if (out / FILE_NAME).exists():

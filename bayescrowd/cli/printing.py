@@ -1,5 +1,6 @@
 """Results on standard output, as plain text."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from bayescrowd.text import counted, for_terminal
@@ -7,6 +8,7 @@ from bayescrowd.text import counted, for_terminal
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bayescrowd.models.estimate import Estimate
     from bayescrowd.results.fit import Fit
 
 MOST_ROWS, MOST_WIDTH = 12, 40
@@ -28,8 +30,8 @@ def print_fit(fit: "Fit", prob: float) -> None:
     from bayescrowd.results.scores import expected_errors
 
     summary, labels = fit.summary(), fit.labels
-    say(f"{summary['model']} by {summary['method']} in {fit.seconds:.1f} s.", *_progress(summary))
-    say(*([summary["description"]] if "description" in summary else []))
+    heading = f"{fit.model.name} by {fit.method.name} in {fit.seconds:.1f} s."
+    say(heading, *_how_it_went(fit.estimate))
     errors = expected_errors(fit.estimate.item_probabilities)
     say(f"The model expects about {errors:,.0f} of {counted(labels.n_items, 'item')} to be wrong.")
 
@@ -47,23 +49,22 @@ def print_fit(fit: "Fit", prob: float) -> None:
     print_table(workers.drop(columns=workers.filter(regex="ity_(low|high)$").columns))
 
 
-def _progress(summary: dict) -> list[str]:
-    if "log_posterior" not in summary:
-        lines = [summary["verdict"]] if "verdict" in summary else []
-        if stride := summary.get("confusion_stride"):
-            lines.append(
-                f"To fit in memory, one confusion draw in {stride:,} was kept. "
-                "Means, accuracies and class shares use every draw."
-            )
-        return lines
-    state = "Converged in" if summary["converged"] else "Stopped after"
-    lines = [
-        f"{state} {counted(summary['iterations'], 'iteration')}; "
-        f"log posterior {summary['log_posterior']:.4f}."
-    ]
-    if summary.get("mode") == "log-odds":
-        lines.append("A concentration is below 1, so this is the mode in log-odds coordinates.")
-    return lines
+def _how_it_went(estimate: "Estimate") -> Iterator[str]:
+    if estimate.convergence:
+        yield estimate.convergence.verdict
+    if estimate.stride > 1:
+        yield (
+            f"To fit in memory, one confusion draw in {estimate.stride:,} was kept. "
+            "Means, accuracies and class shares use every draw."
+        )
+    if (point := estimate.optimisation) and point.log_posterior is not None:
+        state = "Converged in" if estimate.converged else "Stopped after"
+        iterations = counted(point.iterations, "iteration")
+        yield f"{state} {iterations}; log posterior {point.log_posterior:.4f}."
+        if point.mode == "log-odds":
+            yield "A concentration is below 1, so this is the mode in log-odds coordinates."
+    if estimate.description:
+        yield estimate.description
 
 
 def _shown(total: int, which: str) -> str:

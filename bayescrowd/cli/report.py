@@ -27,7 +27,7 @@ def report(
 ) -> None:
     """Write report.html: one page, readable offline, on the labels, the workers and what to do."""
     from bayescrowd.report.page.writing import write_report
-    from bayescrowd.results.storage import load
+    from bayescrowd.results.fit import load
 
     fit = load(folder)
     if sys.stderr.isatty():

@@ -61,14 +61,13 @@ class Scale:
         host = Host.checked(self.coordinator, self.process_id, self.processes, self.bind)
         return Team(self.processes, host)
 
-    def note_start(self, checkpoint: Path, keeps_one: bool) -> None:
+    def note_start(self, checkpoint: Path) -> None:
         """Say whether the run goes on or begins again, where that could be in doubt."""
-        found = keeps_one and checkpoint.exists()
+        found = checkpoint.exists()
         if self.resume and found:
             note = f"Resuming from {checkpoint}."
         elif self.resume:
-            why = f"There is no checkpoint at {checkpoint}"
-            note = f"{why if keeps_one else 'The auto model keeps no checkpoint'}. Starting afresh."
+            note = f"There is no checkpoint at {checkpoint}. Starting afresh."
         elif found:
             note = f"Starting afresh, in place of {checkpoint}. --resume would go on from it."
         else:

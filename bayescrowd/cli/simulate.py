@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from bayescrowd.cli import outputs
-from bayescrowd.cli.fit_options import MODEL_NAMES, Settings
+from bayescrowd.cli.fit_options import MODEL_NAMES, FitFlags
 from bayescrowd.cli.printing import say
 from bayescrowd.errors import InputError
 from bayescrowd.files import staged
@@ -32,10 +32,10 @@ def simulate(
     taken = [name for name in FILES if (out / name).exists()]
     if taken and "true_workers.csv" not in taken:
         raise InputError(f"{out} holds a {taken[0]} that was not simulated. Change --out.")
+    from bayescrowd import simulation
     from bayescrowd.data.writing import write_csv
-    from bayescrowd.models import simulation
 
-    settings = Settings(
+    settings = FitFlags(
         model=model,
         prior_class=prior_class,
         prior_diagonal=prior_diagonal,

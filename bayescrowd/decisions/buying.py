@@ -1,4 +1,4 @@
-"""Accuracy against spending, for each way of buying labels, read from a rehearsal."""
+"""Accuracy against spending, for each way of buying labels, read from a learning curve."""
 
 from itertools import product
 
@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
 
-from bayescrowd.decisions.next_label import Integers
-from bayescrowd.decisions.subsampling import Rehearsal
+from bayescrowd.arrays import Integers
+from bayescrowd.decisions.subsampling import LearningCurve
 
 WAYS, STARTS = ("queue", "even"), ("now", "scratch")
 THRESHOLDS = 200
 LEAST_REAL_SHARE = 0.9
 
 
-def curve(rehearsal: Rehearsal, way: str, start: str) -> pd.DataFrame:
+def spending_curve(learning: LearningCurve, way: str, start: str) -> pd.DataFrame:
     """Points by rising spend: labels_per_item, bought (per item), accuracy, real_share.
 
     From "now", each item keeps the labels it has. From "scratch", all are paid for.
     """
-    depths, held = rehearsal.depths, rehearsal.held
+    depths, held = learning.depths, learning.held
     owned = held if start == "now" else np.zeros_like(held)
     floor = np.maximum(np.searchsorted(depths, owned, side="right") - 1, 0)
     everyone = np.arange(len(held))
@@ -27,15 +27,15 @@ def curve(rehearsal: Rehearsal, way: str, start: str) -> pd.DataFrame:
     def point(stop: Integers) -> tuple[float, ...]:
         total = np.maximum(depths[stop], owned)
         real = np.minimum(total, held).sum() / total.sum()
-        return total.mean(), (total - owned).mean(), rehearsal.right[stop, everyone].mean(), real
+        return total.mean(), (total - owned).mean(), learning.right[stop, everyone].mean(), real
 
     if way == "even":
         stops = (np.maximum(floor, level) for level in range(len(depths)))
     else:
         # An item is bought for until its gain first falls below a threshold that all share.
         passed = np.arange(len(depths) - 1)[:, None] < floor
-        lowest = np.minimum.accumulate(np.where(passed, np.inf, rehearsal.gain[:-1]))
-        levels = np.quantile(rehearsal.gain, np.linspace(1, 0, THRESHOLDS))
+        lowest = np.minimum.accumulate(np.where(passed, np.inf, learning.gain[:-1]))
+        levels = np.quantile(learning.gain, np.linspace(1, 0, THRESHOLDS))
         stops = ((lowest > level).sum(0) for level in (*levels, -1))
     columns = ["labels_per_item", "bought", "accuracy", "real_share"]
     points = pd.DataFrame(map(point, stops), columns=columns).drop_duplicates("labels_per_item")
@@ -43,7 +43,7 @@ def curve(rehearsal: Rehearsal, way: str, start: str) -> pd.DataFrame:
 
 
 def cheapest_ways(
-    rehearsal: Rehearsal, target: float, price: float, held: float, current: float
+    learning: LearningCurve, target: float, price: float, held: float, current: float
 ) -> pd.DataFrame:
     """The least spend of each way that reaches the target.
 
@@ -54,7 +54,7 @@ def cheapest_ways(
         if start == "now" and current >= target:
             rows.append((start, way, held, current, 0.0, False))
             continue
-        points = curve(rehearsal, way, start)
+        points = spending_curve(learning, way, start)
         for found in points[points["accuracy"] >= target].head(1).itertuples():
             simulated = found.real_share < (1 if start == "now" else LEAST_REAL_SHARE)
             cost = found.bought * price

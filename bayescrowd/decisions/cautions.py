@@ -5,16 +5,8 @@ from collections.abc import Iterable
 
 from bayescrowd.checks.shared_errors import misfit_warning
 from bayescrowd.data.overlap import overlap_warnings
-from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.errors import BayescrowdWarning
 from bayescrowd.results.fit import Fit
-
-
-def check_is_fit(fit: object) -> None:
-    if not isinstance(fit, Fit):
-        raise InputError(
-            f"The first argument must be a Fit, but is a {type(fit).__name__}. "
-            "Make one with `fit`, or open a saved one with `load`."
-        )
 
 
 def cautions(fit: Fit) -> list[str]:

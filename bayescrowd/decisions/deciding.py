@@ -7,13 +7,13 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from bayescrowd.decisions.cautions import cautions, check_is_fit, emit
+from bayescrowd.decisions.cautions import cautions, emit
 from bayescrowd.decisions.relabel import relabel_queue
 from bayescrowd.decisions.training import training_table
-from bayescrowd.decisions.verdicts import FEWEST_LABELS, Record, verdict_table
+from bayescrowd.decisions.verdicts import FEWEST_LABELS, WorkerEvidence, verdict_table
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability
-from bayescrowd.results.fit import Fit
+from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import listed, quoted
 
 APPROXIMATE = (
@@ -31,7 +31,7 @@ class Decisions:
     max_error: float
     warnings: list[str]
     _fit: Fit
-    _record: Record
+    _evidence: WorkerEvidence
     _verdicts: pd.DataFrame
 
     @property
@@ -53,7 +53,7 @@ class Decisions:
                 raise InputError(
                     f"There is no worker {quoted(name)}. Ids here look like {listed(ids, 3)}."
                 )
-        first, second = (self._record.accuracy[..., ids.get_loc(str(w))] for w in (worker, other))
+        first, second = (self._evidence.accuracy[..., ids.get_loc(str(w))] for w in (worker, other))
         return float((1 + np.sign(first - second).mean()) / 2)
 
     def relabel(self) -> pd.DataFrame:
@@ -69,7 +69,7 @@ class Decisions:
         verdicts = self._verdicts
         unfit = (verdicts["verdict"] == "block") | (verdicts["kind"] == "consistently-wrong")
         return relabel_queue(
-            self._fit, ~unfit.to_numpy() & (self._record.n_labels >= FEWEST_LABELS)
+            self._fit, ~unfit.to_numpy() & (self._evidence.n_labels >= FEWEST_LABELS)
         )
 
     def __repr__(self) -> str:
@@ -93,7 +93,7 @@ def decide(
     max_error: the expected share of wrong labels that the training export may keep.
     prob: the mass of the intervals on accuracy and rank.
     """
-    check_is_fit(fit)
+    need_fit(fit, "decide")
     probability(min_accuracy, "min_accuracy", example=0.7)
     probability(max_error, "max_error", example=0.05)
     probability(prob, "prob")
@@ -101,9 +101,9 @@ def decide(
         raise InputError(
             f"certainty must be between 0.5 and 1, such as 0.95, but is {certainty!r}."
         )
-    record = Record.of(fit)
-    verdicts = verdict_table(fit, record, min_accuracy, certainty, prob)
-    warnings = cautions(fit) + [APPROXIMATE] * (not fit.has_draws)
+    evidence = WorkerEvidence.of(fit)
+    verdicts = verdict_table(fit, evidence, min_accuracy, certainty, prob)
+    warnings = cautions(fit) if fit.has_draws else [*cautions(fit), APPROXIMATE]
     kept = verdicts.loc[(verdicts["verdict"] == "keep") & (verdicts["kind"] == "guesser"), "worker"]
     if len(kept):
         warnings.append(
@@ -111,4 +111,4 @@ def decide(
             "although their answers hardly depend on the item. Raise the bar, or go by `kind`."
         )
     emit(warnings)
-    return Decisions(min_accuracy, certainty, max_error, warnings, fit, record, verdicts)
+    return Decisions(min_accuracy, certainty, max_error, warnings, fit, evidence, verdicts)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from bayescrowd.results.tables import Floats
+from bayescrowd.arrays import Floats
 
 # Informedness runs from 0, for answers that ignore the item, to 1, for perfect ones.
 GUESSING_BELOW = 0.25
@@ -18,7 +18,7 @@ SURE = ndtri(0.9)
 LEAST_MISSED = 10  # items of other classes, before one answer throughout counts as guessing
 
 
-def habits(counts: Floats, efficiency: float) -> NDArray[np.str_]:
+def classify_workers(counts: Floats, efficiency: float) -> NDArray[np.str_]:
     """Each worker's kind, from counts as [worker, class, label].
 
     `efficiency` is what one label is worth as evidence, next to one on an item of known class.
@@ -40,7 +40,7 @@ def habits(counts: Floats, efficiency: float) -> NDArray[np.str_]:
     lead = surplus.max(1) - own
     seen = np.take_along_axis(counts, meant, 1)[:, 0] + np.diagonal(counts, axis1=1, axis2=2)
     clear = lead > -ndtri(FALSE_ALARM / (n_classes * (n_classes - 1))) * np.sqrt(seen + 1)
-    gain = (lead * clear).sum(1) / perfect
+    gain = lead.sum(1, where=clear) / perfect
 
     reread = (gain >= LEAST_GAIN_FROM_REREADING) & (informedness + gain >= GUESSING_BELOW)
     contrary = informedness < np.minimum(ndtri(FALSE_ALARM) * error, -GUESSING_BELOW)

@@ -1,21 +1,18 @@
-"""The accuracy that a fitted model promises when nothing checks it."""
+"""The accuracy that a fitted model expects of itself, when nothing checks it."""
 
 import numpy as np
 
-from bayescrowd.decisions.next_label import TINY
-from bayescrowd.models.simulation import pick
+from bayescrowd.arrays import TINY, Floats, pick
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.predictive import kept_draws, table_draws
-from bayescrowd.results.tables import Floats
 
 ITEMS, MOST_DRAWS = 8000, 8
 
 
-def promised_accuracy(fit: Fit, most: int, rng: np.random.Generator) -> Floats:
+def model_accuracy(fit: Fit, most: int, rng: np.random.Generator) -> Floats:
     """With 1 to `most` labels on items simulated from the model, and its parameters known."""
-    n_items = ITEMS // min(MOST_DRAWS, kept_draws(fit))
+    n_items = ITEMS // min(MOST_DRAWS, fit.estimate.kept_draws)
     curves = []
-    for weight, answer in table_draws(fit, MOST_DRAWS):
+    for weight, answer in fit.model.table_draws(fit.estimate, MOST_DRAWS):
         by_state = np.asarray(answer).reshape(len(answer), weight.size, -1)
         belief = np.tile(np.ravel(weight), (n_items, 1))
         state, accuracy = pick(belief, rng), []

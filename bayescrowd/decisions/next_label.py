@@ -8,33 +8,28 @@ with probability (1 - ρ) / (1 + (n - 1)ρ), and otherwise a copy of an earlier 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, pick
 from bayescrowd.data.labels import Labels
-from bayescrowd.models.simulation import pick
-from bayescrowd.results.tables import CELLS_AT_ONCE, Floats
-
-Integers = NDArray[np.integer]
 
 MOST_RHO = 0.9
 # Where errors are shared, a fit can be sure of an item on which the workers split, by trusting the
 # wrong ones. So the plain vote gets this much say in how doubtful an item is.
-HEDGE_PER_RHO, MOST_HEDGE = 3.0, 0.3
-TINY = 1e-300
+VOTE_WEIGHT_PER_RHO, MOST_VOTE_WEIGHT = 3.0, 0.3
 
 
 @dataclass(frozen=True)
-class Outlook:
+class NextLabel:
     confusion: Floats  # [worker, class, label]
     typical: Floats  # [class, label]: for a label from whoever comes next
     rho: float
 
     @classmethod
-    def of(cls, labels: Labels, probabilities: Floats, confusion: Floats) -> "Outlook":
+    def of(cls, labels: Labels, probabilities: Floats, confusion: Floats) -> "NextLabel":
         typical = np.tensordot(labels.per_worker() / labels.n_labels, confusion, 1)
         return cls(confusion, typical, error_correlation(labels, probabilities, confusion))
 
-    def freshness(self, n_labels: Integers) -> Floats:
+    def p_own(self, n_labels: Integers) -> Floats:
         """The probability that the next label is not a copy."""
         return (1 - self.rho) / (1 + (n_labels - 1) * self.rho)
 
@@ -47,10 +42,10 @@ class Outlook:
         chosen, n_labels = probabilities.argmax(1)[:, None], votes.sum(1)
         sure, agreeing = (np.take_along_axis(x, chosen, 1)[:, 0] for x in (probabilities, votes))
         by_vote = (agreeing + 1 / votes.shape[1]) / (n_labels + 1)
-        hedge = min(MOST_HEDGE, HEDGE_PER_RHO * self.rho)
-        doubt = np.maximum(1 - (1 - hedge) * sure - hedge * by_vote, 0)
+        vote_weight = min(MOST_VOTE_WEIGHT, VOTE_WEIGHT_PER_RHO * self.rho)
+        doubt = np.maximum(1 - (1 - vote_weight) * sure - vote_weight * by_vote, 0)
         informedness = (self.typical.max(0).sum() - 1) / (len(self.typical) - 1)
-        return doubt * informedness * np.sqrt(self.freshness(n_labels))
+        return doubt * informedness * np.sqrt(self.p_own(n_labels))
 
 
 def error_correlation(labels: Labels, probabilities: Floats, confusion: Floats) -> float:

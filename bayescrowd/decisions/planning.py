@@ -2,32 +2,36 @@
 
 from dataclasses import dataclass, replace
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit, ndtri
 
-from bayescrowd.decisions.buying import LEAST_REAL_SHARE, cheapest_ways, curve
-from bayescrowd.decisions.cautions import cautions, check_is_fit, emit
-from bayescrowd.decisions.model_accuracy import promised_accuracy
-from bayescrowd.decisions.next_label import Integers
-from bayescrowd.decisions.referee import Referee
-from bayescrowd.decisions.subsampling import Rehearsal, Sample, rehearse
+from bayescrowd.arrays import Floats, Integers
+from bayescrowd.auto.blend import Blend
+from bayescrowd.auto.constants import Constants
+from bayescrowd.auto.crowd import Crowd
+from bayescrowd.auto.discount import Discount
+from bayescrowd.auto.selection import select
+from bayescrowd.decisions.buying import LEAST_REAL_SHARE, cheapest_ways, spending_curve
+from bayescrowd.decisions.cautions import cautions, emit
+from bayescrowd.decisions.model_accuracy import model_accuracy
+from bayescrowd.decisions.subsampling import ItemSubset, LearningCurve, learning_curve
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability, whole_number
-from bayescrowd.results.fit import Fit
-from bayescrowd.results.predictive import is_blend
-from bayescrowd.results.tables import Floats
+from bayescrowd.results.fit import Fit, need_fit
+from bayescrowd.results.history import past_answers
 
 EVERY_DEPTH_UP_TO, DEPTH_GROWTH = 10, 1.3
 MOST_BY_DEFAULT, MOST_PER_ITEM = 100, 1000
 # Past these sizes, counted in labels × (classes + 2), a random part of the items is used.
-REFEREE_WORK, REHEARSAL_WORK = 1_000_000, 1_500_000
-FEWEST_ITEMS, ENOUGH_ITEMS, MOST_REHEARSALS = 300, 1600, 3
+REFERENCE_WORK, CURVE_WORK = 1_000_000, 1_500_000
+FEWEST_ITEMS, ENOUGH_ITEMS, MOST_REPEATS = 300, 1600, 3
 # Where errors are shared, no labels can show how many fooled everyone. This is the spread, in log
-# odds, of the referee's own expected accuracy about the true one on the public crowds.
-REFEREE_DOUBT = 0.4
+# odds, of auto's own expected accuracy about the true one on the public crowds.
+REFERENCE_DOUBT = 0.4
 EXTRAPOLATION_DOUBT = 0.3  # the spread of a gain that was simulated, as a share of that gain
 NOTABLE_LOSS = 0.02
 EVERY_ROW_UP_TO, THEN_EVERY = 10, 5
@@ -89,37 +93,41 @@ def plan(
     max_per_item: the last row; by default twice the median so far, between 10 and 100.
     prob: the mass of the band.
     """
-    check_is_fit(fit)
+    need_fit(fit, "plan")
     _check_options(target, cost_per_label, max_per_item, prob)
     held = fit.labels.per_item()
     usual = max(1, int(np.median(held)))
     most = max_per_item or int(np.clip(2 * usual, EVERY_DEPTH_UP_TO, MOST_BY_DEFAULT))
     depths, rng = _depths(most, usual), np.random.default_rng(fit.seed)
 
-    sample, referee = _refereed(fit, rng)
+    sample, discount = _reference(fit, rng)
+    best = float(sample.probabilities.max(1).mean())  # the accuracy that auto expects of itself
     chosen = fit.estimate.item_probabilities[sample.items].argmax(1)
     current = float(np.take_along_axis(sample.probabilities, chosen[:, None], 1).mean())
-    n_items = max(FEWEST_ITEMS, REHEARSAL_WORK // (int(depths.sum()) * (fit.labels.n_classes + 2)))
-    repeats = min(-(-min(ENOUGH_ITEMS, n_items) // len(sample.items)), MOST_REHEARSALS)
-    rehearsal = Rehearsal.joined(
-        [rehearse(sample.reduced(n_items, rng), referee, depths, rng) for _ in range(repeats)]
+    n_items = max(FEWEST_ITEMS, CURVE_WORK // (int(depths.sum()) * (fit.labels.n_classes + 2)))
+    repeats = min(-(-min(ENOUGH_ITEMS, n_items) // len(sample.items)), MOST_REPEATS)
+    learning = LearningCurve.joined(
+        [
+            learning_curve(sample.reduced(n_items, rng), discount, depths, rng)
+            for _ in range(repeats)
+        ]
     )
 
-    table = _accuracy_table(rehearsal, referee, prob, min(n_items, len(sample.items)))
+    table = _accuracy_table(learning, best, discount.misfit, prob, min(n_items, len(sample.items)))
     if held.max() == 1 and not fit.labels.has_gold and fit.history is None:
         table["low"], table["high"] = np.minimum(table["low"], 1 / fit.labels.n_classes), 1.0
     rows, price = table["labels_per_item"], cost_per_label * fit.labels.n_items
-    queue = curve(rehearsal, "queue", "scratch")
+    queue = spending_curve(learning, "queue", "scratch")
     table = table.assign(
         cost=rows * price,
         extra_cost=cost_per_label * _shortfalls(held, most),
         by_queue=np.interp(rows, queue["labels_per_item"], queue["accuracy"]),
-        model_alone=promised_accuracy(fit, most, rng),
+        model_alone=model_accuracy(fit, most, rng),
     )
-    warnings = cautions(fit) + _other_model(float(sample.probabilities.max(1).mean()) - current)
+    warnings = cautions(fit) + _other_model(best - current)
     emit(warnings)
     goal = np.inf if target is None else target
-    cheapest = cheapest_ways(rehearsal, goal, price, float(held.mean()), current)
+    cheapest = cheapest_ways(learning, goal, price, float(held.mean()), current)
     return Plan(target, current, warnings, table, cheapest)
 
 
@@ -148,33 +156,38 @@ def _depths(most: int, usual: int) -> Integers:
     return np.unique(depths[depths <= most])
 
 
-def _refereed(fit: Fit, rng: np.random.Generator) -> tuple[Sample, Referee]:
-    labels = fit.labels
-    nothing = np.zeros_like(fit.estimate.confusion_mean)
-    history = nothing if fit.history is None else fit.history.for_workers(labels.worker_ids)
-    everything = np.arange(labels.n_items)
-    whole = Sample(labels, fit.estimate.item_probabilities, everything, nothing, history)
-    if is_blend(fit):
-        return whole, Referee.within(fit)
+def _reference(fit: Fit, rng: np.random.Generator) -> tuple[ItemSubset, Discount]:
+    """Auto's probabilities and discount, against which subsamples are scored whatever was fitted.
+
+    A model that takes errors to be independent is sure of labels that are wrong, and would find
+    that a few labels per item agree with its own mistakes.
+    """
+    labels, estimate = fit.labels, fit.estimate
+    nothing, past = np.zeros_like(estimate.confusion_mean), past_answers(fit, labels.worker_ids)
+    everything, history = np.arange(labels.n_items), nothing if past is None else past
+    whole = ItemSubset(labels, estimate.item_probabilities, everything, nothing, history)
+    if Blend.is_in(estimate.extras):
+        return whole, Blend.from_arrays(estimate.extras).discount
     # With many classes the workers' tables are the cost, and leaving items out saves nothing.
-    work = max(REFEREE_WORK, nothing.size)
+    work = max(REFERENCE_WORK, nothing.size)
     affordable = work * labels.n_items // (labels.n_labels * (labels.n_classes + 2))
     sample = whole.reduced(max(FEWEST_ITEMS, affordable), rng)
-    referee = Referee.of(sample.labels, sample.known(), rng)
-    return replace(sample, probabilities=referee.probabilities), referee
+    selection = select(Crowd(sample.labels, sample.known()), rng)
+    discount = selection.discount(Constants())
+    return replace(sample, probabilities=discount.probabilities(selection.evidence())), discount
 
 
 def _accuracy_table(
-    rehearsal: Rehearsal, referee: Referee, prob: float, n_items: int
+    learning: LearningCurve, best: float, misfit: float, prob: float, n_items: int
 ) -> pd.DataFrame:
-    depths = rehearsal.depths
+    depths = learning.depths
     rows = np.arange(1, depths[-1] + 1)
-    accuracy = np.interp(rows, depths, isotonic_regression(rehearsal.right.mean(1)).x)
-    spread, judged = ndtri((1 + prob) / 2), referee.probabilities.max(1).mean().clip(max=1 - 1e-9)
-    doubt = spread * REFEREE_DOUBT * np.sqrt(referee.misfit)
-    below, above = (expit(logit(judged) + side * doubt) / judged - 1 for side in (-1, 1))
-    real_share = 1 - _shortfalls(rehearsal.held, depths[-1]) / (rows * len(rehearsal.held))
-    exhausted = (rehearsal.held[:, None] < rows).mean(0)
+    accuracy = np.interp(rows, depths, isotonic_regression(learning.right.mean(1)).x)
+    spread, best = ndtri((1 + prob) / 2), min(best, 1 - 1e-9)
+    doubt = spread * REFERENCE_DOUBT * np.sqrt(misfit)
+    below, above = (expit(logit(best) + side * doubt) / best - 1 for side in (-1, 1))
+    real_share = 1 - _shortfalls(learning.held, depths[-1]) / (rows * len(learning.held))
+    exhausted = (learning.held[:, None] < rows).mean(0)
     simulated_gain = np.cumsum(np.diff(accuracy, prepend=accuracy[0]) * exhausted)
     noise = spread * np.hypot(
         np.sqrt(accuracy * (1 - accuracy) / n_items), EXTRAPOLATION_DOUBT * simulated_gain
@@ -201,18 +214,20 @@ def _other_model(loss: float) -> list[str]:
         f"The plan takes it that labels are combined by --model auto, which is expected to get "
         f"{loss * 100:.0f} more items in 100 right here than this fit does."
     )
-    return [message] * (loss > NOTABLE_LOSS)
+    return [message] if loss > NOTABLE_LOSS else []
 
 
-def _describe(row: tuple, target: float, current: float) -> str:
-    _, start, way, per_item, _, cost, extrapolated = row
-    how = "buy by the relabel queue" if way == "queue" else "buy evenly"
-    amount = round(per_item, 1)
-    spend = f"{amount:g} label{'s' * (amount != 1)} per item" + " on average" * (way == "queue")
-    price = f"{cost:,.2f}".removesuffix(".00") + " (extrapolated)" * extrapolated
-    if start == "scratch":
+def _describe(row: Any, target: float, current: float) -> str:
+    amount = round(row.labels_per_item, 1)
+    how, spend = "buy evenly", f"{amount:g} {'label' if amount == 1 else 'labels'} per item"
+    if row.way == "queue":
+        how, spend = "buy by the relabel queue", f"{spend} on average"
+    price = f"{row.cost:,.2f}".removesuffix(".00")
+    if row.extrapolated:
+        price += " (extrapolated)"
+    if row.start == "scratch":
         return f"For a new batch of this size, {how}: {spend}, at a cost of {price}."
-    if cost == 0:
+    if row.cost == 0:
         enough = "enough" if current >= target else "about enough, under --model auto,"
         return f"The labels in hand are {enough} for {target * 100:g}%."
     return f"To reach {target * 100:g}%, {how} up to {spend}, at a further cost of {price}."

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bayescrowd.arrays import TINY, Floats, Integers
 from bayescrowd.data.labels import NO_GOLD, Labels
-from bayescrowd.decisions.next_label import TINY, Integers, Outlook
+from bayescrowd.decisions.next_label import NextLabel
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.tables import Floats
 
 SHORTLIST = 32
 CELLS_IN_CACHE = 2**18
@@ -18,10 +18,10 @@ LEAST_DOUBT = 1e-6  # so that even a certain item is given to a good worker
 def relabel_queue(fit: Fit, eligible: NDArray[np.bool_]) -> pd.DataFrame:
     """All items, best first. Only `eligible` workers are asked, and never twice about one item."""
     labels, probabilities = fit.labels, fit.estimate.item_probabilities
-    outlook = Outlook.of(labels, probabilities, fit.estimate.confusion_mean)
-    shortlist = _shortlist(outlook.confusion, probabilities.mean(0), eligible)
-    ask = _best_askers(labels, probabilities, outlook.confusion, shortlist)
-    gain = np.where(labels.gold == NO_GOLD, outlook.gain(probabilities, labels.votes()), 0)
+    next_label = NextLabel.of(labels, probabilities, fit.estimate.confusion_mean)
+    shortlist = _shortlist(next_label.confusion, probabilities.mean(0), eligible)
+    ask = _best_askers(labels, probabilities, next_label.confusion, shortlist)
+    gain = np.where(labels.gold == NO_GOLD, next_label.gain(probabilities, labels.votes()), 0)
     confidence = probabilities.max(1)
     order = np.lexsort((confidence, labels.gold != NO_GOLD, -gain))
     return pd.DataFrame(

@@ -1,4 +1,4 @@
-"""Buying the user's labels again, one round at a time, and refitting after each.
+"""Accuracy against labels per item, by refitting on more and more of each item's labels.
 
 Each item gets its real labels in random order, and simulated ones when those run out.
 """
@@ -7,18 +7,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayescrowd.arrays import Floats, Integers, pick
+from bayescrowd.auto.crowd import Crowd
+from bayescrowd.auto.discount import Discount
+from bayescrowd.auto.selection import refit_under
 from bayescrowd.data.labels import Labels, in_order
-from bayescrowd.decisions.next_label import Integers, Outlook
-from bayescrowd.decisions.referee import Referee
+from bayescrowd.decisions.next_label import NextLabel
 from bayescrowd.inference.starts import answer_counts
-from bayescrowd.models.simulation import pick
-from bayescrowd.results.tables import Floats
 
 CROWD_WEIGHT = 3.0  # labels' worth of the whole crowd's habits, in each row of each worker
 
 
 @dataclass(frozen=True)
-class Sample:
+class ItemSubset:
     """Some of the items, and what is known of their workers from elsewhere."""
 
     labels: Labels
@@ -27,7 +28,7 @@ class Sample:
     others: Floats  # [worker, class, label]: answers on the items left out
     history: Floats  # [worker, class, label]: answers in earlier fits
 
-    def reduced(self, n_items: int, rng: np.random.Generator) -> "Sample":
+    def reduced(self, n_items: int, rng: np.random.Generator) -> "ItemSubset":
         labels = self.labels
         if n_items >= labels.n_items:
             return self
@@ -35,7 +36,7 @@ class Sample:
         kept[rng.choice(labels.n_items, n_items, replace=False)] = True
         rows = kept[labels.item]
         workers, worker = np.unique(labels.worker[rows], return_inverse=True)
-        others = self.others + answer_counts(labels, self.probabilities * ~kept[:, None])
+        others = self.others + answer_counts(labels, np.where(kept[:, None], 0, self.probabilities))
         smaller = replace(
             labels,
             item=(kept.cumsum(dtype=np.int32) - 1)[labels.item[rows]],
@@ -46,7 +47,7 @@ class Sample:
             gold=labels.gold[kept],
         )
         known = others[workers], self.history[workers]
-        return Sample(smaller, self.probabilities[kept], self.items[kept], *known)
+        return ItemSubset(smaller, self.probabilities[kept], self.items[kept], *known)
 
     def known(self, share: float = 1.0) -> Floats | None:
         """The history, with this share of the answers on other items."""
@@ -55,23 +56,23 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class LearningCurve:
     depths: Integers  # the numbers of labels per item at which a refit was made
     held: Integers  # [item]: how many real labels it has
     right: Floats  # [depth, item]: the probability that the refit's label is right
-    gain: Floats  # [depth, item]: the item's claim on one more label
+    gain: Floats  # [depth, item]: what one more label on the item would be worth
 
     @classmethod
-    def joined(cls, parts: list["Rehearsal"]) -> "Rehearsal":
+    def joined(cls, parts: list["LearningCurve"]) -> "LearningCurve":
         arrays = zip(*((part.held, part.right, part.gain) for part in parts), strict=True)
         return cls(parts[0].depths, *(np.concatenate(each, axis=-1) for each in arrays))
 
 
-def rehearse(
-    sample: Sample, referee: Referee, depths: Integers, rng: np.random.Generator
-) -> Rehearsal:
+def learning_curve(
+    sample: ItemSubset, discount: Discount, depths: Integers, rng: np.random.Generator
+) -> LearningCurve:
     labels, truth = sample.labels, sample.probabilities.copy()
-    outlook = Outlook.of(labels, truth, _confusion(sample))
+    next_label = NextLabel.of(labels, truth, _confusion(sample))
     held, everyone = labels.per_item(), np.arange(labels.n_items)
     shuffled, first = np.lexsort((rng.random(labels.n_labels), labels.item)), held.cumsum() - held
     worker, label = np.empty((2, depths[-1], labels.n_items), np.int32)
@@ -83,20 +84,20 @@ def rehearse(
         worker[bought, real], label[bought, real] = labels.worker[rows], labels.label[rows]
         worker[bought, ~real] = asked = rng.choice(labels.worker, (~real).sum())
         label[bought, ~real], truth[~real] = _next_labels(
-            outlook, truth[~real], votes[~real], asked, rng
+            next_label, truth[~real], votes[~real], asked, rng
         )
         votes[everyone, label[bought]] += 1
         if (depth := bought + 1) in depths:
             # Other items teach as much as their second and later labels would at this depth.
             share = min(1, bought / max(held.mean() - 1, 1))
             so_far = _as_labels(labels, worker[:depth], label[:depth])
-            refit = referee.refit(so_far, sample.known(share))
+            refit = refit_under(discount, Crowd(so_far, sample.known(share)))
             right.append(truth[everyone, refit.argmax(1)])
-            gain.append(outlook.gain(refit, votes))
-    return Rehearsal(depths, held, np.array(right), np.array(gain))
+            gain.append(next_label.gain(refit, votes))
+    return LearningCurve(depths, held, np.array(right), np.array(gain))
 
 
-def _confusion(sample: Sample) -> Floats:
+def _confusion(sample: ItemSubset) -> Floats:
     counts = answer_counts(sample.labels, sample.probabilities) + sample.others + sample.history
     crowd = counts.sum(0) + 1 / counts.shape[1]
     counts += CROWD_WEIGHT * crowd / crowd.sum(1, keepdims=True)
@@ -104,14 +105,14 @@ def _confusion(sample: Sample) -> Floats:
 
 
 def _next_labels(
-    outlook: Outlook, truth: Floats, votes: Integers, asked: Integers, rng: np.random.Generator
+    next_label: NextLabel, truth: Floats, votes: Integers, asked: Integers, rng: np.random.Generator
 ) -> tuple[Integers, Floats]:
     """One simulated label for each item, and the class probabilities once it is seen."""
     n_labels = votes.sum(1, keepdims=True)
-    fresh = outlook.freshness(n_labels)
-    copied = (1 - fresh) * votes / np.maximum(n_labels, 1)
-    label = pick(fresh * outlook.confusion[asked, pick(truth, rng)] + copied, rng)
-    likelihood = fresh * outlook.confusion[asked, :, label]
+    p_own = next_label.p_own(n_labels)
+    copied = (1 - p_own) * votes / np.maximum(n_labels, 1)
+    label = pick(p_own * next_label.confusion[asked, pick(truth, rng)] + copied, rng)
+    likelihood = p_own * next_label.confusion[asked, :, label]
     joint = truth * (likelihood + np.take_along_axis(copied, label[:, None], 1))
     return label, joint / joint.sum(1, keepdims=True)
 

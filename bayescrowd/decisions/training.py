@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bayescrowd.arrays import Floats
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.tables import Floats
 
 
 def training_table(fit: Fit, max_error: float) -> pd.DataFrame:

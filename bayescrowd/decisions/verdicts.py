@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers
 from bayescrowd.data.labels import NO_GOLD, Labels
-from bayescrowd.decisions.informedness import habits
-from bayescrowd.decisions.next_label import Integers
+from bayescrowd.decisions.informedness import classify_workers
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import answers_so_far
-from bayescrowd.results.tables import CELLS_AT_ONCE, Floats
 
 # With fewer labels, a verdict would be about the prior or the crowd, and not about the worker.
 FEWEST_LABELS = 5
@@ -23,7 +22,7 @@ LEAST_EFFICIENCY = 0.05
 
 
 @dataclass(frozen=True)
-class Record:
+class WorkerEvidence:
     """What a fit knows of its workers."""
 
     accuracy: Floats  # [chain, draw, worker]
@@ -32,7 +31,7 @@ class Record:
     efficiency: float  # one label's worth, next to one on an item of known class
 
     @classmethod
-    def of(cls, fit: Fit) -> "Record":
+    def of(cls, fit: Fit) -> "WorkerEvidence":
         labels, counts = fit.labels, answers_so_far(fit)
         n_labels = counts.sum((1, 2)).round().astype(int) - _unchecked(labels)
         efficiency = _efficiency(
@@ -50,23 +49,25 @@ class Record:
 
 
 def verdict_table(
-    fit: Fit, record: Record, bar: float, certainty: float, prob: float
+    fit: Fit, evidence: WorkerEvidence, bar: float, certainty: float, prob: float
 ) -> pd.DataFrame:
     """One row for each worker, in the fit's order."""
-    p_below = (record.accuracy < bar).mean((0, 1))
-    enough = record.n_labels >= FEWEST_LABELS
+    p_below = (evidence.accuracy < bar).mean((0, 1))
+    enough = evidence.n_labels >= FEWEST_LABELS
     block, keep = enough & (p_below >= certainty), enough & (1 - p_below >= certainty)
-    accuracy = tables.mean(record.accuracy)
-    low, high = tables.interval(record.accuracy, prob)
-    more = pd.Series(_labels_to_settle(record, p_below, certainty), dtype="Int64")
-    rank_low, rank, rank_high = _ranks(record.accuracy, prob)
+    accuracy = tables.mean(evidence.accuracy)
+    low, high = tables.interval(evidence.accuracy, prob)
+    more = pd.Series(_labels_to_settle(evidence, p_below, certainty), dtype="Int64")
+    rank_low, rank, rank_high = _ranks(evidence.accuracy, prob)
     return pd.DataFrame(
         {
             "worker": fit.labels.worker_ids,
             "p_below": p_below,
             "verdict": np.select([block, keep], ["block", "keep"], "need-more"),
             "more_labels": more.mask(block | keep),
-            "kind": np.where(enough, habits(record.counts, record.efficiency), "unclear"),
+            "kind": np.where(
+                enough, classify_workers(evidence.counts, evidence.efficiency), "unclear"
+            ),
             "n_labels": fit.labels.per_worker(),
             "accuracy": accuracy,
             "accuracy_low": low,
@@ -93,7 +94,7 @@ def _efficiency(right: Floats, worker: Integers) -> float:
     return float(np.clip(1 - hidden, LEAST_EFFICIENCY, 1))
 
 
-def _labels_to_settle(record: Record, p_below: Floats, certainty: float) -> Integers:
+def _labels_to_settle(evidence: WorkerEvidence, p_below: Floats, certainty: float) -> Integers:
     """How many more labels give an even chance of a verdict, in the normal approximation.
 
     If they shrink the posterior's spread by a factor u, its mean will move with spread √(1 - u²).
@@ -107,11 +108,11 @@ def _labels_to_settle(record: Record, p_below: Floats, certainty: float) -> Inte
         settles = ndtr((distance - needed) / move) + ndtr((-distance - needed) / move) >= 0.5
         low, high = np.where(settles, shrink, low), np.where(settles, high, shrink)
 
-    mean, n_labels = tables.mean(record.accuracy), record.n_labels
-    variance = np.einsum("cdw,cdw->w", record.accuracy, record.accuracy, dtype=float)
-    variance = np.maximum(variance / record.accuracy[..., 0].size - mean**2, 1e-12)
+    mean, n_labels = tables.mean(evidence.accuracy), evidence.n_labels
+    variance = np.einsum("cdw,cdw->w", evidence.accuracy, evidence.accuracy, dtype=float)
+    variance = np.maximum(variance / evidence.accuracy[..., 0].size - mean**2, 1e-12)
     # The posterior is worth this many labels: the worker's own at least, and more with a prior.
-    worth = np.maximum(mean * (1 - mean) / (record.efficiency * variance), n_labels)
+    worth = np.maximum(mean * (1 - mean) / (evidence.efficiency * variance), n_labels)
     more = np.ceil(worth * (1 / low**2 - 1)).astype(int)
     return np.maximum(more, np.maximum(FEWEST_LABELS - n_labels, 1))
 

@@ -1,1 +1,1 @@
-"""The methods that fit a model: EM, Gibbs and NUTS."""
+"""EM, Gibbs and NUTS as pure steps, and the drivers that run them."""

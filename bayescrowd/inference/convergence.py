@@ -1,13 +1,12 @@
 """A plain verdict on whether the chains can be trusted, with the remedy."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescrowd.inference.method import Estimate
 from bayescrowd.inference.mixing import Mixing, measure_mixing
+from bayescrowd.models.estimate import Convergence, Estimate, Sampling
 from bayescrowd.text import counted
 
 ESS_PER_CHAIN, ENOUGH_ESS = 100, 400
@@ -20,27 +19,30 @@ def rhat_limit(n_quantities: int) -> float:
     return 1.01 + 0.01 * max(float(np.log10(n_quantities / 100)), 0)
 
 
-def judged(estimate: Estimate, *, offer_nuts: bool) -> Estimate:
+def with_verdict(estimate: Estimate, *, offer_nuts: bool) -> Estimate:
     """The estimate of a sampler, with its diagnostics, verdict and warnings added."""
-    mixing = _mixing(estimate)
-    statistics, chains = estimate.sample_stats, len(estimate.draws["accuracy"])
-    facts: dict[str, Any] = estimate.facts | {
-        "max_rhat": float(np.nanmax(mixing.rhat, initial=0)),
-        "min_ess_bulk": float(np.nanmin(mixing.ess_bulk, initial=estimate.draws["accuracy"].size)),
-        "min_ess_tail": float(np.nanmin(mixing.ess_tail, initial=estimate.draws["accuracy"].size)),
-        "divergences": int(np.sum(statistics.get("diverging", 0))),
-        "min_ebfmi": _least_ebfmi(statistics["energy"]) if "energy" in statistics else None,
-    }
-    problems = _problems(facts, chains, rhat_limit(len(mixing.rhat)), offer_nuts)
-    figures = (
-        f"R-hat at most {facts['max_rhat']:.3f}, bulk ESS at least {facts['min_ess_bulk']:,.0f}, "
-        f"tail ESS at least {facts['min_ess_tail']:,.0f}"
+    assert estimate.sampling is not None
+    mixing, statistics = _mixing(estimate), estimate.sample_stats
+    size = estimate.draws["accuracy"].size
+    found = Convergence(
+        max_rhat=float(np.nanmax(mixing.rhat, initial=0)),
+        min_ess_bulk=float(np.nanmin(mixing.ess_bulk, initial=size)),
+        min_ess_tail=float(np.nanmin(mixing.ess_tail, initial=size)),
+        divergences=int(np.sum(statistics.get("diverging", 0))),
+        min_ebfmi=_least_ebfmi(statistics["energy"]) if "energy" in statistics else None,
+        verdict="",
     )
-    facts["converged"] = not problems
-    facts["verdict"] = f"{'Not converged' if problems else 'Converged'}: {figures}."
-    if estimate.stride > 1:
-        facts["confusion_stride"] = estimate.stride
-    return replace(estimate, facts=facts, warnings=(*estimate.warnings, *problems))
+    problems = _problems(found, estimate.sampling, rhat_limit(len(mixing.rhat)), offer_nuts)
+    verdict = (
+        f"{'Not converged' if problems else 'Converged'}: R-hat at most {found.max_rhat:.3f}, bulk "
+        f"ESS at least {found.min_ess_bulk:,.0f}, tail ESS at least {found.min_ess_tail:,.0f}."
+    )
+    return replace(
+        estimate,
+        converged=not problems,
+        convergence=replace(found, verdict=verdict),
+        warnings=(*estimate.warnings, *problems),
+    )
 
 
 def _mixing(estimate: Estimate) -> Mixing:
@@ -60,34 +62,36 @@ def _least_ebfmi(energy: NDArray[np.float64]) -> float:
     return float(((np.diff(energy) ** 2).mean(1) / energy.var(1, ddof=1)).min())
 
 
-def _problems(facts: dict[str, Any], chains: int, most_rhat: float, offer_nuts: bool) -> list[str]:
-    problems = []
-    if flipped := facts.get("flipped_chains"):
+def _problems(
+    found: Convergence, sampling: Sampling, most_rhat: float, offer_nuts: bool
+) -> list[str]:
+    problems, chains = [], sampling.chains
+    if flipped := sampling.flipped_chains:
         problems.append(
             f"{len(flipped)} of {chains} chains have the classes flipped, which R-hat can miss: "
             "good workers look bad in them. Raise --prior-diagonal, or give some --gold."
         )
     least_ess = min(ENOUGH_ESS, ESS_PER_CHAIN * chains)
-    ess = min(facts["min_ess_bulk"], facts["min_ess_tail"])
+    ess = min(found.min_ess_bulk, found.min_ess_tail)
     symptoms = []
-    if facts["max_rhat"] > most_rhat:
-        symptoms.append(f"R-hat reaches {facts['max_rhat']:.4f} (wanted: under {most_rhat:.4f})")
+    if found.max_rhat > most_rhat:
+        symptoms.append(f"R-hat reaches {found.max_rhat:.4f} (wanted: under {most_rhat:.4f})")
     if ess < least_ess:
         symptoms.append(f"the smallest effective sample is {ess:,.0f} draws (wanted: {least_ess})")
     if symptoms:
-        other = ", or try NUTS (--method nuts)" * offer_nuts
+        other = ", or try NUTS (--method nuts)" if offer_nuts else ""
         problems.append(
             f"The chains mix slowly: {' and '.join(symptoms)}. Some intervals may be off. "
             f"Raise --draws and --warmup{other}."
         )
-    if facts["divergences"]:
+    if found.divergences:
         problems.append(
-            f"NUTS had {counted(facts['divergences'], 'divergence')}, so it may have missed "
+            f"NUTS had {counted(found.divergences, 'divergence')}, so it may have missed "
             "part of the posterior. Raise --target-accept to 0.95, or use --method gibbs."
         )
-    if facts["min_ebfmi"] is not None and facts["min_ebfmi"] < LEAST_EBFMI:
+    if found.min_ebfmi is not None and found.min_ebfmi < LEAST_EBFMI:
         problems.append(
-            f"E-BFMI is {facts['min_ebfmi']:.2f} (wanted: over {LEAST_EBFMI}), so NUTS explores "
+            f"E-BFMI is {found.min_ebfmi:.2f} (wanted: over {LEAST_EBFMI}), so NUTS explores "
             "the tails poorly. Use a firmer prior, or --method gibbs."
         )
     return problems

@@ -1,26 +1,22 @@
 """Blocked Gibbs sampling: the items' states given the parameters, then the reverse."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.sharding import Mesh
 
-from bayescrowd.inference.chains import Sampler, Stepper, record_block
-from bayescrowd.inference.method import Arrays
-from bayescrowd.inference.mixing import measure_mixing
-from bayescrowd.inference.tiled import Task
-from bayescrowd.kernel.tiles import Tiles
+from bayescrowd.inference.chains import Thinning
+from bayescrowd.inference.mcmc import MCMC, Algorithm, State
+from bayescrowd.inference.method import Problem
+from bayescrowd.inference.tiled import Overview, Target
 from bayescrowd.kernel.variates import subkey
-from bayescrowd.models.base import Model, Parameters, with_history
-from bayescrowd.models.priors import Prior
+from bayescrowd.models.base import Model
+from bayescrowd.models.conjugate import ConjugateModel, with_history
+from bayescrowd.models.generative import Parameters
 from bayescrowd.options import whole_number
-from bayescrowd.runtime import sharding
 
 LEAST_WARMUP_TO_MEASURE = 100
 # Effective draws for each one kept, in the slowest accuracy. Confusion entries mix more slowly.
@@ -31,10 +27,23 @@ MOST_THIN, MOST_DRAW_WORK = 30, 500_000
 SPARSE, SPARSE_THIN, SPARSE_DRAW_WORK = 0.3, 8, 150_000
 SUM_WORK = 100_000  # Adding counts across processes takes as long as this many labels.
 MANY_LABELS = 3_000_000  # From here the usual run takes minutes, so the default is shorter.
+SHORTER_RUN: dict[str, Any] = {"warmup": 100, "draws": 500}
+
+
+def init(target: Target, key: Array, parameters: Parameters) -> State:
+    return State(parameters, {}, own=lax.bitcast_convert_type(key, jnp.uint64))
+
+
+def step(target: Target, state: State, sums: Array) -> tuple[State, Array]:
+    model, prior = target.model, target.prior
+    key, item_key, parameter_key = (subkey(state.own, number) for number in range(3))
+    counts, sums = target.labels.sampled_counts(model.tables(state.parameters), item_key, sums)
+    counts = with_history(counts, prior)
+    return State(model.gibbs_step(parameter_key, counts, state.parameters, prior), {}, key), sums
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gibbs(Sampler):
+class Gibbs(MCMC):
     """Exact posterior draws by blocked Gibbs sampling. The fastest sampler.
 
     chains, warmup, draws: how many chains, and the sweeps dropped and the draws kept in each.
@@ -47,79 +56,35 @@ class Gibbs(Sampler):
     name: ClassVar = "gibbs"
     shardable: ClassVar = True
     passes_per_draw: ClassVar = 1
+    table_copies: ClassVar = 10
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.thin is not None:
             whole_number(self.thin, "thin", least=1)
 
-    def defaults_for(self, n_labels: int) -> dict[str, Any]:
-        return {"warmup": 100, "draws": 500} if n_labels >= MANY_LABELS else {}
+    def can_fit(self, model: Model) -> bool:
+        return isinstance(model, ConjugateModel)
 
-    def stepper(self, task: Task, tiles: Tiles, block: int) -> Stepper:
-        mesh = sharding.mesh_of(tiles)
-        return _GibbsStepper(task.model, block, mesh, sharding.replicate(mesh, task.prior), tiles)
+    def algorithm(self) -> Algorithm:
+        return Algorithm(init, step)
 
-    def steps_per_draw(self, task: Task, late_warmup: Callable[[], Arrays]) -> int:
-        most = min(MOST_THIN, MOST_DRAW_WORK // (task.work + SUM_WORK * (task.whole is None)))
-        if self.thin is not None or most <= 1 or self.warmup < LEAST_WARMUP_TO_MEASURE:
-            return self.thin or 1
-        draws = np.concatenate(list(late_warmup().values()), axis=2)
-        size = draws.shape[0] * draws.shape[1]
-        slowest = np.nanmin(measure_mixing(draws).ess_bulk, initial=size)
-        wanted = np.ceil(WANTED_EFFICIENCY * size / slowest)
-        if task.prior.confusion.min() < SPARSE:
-            wanted = max(wanted, min(SPARSE_THIN, SPARSE_DRAW_WORK // task.work))
-        return int(np.clip(wanted, 1, most))
+    def suited_to(self, problem: Problem, given: Collection[str] | None) -> Self:
+        if given is None or problem.labels.n_labels < MANY_LABELS:
+            return self
+        return replace(self, **{name: n for name, n in SHORTER_RUN.items() if name not in given})
 
+    def thinning(self, target: Target, overview: Overview, processes: int) -> Thinning:
+        work = overview.work + SUM_WORK if processes > 1 else overview.work
+        is_sparse = np.asarray(target.prior.confusion).min() < SPARSE
+        least = min(SPARSE_THIN, SPARSE_DRAW_WORK // overview.work) if is_sparse else 1
+        return self._thinning_within(
+            least, min(MOST_THIN, MOST_DRAW_WORK // work), WANTED_EFFICIENCY
+        )
 
-class _State(NamedTuple):
-    key: Array
-    parameters: Parameters
-
-
-@dataclass(frozen=True)
-class _GibbsStepper(Stepper):
-    model: Model
-    block: int
-    mesh: Mesh | None
-    prior: Prior
-    tiles: Tiles
-
-    def begin(self, key: Array, parameters: Parameters) -> _State:
-        return _State(jnp.asarray(np.asarray(key).view(np.uint64)[0]), parameters)
-
-    def advance(
-        self, state: _State, state_sums: Array, draws: int, thin: int
-    ) -> tuple[Any, Array, Parameters, Parameters]:
-        fixed = self.model, self.block, self.mesh, self.prior, self.tiles
-        (state, state_sums), records = _advance(*fixed, state, state_sums, draws, thin)
-        return state, state_sums, records, {}
-
-
-@partial(jax.jit, static_argnums=(0, 1, 2), donate_argnames="state_sums")
-def _advance(
-    model: Model,
-    block: int,
-    mesh: Mesh | None,
-    prior: Prior,
-    tiles: Tiles,
-    state: _State,
-    state_sums: Array,
-    draws: Array,
-    thin: Array,
-) -> tuple[tuple[_State, Array], Parameters]:
-    def sweep(_: Array, carry: tuple[_State, Array]) -> tuple[_State, Array]:
-        (key, parameters), sums = carry
-        key, item_key, parameter_key = (subkey(key, number) for number in range(3))
-        tables = model.tables(parameters)
-        counts, sums = sharding.sampled_counts(mesh, tables, tiles, item_key, sums)
-        parameters = model.resample(parameter_key, with_history(counts, prior), parameters, prior)
-        return _State(key, parameters), sums
-
-    def draw(carry: tuple[_State, Array]) -> tuple[tuple[_State, Array], Parameters]:
-        carry = lax.fori_loop(0, thin, sweep, carry)
-        return carry, model.summarise(carry[0].parameters)
-
-    blank = jax.eval_shape(model.summarise, state.parameters)
-    return record_block(draw, (state, state_sums), blank, draws, block)
+    def _thinning_within(self, least: int, most: int, efficiency: float) -> Thinning:
+        if self.thin is not None:
+            return Thinning(self.thin, self.thin)
+        if self.warmup < LEAST_WARMUP_TO_MEASURE:
+            return Thinning()
+        return Thinning(max(least, 1), max(most, 1), efficiency)

@@ -36,7 +36,7 @@ def measure_mixing(draws: Floats) -> Mixing:
     return Mixing(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-def _measure(draws: Floats) -> tuple[Floats, Floats, Floats]:
+def _measure(draws: Floats) -> Mixing:
     n_chains, n_draws, n_quantities = draws.shape
     half = n_draws // 2
     by_quantity = draws.transpose(2, 0, 1)
@@ -52,8 +52,10 @@ def _measure(draws: Floats) -> tuple[Floats, Floats, Floats]:
         below = [flat <= ordered[:, int(tail * (size - 1)), None] for tail in TAILS]
         tail = np.fmin(*(_ess(side.reshape(shape).astype(np.float32)) for side in below))
         bulk = _ess(scores.reshape(shape))
-    varies = np.where(ordered[:, -1] > ordered[:, 0], 1.0, np.nan)
-    return rhat * varies, bulk * varies, tail * varies
+    varies = ordered[:, -1] > ordered[:, 0]
+    return Mixing(
+        *(np.where(varies, figure.astype(float), np.nan) for figure in (rhat, bulk, tail))
+    )
 
 
 @lru_cache(maxsize=4)
@@ -105,6 +107,6 @@ def _ess(chains: Floats) -> Floats:
     counted[:, -1] = False
     last = np.arange(n_quantities), counted.sum(1)
     closing = np.where(pairs[last] >= 0, even[last], np.maximum(even[last], 0))
-    time = 2 * (np.minimum.accumulate(pairs, axis=1) * counted).sum(1) - 1 + closing
+    time = 2 * np.minimum.accumulate(pairs, axis=1).sum(1, where=counted) - 1 + closing
     size = n_chains * length
     return size / np.maximum(time, 1 / np.log10(size))

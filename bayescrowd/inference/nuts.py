@@ -1,16 +1,22 @@
-"""NUTS on the enumerated NumPyro model."""
+"""NUTS on the enumerated NumPyro program."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from bayescrowd.inference.chains import Sampler, Stepper
-from bayescrowd.inference.tiled import Task
-from bayescrowd.kernel.tiles import Tiles
+import jax
+
+from bayescrowd.inference.mcmc import MCMC, Algorithm
+from bayescrowd.inference.method import Problem
+from bayescrowd.inference.tiled import Target
+from bayescrowd.kernel.differentiable import observe
+from bayescrowd.models.base import Model
+from bayescrowd.models.generative import GenerativeModel
 from bayescrowd.options import probability, whole_number
+from bayescrowd.runtime.sharding import ShardedLabels
 
 
 @dataclass(frozen=True, kw_only=True)
-class NUTS(Sampler):
+class NUTS(MCMC):
     """Posterior draws by NumPyro's No-U-Turn sampler. Slower than Gibbs, and can mix better.
 
     chains, warmup, draws: how many chains, and the draws dropped and kept in each.
@@ -23,15 +29,28 @@ class NUTS(Sampler):
     max_tree_depth: int = 10
 
     name: ClassVar = "nuts"
+    uses_gradients: ClassVar = True
+    passes_per_draw: ClassVar = 50
+    table_copies: ClassVar = 50
 
     def __post_init__(self) -> None:
         super().__post_init__()
         probability(self.target_accept, "target_accept", example=0.95)
         whole_number(self.max_tree_depth, "max_tree_depth", least=1)
 
-    def stepper(self, task: Task, tiles: Tiles, block: int) -> Stepper:
-        # NumPyro takes a second to import, which the other methods need not pay.
-        from bayescrowd.inference.nuts_stepper import NutsStepper, Settings
+    def can_fit(self, model: Model) -> bool:
+        return isinstance(model, GenerativeModel)
 
-        settings = Settings(self.warmup, self.target_accept, self.max_tree_depth, block)
-        return NutsStepper(task, tiles, settings)
+    def algorithm(self) -> Algorithm:
+        from bayescrowd.inference import nuts_step  # It imports NumPyro, which is slow.
+
+        return Algorithm(nuts_step.init, nuts_step.step)
+
+    def target(self, problem: Problem, labels: ShardedLabels) -> Target:
+        tuning = (
+            ("num_warmup", self.warmup),
+            ("target_accept_prob", self.target_accept),
+            ("max_tree_depth", self.max_tree_depth),
+        )
+        observed = jax.device_put(observe(problem.labels))
+        return replace(super().target(problem, labels), observed=observed, tuning=tuning)

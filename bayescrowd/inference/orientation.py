@@ -15,7 +15,7 @@ LEAST_GAIN = 0.02
 def pooled_answers(
     class_prior: NDArray[np.floating],
     confusion: NDArray[np.floating],
-    per_worker: NDArray[np.int64],
+    per_worker: NDArray[np.integer],
 ) -> NDArray[np.float64]:
     """All workers' answers together, as [class, label]."""
     return class_prior[:, None] * np.tensordot(per_worker.astype(np.float64), confusion, 1)

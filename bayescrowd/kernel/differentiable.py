@@ -9,62 +9,68 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.lax import optimization_barrier as apart
+from jax.lax import optimization_barrier as barrier
 from jax.typing import ArrayLike
 
+from bayescrowd.arrays import Floats
 from bayescrowd.data.labels import NO_GOLD, Labels
-from bayescrowd.kernel.tiled import IMPOSSIBLE, cell_rows
+from bayescrowd.kernel.tables import IMPOSSIBLE, LOG_ZERO, cell_rows
 from bayescrowd.kernel.tiles import label_cells
 
 MOST_COUNTS_PER_LABEL = 6  # Up to here a matrix product beats looking each label up.
 MOST_LOOPED = 2**15  # counts. Up to here a CPU loop beats the call to a matrix library.
 
 
-class Listed(NamedTuple):
+class LabelList(NamedTuple):
     item: ArrayLike  # [label], ascending
     cell: ArrayLike  # [label]
     gold: ArrayLike  # [item]
+    log_prior: ArrayLike | None  # [item, class]
 
 
-class Counted(NamedTuple):
+class CountMatrix(NamedTuple):
     """For studies in which most workers see most items. It has no forward-mode derivative."""
 
     by_cell: ArrayLike  # [cell, item]
     by_item: ArrayLike  # its transpose
     gold: ArrayLike  # [item]
+    log_prior: ArrayLike | None  # [item, class]
 
 
-Observed = Listed | Counted
+Observed = LabelList | CountMatrix
 
 
-def listed(labels: Labels) -> Listed:
-    return Listed(labels.item.astype(np.uint32), label_cells(labels).astype(np.uint32), labels.gold)
+def label_list(labels: Labels, log_prior: Floats | None = None) -> LabelList:
+    item, cell = labels.item.astype(np.uint32), label_cells(labels).astype(np.uint32)
+    return LabelList(item, cell, labels.gold, log_prior)
 
 
-def observe(labels: Labels) -> Observed:
+def observe(labels: Labels, log_prior: Floats | None = None) -> Observed:
     """The faster form for these labels. The choice follows from their sizes alone."""
     shape = labels.n_workers * labels.n_classes, labels.n_items
     if shape[0] * shape[1] > MOST_COUNTS_PER_LABEL * labels.n_labels:
-        return listed(labels)
+        return label_list(labels, log_prior)
     counts = np.zeros(shape)
     np.add.at(counts, (label_cells(labels), labels.item), 1)
-    return Counted(counts, counts.T.copy(), labels.gold)
+    return CountMatrix(counts, counts.T.copy(), labels.gold, log_prior)
 
 
 def log_evidence(answer: Array, observed: Observed) -> Array:
-    """The log probability of each item's labels and gold, as [item, state]."""
+    """The log probability of each item's labels and gold, plus its log prior, as [item, state]."""
     n_workers, n_classes, n_substates, _ = answer.shape
     gold = jnp.asarray(observed.gold)[:, None]
-    rows = apart(cell_rows(answer)[: n_workers * n_classes])
-    if isinstance(observed, Counted):
-        evidence = apart(_sum_rows(rows, observed.by_cell, observed.by_item)).T
+    rows = barrier(cell_rows(answer)[: n_workers * n_classes])
+    if isinstance(observed, CountMatrix):
+        evidence = barrier(_sum_rows(rows, observed.by_cell, observed.by_item)).T
     else:
         per_label = rows.at[observed.cell].get(mode="promise_in_bounds")
         evidence = jax.ops.segment_sum(
             per_label, observed.item, len(gold), indices_are_sorted=True, mode="promise_in_bounds"
         )
+    if observed.log_prior is not None:
+        evidence += jnp.repeat(jnp.maximum(observed.log_prior, LOG_ZERO), n_substates, axis=1)
     allowed = (gold == NO_GOLD) | (gold == jnp.repeat(jnp.arange(n_classes), n_substates))
-    return apart(jnp.where(allowed, apart(evidence), IMPOSSIBLE))
+    return barrier(jnp.where(allowed, barrier(evidence), IMPOSSIBLE))
 
 
 @jax.custom_vjp

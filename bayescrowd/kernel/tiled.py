@@ -1,45 +1,19 @@
-"""The likelihood that every model shares.
-
-An item is in one of S = K × G hidden states: a class, and one of G substates within it.
-
-    log p(item) = log Σ_state weight[state] Π_(worker, label) table[worker, state, label]
-"""
+"""The likelihood on tiles of items, compiled. EM and Gibbs spend nearly all their time here."""
 
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from bayescrowd.kernel.tables import MOST_UNROLLED, Tables, across_last, cell_rows, safe_log
 from bayescrowd.kernel.tiles import Tiles
 
-IMPOSSIBLE = -1e30  # Finite, so that gradients and differences stay defined.
-LOG_ZERO = -1e4  # Its exponential is exactly 0, yet gold still outweighs it.
-MOST_UNROLLED = 16
 FUSED_ROWS = 5
 
 Carry = TypeVar("Carry")
-
-
-class Tables(NamedTuple):
-    """A number for each hidden state and each answer: probabilities, or counts."""
-
-    state: Array  # [class, substate]
-    answer: Array  # [worker, class, substate, label]
-
-
-def safe_log(probability: Array) -> Array:
-    floored = jnp.maximum(probability, jnp.finfo(probability.dtype).tiny)
-    return jnp.where(probability == 0, LOG_ZERO, jnp.log(floored))
-
-
-def across_last(combine: Any, values: Array) -> Array:
-    """Reduce the last axis by a ufunc. A short one is unrolled, so that the others vectorise."""
-    if values.shape[-1] > MOST_UNROLLED:
-        return combine.reduce(values, axis=-1)
-    return reduce(combine, jnp.unstack(values, axis=-1))
 
 
 def expected_counts(tables: Tables, tiles: Tiles) -> tuple[Tables, Array]:
@@ -101,14 +75,6 @@ def item_posterior(tables: Tables, tiles: Tiles) -> tuple[Array, Array]:
     return lax.fori_loop(0, tiles.used, fill_tile, start)
 
 
-def cell_rows(answer: Array) -> Array:
-    """Log answer probabilities as [cell, state], with the gold and padding cells of `tiles`."""
-    n_workers, n_classes, n_substates, _ = answer.shape
-    rows = safe_log(answer).transpose(0, 3, 1, 2).reshape(n_workers * n_classes, -1)
-    gold = jnp.repeat(IMPOSSIBLE * (1 - jnp.eye(n_classes, dtype=rows.dtype)), n_substates, axis=1)
-    return jnp.concatenate([rows, gold, jnp.zeros_like(rows[:1])])
-
-
 def _log_rows(tables: Tables) -> tuple[Array, Array]:
     return safe_log(tables.state).ravel(), cell_rows(tables.answer)
 
@@ -124,13 +90,16 @@ def _posterior(
 ) -> tuple[Array, Array]:
     """One tile's state probabilities, times `scale`, and its log likelihoods."""
     start = jnp.broadcast_to(log_weight, (jnp.shape(tiles.weight)[1], len(log_weight)))
+    if tiles.log_prior is not None:
+        log_prior = _at(tiles.log_prior, tile)
+        start += jnp.repeat(log_prior, len(log_weight) // log_prior.shape[1], axis=1)
     evidence = _fold_cells(tiles, tile, start, partial(_sum_rows, rows))
     # The barriers keep each step a flat loop that vectorises; fused, it is half as fast.
-    apart = lax.optimization_barrier
-    top = apart(across_last(jnp.maximum, evidence))
-    odds = apart(jnp.exp(apart((evidence - top[:, None]).ravel()))).reshape(evidence.shape)
-    total = apart(across_last(jnp.add, odds))
-    return odds * apart(scale / total)[:, None], apart(jnp.log(total)) + top
+    barrier = lax.optimization_barrier
+    top = barrier(across_last(jnp.maximum, evidence))
+    odds = barrier(jnp.exp(barrier((evidence - top[:, None]).ravel()))).reshape(evidence.shape)
+    total = barrier(across_last(jnp.add, odds))
+    return odds * barrier(scale / total)[:, None], barrier(jnp.log(total)) + top
 
 
 def _sum_rows(rows: Array, sums: Array, cells: Array) -> Array:

@@ -9,11 +9,14 @@ neutral cell for padding.
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
+from bayescrowd.arrays import Floats
 from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.kernel.tables import LOG_ZERO
 
 MOST_HEAD_ROWS = 40  # Each is unrolled, so more of them lengthen compilation.
 LARGE_TILE, MEDIUM_TILE, SMALL_TILE = 256, 128, 64
@@ -27,19 +30,25 @@ class Tiles(NamedTuple):
     tail_start: ArrayLike  # [tile + 1]: where each tile's rows begin in `tail`
     weight: ArrayLike  # [tile, lane]: how many items the slot stands for; 0 for padding
     used: ArrayLike  # how many tiles are not padding
+    log_prior: ArrayLike | None = (
+        None  # [tile, lane, class]: added to the log of each class's share
+    )
 
 
-def lay_out(labels: Labels, *, collapse: bool = False) -> tuple[Tiles, NDArray[np.int32]]:
+def lay_out(
+    labels: Labels, log_prior: Floats | None = None, *, collapse: bool = False
+) -> tuple[Tiles, NDArray[np.int32]]:
     """Tile the labels, and give each item's slot.
 
-    With `collapse`, items with identical answers share a slot. Array shapes are rounded up and
-    follow from the size of the data, not its content, so that a compilation is reused.
+    `log_prior` is [item, class]: what is known of each item besides its labels. With `collapse`,
+    items with identical answers and priors share a slot. Array shapes are rounded up and follow
+    from the size of the data, not its content, so that a compilation is reused.
     """
     cells, sizes = _cells_by_item(labels)
     starts = np.cumsum(sizes) - sizes
     padding = (labels.n_workers + 1) * labels.n_classes
     if collapse:
-        items, pattern, weights = _distinct_patterns(cells, starts, sizes, padding)
+        items, pattern, weights = _distinct_patterns(cells, starts, sizes, padding, log_prior)
     else:
         items = pattern = np.arange(labels.n_items)
         weights = np.ones(labels.n_items, np.int64)
@@ -75,35 +84,39 @@ def lay_out(labels: Labels, *, collapse: bool = False) -> tuple[Tiles, NDArray[n
     weight = np.zeros(n_tiles * lanes)
     weight[: len(order)] = weights[order]
     used = np.int32(-(-len(order) // lanes))
-    tiles = Tiles(head, tail, tail_start, weight.reshape(n_tiles, lanes), used)
+    if log_prior is not None:
+        by_slot = _padded(np.maximum(log_prior[items[order]], LOG_ZERO), n_tiles * lanes)
+        log_prior = by_slot.reshape(n_tiles, lanes, -1)
+    tiles = Tiles(head, tail, tail_start, weight.reshape(n_tiles, lanes), used, log_prior)
     return tiles, slot_of_pattern[pattern]
 
 
-def deal(tiles: Tiles, hands: int, hand: int) -> Tiles:
-    """Every `hands`-th tile, starting at `hand`: one shard of the items.
+def split_tiles(tiles: Tiles, n_shards: int, shard: int) -> Tiles:
+    """Every `n_shards`-th tile, starting at `shard`: one shard of the items.
 
     Tiles run from the longest to the shortest, so the shards get about equal work. All of them have
     the same array shapes.
     """
-    if hands == 1:
+    if n_shards == 1:
         return tiles
-    head, tail, tail_start, weight, used = map(np.asarray, tiles)
-    n_tiles = -(-len(head) // hands)
-    depths = _padded(np.diff(tail_start), n_tiles * hands).reshape(n_tiles, hands)
-    own_start = np.cumsum(np.r_[0, depths[:, hand]], dtype=np.int32)
-    shift = _padded(tail_start[:-1][hand::hands], n_tiles) - own_start[:-1]
-    rows = np.arange(own_start[-1]) + np.repeat(shift, depths[:, hand])
+    head, tail, tail_start, weight, used, log_prior = jax.tree.map(np.asarray, tiles)
+    n_tiles = -(-len(head) // n_shards)
+    depths = _padded(np.diff(tail_start), n_tiles * n_shards).reshape(n_tiles, n_shards)
+    own_start = np.cumsum(np.r_[0, depths[:, shard]], dtype=np.int32)
+    shift = _padded(tail_start[:-1][shard::n_shards], n_tiles) - own_start[:-1]
+    rows = np.arange(own_start[-1]) + np.repeat(shift, depths[:, shard])
     return Tiles(
-        _padded(head[hand::hands], n_tiles),
+        _padded(head[shard::n_shards], n_tiles),
         _padded(tail[rows], _round_up(max(int(depths.sum(0).max()), 1))),
         own_start,
-        _padded(weight[hand::hands], n_tiles),
-        np.int32(len(range(hand, int(used), hands))),
+        _padded(weight[shard::n_shards], n_tiles),
+        np.int32(len(range(shard, int(used), n_shards))),
+        None if log_prior is None else _padded(log_prior[shard::n_shards], n_tiles),
     )
 
 
-def undeal(shards: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """From each shard's [tile, ...] to the tiles' order before `deal`, with padding at the end."""
+def join_tiles(shards: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """From each shard's [tile, ...] to the tiles' order before the split, then padding."""
     if len(shards) == 1:
         return shards[0]
     return np.stack(shards, axis=1).reshape(-1, *shards[0].shape[1:])
@@ -123,16 +136,24 @@ def _cells_by_item(labels: Labels) -> tuple[NDArray[np.int32], NDArray[np.int64]
 
 
 def _distinct_patterns(
-    cells: NDArray[np.int32], starts: NDArray[np.int64], sizes: NDArray[np.int64], n_cells: int
+    cells: NDArray[np.int32],
+    starts: NDArray[np.int64],
+    sizes: NDArray[np.int64],
+    n_cells: int,
+    log_prior: Floats | None,
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
     """One item for each pattern, each item's pattern, and each pattern's number of items."""
-    # A pattern is named by the sum of its cells' random 64-bit codes. Among ten million
+    # A pattern's hash is the sum of its cells' random 64-bit codes. Among ten million
     # patterns, the chance of any collision is about three in a million.
-    codes = np.random.default_rng(0).integers(0, 2**64, n_cells, dtype=np.uint64)
-    names = np.zeros(len(sizes), np.uint64)
-    names[sizes > 0] = np.add.reduceat(codes[cells], starts[sizes > 0])
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 2**64, n_cells, dtype=np.uint64)
+    hashes = np.zeros(len(sizes), np.uint64)
+    hashes[sizes > 0] = np.add.reduceat(codes[cells], starts[sizes > 0])
+    if log_prior is not None:
+        priors, prior_of_item = np.unique(log_prior, axis=0, return_inverse=True)
+        hashes += rng.integers(0, 2**64, len(priors), dtype=np.uint64)[prior_of_item.ravel()]
     _, first, pattern, counts = np.unique(
-        names, return_index=True, return_inverse=True, return_counts=True
+        hashes, return_index=True, return_inverse=True, return_counts=True
     )
     return first, pattern, counts
 

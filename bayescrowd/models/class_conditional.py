@@ -5,20 +5,20 @@ from typing import ClassVar
 
 from jax import Array
 
-from bayescrowd.kernel.tiled import Tables
-from bayescrowd.models.base import (
-    Model,
-    Parameters,
+from bayescrowd.kernel.tables import Tables
+from bayescrowd.models.conjugate import (
+    ConjugateModel,
     Split,
     even_errors,
     per_worker,
     right_and_wrong,
 )
+from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassConditional(Model):
+class ClassConditional(ConjugateModel):
     """A worker's accuracy depends on the true class, and errors are spread evenly.
 
     skill[worker, class] ~ Beta(diagonal, (K - 1) × off_diagonal)

@@ -5,18 +5,14 @@ from typing import ClassVar
 
 from jax import Array
 
-from bayescrowd.kernel.tiled import Tables
-from bayescrowd.models.base import (
-    Model,
-    Parameters,
-    Split,
-    per_worker,
-)
+from bayescrowd.kernel.tables import Tables
+from bayescrowd.models.conjugate import ConjugateModel, Split, per_worker
+from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
 
 @dataclass(frozen=True, kw_only=True)
-class DawidSkene(Model):
+class DawidSkene(ConjugateModel):
     """Each worker has a distribution of answers for each true class.
 
     class_prior ~ Dirichlet(α)

@@ -6,13 +6,9 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from bayescrowd.kernel.tiled import Tables
-from bayescrowd.models.base import (
-    Model,
-    Parameters,
-    Split,
-    per_worker,
-)
+from bayescrowd.kernel.tables import Tables
+from bayescrowd.models.conjugate import ConjugateModel, Split, per_worker
+from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
 # For easy, hard and baffling items: how often the item overrides a worker's own skill, and the
@@ -23,7 +19,7 @@ LURE_CONCENTRATION = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Difficulty(Model):
+class Difficulty(ConjugateModel):
     """A hard item pulls every worker towards the same answers, so errors on it are correlated.
 
     level_shares ~ Dirichlet(6, 2, 1), for levels with pull 0, 0.5 and 0.9

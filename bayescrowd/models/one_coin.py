@@ -5,20 +5,20 @@ from typing import ClassVar
 
 from jax import Array
 
-from bayescrowd.kernel.tiled import Tables
-from bayescrowd.models.base import (
-    Model,
-    Parameters,
+from bayescrowd.kernel.tables import Tables
+from bayescrowd.models.conjugate import (
+    ConjugateModel,
     Split,
     even_errors,
     per_worker,
     right_and_wrong,
 )
+from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
 
 @dataclass(frozen=True, kw_only=True)
-class OneCoin(Model):
+class OneCoin(ConjugateModel):
     """A worker is right with one probability whatever the class, and errs evenly.
 
     skill[worker] ~ Beta(diagonal, (K - 1) × off_diagonal)

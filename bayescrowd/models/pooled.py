@@ -1,21 +1,22 @@
 """Dawid-Skene with a prior that is learned from all workers."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.scipy.special import digamma, gammaln
-from numpy.typing import NDArray
 
+from bayescrowd.arrays import Floats
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
-from bayescrowd.kernel.tiled import Tables
+from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.variates import log_gamma, normals, open_uniforms, random_bits
-from bayescrowd.models.base import Draw, Parameters, normalise
+from bayescrowd.models.conjugate import normalise
 from bayescrowd.models.dawid_skene import DawidSkene
+from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
 # The pool's prior has shape STRENGTH × β and this rate: centred on a few times β, and wide.
@@ -44,10 +45,9 @@ class Pooled(DawidSkene):
                 "worker_priors. Drop them, or use DawidSkene."
             )
 
-    def bind(self, labels: Labels, history: NDArray[np.float64] | None = None) -> Prior:
+    def bind(self, labels: Labels, history: Floats | None = None) -> Prior:
         # The variational fit is in log-odds coordinates whatever the concentrations.
-        unshifted: Any = np.float64(0)
-        return replace(super().bind(labels, history), mode_shift=unshifted)
+        return replace(super().bind(labels, history), mode_shift=np.float64(0))
 
     def summarise(self, parameters: Parameters) -> Parameters:
         # The point fit's rows are geometric means, which sum to a little under 1.
@@ -56,11 +56,13 @@ class Pooled(DawidSkene):
     def prior_mean(self, prior: Prior) -> Parameters:
         return super().prior_mean(prior) | {"pool": _pool_shape(prior) / RATE}
 
-    def sample_sites(self, prior: Prior, draw: Draw) -> Parameters:
-        pool = draw.gamma("pool", _pool_shape(prior), RATE)
-        return super().sample_sites(_given(pool, prior), draw) | {"pool": pool}
+    def sample_parameters(self, prior: Prior) -> Parameters:
+        from bayescrowd.models import sites
 
-    def maximise(
+        pool = sites.gamma("pool", _pool_shape(prior), RATE)
+        return super().sample_parameters(_given(pool, prior)) | {"pool": pool}
+
+    def m_step(
         self, counts: Tables, parameters: Parameters, prior: Prior
     ) -> tuple[Parameters, Array]:
         answers, pool, shape = counts.answer[:, :, 0], parameters["pool"], _pool_shape(prior)
@@ -78,14 +80,16 @@ class Pooled(DawidSkene):
         if not self.uniform_classes:
             updated["class_prior"] = normalise(counts.state[:, 0] + prior.classes)
             log_prior += (prior.classes * jnp.log(updated["class_prior"])).sum()
-        return self.with_classes(updated, prior), log_prior
+        return self._with_fixed(updated, prior), log_prior
 
-    def resample(
+    def gibbs_step(
         self, key: Array, counts: Tables, parameters: Parameters, prior: Prior
     ) -> Parameters:
         pool_key, rest_key = random_bits(key, (2,))
         pool = _resample_pool(pool_key, counts.answer[:, :, 0], parameters["pool"], prior)
-        return super().resample(rest_key, counts, parameters, _given(pool, prior)) | {"pool": pool}
+        return super().gibbs_step(rest_key, counts, parameters, _given(pool, prior)) | {
+            "pool": pool
+        }
 
 
 def _resample_pool(key: Array, answers: Array, pool: Array, prior: Prior) -> Array:

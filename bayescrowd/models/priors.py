@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import jax
 import numpy as np
 import pandas as pd
-from jax import Array
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from bayescrowd.arrays import Floats
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
 
@@ -23,12 +24,12 @@ ClassPrior = float | Sequence[float] | Mapping[str, float]
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Prior:
-    """A model's prior, bound to the workers and classes of one data set."""
+    """A model's prior, bound to one data set. Its arrays are NumPy's or JAX's."""
 
-    classes: Array  # [class]
-    confusion: Array  # [worker or 1, class, label]
-    mode_shift: Array  # 1 for the mode on the simplex, 0 for the mode in log-odds coordinates
-    history: Array | None  # [worker, class, label]: answers carried over from earlier fits
+    classes: Any  # [class]
+    confusion: Any  # [worker or 1, class, label]
+    mode_shift: Any  # 1 for the mode on the simplex, 0 for the mode in log-odds coordinates
+    history: Any | None  # [worker, class, label]: answers carried over from earlier fits
     n_workers: int = field(metadata={"static": True})
 
     @property
@@ -36,7 +37,7 @@ class Prior:
         return self.classes.shape[0]
 
 
-def positive(value: ArrayLike, name: str) -> NDArray[np.float64]:
+def positive(value: ArrayLike, name: str) -> Floats:
     try:
         array = np.asarray(value, np.float64)
     except (TypeError, ValueError):
@@ -49,7 +50,7 @@ def positive(value: ArrayLike, name: str) -> NDArray[np.float64]:
     return array
 
 
-def class_concentration(prior: ClassPrior | None, classes: pd.Index) -> NDArray[np.float64]:
+def class_concentration(prior: ClassPrior | None, classes: pd.Index) -> Floats:
     if isinstance(prior, Mapping):
         by_name = {str(name): value for name, value in prior.items()}
         _require_classes(by_name, classes, "prior_class")
@@ -65,16 +66,14 @@ def class_concentration(prior: ClassPrior | None, classes: pd.Index) -> NDArray[
 
 def confusion_concentration(
     diagonal: float | None, off_diagonal: float | None, n_classes: int
-) -> NDArray[np.float64]:
+) -> Floats:
     if off_diagonal is None:
         off_diagonal = DEFAULT_ERROR_TOTAL / (n_classes - 1)
     on = DEFAULT_DIAGONAL if diagonal is None else diagonal
     return np.where(np.eye(n_classes, dtype=bool), float(on), float(off_diagonal))
 
 
-def by_worker(
-    shared: NDArray[np.float64], priors: Mapping[str, ArrayLike], labels: Labels
-) -> NDArray[np.float64]:
+def by_worker(shared: Floats, priors: Mapping[str, ArrayLike], labels: Labels) -> Floats:
     """The shared concentration matrix, replaced for the workers named in `priors`."""
     if not priors:
         return shared[None]
@@ -92,7 +91,7 @@ def by_worker(
     return matrices
 
 
-def _worker_matrix(prior: ArrayLike, classes: pd.Index, name: str) -> NDArray[np.float64]:
+def _worker_matrix(prior: ArrayLike, classes: pd.Index, name: str) -> Floats:
     values, size = positive(prior, name), len(classes)
     if values.shape == (2,):
         return confusion_concentration(values[0], values[1], size)

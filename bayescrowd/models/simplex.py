@@ -13,7 +13,7 @@ from jax import Array, lax
 from numpyro.distributions import biject_to, constraints
 from numpyro.distributions.transforms import StickBreakingTransform
 
-from bayescrowd.kernel.tiled import MOST_UNROLLED
+from bayescrowd.kernel.tables import MOST_UNROLLED
 
 
 class StickBreaking(StickBreakingTransform):
@@ -30,6 +30,9 @@ class StickBreaking(StickBreakingTransform):
             pieces.append(stick * taken[..., index])
             stick *= left[..., index]
         return lax.optimization_barrier(jnp.stack([*pieces, stick], axis=-1))
+
+    def _inverse(self, y: Array) -> Array:
+        return super()._inverse(y / y.sum(-1, keepdims=True))  # A start may not sum to 1 exactly.
 
     def log_abs_det_jacobian(self, x: Array, y: Array, intermediates: Any = None) -> Array:
         # The determinant's factors telescope to the product of the pieces.

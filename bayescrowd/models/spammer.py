@@ -6,21 +6,16 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from bayescrowd.kernel.tiled import Tables
-from bayescrowd.models.base import (
-    Model,
-    Parameters,
-    Split,
-    per_worker,
-    right_and_wrong,
-)
+from bayescrowd.kernel.tables import Tables
+from bayescrowd.models.conjugate import ConjugateModel, Split, per_worker, right_and_wrong
+from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
 HABIT_CONCENTRATION = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spammer(Model):
+class Spammer(ConjugateModel):
     """On each item a worker either knows the class or guesses from a habit, as in MACE.
 
     knows[worker] ~ Beta(diagonal, (K - 1) × off_diagonal)

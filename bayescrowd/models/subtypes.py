@@ -7,20 +7,16 @@ import jax.numpy as jnp
 from jax import Array
 
 from bayescrowd.errors import InputError
-from bayescrowd.kernel.tiled import Tables
-from bayescrowd.models.base import (
-    Model,
-    Parameters,
-    Split,
-    per_worker,
-)
+from bayescrowd.kernel.tables import Tables
+from bayescrowd.models.conjugate import ConjugateModel, Split, per_worker
+from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
 SHARE_CONCENTRATION = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subtypes(Model):
+class Subtypes(ConjugateModel):
     """Each class has `subtypes` hidden groups, and a worker treats each group differently.
 
     subtype_shares[class] ~ Dirichlet(2)

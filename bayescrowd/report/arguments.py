@@ -1,15 +1,7 @@
 """Checks on what the plots and the report are given."""
 
 from bayescrowd.errors import InputError
-from bayescrowd.results.fit import Fit
-
-
-def need_fit(fit: object, caller: str) -> None:
-    if not isinstance(fit, Fit):
-        raise InputError(
-            f"{caller} needs a Fit, as bayescrowd.fit and bayescrowd.load return, "
-            f"but got a {type(fit).__name__}."
-        )
+from bayescrowd.results.fit import Fit, need_fit
 
 
 def need_draws(fit: Fit, caller: str) -> None:

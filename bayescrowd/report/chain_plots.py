@@ -1,4 +1,4 @@
-"""How a fit got there: EM's climb, and the samplers' chains."""
+"""How a fit got there: EM's iterations, and the samplers' chains."""
 
 from typing import Any
 
@@ -12,8 +12,8 @@ from scipy import stats
 from bayescrowd.errors import InputError
 from bayescrowd.inference.mixing import measure_mixing
 from bayescrowd.report import canvas
-from bayescrowd.report.arguments import need_draws, need_fit
-from bayescrowd.results.fit import Fit
+from bayescrowd.report.arguments import need_draws
+from bayescrowd.results.fit import Fit, need_fit
 
 SHARES_SHOWN, SHOWN = 2, 6
 MOST_POINTS, RANK_BINS = 1000, 20
@@ -22,27 +22,26 @@ MOST_POINTS, RANK_BINS = 1000, 20
 def em_trace(fit: Fit) -> Figure:
     """EM's objective at each iteration of the best start, and where every start ended."""
     need_fit(fit, "plots.em_trace")
-    objective = fit.estimate.trace
-    if objective is None:
+    objective, optimisation = fit.estimate.trace, fit.estimate.optimisation
+    if objective is None or optimisation is None:
         raise InputError(
             "plots.em_trace shows EM's iterations, and this fit has none. Fit one model with "
             "method='em', or use plots.trace for a sampler's draws."
         )
     state = "converged" if fit.converged else "stopped before converging"
     figure = canvas.new_figure(10, 3.6, f"EM {state} at iteration {len(objective):,}")
-    climb, starts = figure.subplots(1, 2, width_ratios=[3, 2])
-    canvas.style(climb, "The best start", x="iteration", y="log posterior", grid="y")
+    best, starts = figure.subplots(1, 2, width_ratios=[3, 2])
+    canvas.style(best, "The best start", x="iteration", y="log posterior", grid="y")
     marker = "o" if len(objective) <= 60 else ""
-    climb.plot(np.arange(1, len(objective) + 1), objective, marker=marker, ms=3, c=canvas.BLUE)
-    climb.ticklabel_format(axis="y", useOffset=False)
+    best.plot(np.arange(1, len(objective) + 1), objective, marker=marker, ms=3, c=canvas.BLUE)
+    best.ticklabel_format(axis="y", useOffset=False)
 
-    ends = np.asarray(fit.estimate.facts.get("restart_log_posteriors", objective[-1:]))
-    gaps = ends - objective[-1]
+    gaps = np.asarray(optimisation.restart_log_posteriors) - objective[-1]
     canvas.style(starts, "Where each start ended", x="start", y="against the best", grid="y")
     starts.plot(np.arange(1, len(gaps) + 1), gaps, "o", markersize=4, color=canvas.BLUE)
     depth = max(1.0, -gaps.min())
     starts.set_ylim(-1.1 * depth, max(gaps.max(), 0) + 0.1 * depth)
-    for axes in (climb, starts):
+    for axes in (best, starts):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return figure
 
@@ -93,7 +92,7 @@ def _panels(fit: Fit, title: str, x: str) -> tuple[Figure, list[tuple[Axes, NDAr
     figure = canvas.new_figure(10, 1.1 + 2.0 * rows, title)
     grid = figure.subplots(rows, 2, squeeze=False).ravel()
     for place, (name, _) in enumerate(shown):
-        canvas.style(grid[place], name, x=x * (place + 2 >= len(shown)))
+        canvas.style(grid[place], name, x=x if place + 2 >= len(shown) else "")
     for spare in grid[len(shown) :]:
         spare.set_axis_off()
     return figure, [(axes, draws) for axes, (_, draws) in zip(grid, shown, strict=False)]

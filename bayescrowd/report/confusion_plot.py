@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from bayescrowd.errors import InputError
 from bayescrowd.report import canvas
-from bayescrowd.report.arguments import need_fit
 from bayescrowd.report.mistakes import confused_pairs, crowd_counts, row_shares
-from bayescrowd.results.fit import Fit
+from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import counted, listed
 
 MOST_CLASSES_IN_GRID, MOST_TICKS, MOST_NUMBERED = 12, 30, 6

@@ -10,8 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bayescrowd.errors import InputError
 from bayescrowd.report import canvas
-from bayescrowd.report.arguments import need_fit
-from bayescrowd.results.fit import Fit
+from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import listed
 
 MOST_NAMED, NAMED_OF_MANY = 40, 20

@@ -10,11 +10,10 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from bayescrowd.inference.mixing import TAILS
-from bayescrowd.results.fit import Fit
+from bayescrowd.results.record import Record
 from bayescrowd.results.tree import DIMS, SAMPLE, arviz_groups, draws_dataset
 
 COLUMNS = ("r_hat", "ess_bulk", "ess_tail", "mcse_mean")
-_LOG_SCALE = {True: {"scale": "log"}, False: {}}  # 0.23 would take it from the user's settings.
 
 
 def arviz() -> ModuleType:
@@ -33,11 +32,11 @@ def from_groups(groups: dict[str, xr.Dataset]) -> Any:
     return arviz().InferenceData(**groups) if is_legacy() else xr.DataTree.from_dict(groups)
 
 
-def to_arviz(fit: Fit) -> Any:
+def to_arviz(fit: Record) -> Any:
     return from_groups(arviz_groups(fit))
 
 
-def diagnostics_table(fit: Fit) -> pd.DataFrame:
+def diagnostics_table(fit: Record) -> pd.DataFrame:
     """One row for each class share, accuracy and confusion entry."""
     pieces = []
     for name in ("class_prior", "accuracy", "confusion"):
@@ -61,9 +60,10 @@ def psis_loo(log_likelihood: NDArray[np.float64]) -> tuple[NDArray[np.float64], 
     if varied.any():
         draws = xr.Dataset({"unit": ((*SAMPLE, "index"), log_likelihood[None, :, varied])})
         data = from_groups({"posterior": draws, "log_likelihood": draws})
+        scale = {"scale": "log"} if is_legacy() else {}  # 0.23 would follow the user's settings.
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")  # The caller reports high k in its own words.
-            result = arviz().loo(data, pointwise=True, reff=1.0, **_LOG_SCALE[is_legacy()])
+            result = arviz().loo(data, pointwise=True, reff=1.0, **scale)
         elpd[varied] = (result.loo_i if is_legacy() else result.elpd_i).to_numpy()
         pareto_k[varied] = result.pareto_k.to_numpy()
     return elpd, pareto_k

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bayescrowd.arrays import Floats
 from bayescrowd.data.gold import read_gold
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability
-from bayescrowd.results.fit import Fit
+from bayescrowd.results.fit import Fit, same_labels
 from bayescrowd.results.scores import expected_errors, log_loss
 from bayescrowd.text import counted
 
@@ -89,7 +90,7 @@ class Comparison:
             "verdict": _verdict(workers, summary["disagreements"]["em_mcmc"], len(em))
         }
 
-    def _scores(self) -> dict[str, NDArray[np.float64]]:
+    def _scores(self) -> dict[str, Floats]:
         votes = self.em.labels.votes()
         return {
             "em": self.em.estimate.item_probabilities,
@@ -113,27 +114,18 @@ def compare(first: Fit, second: Fit, *, truth: Any = None, prob: float = 0.9) ->
         raise InputError(
             "compare needs two fits: one with method='em', and one with 'gibbs' or 'nuts'."
         )
-    if not _same(first.labels, second.labels):
+    if not same_labels(first, second):
         raise InputError("The two fits are of different labels. Fit both to the same ones.")
     em, mcmc = (second, first) if first.has_draws else (first, second)
     probability(prob, "prob")
     return Comparison(em, mcmc, prob, None if truth is None else read_gold(em.labels, truth))
 
 
-def _same(one: Labels, other: Labels) -> bool:
-    return all(
-        np.array_equal(getattr(one, name), getattr(other, name))
-        for name in ("item", "worker", "label", "item_ids", "worker_ids", "classes")
-    )
-
-
-def _leads(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+def _leads(scores: Floats) -> NDArray[np.bool_]:
     return scores >= scores.max(1, keepdims=True) - 1e-12
 
 
-def _against_truth(
-    labels: Labels, scores: dict[str, NDArray[np.float64]], truth: pd.Series
-) -> dict[str, Any]:
+def _against_truth(labels: Labels, scores: dict[str, Floats], truth: pd.Series) -> dict[str, Any]:
     """Accuracy, with ties sharing the credit, on the items that were not given as gold."""
     items = labels.item_ids.get_indexer(truth.index)
     unseen = labels.gold[items] == NO_GOLD
@@ -146,7 +138,7 @@ def _against_truth(
         leads = _leads(score[items])
         accuracy[name] = float(((leads & is_true).sum(1) / leads.sum(1)).mean())
         if name != "vote":
-            losses[name] = log_loss((score[items] * is_true).sum(1))
+            losses[name] = log_loss(score[items].sum(1, where=is_true))
     return {"n_scored": len(items), "accuracy": accuracy, "log_loss": losses}
 
 

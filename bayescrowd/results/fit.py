@@ -1,49 +1,25 @@
-"""The result of every model and method."""
+"""The result of every model and method. xarray is slow to import, so its users load when called."""
 
-from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from bayescrowd.data.labels import Labels
+from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath
-from bayescrowd.inference.method import Estimate, Method
-from bayescrowd.models.base import Model
 from bayescrowd.results import tables
-from bayescrowd.results.history import History
+from bayescrowd.results.notebook import summary_html
+from bayescrowd.results.record import Record
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Record):
     """A fitted model. Make one with `fit` or `load`.
 
     Its tables use the user's own ids. Intervals are equal-tailed with mass `prob`, and are empty
     for a point fit. `estimate` and `history` are internal.
     """
-
-    labels: Labels
-    model: Model
-    method: Method
-    seed: int
-    seconds: float
-    versions: Mapping[str, str]
-    estimate: Estimate
-    history: History | None = None
-
-    @property
-    def has_draws(self) -> bool:
-        """Whether this is a posterior, with intervals, rather than a point fit."""
-        return self.estimate.draws["accuracy"].shape[1] > 1
-
-    @property
-    def converged(self) -> bool:
-        return bool(self.estimate.facts["converged"])
-
-    @property
-    def warnings(self) -> list[str]:
-        return list(self.estimate.warnings)
 
     def items(self) -> pd.DataFrame:
         """Each item's likeliest class, its probability, and the probability of every class."""
@@ -73,30 +49,6 @@ class Fit:
 
         return diagnostics_table(self)
 
-    def summary(self) -> dict[str, Any]:
-        """What `summary.json` holds."""
-        labels = self.labels
-        summary = {
-            "model": self.model.name,
-            "method": self.method.name,
-            **self.estimate.facts,
-            "warnings": self.warnings,
-            "seconds": self.seconds,
-            "seed": self.seed,
-            "n_labels": labels.n_labels,
-            "n_items": labels.n_items,
-            "n_workers": labels.n_workers,
-            "n_classes": labels.n_classes,
-            "n_gold": int((labels.gold >= 0).sum()),
-            "layout": labels.account.layout,
-            "left_out": dict(labels.account.left_out),
-            "notes": list(labels.account.notes),
-            "versions": dict(self.versions),
-        }
-        if labels.n_classes == 2:
-            summary["positive_class"] = labels.classes[tables.positive_class(labels.classes)]
-        return deepcopy(summary)
-
     def to_arviz(self) -> Any:
         """The draws as the installed ArviZ takes them: `DataTree`, or 0.23's `InferenceData`."""
         from bayescrowd.results.arviz_bridge import to_arviz
@@ -114,6 +66,26 @@ class Fit:
         return f"Fit({self.model.name} by {self.method.name}, {state}, {self.labels!r})"
 
     def _repr_html_(self) -> str:
-        from bayescrowd.results.notebook import summary_html
-
         return summary_html(self)
+
+
+def load(path: FilePath) -> Fit:
+    """Open a fit saved by `Fit.save`, or the one in an output folder."""
+    from bayescrowd.results.storage import read
+
+    return Fit(**vars(read(path)))
+
+
+def need_fit(fit: object, caller: str) -> None:
+    if not isinstance(fit, Fit):
+        raise InputError(
+            f"{caller} needs a Fit, but got a {type(fit).__name__}. Make one with bayescrowd.fit, "
+            "or open a saved one with bayescrowd.load."
+        )
+
+
+def same_labels(one: Fit, other: Fit) -> bool:
+    return all(
+        np.array_equal(getattr(one.labels, name), getattr(other.labels, name))
+        for name in ("item", "worker", "label", "item_ids", "worker_ids", "classes")
+    )

@@ -1,46 +1,30 @@
 """What earlier fits learned about workers, carried into the next as its prior."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bayescrowd.arrays import Floats
 from bayescrowd.data.classes import match_classes, with_classes
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
 from bayescrowd.inference.starts import answer_counts
+from bayescrowd.results.record import Hashes, History, Record
 from bayescrowd.text import counted, listed
 
-if TYPE_CHECKING:
-    from bayescrowd.results.fit import Fit
-
-Marks = NDArray[np.uint64]
-
-MARKS_PER_FIT = 4096
+HASHES_PER_FIT = 4096
 LABEL_BITS = np.uint64(2**16 - 1)
 # Where item ids are reused, as row numbers are, the labels under them agree only by chance.
 REPEAT_AGREEMENT = 0.98
-STIR = np.uint64(0x9E3779B97F4A7C15)
+HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True, eq=False)
-class History:
-    """Expected answers of everyone seen before, whether or not they worked on this batch."""
-
-    worker_ids: pd.Index
-    counts: NDArray[np.float64]  # [worker, class, label], in the classes of the fit that holds it
-    # Hashes of a sample of the labels behind the counts, to notice if they come round again.
-    marks: Marks = field(default_factory=lambda: np.zeros(0, np.uint64))
-
-    def for_workers(self, worker_ids: pd.Index) -> NDArray[np.float64]:
-        """The counts in the order of `worker_ids`; zeros for a newcomer."""
-        rows = self.worker_ids.get_indexer(worker_ids)
-        return np.where(rows[:, None, None] >= 0, self.counts[rows], 0.0)
+def past_answers(fit: Record, worker_ids: pd.Index) -> Floats | None:
+    """What the fits before this one counted for these workers, if it was given a history."""
+    return None if fit.history is None else fit.history.for_workers(worker_ids)
 
 
-def answers_so_far(fit: "Fit") -> NDArray[np.float64]:
+def answers_so_far(fit: Record) -> Floats:
     """Expected counts for the fit's workers, as [worker, class, label], earlier fits included."""
     counts = answer_counts(fit.labels, fit.estimate.item_probabilities)
     if fit.history is None:
@@ -48,12 +32,12 @@ def answers_so_far(fit: "Fit") -> NDArray[np.float64]:
     return counts + fit.history.for_workers(fit.labels.worker_ids)
 
 
-def carry_over(previous: "Fit", labels: Labels) -> tuple[Labels, History, list[str]]:
+def carry_over(previous: Record, labels: Labels) -> tuple[Labels, History, list[str]]:
     """The labels under the classes of both batches, the history to fit them with, and warnings."""
     old, earlier = previous.labels, previous.history
     labels = with_classes(labels, _all_classes(old.classes, labels.classes))
-    worker_ids, counts, marks = old.worker_ids, answers_so_far(previous), _marks(old)
-    older = np.zeros(0, np.uint64) if earlier is None else earlier.marks
+    worker_ids, counts, hashes = old.worker_ids, answers_so_far(previous), _hashes(old)
+    older = np.zeros(0, np.uint64) if earlier is None else earlier.hashes
     if earlier is not None:
         absent = ~earlier.worker_ids.isin(worker_ids)
         worker_ids = worker_ids.append(earlier.worker_ids[absent])
@@ -62,13 +46,17 @@ def carry_over(previous: "Fit", labels: Labels) -> tuple[Labels, History, list[s
     place = labels.classes.get_indexer(old.classes)
     widened[:, place[:, None], place] = counts
 
-    warnings = _repeat_warnings(_marks(labels), marks, older)
+    warnings = _repeat_warnings(_hashes(labels), hashes, older)
     if not labels.worker_ids.isin(worker_ids).any():
         warnings.append(
             f"No worker here is in the history, so it changes nothing. Ids here look like "
             f"{listed(labels.worker_ids, 3)}, and there like {listed(worker_ids, 3)}."
         )
-    return labels, History(worker_ids, widened, np.union1d(older, marks[:MARKS_PER_FIT])), warnings
+    return (
+        labels,
+        History(worker_ids, widened, np.union1d(older, hashes[:HASHES_PER_FIT])),
+        warnings,
+    )
 
 
 def _all_classes(old: pd.Index, new: pd.Index) -> list[str]:
@@ -83,17 +71,17 @@ def _all_classes(old: pd.Index, new: pd.Index) -> list[str]:
     return list(names if old.isin(list(names)).all() else dict.fromkeys(old) | names)
 
 
-def _marks(labels: Labels) -> Marks:
+def _hashes(labels: Labels) -> Hashes:
     """A sorted hash for each label: item and worker in the high bits, the class in the low."""
     item, worker, label = (
         pd.util.hash_array(ids.to_numpy(object), categorize=False)
         for ids in (labels.item_ids, labels.worker_ids, labels.classes)
     )
-    pair = (item * STIR)[labels.item] + worker[labels.worker]
+    pair = (item * HASH_MULTIPLIER)[labels.item] + worker[labels.worker]
     return np.sort(pair & ~LABEL_BITS | label[labels.label] & LABEL_BITS)
 
 
-def _repeat_warnings(new: Marks, last: Marks, older: Marks) -> list[str]:
+def _repeat_warnings(new: Hashes, last: Hashes, older: Hashes) -> list[str]:
     remedy = "so they count twice and the intervals will be too narrow. Give only new labels"
     if repeated := _repeats(new, last):
         which = f"The history already holds {counted(repeated, 'label')} of these {len(new):,}"
@@ -104,11 +92,11 @@ def _repeat_warnings(new: Marks, last: Marks, older: Marks) -> list[str]:
     return [f"{which}, {remedy} with a history, or fit all the labels without one."]
 
 
-def _repeats(new: Marks, old: Marks) -> int:
+def _repeats(new: Hashes, old: Hashes) -> int:
     same_label = _among(new, old).sum()
     same_pair = _among(new & ~LABEL_BITS, old & ~LABEL_BITS).sum()
     return int(same_label) if same_label >= REPEAT_AGREEMENT * same_pair else 0
 
 
-def _among(values: Marks, ordered: Marks) -> NDArray[np.bool_]:
+def _among(values: Hashes, ordered: Hashes) -> NDArray[np.bool_]:
     return np.searchsorted(ordered, values, side="right") > np.searchsorted(ordered, values)

@@ -1,37 +1,42 @@
 """The short summary that a Fit shows in a notebook."""
 
 from html import escape
-from typing import TYPE_CHECKING
 
+from bayescrowd.results import tables
+from bayescrowd.results.record import Record
 from bayescrowd.results.scores import expected_errors
 from bayescrowd.text import counted, for_terminal
-
-if TYPE_CHECKING:
-    from bayescrowd.results.fit import Fit
 
 WORKERS_SHOWN, LONGEST_ID = 5, 60
 
 
-def summary_html(fit: "Fit") -> str:
-    labels, table = fit.labels, fit.workers()
+def summary_html(fit: Record) -> str:
+    labels, table = fit.labels, tables.workers(fit.labels, fit.estimate, 0.9)
     state = "Converged." if fit.converged else "Not converged."
+    verdict = fit.estimate.convergence.verdict if fit.estimate.convergence else state
     wrong = expected_errors(fit.estimate.item_probabilities)
     sizes = (
         f"{counted(labels.n_labels, 'label')}, {counted(labels.n_items, 'item')}, "
         f"{counted(labels.n_workers, 'worker')}, {labels.n_classes:,} classes."
     )
     weakest = table.nsmallest(WORKERS_SHOWN, "accuracy")
-    heads = ["least accurate workers", "labels", "accuracy"] + ["90% interval"] * fit.has_draws
+    heads = ["least accurate workers", "labels", "accuracy", "90% interval"]
     rows = [
-        [_cut(row.worker), f"{row.n_labels:,}", f"{row.accuracy:.2f}"]
-        + [f"{row.accuracy_low:.2f} to {row.accuracy_high:.2f}"] * fit.has_draws
+        [
+            _cut(row.worker),
+            f"{row.n_labels:,}",
+            f"{row.accuracy:.2f}",
+            f"{row.accuracy_low:.2f} to {row.accuracy_high:.2f}",
+        ]
         for row in weakest.itertuples()
     ]
+    if not fit.has_draws:
+        heads, rows = heads[:-1], [cells[:-1] for cells in rows]
     # The classes keep MathJax from reading a pair of dollar signs in an id as a formula.
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
         f"<p><strong>{_safe(fit.model.name)} by {_safe(fit.method.name)}.</strong> "
-        f"{_safe(fit.estimate.facts.get('verdict', state))}<br>{sizes} The model expects about "
+        f"{_safe(verdict)}<br>{sizes} The model expects about "
         f"{wrong:,.0f} of the items to be in the wrong class.</p>"
         + "".join(f"<p><strong>Warning:</strong> {_safe(text)}</p>" for text in fit.warnings)
         + f"<table><thead>{_row('th', heads)}</thead>"

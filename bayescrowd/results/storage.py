@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,14 @@ import pandas as pd
 import pyarrow as pa
 import xarray as xr
 
+from bayescrowd.arrays import Arrays
 from bayescrowd.data.labels import Account, Labels
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath, explaining_damage, staged
-from bayescrowd.inference.catalogue import METHODS
-from bayescrowd.inference.method import UNTHINNED, Arrays, Estimate
-from bayescrowd.models.catalogue import MODELS
-from bayescrowd.results.fit import Fit
-from bayescrowd.results.history import History
+from bayescrowd.models.estimate import UNTHINNED, Estimate
+from bayescrowd.options import as_json
+from bayescrowd.results.record import History, Record
+from bayescrowd.results.saved_settings import saved_method, saved_model
 from bayescrowd.results.tree import DIMS, arviz_groups, coordinate, draws_dataset
 
 FORMAT_VERSION = 1
@@ -29,20 +29,19 @@ MOST_ITEM_COORDINATES = 200_000  # netCDF strings cost a Python object each.
 Groups = dict[str, xr.Dataset]
 
 
-def save(fit: Fit, path: FilePath) -> None:
-    groups, record = _groups(fit), json.dumps(_record(fit), default=_plain)
+def save(fit: Record, path: FilePath) -> None:
+    groups, header = _groups(fit), json.dumps(_header(fit), default=as_json)
     attributes = {
         "bayescrowd_format": FORMAT_VERSION,
-        "bayescrowd_fit": record,
-        "bayescrowd_checksum": _checksum(groups, record),
+        "bayescrowd_fit": header,
+        "bayescrowd_checksum": _checksum(groups, header),
     }
     tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=attributes)} | groups)
     with staged(Path(path).parent) as scratch:
         tree.to_netcdf(scratch / Path(path).name, engine="h5netcdf")
 
 
-def load(path: FilePath) -> Fit:
-    """Open a fit saved by `Fit.save`, or the one in an output folder."""
+def read(path: FilePath) -> Record:
     file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise InputError(
@@ -53,48 +52,38 @@ def load(path: FilePath) -> Fit:
         with xr.open_datatree(file, engine="h5netcdf", phony_dims="access") as tree:
             _check_format(tree.attrs, file)
             groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
-            record, checksum = tree.attrs["bayescrowd_fit"], tree.attrs["bayescrowd_checksum"]
-        if _checksum(groups, record) != checksum:
+            header, checksum = tree.attrs["bayescrowd_fit"], tree.attrs["bayescrowd_checksum"]
+        if _checksum(groups, header) != checksum:
             raise ValueError("its checksum does not match")
-        return _fit(groups, json.loads(record), file)
+        return _fit(groups, json.loads(header))
 
 
 def _check_format(attributes: Mapping[Any, Any], file: Path) -> None:
     if "bayescrowd_format" not in attributes:
         raise InputError(f"{file} is not a bayescrowd fit. Give the {FILE_NAME} that `fit` wrote.")
     if (version := int(attributes["bayescrowd_format"])) > FORMAT_VERSION:
-        raise _newer(file, f"format version {version}; this release reads up to {FORMAT_VERSION}")
+        raise InputError(
+            f"{file} was saved by a newer bayescrowd (format version {version}; this release "
+            f"reads up to {FORMAT_VERSION}). Upgrade bayescrowd."
+        )
 
 
-def _newer(file: Path, detail: str) -> InputError:
-    return InputError(f"{file} was saved by a newer bayescrowd ({detail}). Upgrade bayescrowd.")
-
-
-def _record(fit: Fit) -> dict[str, Any]:
+def _header(fit: Record) -> dict[str, Any]:
     """Everything that is not an array."""
     return {
-        "model": _settings(fit.model),
-        "method": _settings(fit.method),
+        "model": fit.model.described(),
+        "method": fit.method.described(),
         "seed": fit.seed,
         "seconds": fit.seconds,
         "versions": fit.versions,
         "account": asdict(fit.labels.account),
         "stride": fit.estimate.stride,
-        "facts": fit.estimate.facts,
+        "facts": fit.estimate.summary(),
         "warnings": fit.estimate.warnings,
     }
 
 
-def _settings(settings: Any) -> dict[str, Any]:
-    options = {field.name: getattr(settings, field.name) for field in fields(settings)}
-    return {"name": settings.name, "options": options}
-
-
-def _plain(value: Any) -> Any:
-    return dict(value) if isinstance(value, Mapping) else np.asarray(value).tolist()
-
-
-def _groups(fit: Fit) -> Groups:
+def _groups(fit: Record) -> Groups:
     labels, estimate = fit.labels, fit.estimate
     estimates = xr.Dataset(
         {
@@ -112,7 +101,7 @@ def _groups(fit: Fit) -> Groups:
     constants: Arrays = {"gold": labels.gold}
     if fit.history is not None:
         ids["history_workers"] = fit.history.worker_ids
-        constants |= {"history": fit.history.counts, "history_marks": fit.history.marks}
+        constants |= {"history": fit.history.counts, "history_marks": fit.history.hashes}
     for name, index in ids.items():
         constants[f"{name}_text"], constants[f"{name}_offsets"] = _pack(index)
     groups = arviz_groups(fit) | {
@@ -126,17 +115,12 @@ def _groups(fit: Fit) -> Groups:
     return groups | ({"extras": _unnamed(estimate.extras)} if estimate.extras else {})
 
 
-def _fit(groups: Groups, record: dict[str, Any], file: Path) -> Fit:
+def _fit(groups: Groups, header: dict[str, Any]) -> Record:
     def arrays(group: str) -> Arrays:
         return {str(name): array.to_numpy() for name, array in groups.get(group, {}).items()}
 
     def ids(name: str) -> pd.Index:
         return _unpack(constants[f"{name}_text"], constants[f"{name}_offsets"])
-
-    def settings(kind: str, choices: Mapping[str, Any]) -> Any:
-        if record[kind]["name"] not in choices:
-            raise _newer(file, f"its {kind} is {record[kind]['name']!r}")
-        return choices[record[kind]["name"]](**record[kind]["options"])
 
     constants, estimates, unthinned = map(arrays, ("constant_data", "estimates", "unthinned"))
     labels = Labels(
@@ -145,25 +129,27 @@ def _fit(groups: Groups, record: dict[str, Any], file: Path) -> Fit:
         worker_ids=ids("workers"),
         classes=ids("classes"),
         gold=constants["gold"],
-        account=Account(**record["account"] | {"notes": tuple(record["account"]["notes"])}),
+        account=Account(**header["account"] | {"notes": tuple(header["account"]["notes"])}),
     )
-    estimate = Estimate(
+    estimate = Estimate.from_summary(
+        header["facts"] | {"confusion_stride": header["stride"]},
         item_probabilities=estimates["item_probabilities"],
         draws={name: unthinned.get(name, draws) for name, draws in arrays("posterior").items()},
         confusion_mean=estimates["confusion_mean"],
-        stride=record["stride"],
         sample_stats={name: unthinned.get(name, a) for name, a in arrays("sample_stats").items()},
         trace=estimates.get("trace"),
-        facts=record["facts"],
         extras=arrays("extras"),
-        warnings=tuple(record["warnings"]),
+        warnings=tuple(header["warnings"]),
     )
     history = None
     if "history" in constants:
         history = History(ids("history_workers"), constants["history"], constants["history_marks"])
-    model, method = settings("model", MODELS), settings("method", METHODS)
-    seed, seconds, versions = record["seed"], record["seconds"], record["versions"]
-    return Fit(labels, model, method, seed, seconds, versions, estimate, history)
+    model, method = (
+        saved_model(header["model"], groups["posterior"]),
+        saved_method(header["method"]),
+    )
+    seed, seconds, versions = header["seed"], header["seconds"], header["versions"]
+    return Record(labels, model, method, seed, seconds, versions, estimate, history)
 
 
 def _unnamed(arrays: Arrays) -> xr.Dataset:
@@ -191,8 +177,8 @@ def _unpack(data: Any, offsets: Any) -> pd.Index:
     return pd.Index(pd.array(text, dtype="str"))
 
 
-def _checksum(groups: Groups, record: str) -> str:
-    checksum = zlib.crc32(record.encode())
+def _checksum(groups: Groups, header: str) -> str:
+    checksum = zlib.crc32(header.encode())
     for _, dataset in sorted(groups.items()):
         for name in sorted(map(str, dataset.data_vars)):
             checksum = zlib.crc32(np.ascontiguousarray(dataset[name].to_numpy()).data, checksum)

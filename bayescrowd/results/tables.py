@@ -7,17 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bayescrowd.arrays import CELLS_AT_ONCE, Floats
 from bayescrowd.data.labels import Labels
-from bayescrowd.inference.method import Estimate
+from bayescrowd.models.estimate import Estimate
 from bayescrowd.options import probability
 
-CELLS_AT_ONCE = 2**22
 ROWS_AT_ONCE = 2**18
 # Class names that say which of two is the negative one, where their order would say otherwise.
 NEGATIVE_NAMES = {"normal", "healthy", "sound", "negative", "no", "none", "absent", "false", "ok"}
 NEGATIVE_PREFIXES = ("not ", "not_", "not-", "non", "no ", "no_", "no-")
-
-Floats = NDArray[np.float64]
 
 
 def interval(draws: NDArray[np.floating], prob: float) -> tuple[Floats, Floats]:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayescrowd.inference.method import UNTHINNED
-from bayescrowd.results.fit import Fit
+from bayescrowd.models.estimate import UNTHINNED
+from bayescrowd.results.record import Record
 
 SAMPLE = ("chain", "draw")
 DIMS = {
@@ -17,7 +17,7 @@ DIMS = {
 }
 
 
-def arviz_groups(fit: Fit) -> dict[str, xr.Dataset]:
+def arviz_groups(fit: Record) -> dict[str, xr.Dataset]:
     """`posterior` and `sample_stats`. Where the confusion draws were thinned, so is the rest."""
     estimate = fit.estimate
     every = slice(None, None, estimate.stride)
@@ -32,7 +32,7 @@ def arviz_groups(fit: Fit) -> dict[str, xr.Dataset]:
     return groups
 
 
-def draws_dataset(fit: Fit, arrays: dict[str, Any]) -> xr.Dataset:
+def draws_dataset(fit: Record, arrays: dict[str, Any]) -> xr.Dataset:
     """Arrays of [chain, draw, ...], with the user's ids as coordinates."""
     dims = DIMS | dict(fit.model.dims)
     dataset = xr.Dataset({name: ((*SAMPLE, *dims.get(name, ())), a) for name, a in arrays.items()})

@@ -6,6 +6,7 @@ whole or not at all.
 
 import contextlib
 import os
+import shutil
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -14,11 +15,15 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
+import jax
+
+from bayescrowd._version import __version__
 from bayescrowd.errors import BayescrowdWarning, InputError
-from bayescrowd.files import explaining_damage
+from bayescrowd.files import explaining_damage, staged
 from bayescrowd.runtime import archive
 from bayescrowd.runtime.peers import Peers
 
+FORMAT = 2  # Raise it when a driver's snapshot changes.
 FIRST_SECONDS = 1.0  # A run that ends sooner writes nothing.
 LEAST_SECONDS, TIME_SHARE = 2.0, 0.03  # Between saves, and the most of a run that they take.
 
@@ -58,32 +63,28 @@ class Checkpoint:
 
     @cached_property
     def _fingerprint(self) -> Fingerprint:
-        return self._take_fingerprint()
+        return self._take_fingerprint() | {"the checkpoint's format": FORMAT}
 
     def _write(self, path: Path, states: Iterator[Any]) -> None:
-        partial = _partial(path)
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial.unlink(missing_ok=True)
-            with partial.open("xb") as stream:
+            with (
+                staged(path.parent, _scratch(path).name) as scratch,
+                (scratch / path.name).open("wb") as stream,
+            ):
                 with ZipFile(stream, "w") as file:
                     archive.put(file, "fingerprint", self._fingerprint)
                     for rank, state in enumerate(states):
                         archive.put(file, f"process-{rank}", state)
                 stream.flush()
                 os.fsync(stream.fileno())
-            partial.replace(path)
-        except OSError as error:
+        except InputError as error:
             if not self._warned:
                 self._warned = True
                 message = (
-                    f"Cannot write the checkpoint {path}: {error.strerror or error}. The fit goes "
-                    "on, but if it is stopped, its progress from here will be lost."
+                    f"Cannot write the checkpoint {path}. {error} The fit goes on, but if it is "
+                    "stopped, its progress from here will be lost."
                 )
                 warnings.warn(message, BayescrowdWarning, stacklevel=2)
-        finally:
-            with contextlib.suppress(OSError):
-                partial.unlink()
 
     def _read(self, rank: int) -> Any:
         assert self._path is not None
@@ -108,12 +109,16 @@ class Checkpoint:
             )
 
 
+def versions() -> Fingerprint:
+    return {"bayescrowd's version": __version__, "JAX's version": jax.__version__}
+
+
 def discard(path: Path) -> None:
     """Remove a checkpoint whose run has ended well."""
-    for file in (path, _partial(path)):
-        with contextlib.suppress(OSError):
-            file.unlink()
+    shutil.rmtree(_scratch(path), ignore_errors=True)
+    with contextlib.suppress(OSError):
+        path.unlink()
 
 
-def _partial(path: Path) -> Path:
+def _scratch(path: Path) -> Path:
     return path.with_name(f".{path.name}.partial")

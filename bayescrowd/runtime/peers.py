@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from bayescrowd.runtime import archive
 from bayescrowd.runtime.sharding import AXIS, SPLIT, WHOLE, split
 
-PARCEL_BYTES = 2**22
+MESSAGE_BYTES = 2**22
 
 
 class Peers:
@@ -60,12 +60,12 @@ class Peers:
         """As a sum in which the others add zeros: a one-way `ppermute` can hang on Gloo."""
         data = np.frombuffer(archive.to_bytes(value) if self.rank == source else b"", np.uint8)
         size, received = self._number_from(source, len(data)), io.BytesIO()
-        for start in range(0, size, PARCEL_BYTES):
-            parcel, piece = np.zeros(PARCEL_BYTES, np.uint8), data[start : start + PARCEL_BYTES]
-            parcel[: len(piece)] = piece
-            parcel = self._sum(parcel.view(np.int64)).view(np.uint8)
+        for start in range(0, size, MESSAGE_BYTES):
+            message, piece = np.zeros(MESSAGE_BYTES, np.uint8), data[start : start + MESSAGE_BYTES]
+            message[: len(piece)] = piece
+            message = self._sum(message.view(np.int64)).view(np.uint8)
             if self.rank == target:
-                received.write(parcel[: size - start].data)
+                received.write(message[: size - start].data)
         return archive.from_stream(received) if self.rank == target else None
 
 

@@ -17,13 +17,17 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
-def in_parallel(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+def in_parallel(
+    function: Callable[[Task], Result], tasks: Sequence[Task], *, threads: bool = True
+) -> list[Result]:
+    """Without `threads`, the tasks run in turn: several devices must meet in a fixed order."""
+
     def run(task: Task) -> Result:
         with jax.enable_x64(True):  # The setting belongs to a thread.
             return jax.block_until_ready(function(task))
 
-    if len(tasks) == 1:
-        return [run(tasks[0])]
+    if len(tasks) == 1 or not threads:
+        return [run(task) for task in tasks]
     pool = ThreadPoolExecutor(available_cores())
     try:
         return list(pool.map(run, tasks))

@@ -21,6 +21,7 @@ import numpy as np
 
 import bayescrowd as bc
 from bayescrowd.inference.method import Problem
+from bayescrowd.runtime.run import Run
 
 CLASS, DIAGONAL, ERROR_TOTAL = 3.0, 4.8, 3.2
 
@@ -61,7 +62,7 @@ def run_ours(method, labels, scratch):
     problem = Problem(labels, model.structure(), model.bind(labels), 0)
     with jax.enable_x64(True):
         began = clocks()
-        draws = sampler().run(problem).draws
+        draws = sampler().run(problem, Run()).draws
     return sum(compiling), clocks() - began, peak_mb(), draws
 
 

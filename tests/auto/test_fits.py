@@ -9,13 +9,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bayescrowd as bc
-from bayescrowd.auto import fit_auto
+from bayescrowd.catalogue import MODELS
 from bayescrowd.data.labels import from_codes
 from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.inference import recorder
 from bayescrowd.inference.method import Problem
-from bayescrowd.results.history import History
-from bayescrowd.results.predictive import blend_scores, table_draws
+from bayescrowd.results.record import History
+from bayescrowd.runtime.run import Run
 from tests.auto.crowds import accuracy, independent, sharing_errors
 
 SHORT = bc.Gibbs(chains=2, warmup=20, draws=150)
@@ -25,6 +25,15 @@ def quietly(labels, method=SHORT, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", BayescrowdWarning)
         return bc.fit(labels, "auto", method, **options)
+
+
+def blend_scores(fit, labels):
+    with warnings.catch_warnings(action="ignore"):
+        return bc.predict(fit, labels).filter(like="p_").to_numpy()
+
+
+def table_draws(fit, most):
+    return fit.model.table_draws(fit.estimate, most)
 
 
 def implied_over_real_errors(fit, truth):
@@ -58,7 +67,11 @@ def test_shared_errors_are_found_and_priced_in(correlated):
     summary = fit.summary()
     assert summary["shared_errors_probability"] > 0.99
     assert sum(summary["members"].values()) == pytest.approx(1)
-    assert summary["members"]["pooled"] < 0.7
+    assert summary["member_weights"]["hierarchical"] == summary["members"]["pooled"] < 0.7
+    assert list(summary["members"]) == ["pooled", "subtypes", "difficulty"]
+    assert not any(
+        name in summary["member_weights"] or name in summary["description"] for name in MODELS
+    )
     assert implied_over_real_errors(fit, truth) == pytest.approx(1, abs=0.3)
     assert coverage(fit, skill) >= 0.85
     votes = fit.labels.votes()
@@ -107,7 +120,8 @@ def test_gold_is_certain_and_shows_that_a_majority_is_wrong():
 def test_history_speaks_for_workers_who_have_few_labels_here():
     labels, _, _ = independent(6, 3, [0.5, 0.5], 2, (0.7, 0.7))
     history = 200 * np.stack([np.eye(2), np.full((2, 2), 0.5), np.zeros((2, 2))])
-    estimate = fit_auto(Problem(labels, bc.Auto(), bc.Auto().bind(labels, history), 0), SHORT)
+    model = bc.Auto()
+    estimate = model.adapt(SHORT).run(Problem(labels, model, model.bind(labels, history), 0), Run())
     accuracies = estimate.draws["accuracy"].reshape(-1, 3)
     assert_allclose(accuracies.mean(0)[:2], [1, 0.5], atol=0.04)
     assert accuracies[:, 1].std() < accuracies[:, 2].std() / 2

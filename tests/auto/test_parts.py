@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,15 +10,15 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 from scipy.stats import dirichlet_multinomial
 
-from bayescrowd.auto import conjugate as conjugate_module
+from bayescrowd.auto import conditionals as conditionals_module
 from bayescrowd.auto.blend import coupling
-from bayescrowd.auto.conjugate import VOTE_WEIGHT, Conjugate
+from bayescrowd.auto.conditionals import VOTE_WEIGHT, Conditionals
 from bayescrowd.auto.correlation import Correlation, simulate_copy
 from bayescrowd.auto.crowd import Crowd
-from bayescrowd.auto.discount import Discount, Evidence, witnesses
-from bayescrowd.auto.members import class_prior, fit_members
+from bayescrowd.auto.discount import Discount, Evidence, effective_labels
+from bayescrowd.auto.members import Hierarchical, all_members, class_prior
 from bayescrowd.auto.population import Population
-from bayescrowd.auto.sources import Chain
+from bayescrowd.auto.sampler import gibbs_step
 from bayescrowd.auto.stacking import stacking_weights
 from bayescrowd.data.labels import from_codes
 from tests.auto.crowds import independent
@@ -41,7 +42,7 @@ def test_leaving_an_item_out_matches_a_recount_even_with_repeated_labels():
     rng = np.random.default_rng(0)
     labels = from_codes(*(rng.integers(size, size=60) for size in (8, 3, 3)), (8, 3, 3))
     crowd, q = Crowd(labels), rng.dirichlet(np.ones(3), 8)
-    by_cell, by_worker = crowd.counts(q)
+    by_cell, by_worker = crowd.with_past(crowd.counts(q))
     found = crowd.left_out(by_cell + 1, by_worker + 3, q[labels.item])
     for row, item in enumerate(labels.item):
         counts = dense_counts(labels, q * (np.arange(8) != item)[:, None])[labels.worker[row]] + 1
@@ -57,7 +58,7 @@ def test_the_skill_posterior_is_dirichlet_multinomial():
         for own in counts
     ] + np.log(population.shares)
     expected = np.exp(fit - logsumexp(fit, axis=1, keepdims=True))
-    assert_allclose(population.skill_given(crowd, crowd.hard_counts(truth)[0]), expected, atol=1e-9)
+    assert_allclose(population.skill_given(crowd, crowd.hard_counts(truth)), expected, atol=1e-9)
 
 
 def test_the_population_recovers_the_workers_mean_and_concentration():
@@ -68,13 +69,13 @@ def test_the_population_recovers_the_workers_mean_and_concentration():
     crowd = Crowd(from_codes(item, worker, label, (120, 300, 3)))
     population = Population.assumed(300, 3)
     for _ in range(60):
-        population = population.learn(crowd, *crowd.hard_counts(truth))
+        population = population.learn(crowd, *crowd.with_past(crowd.hard_counts(truth)))
     assert_allclose(population.newcomer(), mean, atol=0.025)
     assert population.concentration == pytest.approx(15, rel=0.25)
 
 
 def test_the_chain_samples_the_exact_posterior(monkeypatch):
-    monkeypatch.setattr(conjugate_module, "LEARNING_STEPS", 0)
+    monkeypatch.setattr(conditionals_module, "LEARNING_STEPS", 0)
     item, worker = np.indices((4, 2)).reshape(2, -1)
     labels = from_codes(item, worker, np.array([0, 0, 0, 1, 1, 1, 0, 2]), (4, 2, 3))
     crowd, population = Crowd(labels), Population.assumed(2, 3)
@@ -92,11 +93,14 @@ def test_the_chain_samples_the_exact_posterior(monkeypatch):
         values.append(np.concatenate([q, posterior / posterior.sum(1, keepdims=True)]))
     exact = np.tensordot(np.exp(log_weights - logsumexp(log_weights)), values, 1)
 
-    start = np.full((4, 3), 1 / 3)
-    chain = Chain(Conjugate(crowd, population, start, np.random.default_rng(0)), start)
-    # Worker 0 never gave label 2, so that column is drawn apart from the others.
-    draws = [(chain.conjugate.confusion(chain.step())[0], chain.q)[::-1] for _ in range(4000)]
-    assert_allclose(np.mean([np.concatenate(draw) for draw in draws], axis=0), exact, atol=0.025)
+    q, rng = np.full((4, 3), 1 / 3), np.random.default_rng(0)
+    base = SimpleNamespace(crowd=crowd, population=population)
+    conditionals, draws = Conditionals(base, q, rng), []
+    for _ in range(4000):
+        draw, q = gibbs_step(conditionals, q, 1, rng)
+        # Worker 0 never gave label 2, so that column is drawn apart from the others.
+        draws.append(np.concatenate([q, conditionals.confusion(draw, rng)[0]]))
+    assert_allclose(np.mean(draws, axis=0), exact, atol=0.025)
 
 
 def test_each_member_is_a_distribution_and_ignores_held_out_items():
@@ -107,11 +111,13 @@ def test_each_member_is_a_distribution_and_ignores_held_out_items():
     order[used == 0] = np.roll(order[used == 0], 1)
     label = np.where(used[labels.item] == 1, labels.label, labels.label[3 * order[labels.item]])
     assert (label != labels.label).any()
-    first, second = (fit_members(Crowd(x), used) for x in (labels, replace(labels, label=label)))
-    for name, member in first.items():
-        assert member.weight.sum() == pytest.approx(1)
+    first, second = (
+        all_members(Hierarchical(Crowd(x), used)) for x in (labels, replace(labels, label=label))
+    )
+    for member, other in zip(first, second, strict=True):
+        assert member.state.sum() == pytest.approx(1)
         assert_allclose(member.answers().sum(-1), 1)
-        assert_allclose(member.answers(), second[name].answers())
+        assert_allclose(member.answers(), other.answers())
 
 
 def test_the_discount_gives_the_gaussian_posterior_under_equal_correlation():
@@ -121,13 +127,13 @@ def test_the_discount_gives_the_gaussian_posterior_under_equal_correlation():
     shares = np.array([[0.8, 0.2]])
     naive = np.log(shares) + [-((x - m) ** 2).sum() / 2 for m in (-1, 1)]
     one = np.ones(1)
-    discount = Discount(one, shares, one, np.array([rho]), one, spared=1.0)
+    discount = Discount(one, shares, one, np.array([rho]), one, undiscounted=1.0)
     found = discount.probabilities(Evidence(naive[None], np.array([4.0]), np.array([-1])))
     assert_allclose(found, shares * np.exp(exact) / (shares @ np.exp(exact)))
 
 
-def test_an_expert_among_guessers_is_one_witness():
-    found = witnesses(np.array([0, 0, 0, 1, 1, 1]), np.array([1, 1, 1, 1, 1e-9, 1e-9]), 3)
+def test_an_expert_among_guessers_counts_as_one():
+    found = effective_labels(np.array([0, 0, 0, 1, 1, 1]), np.array([1, 1, 1, 1, 1e-9, 1e-9]), 3)
     assert_allclose(found, [3, 1, 1])
 
 

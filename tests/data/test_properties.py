@@ -6,8 +6,7 @@ import random
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from bayescrowd.data.classes import folded, looks_missing
 from bayescrowd.data.columns import SPACES

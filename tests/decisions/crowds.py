@@ -4,7 +4,7 @@ import numpy as np
 
 import bayescrowd as bc
 from bayescrowd.data.labels import from_codes
-from bayescrowd.inference.method import Estimate
+from bayescrowd.models.estimate import Estimate
 
 
 def even_confusion(accuracies, n_classes):
@@ -43,5 +43,5 @@ def oracle_fit(labels, confusion, accuracy_draws=None):
         "accuracy": accuracy[None],
     }
     posterior = exact_posterior(labels, confusion)
-    estimate = Estimate(posterior, draws, confusion, len(accuracy), facts={"converged": True})
+    estimate = Estimate(posterior, draws, confusion, len(accuracy), converged=True)
     return bc.Fit(labels, bc.DawidSkene(), bc.Gibbs(), 0, 0.0, {}, estimate)

@@ -6,7 +6,7 @@ import pytest
 import bayescrowd as bc
 from bayescrowd.data.labels import select
 from bayescrowd.decisions import relabel
-from bayescrowd.decisions.next_label import Outlook, error_correlation
+from bayescrowd.decisions.next_label import NextLabel, error_correlation
 from bayescrowd.decisions.training import abstentions
 from tests.decisions.crowds import draw_crowd, even_confusion, exact_posterior, oracle_fit
 
@@ -63,8 +63,8 @@ def test_nobody_is_asked_twice_and_gold_comes_last():
 
 def test_the_gain_is_exact_at_a_tie_and_smaller_where_errors_are_shared():
     typical, tie, votes = even_confusion([0.8], 2), np.full((2, 2), 0.5), np.array([[1, 1], [5, 5]])
-    assert Outlook(typical, typical[0], 0.0).gain(tie, votes) == pytest.approx([0.3, 0.3])
-    few, many = Outlook(typical, typical[0], 0.2).gain(tie, votes)
+    assert NextLabel(typical, typical[0], 0.0).gain(tie, votes) == pytest.approx([0.3, 0.3])
+    few, many = NextLabel(typical, typical[0], 0.2).gain(tie, votes)
     assert 0.3 > few > many > 0
 
 

@@ -10,9 +10,9 @@ EQUALS = even_confusion([0.75] * 12, 2)
 
 
 @pytest.fixture(scope="module", autouse=True)
-def one_rehearsal():
+def one_repeat():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(planning, "MOST_REHEARSALS", 1)
+        patch.setattr(planning, "MOST_REPEATS", 1)
         yield
 
 
@@ -70,8 +70,8 @@ def test_shared_errors_do_not_fool_the_plan():
 
 
 def test_large_data_is_planned_from_a_part(monkeypatch):
-    monkeypatch.setattr(planning, "REFEREE_WORK", 20_000)
-    monkeypatch.setattr(planning, "REHEARSAL_WORK", 15_000)
+    monkeypatch.setattr(planning, "REFERENCE_WORK", 20_000)
+    monkeypatch.setattr(planning, "CURVE_WORK", 15_000)
     labels, _ = draw_crowd(EQUALS, 5000, 5)
     table = bc.plan(oracle_fit(labels, EQUALS), max_per_item=3).table()
     assert table["accuracy"].iloc[-1] == pytest.approx(majority_is_right(3), abs=0.04)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.results.history import History
+from bayescrowd.results.record import History
 from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
 
 

@@ -4,7 +4,7 @@ from scipy import stats
 
 import bayescrowd as bc
 from bayescrowd.data.labels import select
-from bayescrowd.decisions.informedness import habits
+from bayescrowd.decisions.informedness import classify_workers
 from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
 
 RIGHT, WRONG = np.array([[20, 95, 33, 28], [30, 5, 17, 22]])
@@ -114,7 +114,7 @@ def test_a_guesser_is_told_from_one_who_is_consistently_wrong(n_classes):
 def test_guessers_are_seldom_called_anything_else(n_classes, n_labels):
     cells = np.full(n_classes**2, n_classes**-2.0)
     counts = np.random.default_rng(0).multinomial(n_labels, cells, 2000)
-    kinds = habits(counts.reshape(-1, n_classes, n_classes).astype(float), 1.0)
+    kinds = classify_workers(counts.reshape(-1, n_classes, n_classes).astype(float), 1.0)
     assert (kinds == "consistently-wrong").mean() < 0.015
     assert (kinds == "informative").mean() < 0.05
 

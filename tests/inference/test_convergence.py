@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bayescrowd.inference.convergence import judged
+from bayescrowd.inference.convergence import with_verdict
 
 NOISE = np.random.default_rng(0).normal(size=(4, 1000))
 
@@ -14,9 +14,9 @@ NOISE = np.random.default_rng(0).normal(size=(4, 1000))
 )
 def test_each_problem_names_its_remedy(gibbs_fit, energy, divergences, remedy):
     statistics = {"energy": energy, "diverging": np.arange(4000).reshape(4, 1000) < divergences}
-    result = judged(replace(gibbs_fit.estimate, sample_stats=statistics), offer_nuts=False)
-    assert result.facts["converged"] == (remedy is None)
-    assert result.facts["divergences"] == divergences
+    result = with_verdict(replace(gibbs_fit.estimate, sample_stats=statistics), offer_nuts=False)
+    assert result.converged == (remedy is None)
+    assert result.convergence.divergences == divergences
     assert [remedy in warning for warning in result.warnings] == [True] * (remedy is not None)
 
 
@@ -24,8 +24,8 @@ def test_one_stray_confusion_entry_fails_the_verdict(gibbs_fit):
     confusion = gibbs_fit.estimate.draws["confusion"].copy()
     confusion[0, :, 7, 1, 2] += 0.2
     draws = gibbs_fit.estimate.draws | {"confusion": confusion}
-    result = judged(replace(gibbs_fit.estimate, draws=draws), offer_nuts=True)
-    assert result.facts["verdict"].startswith("Not converged")
+    result = with_verdict(replace(gibbs_fit.estimate, draws=draws), offer_nuts=True)
+    assert result.convergence.verdict.startswith("Not converged")
     assert "R-hat reaches" in result.warnings[0]
 
 

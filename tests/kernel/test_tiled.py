@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from bayescrowd.data.labels import from_codes
-from bayescrowd.kernel.tiled import Tables, expected_counts, item_posterior, sampled_counts
+from bayescrowd.kernel.tables import Tables
+from bayescrowd.kernel.tiled import expected_counts, item_posterior, sampled_counts
 from bayescrowd.kernel.tiles import lay_out
 from tests.reference import joint_by_loop, ragged_labels, rows
 

@@ -10,8 +10,8 @@ from numpyro.distributions.transforms import StickBreakingTransform
 from numpyro.infer import MCMC, NUTS
 
 import bayescrowd as bc
-from bayescrowd.inference.nuts_stepper import potential
-from bayescrowd.kernel import differentiable as evidence
+from bayescrowd.kernel import differentiable
+from bayescrowd.models.program import potential
 from bayescrowd.models.simplex import StickBreaking
 from tests.reference import ragged_labels
 
@@ -52,10 +52,12 @@ def test_density_and_gradient_equal_a_hand_marginalised_one(form, uniform, monke
     position = {"confusion": rng.normal(size=(5, 3, 2))}
     position |= {} if uniform else {"class_prior": rng.normal(size=2)}
 
-    observed = evidence.listed(labels) if form == "listed" else evidence.observe(labels)
-    assert isinstance(observed, evidence.Counted) == (form != "listed")
+    observed = (
+        differentiable.label_list(labels) if form == "listed" else differentiable.observe(labels)
+    )
+    assert isinstance(observed, differentiable.CountMatrix) == (form != "listed")
     if form == "matrix":
-        monkeypatch.setattr(evidence, "MOST_LOOPED", 0)
+        monkeypatch.setattr(differentiable, "MOST_LOOPED", 0)
 
     def evaluate(density):
         return jax.tree.leaves(jax.device_get(jax.jit(jax.value_and_grad(density))(position)))

@@ -9,7 +9,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd import plots
-from bayescrowd.inference.method import Estimate
+from bayescrowd.models.estimate import Estimate
 from bayescrowd.report.canvas import short
 from bayescrowd.report.mistakes import confused_pairs
 from tests.report.awkward import renamed

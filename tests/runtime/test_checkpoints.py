@@ -8,7 +8,7 @@ import bayescrowd as bc
 from bayescrowd.cli.app import run
 from bayescrowd.cli.scale_options import checkpoint_for
 from bayescrowd.data.writing import write_csv
-from bayescrowd.inference import em, recorder
+from bayescrowd.inference import em, recorder, restarts
 from bayescrowd.runtime import checkpoint
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains mix slowly")
@@ -71,7 +71,7 @@ def test_em_resumes_exactly_on_any_number_of_cores(
     monkeypatch.setattr(em, "MOST_WORK_AT_ONCE", 15_000)
     stop_after(saves)
     stopped(crowd.labels, "em", path)
-    monkeypatch.setattr(em, "available_cores", lambda: 3)
+    monkeypatch.setattr(restarts, "available_cores", lambda: 3)
     assert_same(bc.fit(crowd.labels, method="em", checkpoint=path), em_fit)
 
 

@@ -9,9 +9,9 @@ import pytest
 import bayescrowd as bc
 from bayescrowd.cli.app import run
 from bayescrowd.data.writing import write_csv
-from bayescrowd.inference import gibbs, memory
+from bayescrowd.inference import gibbs
 from bayescrowd.results import tables
-from bayescrowd.runtime import progress
+from bayescrowd.runtime import memory, progress
 
 
 def test_draws_that_no_machine_holds_are_refused_with_advice(crowd):

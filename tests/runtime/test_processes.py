@@ -18,7 +18,7 @@ from bayescrowd.cli.scale_options import checkpoint_for
 from bayescrowd.data.labels import select
 from bayescrowd.data.writing import write_csv
 from bayescrowd.inference.mixing import measure_mixing
-from bayescrowd.kernel.tiles import deal, lay_out, undeal
+from bayescrowd.kernel.tiles import join_tiles, lay_out, split_tiles
 from bayescrowd.runtime.distributed.addresses import Host
 from tests.reference import fit_quietly
 
@@ -32,7 +32,7 @@ import sys, bayescrowd as bc
 from bayescrowd.runtime import sharding
 sharding.LEAST_LABELS_PER_DEVICE = 100
 labels = bc.load(sys.argv[1]).labels
-assert sharding.local_mesh(labels.n_labels).size == 3
+assert len(sharding.useful_devices(labels.n_labels)) == 3
 bc.fit(labels, method=bc.EM(restarts=2)).save(sys.argv[1])
 """
 
@@ -113,24 +113,24 @@ def assert_close(one, other):
     assert one.estimate.trace[-1] == pytest.approx(other.estimate.trace[-1], abs=1e-6)
 
 
-@pytest.mark.parametrize("hands", [2, 3, 7])
-def test_dealing_keeps_every_tile_once_in_equal_shapes(ragged, hands):
+@pytest.mark.parametrize("count", [2, 3, 7])
+def test_splitting_keeps_every_tile_once_in_equal_shapes(ragged, count):
     def cells(tiles, tile):
         rows = tiles.tail[tiles.tail_start[tile] : tiles.tail_start[tile + 1]]
         return np.concatenate([tiles.head[tile], rows]).tolist()
 
     tiles, _ = lay_out(ragged)
-    shards = [deal(tiles, hands, hand) for hand in range(hands)]
-    assert len({tuple(map(np.shape, shard)) for shard in shards}) == 1
+    shards = [split_tiles(tiles, count, shard) for shard in range(count)]
+    assert len({tuple(map(np.shape, each)) for each in shards}) == 1
     assert sum(shard.used for shard in shards) == tiles.used == 5
     for tile in range(tiles.used):
-        assert cells(shards[tile % hands], tile // hands) == cells(tiles, tile)
-    np.testing.assert_array_equal(undeal([shard.weight for shard in shards])[:5], tiles.weight)
+        assert cells(shards[tile % count], tile // count) == cells(tiles, tile)
+    np.testing.assert_array_equal(join_tiles([shard.weight for shard in shards])[:5], tiles.weight)
 
 
 def test_em_in_two_processes_with_uneven_shards_equals_one(ragged, alone, capfd):
     tiles, _ = lay_out(ragged, collapse=True)
-    assert deal(tiles, 2, 0).used != deal(tiles, 2, 1).used
+    assert split_tiles(tiles, 2, 0).used != split_tiles(tiles, 2, 1).used
     before = psutil.Process().children()
     assert_close(bc.fit(ragged, method=bc.EM(restarts=2), processes=2), alone)
     assert psutil.Process().children() == before

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from bayescrowd.catalogue import can_fit
 from bayescrowd.checks.check import Check, check
 from bayescrowd.checks.refit import refit
 from bayescrowd.data.overlap import overlap_warnings
@@ -46,7 +47,7 @@ class Findings:
     comparison: Comparison | None
 
     def wrong_labels(self) -> WrongLabels:
-        """By the best witness at hand: gold, then auto if the model misfits, then the model."""
+        """By the best evidence at hand: gold, then auto if the model misfits, then the model."""
         by_model = expected_errors(self.fit.estimate.item_probabilities)
         if self.check.calibration:
             summary = self.check.calibration.summary()
@@ -93,7 +94,7 @@ def gather(
         budget = plan(fit, target=target, cost_per_label=price, prob=prob)
         checked = check(fit, prob=prob)
     comparison = None
-    if fit.has_draws:
+    if fit.has_draws and can_fit(EM(), fit.model):
         point = replace(fit, method=EM(), estimate=refit(fit, EM()))
         comparison = compare(point, fit, prob=prob)
     given = min_accuracy is not None

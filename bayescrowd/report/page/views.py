@@ -29,6 +29,8 @@ def page(findings: Findings) -> View:
     return {
         "labels": fit.labels,
         "facts": fit.summary(),
+        "sampled": fit.has_draws,
+        "discounted": fit.model.discounts_shared_errors,
         "has_draws": fit.has_draws,
         "prob": findings.prob,
         "wrong": findings.wrong_labels(),

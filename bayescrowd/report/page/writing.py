@@ -12,10 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.files import FilePath, check_writable, staged
-from bayescrowd.report.arguments import need_fit
 from bayescrowd.report.page import views
 from bayescrowd.report.page.findings import Findings, gather
-from bayescrowd.results.fit import Fit
+from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import counted, for_terminal
 
 PACKAGE = "bayescrowd.report.page"

@@ -7,6 +7,7 @@ the watch on the parent begins at once.
 import contextlib
 import json
 import os
+import pkgutil
 import signal
 import sys
 import threading
@@ -46,7 +47,7 @@ def main(settings: dict[str, Any]) -> int:
     except BayescrowdError as error:
         tell("refused" if isinstance(error, InputError) else "failed", str(error))
     except Exception as error:
-        tell(*_account(settings["rank"], error))
+        tell(*_failure(settings["rank"], error))
     else:
         return 0
     return 1
@@ -55,14 +56,15 @@ def main(settings: dict[str, Any]) -> int:
 def _serve(
     settings: dict[str, Any], work_is_ready: threading.Event, report: Callable[[int], None]
 ) -> None:
-    from bayescrowd.runtime.distributed import cluster as joint
+    from bayescrowd.runtime.distributed import cluster
 
-    joint.join(settings["coordinator"], settings["bind"], settings["size"], settings["rank"])
+    solve = pkgutil.resolve_name(settings["solver"])
+    cluster.join(settings["coordinator"], settings["bind"], settings["size"], settings["rank"])
     work, result = os.fdopen(settings["work"], "rb"), os.fdopen(settings["result"], "wb")
-    joint.serve(work, result, work_is_ready, report)
+    cluster.serve(solve, work, result, work_is_ready, report)
 
 
-def _account(rank: int, error: Exception) -> tuple[str, str]:
+def _failure(rank: int, error: Exception) -> tuple[str, str]:
     detail = f"{type(error).__name__}: {error}".splitlines()[0][:300]
     if isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in detail:
         return "failed", f"Process {rank} ran out of memory. Use more hosts, or fewer --chains."
@@ -74,7 +76,7 @@ def _account(rank: int, error: Exception) -> tuple[str, str]:
 def _watch_parent(settings: dict[str, Any], work_is_ready: threading.Event) -> None:
     while os.read(0, 64):
         work_is_ready.set()
-    if settings["speaks"]:
+    if settings["reports_orphaning"]:
         with contextlib.suppress(OSError):
             os.write(settings["terminal"], ORPHANED.encode())
     os._exit(1)

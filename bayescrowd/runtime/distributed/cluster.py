@@ -1,6 +1,6 @@
 """A process's part in a joint fit: joining JAX's distributed runtime, and solving its shard.
 
-This changes global JAX settings, so only `member.py` calls it, in a process of its own.
+This changes global JAX settings, so only `child.py` calls it, in a process of its own.
 """
 
 import threading
@@ -15,13 +15,11 @@ from jax._src.lib import _jax
 from jax.extend.backend import register_backend_factory
 
 from bayescrowd.errors import BayescrowdError, InputError
-from bayescrowd.inference.catalogue import METHODS
-from bayescrowd.inference.tiled import Site, Task, TiledMethod, versions
-from bayescrowd.kernel.tiles import Tiles
-from bayescrowd.runtime import archive, sharding
-from bayescrowd.runtime.checkpoint import Checkpoint
+from bayescrowd.runtime import archive
+from bayescrowd.runtime.checkpoint import Checkpoint, versions
 from bayescrowd.runtime.distributed.addresses import with_port
 from bayescrowd.runtime.peers import Peers
+from bayescrowd.runtime.run import Monitor
 
 JOIN_SECONDS, SILENCE_SECONDS = 300, 30  # How long to wait for a process to come, or to answer.
 POLL_SECONDS = 1.0
@@ -56,6 +54,7 @@ def join(coordinator: str, bind: str, size: int, rank: int) -> None:
 
 
 def serve(
+    solve: Callable[[Any, list[Any], Monitor], Any],
     work: IO[bytes],
     result: IO[bytes],
     work_is_ready: threading.Event,
@@ -84,16 +83,9 @@ def serve(
         lambda: orders["fingerprint"] | {"devices": jax.device_count()},
         peers,
     )
-    mesh = sharding.mesh_over(sorted(jax.devices(), key=lambda device: device.process_index))
-    tiles = sharding.place(mesh, Tiles(*share.pop("tiles")))
-    name, options = share["method"]
-    method = METHODS[name](**options)
-    assert isinstance(method, TiledMethod)
-    site = Site(mesh, tiles, checkpoint, report if peers.leads else lambda steps: None, peers.leads)
-    estimate = method.solve(Task.unpacked(share["task"]), site)
-
-    own = vars(estimate) if peers.leads else {"item_probabilities": estimate.item_probabilities}
-    results = peers.gather(own)
+    monitor = Monitor(report if peers.leads else lambda steps: None, checkpoint, peers)
+    devices = sorted(jax.devices(), key=lambda device: device.process_index)
+    results = peers.gather(solve(share, devices, monitor))
     if peers.leads:
         _write_results(result, results)
     for _ in results:

@@ -1,6 +1,6 @@
 """Starting the processes that share a fit, and watching over them.
 
-They are children that run `member.py`, so the caller's own JAX is left as it is, and a crash inside
+They are children that run `child.py`, so the caller's own JAX is left as it is, and a crash inside
 the distributed runtime still ends in a plain message. A child stops when its standard input closes,
 which happens however its parent ends. Nothing here imports JAX.
 """
@@ -25,6 +25,7 @@ from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
 from bayescrowd.runtime import archive
 from bayescrowd.runtime.distributed.addresses import LOOPBACK, Host
 
+SOLVER = "bayescrowd.shard:solve"  # The entry point that each process calls on its share.
 MOST_LOCAL_PROCESSES = 256
 GRACE_SECONDS = 0.5  # For the first failure's own account to arrive before its consequences'.
 REMEDY = "Run the command again with --resume to go on from the last checkpoint."
@@ -108,8 +109,9 @@ class Team:
                 raise self._failure((rank, kind, value))
 
     def _start(self, rank: int, coordinator: str) -> None:
-        terminal = os.dup(2)  # The runtime's own chatter goes to the log instead.
+        terminal = os.dup(2)  # The runtime's own messages go to the log instead.
         settings = {
+            "solver": SOLVER,
             "coordinator": coordinator,
             "bind": self._host.bind if self._host else LOOPBACK,
             "size": self.size,
@@ -117,7 +119,7 @@ class Team:
             "work": self._work.fileno(),
             "result": self._result.fileno(),
             "terminal": terminal,
-            "speaks": rank == self.ranks[0],
+            "reports_orphaning": rank == self.ranks[0],
         }
         command = [
             sys.executable,
@@ -172,24 +174,24 @@ class Team:
             # The runtime aborts a process that has lost its peers.
             if kind == "exit" and value not in (0, -signal.SIGABRT) and rank not in lost:
                 return BayescrowdError(
-                    f"Process {rank} of {self.size} {self._fate(rank, value)}, so the fit has "
+                    f"Process {rank} of {self.size} {self._exit_cause(rank, value)}, so the fit has "
                     f"stopped. {REMEDY}"
                 )
         rank = first[0]
         return BayescrowdError(
             f"Process {rank} of {self.size} lost contact with the others, or never reached them, "
-            f"so the fit has stopped ({lost.get(rank) or self._last_words(rank)}). Look at the "
-            f"other processes' messages, and check the addresses. {REMEDY}"
+            f"so the fit has stopped ({lost.get(rank) or self._last_message(rank)}). Look at "
+            f"the other processes' messages, and check the addresses. {REMEDY}"
         )
 
-    def _fate(self, rank: int, status: int) -> str:
+    def _exit_cause(self, rank: int, status: int) -> str:
         if status == -signal.SIGKILL:
             return "was killed (by someone, or by the system for want of memory)"
         if status < 0:
             return f"was killed by signal {-status} ({signal.strsignal(-status)})"
-        return f"failed ({self._last_words(rank)})"
+        return f"failed ({self._last_message(rank)})"
 
-    def _last_words(self, rank: int) -> str:
+    def _last_message(self, rank: int) -> str:
         self._logs[rank].seek(0)
         text = self._logs[rank].read().decode(errors="replace")
         lines = text.strip().splitlines() or ["no message"]

@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import jax
 import numpy as np
 import pandas as pd
-from jax import Array
 from numpy.typing import NDArray
 
+from bayescrowd.arrays import CELLS_AT_ONCE, pick
+from bayescrowd.catalogue import choose_generative
 from bayescrowd.data.labels import Labels, from_codes
 from bayescrowd.data.limits import check_size
 from bayescrowd.errors import InputError
-from bayescrowd.models.base import Draw, Model
-from bayescrowd.models.catalogue import choose_model
+from bayescrowd.models.base import Model
+from bayescrowd.models.generative import GenerativeModel
+from bayescrowd.models.sites import prior_draw
 from bayescrowd.options import whole_number
 
 # For priors that the user leaves open: workers who are right three times in four, give or take.
 CLASS, DIAGONAL, ERROR_TOTAL = 10.0, 4.5, 1.5
-CELLS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +67,11 @@ def simulate(
     shape, nothing = (items, workers, classes), np.zeros(0, np.int32)
     empty = from_codes(nothing, nothing, nothing, shape)
     check_size(empty)
-    chosen = _with_plausible_priors(choose_model(model), classes)
+    chosen = choose_generative(model, "it has no crowd of its own")
+    chosen = _with_plausible_priors(chosen, classes)
     rng = np.random.default_rng(seed)
     with jax.enable_x64(True):
-        parameters = chosen.sample_sites(chosen.bind(empty), NumPyDraws(rng))
+        parameters = prior_draw(partial(chosen.sample_parameters, chosen.bind(empty)), rng)
         if class_shares is not None:
             parameters["class_prior"] = jax.numpy.asarray(_shares(class_shares, classes))
         weight, answer = (np.asarray(table) for table in chosen.tables(parameters))
@@ -80,12 +83,6 @@ def simulate(
     labels = from_codes(item, worker, label, shape)
     truth = labels.classes.take(state // weight.shape[1])
     return Simulation(labels, pd.Series(truth, labels.item_ids.rename("item"), name="truth"), known)
-
-
-def pick(weights: NDArray[np.floating], rng: np.random.Generator) -> NDArray[np.int64]:
-    """One index from each row, in proportion to its weights."""
-    cumulative = weights.cumsum(1)
-    return (cumulative[:, :-1] <= rng.random((len(weights), 1)) * cumulative[:, -1:]).sum(1)
 
 
 def _draw_answers(
@@ -108,9 +105,7 @@ def _draw_answers(
     return state, label
 
 
-def _with_plausible_priors(model: Model, n_classes: int) -> Model:
-    if model.name == "auto":
-        raise InputError("auto blends models and has no crowd of its own. Try difficulty instead.")
+def _with_plausible_priors(model: GenerativeModel, n_classes: int) -> GenerativeModel:
     return replace(
         model,
         prior_class=CLASS if model.prior_class is None else model.prior_class,
@@ -135,24 +130,10 @@ def _distinct_workers(
     busy = np.arange(1.0, workers + 1) ** -activity
     busy /= busy.sum()
     chosen = rng.choice(workers, (items, per_item), p=busy)
-    # Rows with a repeat are drawn again exactly, by a race that costs one clock per worker.
+    # Rows with a repeat are drawn again without replacement, by the smallest exponential keys.
+    # That is exact, but takes one random number for every worker.
     repeats = np.flatnonzero((np.diff(np.sort(chosen, axis=1), axis=1) == 0).any(1))
     for rows in np.array_split(repeats, len(repeats) * workers // CELLS_AT_ONCE + 1):
-        clocks = rng.exponential(size=(len(rows), workers)) / busy
-        chosen[rows] = np.argpartition(clocks, per_item - 1, axis=1)[:, :per_item]
+        keys = rng.exponential(size=(len(rows), workers)) / busy
+        chosen[rows] = np.argpartition(keys, per_item - 1, axis=1)[:, :per_item]
     return chosen
-
-
-class NumPyDraws(Draw):
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
-
-    def dirichlet(self, name: str, concentration: Array) -> Array:
-        shape = np.asarray(concentration)
-        # In logarithms, because small shapes underflow.
-        logs = np.log(self._rng.gamma(shape + 1)) - self._rng.exponential(size=shape.shape) / shape
-        draws = np.exp(logs - logs.max(-1, keepdims=True))
-        return jax.numpy.asarray(draws / draws.sum(-1, keepdims=True))
-
-    def gamma(self, name: str, shape: Array, rate: float) -> Array:
-        return jax.numpy.asarray(self._rng.gamma(np.asarray(shape)) / rate)

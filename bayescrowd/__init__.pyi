@@ -1,0 +1,34 @@
+# The public names. `__init__.py` reads this list, and so do type checkers and editors.
+
+from . import datasets as datasets, plots as plots, textbook as textbook
+from ._version import __version__ as __version__
+from .api import fit as fit, numpyro_model as numpyro_model
+from .auto.model import Auto as Auto
+from .checks.calibration import Calibration as Calibration, calibrate as calibrate
+from .checks.check import Check as Check, check as check
+from .checks.prior import prior_predictive as prior_predictive
+from .checks.ranking import compare_models as compare_models
+from .data.labels import Labels as Labels
+from .data.reading import read_labels as read_labels
+from .decisions.deciding import Decisions as Decisions, decide as decide
+from .decisions.planning import Plan as Plan, plan as plan
+from .decisions.prediction import predict as predict
+from .errors import (
+    BayescrowdError as BayescrowdError,
+    BayescrowdWarning as BayescrowdWarning,
+    InputError as InputError,
+)
+from .inference.em import EM as EM
+from .inference.gibbs import Gibbs as Gibbs
+from .inference.nuts import NUTS as NUTS
+from .models.class_conditional import ClassConditional as ClassConditional
+from .models.dawid_skene import DawidSkene as DawidSkene
+from .models.difficulty import Difficulty as Difficulty
+from .models.one_coin import OneCoin as OneCoin
+from .models.pooled import Pooled as Pooled
+from .models.spammer import Spammer as Spammer
+from .models.subtypes import Subtypes as Subtypes
+from .report.page.writing import write_report as write_report
+from .results.comparison import Comparison as Comparison, compare as compare
+from .results.fit import Fit as Fit, load as load
+from .simulation import Simulation as Simulation, simulate as simulate

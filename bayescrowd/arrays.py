@@ -1,0 +1,44 @@
+"""NumPy types and small functions on probabilities, for the code that is not compiled."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer]
+Arrays = dict[str, NDArray[Any]]
+
+TINY = 1e-300
+CELLS_AT_ONCE = 2**22  # Large arrays are worked through in pieces of about this size.
+
+
+def log(probability: Floats) -> Floats:
+    """Finite even at 0, so that sums and differences stay defined."""
+    return np.log(np.maximum(probability, TINY))
+
+
+def normalise(values: Floats) -> Floats:
+    return values / values.sum(-1, keepdims=True)
+
+
+def softmax(logits: Floats, axis: int = -1) -> Floats:
+    # The axis is moved to the front because NumPy reduces short rows slowly.
+    odds = np.array(logits.swapaxes(axis, 0), order="C")
+    odds -= odds.max(0)
+    np.exp(odds, out=odds)
+    odds /= odds.sum(0)
+    return np.ascontiguousarray(odds.swapaxes(0, axis))
+
+
+def pick(weights: NDArray[np.floating], rng: np.random.Generator) -> NDArray[np.int64]:
+    """One index from each row, in proportion to its weights."""
+    cumulative = np.array(weights.T, order="C")
+    for column in range(1, len(cumulative)):  # Faster than cumsum along short rows.
+        cumulative[column] += cumulative[column - 1]
+    return (cumulative[:-1] <= rng.random(len(weights)) * cumulative[-1]).sum(0)
+
+
+def confusion_matrix(right: float, wrong_total: float, n_classes: int) -> Floats:
+    """A [class, label] matrix with `right` on its diagonal, and the rest shared equally."""
+    return np.where(np.eye(n_classes, dtype=bool), float(right), wrong_total / (n_classes - 1))

@@ -1,0 +1,84 @@
+"""The hierarchical member's parameters given the items' classes, and the reverse."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, Integers, pick
+from bayescrowd.auto.crowd import SMALL
+from bayescrowd.auto.members import Hierarchical, class_prior
+
+LEARNING_STEPS = 30
+VOTE_WEIGHT = 8.0
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Parameters, with each confusion row split into its diagonal and its errors."""
+
+    shares: Floats  # [class]
+    skill: Integers  # [worker]
+    right: Floats  # [worker, class]
+    errors: Floats  # [cell, class]: shares of the row's errors; the rest is on labels never given
+    counts: Floats  # [cell, class]
+    rho: float = 0.0
+
+
+class Conditionals:
+    def __init__(self, base: Hierarchical, q: Floats, rng: np.random.Generator) -> None:
+        """Learn the population again from draws of `q`: soft counts make workers look too alike."""
+        crowd, population = base.crowd, base.population
+        for _ in range(LEARNING_STEPS):
+            population = population.learn(crowd, *crowd.with_past(crowd.hard_counts(pick(q, rng))))
+        self.crowd, self.population = crowd, population
+        self._rows, self._class_prior = population.rows(), class_prior(crowd, VOTE_WEIGHT)
+        self._diagonal = crowd.cell_label[:, None] == np.arange(crowd.n_classes)
+        self._past_right = 0 if crowd.history is None else np.einsum("wkk->wk", crowd.history)
+
+    def parameters(
+        self, true: Integers, rng: np.random.Generator, skill: Integers | None = None
+    ) -> Draw:
+        """A draw given the items' classes. The workers' skills are drawn too, unless given."""
+        crowd, rows, counts = self.crowd, self._rows, self.crowd.hard_counts(true)
+        by_cell, by_worker = crowd.with_past(counts)
+        if skill is None:
+            skill = pick(self.population.skill_given(crowd, by_cell), rng)
+        right = np.diagonal(rows, axis1=1, axis2=2)[skill] + self._past_right
+        right += crowd.per_worker(np.where(self._diagonal, counts, 0))
+        wrong = by_cell + rows[skill[crowd.cell_worker], :, crowd.cell_label]
+        wrong[self._diagonal] = 0
+        all_wrong = by_worker + self.population.concentration - right
+        never_given = np.maximum(all_wrong - crowd.per_worker(wrong), 0)
+
+        right, wrong = rng.gamma(right) + SMALL, rng.gamma(wrong)
+        all_wrong = crowd.per_worker(wrong) + rng.gamma(never_given) + SMALL
+        by_class = np.bincount(true, crowd.checked, crowd.n_classes)
+        shares = rng.dirichlet(by_class + self._class_prior)
+        errors = wrong / all_wrong[crowd.cell_worker]
+        return Draw(shares, skill, right / (right + all_wrong), errors, counts)
+
+    def classes(self, draw: Draw) -> Floats:
+        """Each item's class probabilities under one draw."""
+        right = draw.right[self.crowd.cell_worker]
+        answers = np.where(self._diagonal, right, (1 - right) * draw.errors)
+        return self.crowd.e_step(draw.shares, answers)
+
+    def confusion(self, draw: Draw, rng: np.random.Generator) -> Floats:
+        """Whole matrices, drawing the labels that a worker never gave."""
+        crowd, diagonal = self.crowd, np.eye(self.crowd.n_classes, dtype=bool)
+        shape = self._rows[draw.skill] + (0 if crowd.history is None else crowd.history)
+        errors = rng.gamma(shape) + SMALL * shape
+        errors[:, diagonal] = errors[crowd.cell_worker, :, crowd.cell_label] = 0
+        left = np.maximum(1 - crowd.per_worker(draw.errors), 0)
+        errors *= (left / np.maximum(errors.sum(2), SMALL**2))[..., None]
+        errors[crowd.cell_worker, :, crowd.cell_label] = draw.errors + SMALL
+        return with_diagonal(errors, draw.right)
+
+
+def with_diagonal(table: Floats, right: Floats) -> Floats:
+    """Rows with this diagonal, and errors in the table's proportions."""
+    diagonal = np.eye(table.shape[1], dtype=bool)
+    table[:, diagonal] = 0
+    table *= ((1 - right) / table.sum(2))[..., None]
+    table[:, diagonal] = right
+    return table

@@ -1,0 +1,140 @@
+"""Auto's draws: a Gibbs step where errors are independent, and a scenario where they are shared."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from bayescrowd.arrays import Floats, Integers, normalise, pick, softmax
+from bayescrowd.auto.conditionals import Conditionals, Draw, with_diagonal
+from bayescrowd.auto.constants import Constants
+from bayescrowd.auto.selection import Selection
+from bayescrowd.inference.chains import Block, Chain, Sampler
+
+COMMON_DRIFT = 0.25  # The part of the drift's variance that all workers share.
+
+
+def gibbs_step(
+    conditionals: Conditionals, q: Floats, sweeps: int, rng: np.random.Generator
+) -> tuple[Draw, Floats]:
+    """Sweeps of the hierarchical member: the last draw, and the class probabilities under it."""
+    skill: Integers | None = None  # Drawing the skills is slow, so only the first sweep does.
+    for _ in range(sweeps):
+        draw = conditionals.parameters(pick(q, rng), rng, skill)
+        q, skill = conditionals.classes(draw), draw.skill
+    return draw, q
+
+
+class Scenarios:
+    """Independent draws, each under one ρ above 0, one member, and one drift.
+
+    Shared errors do not average out over a worker's items. The drift moves the doubtful ones
+    together: towards some classes, and towards or away from each worker's answers.
+    """
+
+    def __init__(
+        self, selection: Selection, constants: Constants, rng: np.random.Generator
+    ) -> None:
+        self._evidence, self._constants = selection.evidence(), constants
+        either = selection.discount(constants)
+        self._discount = replace(
+            either, rho=either.rho[1:], rho_probability=normalise(either.rho_probability[1:])
+        )
+        self.q, labels = self._discount.probabilities(self._evidence), selection.base.crowd.labels
+        self.conditionals = Conditionals(selection.base, self.q, rng)
+        # How far a worker's log odds move when those of all the worker's answers move by 1.
+        given, tried = self.q[labels.item, labels.label], labels.per_worker() + 2
+        doubt = np.bincount(labels.worker, given * (1 - given), labels.n_workers) / tried
+        accuracy = (np.bincount(labels.worker, given, labels.n_workers) + 1) / tried
+        self._leverage = doubt / (accuracy * (1 - accuracy))
+
+    def draw(self, rng: np.random.Generator) -> Draw:
+        discount = self._discount
+        rho = rng.choice(discount.rho, p=discount.rho_probability)
+        drift = self._constants.drift * min(1, 2 * rho / self._constants.typical_rho)
+        one_member = rng.multinomial(1, discount.weights).astype(np.float64)
+        logits = discount.logits(self._evidence, rho, one_member)
+        logits += rng.normal(0, drift, logits.shape[1])
+        draw = self.conditionals.parameters(pick(softmax(logits), rng), rng)
+        own = rng.normal(size=len(self._leverage))
+        shift = np.sqrt(1 - COMMON_DRIFT) * own + np.sqrt(COMMON_DRIFT) * rng.normal()
+        right = expit(logit(draw.right) + (drift * self._leverage * shift)[:, None])
+        return replace(draw, right=right, rho=rho)
+
+
+class _State(NamedTuple):
+    chain: int
+    step: int  # counted from the start of the warm-up
+    q: Floats  # [item, class], where the Gibbs chain is
+
+
+class _Sums(NamedTuple):
+    q: Floats | float = 0.0  # [item, class], over the Gibbs steps alone
+    counts: Floats | float = 0.0  # [cell, class]
+    right: Floats | float = 0.0  # [worker, class]
+
+
+class AutoSampler(Sampler):
+    """`is_scenario` is [chain, step]. The Gibbs chains start at the point fit."""
+
+    def __init__(
+        self,
+        selection: Selection,
+        constants: Constants,
+        is_scenario: np.ndarray,
+        block: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self._is_scenario, self.block, self._start = is_scenario, block, selection.base.q[..., 0]
+        self._crowd = selection.base.crowd
+        # Each takes long to set up, so only those that some step needs are.
+        self._scenarios = Scenarios(selection, constants, rng) if is_scenario.any() else None
+        self._gibbs = None if is_scenario.all() else Conditionals(selection.base, self._start, rng)
+        self._seed = int(rng.integers(2**63))
+
+    def init(self, number: int) -> _State:
+        return _State(number, 0, self._start)
+
+    def empty_sums(self) -> _Sums:
+        return _Sums()
+
+    def advance(self, chain: Chain, draws: int, thin: int, in_full: slice) -> Block:
+        (number, first, q), sums = chain
+        size, n_workers, full = (
+            self._crowd.n_classes,
+            self._crowd.labels.n_workers,
+            range(draws)[in_full],
+        )
+        rows = {
+            "class_prior": np.empty((draws, size)),
+            "accuracy": np.empty((draws, n_workers)),
+            "confusion": np.empty((len(full), n_workers, size, size)),
+            "rho": np.empty(len(full)),
+        }
+        for index in range(draws):
+            rng = np.random.default_rng([self._seed, number, first + index])
+            if self._scenarios and self._is_scenario[number, first + index]:
+                conditionals, draw = self._scenarios.conditionals, self._scenarios.draw(rng)
+            else:
+                assert self._gibbs is not None
+                conditionals, (draw, q) = self._gibbs, gibbs_step(self._gibbs, q, thin, rng)
+                sums = sums._replace(q=sums.q + q)
+            sums = sums._replace(counts=sums.counts + draw.counts, right=sums.right + draw.right)
+            rows["class_prior"][index] = draw.shares
+            rows["accuracy"][index] = draw.right @ draw.shares
+            if index in full:  # With many classes, whole matrices cost more than all the rest.
+                rows["confusion"][full.index(index)] = conditionals.confusion(draw, rng)
+                rows["rho"][full.index(index)] = draw.rho
+        return Block(Chain(_State(number, first + draws, q), sums), rows, {})
+
+    def means(self, sums: list[_Sums], draws: int) -> tuple[Floats, Floats]:
+        """The errors within a confusion row come from the mean counts, which is a little rough."""
+        q, counts, right = (np.asarray(sum(each)) for each in zip(*sums, strict=True))
+        conditionals = self._gibbs
+        if self._scenarios:
+            q = q + self._is_scenario.sum() * self._scenarios.q
+            conditionals = self._scenarios.conditionals
+        assert conditionals is not None
+        table = self._crowd.table(counts / draws) + conditionals.population.table()
+        return normalise(q), with_diagonal(table, right / draws)

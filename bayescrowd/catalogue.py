@@ -1,0 +1,60 @@
+"""The models and methods by name."""
+
+from bayescrowd.auto.model import Auto
+from bayescrowd.errors import InputError
+from bayescrowd.inference.em import EM
+from bayescrowd.inference.gibbs import Gibbs
+from bayescrowd.inference.method import Method
+from bayescrowd.inference.nuts import NUTS
+from bayescrowd.models.base import Model
+from bayescrowd.models.class_conditional import ClassConditional
+from bayescrowd.models.dawid_skene import DawidSkene
+from bayescrowd.models.difficulty import Difficulty
+from bayescrowd.models.generative import GenerativeModel
+from bayescrowd.models.one_coin import OneCoin
+from bayescrowd.models.pooled import Pooled
+from bayescrowd.models.spammer import Spammer
+from bayescrowd.models.subtypes import Subtypes
+from bayescrowd.options import one_of
+
+_MODELS = DawidSkene, OneCoin, ClassConditional, Spammer, Pooled, Difficulty, Subtypes, Auto
+MODELS: dict[str, type[Model]] = {model.name: model for model in _MODELS}
+METHODS: dict[str, type[Method]] = {method.name: method for method in (EM, NUTS, Gibbs)}
+
+
+def choose_model(model: Model | str) -> Model:
+    """A name stands for that model with its default settings."""
+    return model if isinstance(model, Model) else one_of(model, MODELS, "model")()
+
+
+def choose_generative(model: Model | str, consequence: str) -> GenerativeModel:
+    """`choose_model`, for a caller that needs a prior and a likelihood."""
+    chosen = choose_model(model)
+    if not isinstance(chosen, GenerativeModel):
+        raise InputError(f"{chosen.cannot(consequence)} Choose another model, such as difficulty.")
+    return chosen
+
+
+def choose_method(method: Method | str | None, model: Model) -> Method:
+    """A name stands for that method with its default settings. None is the fastest sampler."""
+    if method is None:
+        return Gibbs() if can_fit(Gibbs(), model) else NUTS()
+    return method if isinstance(method, Method) else one_of(method, METHODS, "method")()
+
+
+def can_fit(method: Method, model: Model) -> bool:
+    return model.adapt(method).can_fit(model)
+
+
+def adapted(method: Method, model: Model) -> Method:
+    """The form of the method that fits this model, or an error that names the ones that do."""
+    if can_fit(method, model):
+        return model.adapt(method)
+    others = [f"--method {name}" for name, kind in METHODS.items() if can_fit(kind(), model)]
+    if not others:
+        raise InputError(
+            f"{model.cannot('it cannot be fitted')} Import its class, or choose another."
+        )
+    raise InputError(
+        f"The {model.name} model cannot be fitted with {method.name}. Use {' or '.join(others)}."
+    )

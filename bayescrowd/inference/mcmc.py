@@ -1,0 +1,179 @@
+"""What Gibbs and NUTS share: their options, and turning a pure step into compiled blocks."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from bayescrowd.arrays import Floats
+from bayescrowd.errors import InputError
+from bayescrowd.inference import starts
+from bayescrowd.inference.chains import Block, Chain, Sampler, Schedule, Thinning, run_chains
+from bayescrowd.inference.orientation import better_order, pooled_answers
+from bayescrowd.inference.tiled import Overview, Target, TiledMethod
+from bayescrowd.kernel.tables import Tables
+from bayescrowd.models.estimate import UNTHINNED, Estimate
+from bayescrowd.models.generative import Parameters
+from bayescrowd.options import whole_number
+from bayescrowd.runtime.run import Monitor
+
+MOST_BLOCK_DRAWS, MOST_BLOCK_CELLS, MOST_BLOCK_WORK = 125, 2**22, 50_000_000
+LEAST_DRAWS = 4  # R-hat splits each chain, and needs a variance in each half.
+
+
+class State(NamedTuple):
+    parameters: Parameters
+    statistics: dict[str, Array]  # about the last step, kept for each draw
+    own: Any  # whatever else the algorithm carries
+
+
+class Algorithm(NamedTuple):
+    """Pure functions. A step also adds the items' state probabilities to a running sum."""
+
+    init: Callable[[Target, Array, Parameters], State]
+    step: Callable[[Target, State, Array], tuple[State, Array]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MCMC(TiledMethod):
+    chains: int = 4
+    warmup: int = 500
+    draws: int = 1000
+    oriented: bool = True
+
+    passes_per_draw: ClassVar[int]  # over the labels, roughly
+
+    def __post_init__(self) -> None:
+        whole_number(self.chains, "chains", least=1)
+        whole_number(self.warmup, "warmup", least=0)
+        whole_number(self.draws, "draws", least=LEAST_DRAWS)
+        if not isinstance(self.oriented, bool):
+            raise InputError(f"oriented must be True or False, but is {self.oriented!r}.")
+
+    @abstractmethod
+    def algorithm(self) -> Algorithm: ...
+
+    def thinning(self, target: Target, overview: Overview, processes: int) -> Thinning:
+        return Thinning()
+
+    def steps(self) -> tuple[str, int | None]:
+        return f"{self.name} draws", self.warmup + self.draws
+
+    def block(self, table_size: int, work: int) -> int:
+        """The draws that a chain makes between two returns to the driver."""
+        limits = MOST_BLOCK_CELLS // table_size, MOST_BLOCK_WORK // (work * self.passes_per_draw)
+        return max(1, min(MOST_BLOCK_DRAWS, *limits))
+
+    def solve(self, target: Target, overview: Overview, monitor: Monitor) -> Estimate:
+        thinning = self.thinning(target, overview, monitor.peers.count)
+        schedule = Schedule(self.chains, self.warmup, self.draws, thinning)
+        return run_chains(_CompiledSampler(self, target, overview), schedule, monitor)
+
+
+class _Sums(NamedTuple):
+    states: Array  # [tile, lane, state], on the devices
+    confusion: Floats  # [worker, class, label]
+
+
+class _CompiledSampler(Sampler):
+    def __init__(self, method: MCMC, target: Target, overview: Overview) -> None:
+        self._algorithm, self._oriented = method.algorithm(), method.oriented
+        self._target, self._overview = target, overview
+        self.block = method.block(overview.table_size, overview.work)
+        self.threads = target.labels.mesh is None
+
+    def init(self, number: int) -> State:
+        rng = np.random.default_rng([self._overview.seed, number])
+        counts = starts.dispersed(rng, self._overview.votes)
+        if not self._oriented:
+            counts = counts.renamed(rng.permutation(len(counts.classes)))
+        return self._start(rng, counts)
+
+    def empty_sums(self) -> _Sums:
+        target = self._target
+        states = target.labels.zeros(target.prior.n_classes * target.model.n_substates)
+        return _Sums(states, np.zeros(self._overview.votes.answers.shape))
+
+    def advance(self, chain: Chain, draws: int, thin: int, in_full: slice) -> Block:
+        state, state_sums, records = _advance(
+            self._algorithm, self.block, self._target, chain.state, chain.sums.states, draws, thin
+        )
+        parameters, statistics = jax.tree.map(lambda rows: np.asarray(rows)[:draws], records)
+        sums = _Sums(state_sums, chain.sums.confusion + parameters["confusion"].sum(0))
+        kept = {
+            name: rows if name in UNTHINNED else rows[in_full] for name, rows in parameters.items()
+        }
+        return Block(Chain(state, sums), kept, statistics)
+
+    def means(self, sums: list[_Sums], draws: int) -> tuple[Floats, Floats]:
+        first, *others = (each.states for each in sums)
+        total = self._target.labels.by_tile(first).copy()
+        for states in others:
+            total += self._target.labels.by_tile(states)
+        total /= np.maximum(total.sum(2, keepdims=True), 1)  # Padding has a sum of 0.
+        return total, sum((each.confusion for each in sums), np.zeros(())) / draws
+
+    def reorient(self, number: int, chain: Chain, class_prior: Floats) -> State:
+        """Start a flipped chain again from where it was, with its classes renamed."""
+        order = self._better_order(chain, class_prior)
+        if order is None or self._overview.anchored or not self._oriented:
+            return chain.state
+        confusion = starts.FIRM * chain.sums.confusion / len(class_prior)
+        counts = starts.Counts(starts.FIRM * class_prior.mean(0), confusion).renamed(order)
+        return self._start(np.random.default_rng([self._overview.seed, number, 1]), counts)
+
+    def flipped_chains(self, chains: list[Chain], class_prior: Floats) -> list[int]:
+        flipped = [order is not None for order in map(self._better_order, chains, class_prior)]
+        if self._overview.anchored and all(flipped):
+            return []  # Gold or a prior has shown that these workers are mostly wrong.
+        return np.flatnonzero(flipped).tolist()
+
+    def _better_order(self, chain: Chain, class_prior: Floats) -> Any:
+        per_worker = self._overview.per_worker
+        return better_order(pooled_answers(class_prior.mean(0), chain.sums.confusion, per_worker))
+
+    def _start(self, rng: np.random.Generator, counts: starts.Counts) -> State:
+        tables = starts.over_substates(rng, counts, self._target.model.n_substates)
+        key = rng.integers(2**32, size=2, dtype=np.uint32)
+        return self._target.labels.replicate(_init(self._algorithm, self._target, key, tables))
+
+
+@partial(jax.jit, static_argnums=0)
+def _init(algorithm: Algorithm, target: Target, key: Array, counts: Tables) -> State:
+    state = algorithm.init(target, key, target.model.start(target.prior, counts))
+    # Weak types would turn strong after the first block, and cause a second compilation.
+    return jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state)
+
+
+@partial(jax.jit, static_argnums=(0, 1), donate_argnames="sums")
+def _advance(
+    algorithm: Algorithm,
+    block: int,
+    target: Target,
+    state: State,
+    sums: Array,
+    draws: Array,
+    thin: Array,
+) -> tuple[State, Array, Any]:
+    """`draws` is not known when compiling, so the records have `block` rows, used or not."""
+
+    def record(state: State) -> tuple[Parameters, dict[str, Array]]:
+        return target.model.summarise(state.parameters), state.statistics
+
+    def draw(index: Array, carry: tuple[State, Array, Any]) -> tuple[State, Array, Any]:
+        state, sums, records = carry
+        state, sums = lax.fori_loop(
+            0, thin, lambda _, both: algorithm.step(target, *both), (state, sums)
+        )
+        records = jax.tree.map(lambda rows, row: rows.at[index].set(row), records, record(state))
+        return state, sums, records
+
+    shapes = jax.eval_shape(record, state)
+    blank = jax.tree.map(lambda row: jnp.zeros((block, *row.shape), row.dtype), shapes)
+    return lax.fori_loop(0, draws, draw, (state, sums, blank))

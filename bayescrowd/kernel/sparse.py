@@ -1,0 +1,99 @@
+"""The likelihood in NumPy, for work that would spend longer compiling than computing.
+
+Auto and the plan fit dozens of small crowds, each of a new shape; `benchmarks/parts.py` measures
+what compiling them would cost. Tables are kept only for the cells, the (worker, label) pairs that
+occur, so that many classes cost little.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, log, softmax
+from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.kernel.tables import Tables
+from bayescrowd.kernel.tiles import label_cells
+
+
+class SparseLabels:
+    """Sums between items, labels, cells and workers."""
+
+    def __init__(self, labels: Labels) -> None:
+        self.labels, self.n_classes = labels, labels.n_classes
+        codes, self.cell = np.unique(label_cells(labels), return_inverse=True)
+        self.cell_worker, self.cell_label = np.divmod(codes.astype(np.intp), self.n_classes)
+        self._item_cells = _incidence(labels.item, self.cell, (labels.n_items, len(codes)))
+        self._cell_items = self._item_cells.T
+        self._worker_cells = _incidence(
+            self.cell_worker, np.arange(len(codes)), (labels.n_workers, len(codes))
+        )
+        self._graded = np.flatnonzero(labels.gold != NO_GOLD)
+
+    def at_cells(self, table: Floats) -> Floats:
+        """From [worker, class, ..., label] to [cell, class, ...]."""
+        return table[self.cell_worker, ..., self.cell_label]
+
+    def per_worker(self, by_cell: Floats) -> Floats:
+        return _product(self._worker_cells, by_cell)
+
+    def per_item(self, by_label: Floats) -> Floats:
+        return _product(self._item_labels, by_label)
+
+    def counts(self, q: Floats) -> Floats:
+        """The expected counts as [cell, class, ...], from `q` as [item, class, ...]."""
+        return _product(self._cell_items, q)
+
+    def e_step(self, state: Floats, answers: Floats) -> Floats:
+        """Each item's state probabilities, from answer probabilities as [cell, class, ...]."""
+        joint = self.with_gold(_product(self._item_cells, log(answers)) + log(state))
+        return softmax(joint.reshape(len(joint), -1)).reshape(joint.shape)
+
+    def log_joint(self, tables: Tables) -> Floats:
+        """log p(an item's labels and gold, its state), as [item, class, substate]."""
+        evidence = _product(self._item_cells, log(self.at_cells(tables.answer)))
+        return self.with_gold(evidence + log(tables.state))
+
+    def with_gold(self, log_joint: Floats) -> Floats:
+        """Rule out, in place, the other classes of each gold item in [item, class, ...]."""
+        gold = self._graded, self.labels.gold[self._graded]
+        kept = log_joint[gold]
+        log_joint[self._graded] = -np.inf
+        log_joint[gold] = kept
+        return log_joint
+
+    @cached_property
+    def _item_labels(self) -> csr_array:
+        labels = self.labels
+        return _incidence(
+            labels.item, np.arange(labels.n_labels), (labels.n_items, labels.n_labels)
+        )
+
+
+def in_pieces(labels: Labels, n_states: int) -> Iterator[tuple[slice, SparseLabels]]:
+    """Consecutive ranges of the items, each small enough to score at once."""
+    step = max(1, CELLS_AT_ONCE // n_states)
+    for start in range(0, labels.n_items, step):
+        items = slice(start, start + step)
+        rows = slice(*np.searchsorted(labels.item, [items.start, items.stop]))
+        piece = replace(
+            labels,
+            item=labels.item[rows] - start,
+            worker=labels.worker[rows],
+            label=labels.label[rows],
+            item_ids=labels.item_ids[items],
+            gold=labels.gold[items],
+        )
+        yield items, SparseLabels(piece)
+
+
+def _incidence(rows: Integers, columns: Integers, shape: tuple[int, int]) -> csr_array:
+    return csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
+
+
+def _product(matrix: csr_array, values: Floats) -> Floats:
+    flat = values.reshape(len(values), math.prod(values.shape[1:]))
+    return (matrix @ flat).reshape(matrix.shape[0], *values.shape[1:])

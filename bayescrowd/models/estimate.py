@@ -1,0 +1,114 @@
+"""What fitting a model gives, by any method."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+
+from bayescrowd.arrays import Arrays, Floats
+
+UNTHINNED = ("class_prior", "accuracy")
+
+
+@dataclass(frozen=True)
+class Optimisation:
+    """How a point fit went. One that maximises no single objective has only `iterations`."""
+
+    iterations: int
+    log_posterior: float | None = None
+    restart_log_posteriors: list[float] | None = None
+    mode: str | None = None
+
+
+@dataclass(frozen=True)
+class Sampling:
+    chains: int
+    draws: int
+    thin: int
+    flipped_chains: list[int] | None = None  # None if the sampler does not look for them
+
+
+@dataclass(frozen=True)
+class Convergence:
+    max_rhat: float
+    min_ess_bulk: float
+    min_ess_tail: float
+    divergences: int
+    min_ebfmi: float | None
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Draws are [chain, draw, ...]; a point fit has one chain of one draw.
+
+    `class_prior` and `accuracy` keep every draw. `confusion` and the model's own parameters keep
+    every `stride`-th, which is every one unless they would not fit in memory.
+    """
+
+    item_probabilities: Floats  # [item, class]
+    draws: Arrays
+    confusion_mean: Floats  # [worker, class, label], over every draw
+    stride: int = 1
+    sample_stats: Arrays = field(default_factory=dict)  # each [chain, draw]
+    trace: Floats | None = None  # a point fit's objective after each iteration
+    converged: bool = False
+    optimisation: Optimisation | None = None
+    sampling: Sampling | None = None
+    convergence: Convergence | None = None
+    description: str | None = None  # what the model has to say of itself
+    figures: dict[str, Any] = field(default_factory=dict)  # its own JSON values, only reported
+    extras: Arrays = field(default_factory=dict)  # its own arrays, for scoring new labels
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def kept_draws(self) -> int:
+        """How many draws hold every parameter, over all chains."""
+        chains, draws = self.draws["confusion"].shape[:2]
+        return chains * draws
+
+    def parameter_draws(self, most: int) -> Iterator[Arrays]:
+        """Up to `most` of those draws, evenly spaced, chain by chain."""
+        total, length = self.kept_draws, self.draws["confusion"].shape[1]
+        for index in np.linspace(0, total, min(most, total), endpoint=False).astype(int):
+            chain, kept = divmod(index, length)
+            yield {
+                name: draws[chain, kept * self.stride if name in UNTHINNED else kept].astype(float)
+                for name, draws in self.draws.items()
+            }
+
+    def summary(self) -> dict[str, Any]:
+        """All but the arrays and warnings, under the keys of `summary.json`."""
+        optional = {
+            **_values(self.optimisation),
+            **_values(self.sampling),
+            "confusion_stride": self.stride if self.stride > 1 else None,
+            "description": self.description,
+        }
+        present = {key: value for key, value in optional.items() if value is not None}
+        return {"converged": self.converged} | present | _values(self.convergence) | self.figures
+
+    @classmethod
+    def from_summary(cls, summary: Mapping[str, Any], **others: Any) -> Self:
+        """The inverse of `summary`. `others` are the fields that it leaves out."""
+        rest = dict(summary)
+
+        def part(kind: Any) -> Any:
+            values = {own.name: rest.pop(own.name) for own in fields(kind) if own.name in rest}
+            return kind(**values) if values else None
+
+        return cls(
+            stride=rest.pop("confusion_stride", 1),
+            converged=rest.pop("converged"),
+            optimisation=part(Optimisation),
+            sampling=part(Sampling),
+            convergence=part(Convergence),
+            description=rest.pop("description", None),
+            figures=rest,
+            **others,
+        )
+
+
+def _values(part: object) -> dict[str, Any]:
+    return {} if part is None else vars(part)

@@ -1,0 +1,88 @@
+"""A model with a prior and a likelihood. NUTS, the simulator and every check work on it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from bayescrowd.kernel.tables import Tables, safe_log
+from bayescrowd.models.base import Model
+from bayescrowd.models.estimate import Estimate
+from bayescrowd.models.priors import Prior
+
+Parameters = dict[str, Array]
+
+
+@dataclass(frozen=True, kw_only=True)
+class GenerativeModel(Model, ABC):
+    """`models.sites` is imported where it is used, since NumPyro would slow every command."""
+
+    why_not_generative: ClassVar[str | None] = None
+
+    @abstractmethod
+    def sample_parameters(self, prior: Prior) -> Parameters:
+        """The prior, as NumPyro sites. It gives `sample_class_prior` and every site, by name."""
+
+    @abstractmethod
+    def answers(self, parameters: Parameters, n_classes: int) -> Array:
+        """Answer probabilities as [worker, class, substate, label]."""
+
+    def substate_shares(self, parameters: Parameters) -> Array:
+        """Probabilities of the substates, broadcastable to [class, substate]."""
+        return jnp.ones(1)
+
+    def sample_class_prior(self, prior: Prior) -> Parameters:
+        from bayescrowd.models import sites
+
+        if self.uniform_classes:
+            return equal_shares(prior)
+        return {"class_prior": sites.dirichlet("class_prior", prior.classes)}
+
+    def tables(self, parameters: Parameters) -> Tables:
+        shares = parameters["class_prior"]
+        state = shares[:, None] * self.substate_shares(parameters)
+        return Tables(state, self.answers(parameters, len(shares)))
+
+    def summarise(self, parameters: Parameters) -> Parameters:
+        """The parameters, with the confusion matrices and accuracies that they imply."""
+        shares = parameters["class_prior"]
+        answers = self.answers(parameters, len(shares))
+        confusion = (answers * self.substate_shares(parameters)[..., None]).sum(2)
+        accuracy = (jnp.diagonal(confusion, axis1=1, axis2=2) * shares).sum(1)
+        return parameters | {"confusion": confusion, "accuracy": accuracy}
+
+    def start(self, prior: Prior, counts: Tables) -> Parameters:
+        """Where a chain begins: parameters that suit the counts, away from any boundary."""
+        from bayescrowd.models import sites
+
+        def log_likelihood(parameters: Parameters) -> Array:
+            state, answer = self.tables(parameters)
+            return (counts.state * safe_log(state)).sum() + (counts.answer * safe_log(answer)).sum()
+
+        return sites.maximise(partial(self.sample_parameters, prior), log_likelihood)
+
+    def table_draws(self, estimate: Estimate, most: int) -> Iterator[Tables]:
+        for draw in estimate.parameter_draws(most):
+            with jax.enable_x64(True):
+                tables = jax.device_get(_tables(self.structure(), draw))
+            yield tables
+
+
+def equal_shares(prior: Prior) -> Parameters:
+    return {"class_prior": jnp.full(prior.n_classes, 1 / prior.n_classes)}
+
+
+def history_log_density(tables: Tables, prior: Prior) -> Array:
+    if prior.history is None:
+        return jnp.zeros(())
+    return (prior.history * safe_log(tables.answer).mean(2)).sum()
+
+
+@jax.jit(static_argnums=0)
+def _tables(model: GenerativeModel, parameters: Parameters) -> Tables:
+    return model.tables(parameters)

@@ -1,0 +1,51 @@
+"""Scoring new labels under a fit's draws."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, Integers, normalise, softmax
+from bayescrowd.data.labels import Labels
+from bayescrowd.kernel.sparse import in_pieces
+from bayescrowd.kernel.tables import Tables
+
+FEWEST_DRAWS, MOST_DRAWS, MOST_WORK = 20, 400, 200_000_000
+WELL_KNOWN = 20  # With this many labels, a worker counts in full towards what a newcomer is like.
+NEWCOMER_WEIGHT = 3.0  # in labels for each class, against the history of a worker who is back
+
+
+class Batch(NamedTuple):
+    """New labels in a fit's classes, and what the fit knows of their workers."""
+
+    labels: Labels
+    fitted_worker: Integers  # [worker]: the same worker's number in the fit, or -1
+    history: Floats | None  # [worker, class, label]: answers in the fits before it
+    fitted_labels: Integers  # [worker of the fit]: how many labels each gave there
+
+
+def posterior_predictive(
+    table_draws: Callable[[int], Iterator[Tables]], batch: Batch, n_substates: int
+) -> Floats:
+    """Class probabilities from the joint probability of class and labels, summed over draws."""
+    labels, size = batch.labels, batch.labels.n_classes
+    pieces = list(in_pieces(labels, size * n_substates))
+    work = size * n_substates * (labels.n_labels + 10 * (labels.n_items + labels.n_workers * size))
+    total = np.full((labels.n_items, size), -np.inf)
+    for draw in table_draws(int(np.clip(MOST_WORK // work, FEWEST_DRAWS, MOST_DRAWS))):
+        tables = Tables(draw.state, _answers(draw.answer, batch))
+        for items, piece in pieces:
+            by_class = np.logaddexp.reduce(piece.log_joint(tables), axis=2)
+            total[items] = np.logaddexp(total[items], by_class)
+    return softmax(total)
+
+
+def _answers(fitted: Floats, batch: Batch) -> Floats:
+    """The answer table for the batch's workers. One who is new to the fit counts as typical."""
+    answer, new = fitted[batch.fitted_worker], batch.fitted_worker < 0
+    weights = normalise(np.minimum(batch.fitted_labels, WELL_KNOWN).astype(float))
+    counts = NEWCOMER_WEIGHT * np.tensordot(weights, fitted, 1)
+    if batch.history is not None:
+        counts = counts + batch.history[new, :, None]
+    answer[new] = normalise(counts)
+    return answer

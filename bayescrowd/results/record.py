@@ -1,0 +1,83 @@
+"""What a fit holds. Tables, history, storage and ArviZ read this, and `Fit` ties them to it."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayescrowd.arrays import Floats
+from bayescrowd.data.labels import Labels
+from bayescrowd.inference.method import Method
+from bayescrowd.models.base import Model
+from bayescrowd.models.estimate import Estimate
+from bayescrowd.results.tables import positive_class
+
+Hashes = NDArray[np.uint64]
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """Expected answers of everyone seen before, whether or not they worked on this batch."""
+
+    worker_ids: pd.Index
+    counts: Floats  # [worker, class, label], in the classes of the fit that holds it
+    # Of a sample of the labels behind the counts, to notice if they are given again.
+    hashes: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))
+
+    def for_workers(self, worker_ids: pd.Index) -> Floats:
+        """The counts in the order of `worker_ids`; zeros for a newcomer."""
+        rows = self.worker_ids.get_indexer(worker_ids)
+        return np.where(rows[:, None, None] >= 0, self.counts[rows], 0.0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Record:
+    labels: Labels
+    model: Model
+    method: Method
+    seed: int
+    seconds: float
+    versions: Mapping[str, str]
+    estimate: Estimate
+    history: History | None = None
+
+    @property
+    def has_draws(self) -> bool:
+        """Whether this is a posterior, with intervals, rather than a point fit."""
+        return self.estimate.draws["accuracy"].shape[1] > 1
+
+    @property
+    def converged(self) -> bool:
+        return self.estimate.converged
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.estimate.warnings)
+
+    def summary(self) -> dict[str, Any]:
+        """What `summary.json` holds."""
+        labels = self.labels
+        summary = {
+            "model": self.model.name,
+            "method": self.method.name,
+            **self.estimate.summary(),
+            "warnings": self.warnings,
+            "seconds": self.seconds,
+            "seed": self.seed,
+            "n_labels": labels.n_labels,
+            "n_items": labels.n_items,
+            "n_workers": labels.n_workers,
+            "n_classes": labels.n_classes,
+            "n_gold": int((labels.gold >= 0).sum()),
+            "layout": labels.account.layout,
+            "left_out": dict(labels.account.left_out),
+            "notes": list(labels.account.notes),
+            "versions": dict(self.versions),
+        }
+        if labels.n_classes == 2:
+            summary["positive_class"] = labels.classes[positive_class(labels.classes)]
+        return deepcopy(summary)
