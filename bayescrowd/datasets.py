@@ -1,18 +1,19 @@
 """Public crowds with gold, fetched once, checked by hash and cached."""
 
 import hashlib
-import http.client
 import os
 import tempfile
-import urllib.request
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from platformdirs import user_cache_path
+import pooch
+from pooch.core import download_action, stream_download
+from requests import RequestException
 
 from bayescrowd.data.gold import read_gold
 from bayescrowd.data.labels import Labels
@@ -25,7 +26,6 @@ __all__ = ["Dataset", "load", "names"]
 _REPOSITORY = "yuan-li/truth-inference-at-scale"
 _COMMIT = "621789b2d57324d3559dc973b2613d2296d73f55"
 _URL = f"https://raw.githubusercontent.com/{_REPOSITORY}/{_COMMIT}/data"
-_MOST_BYTES = 2**22  # the largest file has 1.1 MB
 _TIMEOUT_SECONDS = 30
 
 
@@ -151,49 +151,41 @@ def _local(folder: Path, name: str, file: str, sha256: str) -> bytes:
             f"There is no {paths[0]}. Give the folder that holds {name}/{file}, or give none and "
             "it will be fetched."
         )
-    content = _verified(path, sha256)
-    if content is None:
-        raise InputError(
-            f"{path} differs from the published file, or cannot be read. Restore it, or read it "
-            "as it is with read_labels."
-        )
-    return content
+    with suppress(OSError):
+        content = path.read_bytes()
+        # Git on Windows rewrites the line ends of a clone.
+        for form in (content, content.replace(b"\r\n", b"\n")):
+            if hashlib.sha256(form).hexdigest() == sha256:
+                return form
+    raise InputError(
+        f"{path} differs from the published file, or cannot be read. Restore it, or read it "
+        "as it is with read_labels."
+    )
 
 
 def _cached(name: str, file: str, sha256: str) -> bytes:
-    cache = os.environ.get("BAYESCROWD_DATA_CACHE") or user_cache_path("bayescrowd") / "datasets"
-    path = Path(cache, name, file)
-    if (content := _verified(path, sha256)) is not None:
-        return content
-    content = _fetched(f"{_URL}/{_CROWDS[name].path}/{file}", sha256)
+    cache = os.environ.get("BAYESCROWD_DATA_CACHE") or pooch.os_cache("bayescrowd") / "datasets"
+    path, url = Path(cache, name, file), f"{_URL}/{_CROWDS[name].path}/{file}"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            Path(scratch, file).write_bytes(content)
-            Path(scratch, file).replace(path)
+        return _fetched(url, path, sha256)
     except OSError as error:
         message = f"{path} could not be cached ({error.strerror}). Set BAYESCROWD_DATA_CACHE."
         warnings.warn(message, BayescrowdWarning, stacklevel=4)
-    return content
+    with tempfile.TemporaryDirectory() as scratch:
+        return _fetched(url, Path(scratch, file), sha256)
 
 
-def _verified(path: Path, sha256: str) -> bytes | None:
-    try:
-        content = path.read_bytes()
-    except OSError:
-        return None
-    # Git on Windows rewrites the line ends of a clone.
-    forms = (content, content.replace(b"\r\n", b"\n"))
-    return next((form for form in forms if hashlib.sha256(form).hexdigest() == sha256), None)
-
-
-def _fetched(url: str, sha256: str) -> bytes:
+def _fetched(url: str, path: Path, sha256: str) -> bytes:
     remedy = f"Try again, or clone github.com/{_REPOSITORY} and give the clone as `folder`."
+    # The two steps of pooch.retrieve, which itself prints through a process-wide logger.
+    action, _ = download_action(path, sha256)
     try:
-        with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-            content = response.read(_MOST_BYTES)
-    except (OSError, http.client.HTTPException) as error:
+        if action != "fetch":
+            stream_download(url, path, sha256, pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS))
+    except RequestException as error:
         raise BayescrowdError(f"Could not fetch {url} ({error}). {remedy}") from None
-    if hashlib.sha256(content).hexdigest() != sha256:
-        raise BayescrowdError(f"What {url} sent does not have the expected hash. {remedy}")
-    return content
+    except ValueError:
+        raise BayescrowdError(
+            f"What {url} sent does not have the expected hash. {remedy}"
+        ) from None
+    return path.read_bytes()

@@ -3,6 +3,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pandas as pd
+import pooch
 import pytest
 
 from bayescrowd import datasets
@@ -43,7 +44,8 @@ def server(monkeypatch, tmp_path):
     host.server_close()
 
 
-def test_a_crowd_is_fetched_once_and_again_if_the_cache_is_damaged(server, tmp_path):
+def test_a_crowd_is_fetched_once_and_again_if_the_cache_is_damaged(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(pooch.get_logger(), "handle", pytest.fail)
     for _ in range(2):
         pets = datasets.load("pets")
     assert (pets.labels.n_labels, pets.labels.has_gold, pets.truth.to_dict()) == (
@@ -63,7 +65,7 @@ def test_a_bad_download_is_refused_and_not_kept(server, tmp_path, content, words
     server.files["/toys/pets/label.csv"] = content
     with pytest.raises(BayescrowdError, match=words):
         datasets.load("pets")
-    assert not (tmp_path / "cache").exists()
+    assert not any(path.is_file() for path in tmp_path.rglob("*"))
 
 
 def test_a_cache_that_cannot_be_written_costs_only_a_warning(tmp_path):

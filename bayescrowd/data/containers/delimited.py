@@ -1,37 +1,37 @@
-"""CSV and its relatives.
+"""CSV and its relatives, parsed by PyArrow a block at a time."""
 
-The file is read in blocks. PyArrow parses a block in which each line is one full row. The csv
-module takes the others, since it can pad short rows and say which line is broken.
-"""
-
-import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
+from pyarrow import csv
 
-from bayescrowd.data.columns import text_array
+from bayescrowd.data.columns import SPACES, Mask, text_array
+from bayescrowd.data.containers.csv_blocks import (
+    blocks,
+    count_lines,
+    read_lines,
+    row_texts,
+    without_leading_spaces,
+)
 from bayescrowd.data.containers.encoding import decoded
 from bayescrowd.data.containers.header import (
     REPEATED_HEADER,
     SAMPLE_ROWS,
     Header,
     Row,
-    columns_of,
     find_header,
     is_header_again,
     known_names,
-    trimmed,
 )
 from bayescrowd.data.ledger import Ledger
-from bayescrowd.data.limits import MAX_LINE_CHARACTERS
+from bayescrowd.data.limits import check_cells
 from bayescrowd.data.names import rank
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table, check_width
@@ -43,156 +43,57 @@ BLOCK_CHARACTERS = 2**21
 _CHARACTERS_PER_COLUMN = 4096  # wide tables get larger blocks, as each column has a fixed cost
 _SAMPLE_CHARACTERS = 2**18
 _SEPARATORS = "\t;,| "  # the earlier wins a tie: commas are the likeliest inside values
-_NOT_ROWS: tuple[Row, ...] = ([], ["```"], ["\x1a"])  # blank, a code fence, DOS's end of file
+_NOT_ROWS = ["", "```", "\x1a"]  # blank, a code fence, DOS's end of file
 
 
 def read_delimited(stream: IO[bytes], encoding: str, options: Options, ledger: Ledger) -> Table:
-    with decoded(stream, encoding) as text, _long_fields():
-        lines = _split(_block(text, _SAMPLE_CHARACTERS))
-        declared = re.fullmatch(r'"?sep=([^\w"\r\n])"?\1*\s*', lines[0]) if lines else None
-        if declared:
-            lines[0] = "\n"
-        separator = declared[1] if declared else _best_separator(lines, options)
-        sample = list(islice(_records(lines, text, separator, 0), SAMPLE_ROWS))
-    rows = [row for _, row in sample]
+    with decoded(stream, encoding) as text:
+        start = read_lines(text, _SAMPLE_CHARACTERS)
+        declared = re.match(r'"?sep=([^\w"\r\n\0\x80-\U0010ffff])"?\1*\s*?[\r\n]', start)
+        separator = declared[1] if declared else _best_separator(start, options)
+        text.seek(0)
+        _, sample = next(blocks(text, separator, _SAMPLE_CHARACTERS), (1, ""))
+    texts = row_texts(sample, separator)[:SAMPLE_ROWS]
+    if declared:
+        texts[0] = "\n"
+    parsed = iter(_rows("".join(texts), separator))
+    rows = [next(parsed) if text.strip("\r\n") else [] for text in texts]
     header = find_header(rows, options, ledger)
     body = [row for row in rows[header.first_data_row :] if len(row) > 1]
-    starts = [line for line, _ in sample]
-    is_like_r = separator in " \t" or lines[starts[header.row]].startswith('"')
+    is_like_r = separator in " \t" or texts[header.row].startswith('"')
     if header.present and is_like_r and _lacks_row_names(header.names, body):
         header = replace(header, names=["", *header.names])
         ledger.note("The header is one cell short, so the first column is read as row names.")
-    n_above = starts[header.first_data_row] if header.first_data_row < len(rows) else len(lines)
-    header_line = lines[starts[header.row]].strip() if header.present else None
+    n_above = sum(map(count_lines, texts[: header.first_data_row]))
     width = Counter(map(len, body)).most_common(1)[0][0] if body else len(header.names)
-    reader = _Body(stream, encoding, separator, header, header_line, n_above, width, ledger)
+    size = max(BLOCK_CHARACTERS, min(2**26, _CHARACTERS_PER_COLUMN * (width - 64)))
+
+    def batches(positions: list[int]) -> Iterator[list[pa.Array]]:
+        ledger.left_out.pop(REPEATED_HEADER, None)  # each pass counts them afresh
+        with decoded(stream, encoding) as text:
+            for line, block in blocks(text, separator, size, n_above):
+                tables, order = [], []
+                for numbers, table in _parse(block, separator, width):
+                    if len(too_long := numbers[_has_extra_cells(table, header)]):
+                        raise _too_many_cells(block, separator, line, too_long[0], header)
+                    is_data = _is_data(table, header, ledger)
+                    tables.append(_selected(table, positions, is_data))
+                    order.append(numbers[is_data])
+                table = pa.concat_tables(tables)
+                if len(tables) > 1:  # back into the order of the file
+                    table = table.take(np.argsort(np.concatenate(order)))
+                yield table.columns
+
     names = unguard(text_array(header.names)).to_pylist()
-    return Table(names, reader.batches, ledger, has_header=header.present, guarded=True)
+    return Table(names, batches, ledger, has_header=header.present, guarded=True)
 
 
-@dataclass(frozen=True)
-class _Body:
-    stream: IO[bytes]
-    encoding: str
-    separator: str
-    header: Header
-    header_line: str | None
-    n_lines_above: int
-    usual_width: int
-    ledger: Ledger
-
-    def batches(self, positions: list[int]) -> Iterator[list[pa.Array]]:
-        size = max(BLOCK_CHARACTERS, min(2**26, _CHARACTERS_PER_COLUMN * (self.usual_width - 64)))
-        self.ledger.left_out.pop(REPEATED_HEADER, None)  # each pass counts them afresh
-        with decoded(self.stream, self.encoding) as text:
-            line = sum(1 for _ in islice(text, self.n_lines_above))
-            while block := _block(text, size):
-                if columns := self._regular(block, positions):
-                    line += _count_lines(block)
-                else:
-                    lines = _split(block)
-                    with _long_fields():
-                        columns = columns_of(list(self._rows(lines, text, line)), positions)
-                    line += len(lines)
-                yield columns
-
-    def _regular(self, block: str, positions: list[int]) -> list[pa.Array] | None:
-        """The block's columns if it needs no care, or else None."""
-        last_line = block[block.rfind("\n", 0, -1) + 1 :]
-        spaced = "  " if self.separator == " " else f'{self.separator} "'
-        if last_line.count('"') % 2 or spaced in block or not self.separator.isascii():
-            return None
-        if self.header_line and self.header_line in block:
-            return None
-        names = [str(position) for position in range(self.usual_width)]
-        unnamed = names[len(self.header.names) :]
-        wanted = [str(position) for position in positions] + unnamed
-        data = block.encode()
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.py_buffer(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, block_size=len(data) + 1
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(wanted, pa.string()),
-                    include_columns=wanted,
-                    include_missing_columns=True,
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-        if '"' in block and table.num_rows != _count_lines(block):
-            return None  # a quote may have swallowed some rows
-        if any(table[name].unique().to_pylist() != [""] for name in unnamed):
-            return None
-        return table.columns[: len(positions)]
-
-    def _rows(self, lines: list[str], rest: IO[str], n_before: int) -> Iterator[Row]:
-        width = len(self.header.names)
-        for line, row in _records(lines, rest, self.separator, n_before):
-            if len(row) <= 1 and trimmed(row) in _NOT_ROWS:
-                continue
-            if len(row) > width and len(trimmed(row)) > width:
-                raise InputError(
-                    f"Line {n_before + line + 1:,} has {len(trimmed(row))} cells, but the table "
-                    f"has {width} columns: {quoted(lines[line].strip())}. Put a value that holds "
-                    f"{quoted(self.separator)} in double quotes, or give every column a name."
-                )
-            if is_header_again(row, self.header):
-                self.ledger.leave_out(REPEATED_HEADER)
-            else:
-                yield row
-
-
-def _records(
-    lines: list[str], rest: IO[str], separator: str, n_before: int
-) -> Iterator[tuple[int, Row]]:
-    """Each row with the index of its first line. A row that runs on adds lines from `rest`."""
-
-    def lines_from(index: int) -> Iterator[str]:
-        while True:
-            if index == len(lines):
-                if not (line := _block(rest, 0)):
-                    return
-                lines.append(line)
-            yield lines[index]
-            index += 1
-
-    position = 0
-    while position < len(lines):
-        start = position
-        reader = csv.reader(
-            lines_from(start), delimiter=separator, skipinitialspace=True, strict=True
-        )
-        try:
-            while position < len(lines):
-                yield position, next(reader)
-                position = start + reader.line_num
-        except csv.Error:
-            yield position, _with_stray_quote(lines[position], separator, n_before + position + 1)
-            position += 1
-
-
-def _with_stray_quote(line: str, separator: str, number: int) -> Row:
-    if line.count('"') % 2 == 0:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    if separator == "\t":  # TSV is often written with no quoting at all
-        return line.rstrip("\r\n").split("\t")
-    raise InputError(
-        f"Line {number:,} opens a quote that is never closed: {quoted(line.strip())}. Close or "
-        "remove the quote. If the file was cut short, get it again."
-    )
-
-
-def _best_separator(lines: list[str], options: Options) -> str:
-    def merit(separator: str) -> tuple[float, ...]:
+def _best_separator(start: str, options: Options) -> str:
+    def score(separator: str) -> tuple[float, ...]:
         check_width(lines[0].count(separator) if separator != " " else 0)
-        reader = csv.reader(lines[:SAMPLE_ROWS], delimiter=separator, skipinitialspace=True)
         try:
-            rows = [row for row in reader if row]
-        except csv.Error:
+            rows = _rows(without_leading_spaces(sample, separator), separator)
+        except InputError:  # too many columns
             return ()
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
@@ -203,10 +104,12 @@ def _best_separator(lines: list[str], options: Options) -> str:
         is_usual = separator != " " and widths.total() * 2 > len(rows)
         is_named = names > 1 and (separator != " " or regular > 0.9)
         quotes_left = sum(cell.count('"') for row in rows for cell in row)
-        return names * is_named, is_usual, regular, -quotes_left, names
+        return names if is_named else 0, is_usual, regular, -quotes_left, names
 
-    present = [mark for mark in _SEPARATORS if any(mark in line for line in lines[:SAMPLE_ROWS])]
-    return max(present, key=merit) if len(present) > 1 else (present or [","])[0]
+    lines = io.StringIO(start, newline="").readlines()[:SAMPLE_ROWS]
+    sample = "".join(lines)[: 2 * _SAMPLE_CHARACTERS]
+    present = [mark for mark in _SEPARATORS if mark in sample]
+    return max(present, key=score) if len(present) > 1 else (present or [","])[0]
 
 
 def _lacks_row_names(names: Row, body: list[Row]) -> bool:
@@ -220,31 +123,77 @@ def _lacks_row_names(names: Row, body: list[Row]) -> bool:
     )
 
 
-def _block(text: IO[str], size: int) -> str:
-    """About `size` characters, up to the end of a line."""
-    start, end = text.read(size), text.readline(MAX_LINE_CHARACTERS)
-    if len(end) == MAX_LINE_CHARACTERS:
-        raise InputError(
-            f"It has a line of more than {MAX_LINE_CHARACTERS:,} characters, which is the limit. "
-            "Check that this is the right file."
-        )
-    return start + end
+def _parse(block: str, separator: str, width: int) -> Iterator[tuple[np.ndarray, pa.Table]]:
+    """A table for each length of row, `width` first, with the rows' places among non-blank rows."""
+    others = defaultdict(list)
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        others[row.actual_columns].append((row.number - 1, row.text))
+        return "skip"
+
+    check_width(width)
+    names = [str(position) for position in range(width)]
+    data = b"\n" + block.encode()  # PyArrow refuses empty input
+    table = csv.read_csv(
+        pa.py_buffer(data),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        csv.ParseOptions(delimiter=separator, invalid_row_handler=set_aside),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    skipped = [number for rows in others.values() for number, _ in rows]
+    yield np.delete(np.arange(len(table) + len(skipped)), skipped), table
+    for other_width, rows in others.items():
+        numbers, texts = zip(*rows, strict=True)
+        _, table = next(_parse("\n".join(texts), separator, other_width))
+        yield np.array(numbers), table
 
 
-def _count_lines(block: str) -> int:
-    lone_returns = block.count("\r") - block.count("\r\n") if "\r" in block else 0
-    return block.count("\n") + lone_returns + (block[-1] not in "\r\n")
+def _rows(block: str, separator: str) -> list[Row]:
+    rows: dict[int, Row] = {}
+    for numbers, table in _parse(block, separator, 1):
+        rows.update(zip(numbers, _as_lists(table), strict=True))
+    return [rows[number] for number in sorted(rows)]
 
 
-def _split(block: str) -> list[str]:
-    return io.StringIO(block, newline="").readlines()
+def _as_lists(table: pa.Table) -> list[Row]:
+    return [list(row) for row in zip(*table.to_pydict().values(), strict=True)]
 
 
-@contextmanager
-def _long_fields() -> Iterator[None]:
-    """Exports hold JSON in cells far longer than the csv module takes by default."""
-    before = csv.field_size_limit(MAX_LINE_CHARACTERS)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(before)
+def _is_data(table: pa.Table, header: Header, ledger: Ledger) -> Mask:
+    """Which rows are neither blank nor the header again."""
+    repeats = _equals(table[0], header.names[0])
+    if repeats.any():
+        repeats[repeats] = [is_header_again(r, header) for r in _as_lists(table.filter(repeats))]
+        ledger.leave_out(REPEATED_HEADER, int(repeats.sum()))
+    blanks = [_equals(table[0], text) for text in _NOT_ROWS if table.num_columns == 1]
+    return ~np.any([repeats, *blanks], axis=0)
+
+
+def _has_extra_cells(table: pa.Table, header: Header) -> Mask:
+    extra = np.zeros(len(table), bool)
+    for column in table.columns[len(header.names) :]:
+        extra |= ~_equals(column, "")
+    return extra
+
+
+def _equals(column: pa.Array, text: str) -> Mask:
+    return np.array(pc.equal(pc.utf8_trim(column, SPACES), text))
+
+
+def _selected(table: pa.Table, positions: list[int], rows: Mask) -> pa.Table:
+    """Some rows and columns, with empty cells where the rows are short."""
+    table = table if rows.all() else table.filter(rows)
+    check_cells(len(table) * len(positions))
+    gap = pa.nulls(len(table), pa.string())
+    return pa.table({str(p): table[p] if p < table.num_columns else gap for p in positions})
+
+
+def _too_many_cells(block: str, separator: str, line: int, row: int, header: Header) -> InputError:
+    texts = row_texts(block, separator)
+    at = [position for position, text in enumerate(texts) if text.strip("\r\n")][row]
+    n_cells = len(_rows(texts[at], separator)[0])
+    return InputError(
+        f"Line {line + sum(map(count_lines, texts[:at])):,} has {n_cells} cells, but the table "
+        f"has {len(header.names)} columns: {quoted(texts[at].strip())}. Put a value that holds "
+        f"{quoted(separator)} in double quotes, or give every column a name."
+    )

@@ -20,27 +20,26 @@ from bayescrowd.errors import InputError
 from bayescrowd.text import listed, quoted
 
 _BATCH_RECORDS = 20_000
-_OPENING = re.compile(r"\[\s*+(?=[{\[\]])")
-_COMMA = re.compile(r"\s*+(,?)\s*+")
-_WRAPPING = re.compile(r"(?:[\s\ufeff]*+(?:```|//).*+)*+[\s\ufeff]*+")  # a code fence or comments
+_WRAPPING = r"(?:[\s\ufeff]*+(?:```|//).*+)*+[\s\ufeff]*+"  # blank lines, code fences, comments
 _START = re.compile(r"""\{\s*+(?:["'}]|$)|\[\s*+(?:[\[{\]"]|$)""")
+# Inside one document, a comma always comes between a closing bracket and an opening one.
+_END_OF_DOCUMENT = re.compile(rf"([}}\]])(?=\s*?[\r\n]){_WRAPPING}(?=[{{\[]|\Z)")
 
 
 def looks_like_json(head: str, name: str) -> bool:
-    start = _after(_WRAPPING, head, 0)
+    start = _first_position(head)
     named = bool(re.search(r"\.(nd)?jsonl?(\.\w+)?$", name.lower()))
     return bool(_START.match(head, start)) or (named and head.startswith(("{", "["), start))
 
 
 def read_json(text: str, options: Options, ledger: Ledger) -> Table:
     try:
-        values = _values(text, _after(_WRAPPING, text, 0))
-        first = list(islice(values, 2))
-        if not first:
-            raise InputError("There are no labels: the JSON is empty. Export it again.")
-        if len(first) == 1 and not text.startswith("[", _after(_WRAPPING, text, 0)):
+        documents = _documents(text)
+        first = list(islice(documents, 2))
+        if len(first) == 1 and isinstance(first[0], dict):
             return table_from_object(first[0], options, ledger)
-        return _table_from_values(chain(first, values), options, ledger)
+        values = chain.from_iterable(map(_records_in, chain(first, documents)))
+        return _table_from_values(values, options, ledger)
     except RecursionError:
         raise too_deep() from None
     except json.JSONDecodeError as error:
@@ -125,30 +124,28 @@ def table_from_object(value: Any, options: Options, ledger: Ledger) -> Table:
     return table_from_records([value], ledger)
 
 
-def _values(text: str, position: int) -> Iterator[Any]:
-    """The top-level values, with a list of objects taken apart so that it is never held whole."""
-    decode = json.JSONDecoder(strict=False).raw_decode
-    while position < len(text):
-        if text[position] == "[" and (opening := _OPENING.match(text, position)):
-            position = opening.end()
-            while not text.startswith("]", position):
-                value, position = decode(text, position)
-                yield value
-                comma = _COMMA.match(text, position)
-                position = comma.end() if comma else position
-                if not (comma and comma[1]) and not text.startswith("]", position):
-                    raise json.JSONDecodeError("Expecting ',' or ']'", text, position)
-            position += 1
-        else:
-            value, position = decode(text, position)
-            yield value
-        is_next_line = text.startswith("\n{", position)
-        position = position + 1 if is_next_line else _after(_WRAPPING, text, position)
+def _documents(text: str) -> Iterator[Any]:
+    """The one document of a JSON file, or each line of JSON Lines."""
+    loads = json.JSONDecoder(strict=False).decode  # json.loads would build this for every line
+    start = _first_position(text)
+    while start < len(text):
+        end = _END_OF_DOCUMENT.search(text, start)
+        try:
+            yield loads(text[start : end.end(1) if end else None])
+        except json.JSONDecodeError as error:
+            raise json.JSONDecodeError(error.msg, text, start + error.pos) from None
+        start = end.end() if end else len(text)
 
 
-def _after(pattern: re.Pattern[str], text: str, position: int) -> int:
-    match = pattern.match(text, position)
-    return match.end() if match else position
+def _first_position(text: str) -> int:
+    wrapping = re.match(_WRAPPING, text)
+    return wrapping.end() if wrapping else 0
+
+
+def _records_in(document: Any) -> list[Any]:
+    """A document is a list of records or rows, or else is one itself."""
+    is_list = isinstance(document, list) and all(isinstance(v, dict | list) for v in document[:1])
+    return document if is_list else [document]
 
 
 def _cell(value: Any) -> str:
@@ -168,7 +165,9 @@ def _has_records(values: list[Any]) -> bool:
 
 
 def _table_from_values(values: Iterator[Any], options: Options, ledger: Ledger) -> Table:
-    first = next(values)
+    first = next(values, None)
+    if first is None:
+        raise InputError("There are no labels: the JSON is empty. Export it again.")
     if not isinstance(first, list):
         return table_from_records(chain([first], values), ledger)
     rows = [row if isinstance(row, list) else [row] for row in chain([first], values)]
