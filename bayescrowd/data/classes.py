@@ -80,7 +80,7 @@ def to_classes(label: Column, options: Options, ledger: Ledger) -> tuple[Column,
             names = [unicodedata.normalize("NFC", name) for name in names]
         check_classes(len(names), names)
         classes = _in_natural_order(names)
-        _note_doubts(classes, len(label), ledger)
+        _warn_of_odd_classes(classes, len(label), ledger)
     else:
         classes = _declared(options.classes, groups, count, key)
     position = {key(name): number for number, name in enumerate(classes)}
@@ -90,9 +90,10 @@ def to_classes(label: Column, options: Options, ledger: Ledger) -> tuple[Column,
         if (others := [spelling for spelling in groups.get(key(name), []) if spelling != name])
     ]
     if merged:
+        more = "; ..." if len(merged) > 5 else ""
         ledger.warn(
             "Labels that differ only in case, spaces, Unicode form or number spelling are one "
-            f"class: read {'; '.join(merged[:5])}{'; ...' * (len(merged) > 5)}. "
+            f"class: read {'; '.join(merged[:5])}{more}. "
             "Use --exact-labels to keep them apart."
         )
     codes = np.array([position[key(spelling)] for spelling in spellings], np.int16)
@@ -158,7 +159,7 @@ def _in_natural_order(names: list[str]) -> list[str]:
     return sorted(numbers, key=folded) + [name for name in names if name not in numbers]
 
 
-def _note_doubts(classes: list[str], n_labels: int, ledger: Ledger) -> None:
+def _warn_of_odd_classes(classes: list[str], n_labels: int, ledger: Ledger) -> None:
     if odd := [name for name in classes if looks_missing(name)]:
         ledger.warn(
             f"Kept {listed(odd)} as {'a class' if len(odd) == 1 else 'classes'}. If that means "

@@ -71,10 +71,10 @@ def add_gold(labels: Labels, source: Any, options: Options, ledger: Ledger) -> L
                 "write them the same way in both."
             )
         if (item < 0).any():
-            strays = rows.item[item < 0].compact().values
+            absent = rows.item[item < 0].compact().values
             ledger.warn(
-                f"Gold: skipped {counted(len(strays), 'id')} that no labelled item has "
-                f"({listed(strays[:4].to_pylist(), 3)}); {len(np.unique(item[item >= 0])):,} match."
+                f"Gold: skipped {counted(len(absent), 'id')} that no labelled item has "
+                f"({listed(absent[:4].to_pylist(), 3)}); {len(np.unique(item[item >= 0])):,} match."
             )
         return _merged(labels, item[item >= 0], rows.label[item >= 0], options, ledger, strict=True)
     except InputError as error:
@@ -129,9 +129,10 @@ def _gold_columns(table: Table, labels: Labels, options: Options) -> Answers:
         truth, item = None, []
     spare = spare_columns(table, [truth, *item])
     index = [p for p, name in enumerate(table.names) if is_unnamed(name)][:1]
-    if not item and len(spare) + (truth is not None) < 2:
+    n_needed = 2 if truth is None else 1
+    if not item and len(spare) < n_needed:
         item = index
-    if not item and len(spare) == 1 + (truth is None):
+    if not item and len(spare) == n_needed:
         item = [spare.pop(0)]
     if truth is None and len(spare) == 1:
         truth = spare[0]
@@ -145,9 +146,8 @@ def _gold_columns(table: Table, labels: Labels, options: Options) -> Answers:
     first, second = table.names[item[0]], table.names[truth]
     is_row = rank(second, "gold") is None and rank(second, "label") is None
     if table.has_header and not table.in_memory and is_row and first in labels.item_ids:
-        return combined(
-            [_rows(Column.of([first]), Column.of([second])), rows]
-        )  # no header after all
+        # What was taken for the header is the first row.
+        return combined([_rows(Column.of([first]), Column.of([second])), rows])
     return rows
 
 
@@ -188,16 +188,16 @@ def _merged(
     code, classes = _class_codes(truth.compact(), list(labels.classes), options, ledger)
     gold = np.full(labels.n_items, NO_GOLD, np.int32)
     gold[item] = code
-    if len(torn := np.unique(item[gold[item] != code])):
+    if len(conflicting := np.unique(item[gold[item] != code])):
         problem = (
-            f"Item {quoted(labels.item_ids[torn[0]])} has more than one known class: "
-            f"{listed(classes[c] for c in np.unique(code[item == torn[0]]))} "
-            f"({counted(len(torn), 'such item')} in all)."
+            f"Item {quoted(labels.item_ids[conflicting[0]])} has more than one known class: "
+            f"{listed(classes[c] for c in np.unique(code[item == conflicting[0]]))} "
+            f"({counted(len(conflicting), 'such item')} in all)."
         )
         if strict:
             raise InputError(f"{problem} Keep one class for each item.")
         ledger.warn(f"{problem} Their gold is not used.")
-        gold[torn] = NO_GOLD
+        gold[conflicting] = NO_GOLD
     changed = (gold != NO_GOLD) & (labels.gold != NO_GOLD) & (gold != labels.gold)
     if changed.any():
         ledger.warn(f"Gold: replaced the earlier class of {counted(int(changed.sum()), 'item')}.")

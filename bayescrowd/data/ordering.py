@@ -22,11 +22,11 @@ def _keys(texts: pa.Array) -> pa.Array:
     data = np.frombuffer(texts.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
     offsets = offsets - offsets[0]
     digit = (data >= ord("0")) & (data <= ord("9"))
-    carries_on = np.zeros(len(data) + 1, bool)
-    carries_on[1:-1] = digit[1:] & digit[:-1]
-    carries_on[offsets] = False
-    first = np.flatnonzero(digit & ~carries_on[:-1])
-    last = np.flatnonzero(digit & ~carries_on[1:])
+    continues = np.zeros(len(data) + 1, bool)
+    continues[1:-1] = digit[1:] & digit[:-1]
+    continues[offsets] = False
+    first = np.flatnonzero(digit & ~continues[:-1])
+    last = np.flatnonzero(digit & ~continues[1:])
     keys = np.insert(data, first, np.minimum(last - first + 1, _LONGEST_NUMBER).astype(np.uint8))
     buffers = [None, pa.py_buffer(offsets + np.searchsorted(first, offsets)), pa.py_buffer(keys)]
     return pa.Array.from_buffers(pa.large_binary(), len(texts), buffers)

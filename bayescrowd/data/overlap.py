@@ -15,7 +15,7 @@ def worker_groups(labels: Labels) -> NDArray[np.int32]:
     # Importing SciPy costs more than reading a small file, and most crowds are one group.
     first, second = _links(labels)
     active = labels.per_worker() > 0
-    if _plainly_connected(first, second, active):
+    if _is_connected_in_few_steps(first, second, active):
         return np.where(active, 0, -1).astype(np.int32)
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -66,11 +66,13 @@ def _nothing_shared(labels: Labels, n_workers: int, has_gold: bool) -> str:
             f"{cause}, so worker quality cannot be learned from agreement and rests on the gold "
             "items alone. Have several workers label the same items."
         )
-    other_ids = " If they did, under different ids, name a field that they share with --item."
-    return (
+    message = (
         f"{cause}, so worker quality cannot be learned: the estimates reflect the prior. "
         "Give known classes with --gold, or have several workers label the same items."
-    ) + other_ids * (n_workers > 1)
+    )
+    if n_workers > 1:
+        message += " If they did, under different ids, name a field that they share with --item."
+    return message
 
 
 def _links(labels: Labels) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
@@ -79,7 +81,7 @@ def _links(labels: Labels) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     return labels.worker[:-1][linked], labels.worker[1:][linked]
 
 
-def _plainly_connected(
+def _is_connected_in_few_steps(
     first: NDArray[np.int32], second: NDArray[np.int32], active: NDArray[np.bool_]
 ) -> bool:
     """Whether a few steps from one worker reach all of them."""

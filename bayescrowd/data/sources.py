@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, TypeVar
 
-from bayescrowd.data.containers.files import Part, blaming, is_file, open_parts
+from bayescrowd.data.containers.files import Part, errors_naming, is_file, open_parts
 from bayescrowd.data.containers.frames import is_frame
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.options import Options
@@ -27,7 +27,7 @@ def read_each(
             parts = open_parts(one, options, ledger, cleanup)
             for part in parts:
                 among_others = len(sources) > 1 or part.in_archive
-                with blaming(part.name):
+                with errors_naming(part.name):
                     found += _read_part(part, read, among_others, options, ledger)
     return found
 

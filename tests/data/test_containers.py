@@ -86,6 +86,9 @@ FILES = {
     "parquet with ids in its index": frame().set_index(["item", "worker"]).to_parquet(),
     "npy": as_npy(np.array(ROWS)),
     "json lines": as_jsonl(RECORDS),
+    "json lines, indented": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+    "json lists joined": f"{json.dumps(RECORDS[:5])}\n\ufeff{json.dumps(RECORDS[5:])}",
+    "json in a code fence": f"```json\n// pets\n{json.dumps(RECORDS, indent=1)}\n```\n",
     "json wrapped": json.dumps({"version": 2, "rows": RECORDS}),
     "json by column": json.dumps(frame().to_dict("list")),
     "json rows": json.dumps([HEADER, *ROWS]),
@@ -150,6 +153,31 @@ def test_an_older_encoding_is_detected_and_noted(encoding, words):
     assert "--encoding" in notes_of(labels)
 
 
+def late(*lines):
+    """A file whose last lines come after more than a megabyte of ASCII."""
+    return b"item,worker,label\n" + (b"1" * 100 + b",u,a\n") * 12_000 + b"".join(lines)
+
+
+def test_the_first_accent_may_come_late():
+    labels = read(late("2,u,café\n".encode()))
+    assert list(labels.classes) == ["a", "café"]
+    assert "--encoding" not in notes_of(labels)
+    labels = read(late("2,u,café\n".encode("cp1252")))
+    assert list(labels.classes) == ["a", "café"]
+    assert "'2,u,café'" in notes_of(labels)
+
+
+@pytest.mark.parametrize("word", ["é", "猫", "Ã©", "🦊", "\x1b$B", "a\0b", "~{"])
+def test_valid_utf8_is_never_guessed_at(word):
+    assert list(read_labels(io.BytesIO(long_csv([(1, "u", word)]).encode())).classes) == [word]
+
+
+def test_mixed_encodings_are_refused_or_shown():
+    old, new = "2,u,café\n".encode("cp1252"), "3,u,thé\n".encode()
+    assert "Some of the text is UTF-8" in refusal(late(old) + late(new))
+    assert "thÃ©" in notes_of(read(late(old, old, old, new)))
+
+
 def test_the_encoding_can_be_named():
     data = "item,worker,label\n1,u,γάτα\n".encode("cp1253")
     assert list(read(data, encoding="cp1253").classes) == ["γάτα"]
@@ -192,7 +220,35 @@ def test_the_size_of_blocks_changes_nothing(block, monkeypatch):
     assert f"Line {text.count(chr(10)) + 1} has 4 cells" in refusal(text + "1,u,a,b\n")
 
 
-def test_tsv_needs_no_quoting():
+def test_rows_of_different_lengths_keep_their_order():
+    text = "item,worker,label,notes\n1,u,a,x\n1,u,b\n2,u,a\n2,u,b,x\n3,u,a,x,\n3,u,b,x\n"
+    assert list(read(text, repeats="first").classes) == ["a"]
+    assert list(read(text, repeats="last").classes) == ["b"]
+
+
+def test_a_repeated_json_key_is_reported():
+    assert "a key twice" in notes_of(read('{"1": {"u": "a"}, "1": {"v": "b"}}', layout="wide"))
+
+
+def test_brackets_in_json_text_do_not_end_the_document():
+    record = {"item": "[1]//x }\n{", "worker": "u", "label": "a"}
+    assert list(read(json.dumps([record])).item_ids) == [record["item"]]
+
+
+def test_parquet_checksums_are_checked():
+    data = frame().to_parquet(compression=None, write_page_checksum=True)
+    assert "damaged" in refusal(data.replace(b"bob", b"rob", 1))
+
+
+@pytest.mark.parametrize(("offset", "byte"), [(24, 0), (32, 255), (46, ord("."))])
+def test_damage_to_the_list_in_a_zip_hides_no_file(offset, byte):
+    data = bytearray(FILES["zip of batches"])
+    data[data.index(b"PK\x01\x02") + offset] = byte  # the size, the comment's length, the name
+    assert "damaged" in refusal(bytes(data))
+
+
+def test_tsv_needs_no_quoting(monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
     labels = read('text\tworker\tlabel\n"Hi there\tu\ta\n5" nail\tv\tb\n')
     assert list(labels.item_ids) == ['5" nail', '"Hi there']
 
@@ -209,12 +265,16 @@ def test_r_writes_no_name_for_its_row_names():
         ("[]", "no labels"),
         ('item,worker,label\n1,u,"cat\n2,v,dog\n3,u,cat\n', "Line 2 opens a quote"),
         ('item,worker,label\n1,u,"cat\n2,v,dog\n3,u,"cat\n4,v,dog\n', "Line 2 opens a quote"),
+        ('"item","worker","label"\n"1,"u","cat"\n', "Line 2 opens a quote"),
         ("item,worker,label\n1,u,cat\n2,v,big, red\n", "Line 3 has 4 cells"),
         ("item,worker,label\n1,u,cat,x\n2,v,dog,y\n", "Line 2 has 4 cells"),
         ("item,worker,label\n1,u,café\n".encode() + b"2,u,caf\xe9\n", "Some of the text is UTF-8"),
         (json.dumps(RECORDS)[:-30], "cut short"),
         (json.dumps(RECORDS)[:-1], "cut short"),
         (as_jsonl(RECORDS) + "oops\n", f"line {len(ROWS) + 1}"),
+        (json.dumps(RECORDS)[:-1] + ",]", "not valid JSON at line 1"),
+        (FILES["npy"] * 2, "several arrays"),
+        (FILES["utf-32"][:-2], "cut short"),
         (FILES["gzip"][:-20], "damaged"),
         (FILES["parquet"][:-20], "damaged"),
         (FILES["xlsx"][:-20], "damaged"),

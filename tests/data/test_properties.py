@@ -1,8 +1,11 @@
-"""Any table reads back the same from any generic layout, and no damage gives a traceback."""
+"""Any table reads back the same from any generic layout, and damage never passes for data."""
 
 import gzip
 import json
+import math
 import random
+import re
+from collections import Counter
 
 import pandas as pd
 import pytest
@@ -11,7 +14,18 @@ from hypothesis import given, settings, strategies as st
 from bayescrowd.data.classes import folded, looks_missing
 from bayescrowd.data.columns import SPACES
 from bayescrowd.errors import InputError
-from tests.data.helpers import HEADER, as_csv, as_jsonl, as_xlsx, long_csv, notes_of, read, rows_of
+from bayescrowd.text import for_terminal
+from tests.data.helpers import (
+    HEADER,
+    ROWS,
+    as_csv,
+    as_jsonl,
+    as_xlsx,
+    long_csv,
+    notes_of,
+    read,
+    rows_of,
+)
 from tests.data.test_containers import FILES
 
 AWKWARD = 'ab1 0.,;|\t"\n-#é猫🦊'
@@ -87,24 +101,11 @@ def test_row_order_changes_nothing(rows, rng):
 
 
 def mangled(data, rng):
-    data = bytearray(data)
-    for _ in range(rng.randint(1, 3)):
-        start = rng.randrange(len(data) + 1)
-        end = rng.choice([start, start + 1, start + 1, start + rng.randrange(30), len(data)])
-        junk = [
-            b"",
-            b'"',
-            b"\n",
-            b",",
-            b"\0",
-            b"[",
-            b"}",
-            b"null",
-            rng.randbytes(1),
-            data[start:end] * 2,
-        ]
-        data[start:end] = rng.choice(junk)
-    return bytes(data)
+    """The data with one stretch replaced, and where that stretch was."""
+    start = rng.randrange(len(data) + 1)
+    end = rng.choice([start, start + 1, start + 1, start + rng.randrange(30), len(data)])
+    junk = [b"", b'"', b"\n", b",", b"\0", b"[", b"}", b"null", rng.randbytes(1)]
+    return data[:start] + rng.choice([*junk, data[start:end] * 2]) + data[end:], start, end
 
 
 def with_a_wrong_type(value, rng):
@@ -116,26 +117,109 @@ def with_a_wrong_type(value, rng):
     return rng.choice([None, True, 0, 1.5, "", "x", [], {}, [None], [[]], [{}], {"a": [1]}])
 
 
-def is_read_or_refused(content):
+def read_or_none(content):
+    """The labels, or None after a readable refusal. Any other exception fails the test."""
     try:
-        return read(content).n_labels > 0
+        return read(content)
     except InputError as error:
-        return len(str(error)) > 20 and str(error).isprintable()
+        assert len(str(error)) > 20 and for_terminal(str(error)) == str(error)
+        return None
 
 
-@pytest.mark.parametrize("name", [name for name in FILES if len(FILES[name]) < 20_000])
-def test_mangled_files_never_give_a_traceback(name):
-    data = FILES[name].encode() if isinstance(FILES[name], str) else FILES[name]
+def as_bytes(name):
+    return FILES[name].encode() if isinstance(FILES[name], str) else FILES[name]
+
+
+def cell_spans(name):
+    """The row, start and end of each cell of ROWS, in the order of the file."""
+    cells = [(row, column) for row in range(len(ROWS)) for column in range(3)]
+    if name in ("json by column", "json columns"):
+        cells.sort(key=lambda cell: cell[1])
+    data, spans, end = as_bytes(name), [], 0
+    for row, column in cells:
+        forms = (ROWS[row][column].encode(codec) for codec in ("utf-8", "utf-16-le", "utf-32-le"))
+        found = re.compile(b"|".join(forms)).search(data, end)
+        spans.append((row, found.start(), end := found.end()))
+    return spans
+
+
+def touched_rows(spans, start, end):
+    """The rows with a cell that the damage reached, or whose separators it reached."""
+    starts = [0, *(cell_end for _, _, cell_end in spans[:-1])]
+    ends = [*(cell_start for _, cell_start, _ in spans[1:]), math.inf]
+    return {s[0] for s, a, b in zip(spans, starts, ends, strict=True) if start <= b and end >= a}
+
+
+CHECKSUMMED = ["gzip", "bzip2", "xz", "zip", "zip of batches", "tar", "xlsx"]
+# These are compressed and have no checksum, so no reader can tell damage from data.
+UNCHECKED = ["zstd", "parquet", "parquet of categories", "parquet with ids in its index"]
+SMALL = [name for name in FILES if len(FILES[name]) < 20_000]
+TRIALS = 40
+
+
+@pytest.mark.parametrize("name", CHECKSUMMED)
+def test_a_damaged_file_with_a_checksum_is_read_the_same_or_refused(name):
     rng = random.Random(name)
-    assert all(is_read_or_refused(mangled(data, rng)) for _ in range(12))
+    for _ in range(TRIALS):
+        data, _, _ = mangled(FILES[name], rng)
+        if (labels := read_or_none(data)) is not None:
+            assert rows_of(labels) == ROWS, data
 
 
-def test_mangled_exports_never_give_a_traceback(shared):
+@pytest.mark.parametrize("name", [name for name in SMALL if name not in CHECKSUMMED + UNCHECKED])
+def test_damage_changes_only_the_rows_that_it_touches(name):
+    rng, spans = random.Random(name), cell_spans(name)
+    usual_notes = read(FILES[name]).account.notes
+    for _ in range(TRIALS):
+        data, start, end = mangled(as_bytes(name), rng)
+        if (labels := read_or_none(data)) is None:
+            continue
+        if start <= spans[0][1] and labels.account.notes != usual_notes:
+            continue  # the header has changed, and the notes say how it was understood
+        if "a key twice" in notes_of(labels):
+            continue
+        touched = touched_rows(spans, start, end)
+        intact = Counter(row for number, row in enumerate(ROWS) if number not in touched)
+        found = Counter(rows_of(labels))
+        assert not intact - found, data
+        assert (found - intact).total() <= 2 * len(touched), data  # split in two, or doubled
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_repeated_damage_never_gives_a_traceback(name):
+    rng = random.Random(name)
+    for _ in range(4):
+        data = as_bytes(name)
+        for _ in range(3):
+            data, _, _ = mangled(data, rng)
+            read_or_none(data)
+
+
+def test_damage_to_an_export_loses_no_other_line_silently(shared):
     rng = random.Random(0)
     for case in json.loads((shared / "inputs/cases.json").read_text()):
-        data = (shared / "inputs" / case["file"]).read_bytes()
-        assert all(is_read_or_refused(mangled(data, rng)) for _ in range(10))
+        whole = (shared / "inputs" / case["file"]).read_bytes()
+        # In patterns.csv the items are numbered, so that one count changes the ids of the rest.
+        is_lines = case["file"].endswith(("sv", "jsonl")) and case["file"] != "patterns.csv"
+        for _ in range(10):
+            data, start, end = mangled(whole, rng)
+            if (labels := read_or_none(data)) is None or not is_lines:
+                continue
+            before, after = whole[:start].splitlines(True), whole[end:].splitlines(True)
+            if (
+                len(before) < 2
+                or (intact := read_or_none(b"".join(before[:-1] + after[2:]))) is None
+            ):
+                continue
+            if set(labels.account.notes) <= set(intact.account.notes):
+                assert set(rows_of(intact)) <= set(rows_of(labels)), data
+
+
+def test_exports_with_a_wrong_type_never_give_a_traceback(shared):
+    rng = random.Random(0)
+    for case in json.loads((shared / "inputs/cases.json").read_text()):
         if "json" in case["file"] and "error" not in case:
+            data = (shared / "inputs" / case["file"]).read_bytes()
             lines = b"[%s]" % b",".join(data.splitlines()) if case["file"].endswith("l") else data
-            wrong = (json.dumps(with_a_wrong_type(json.loads(lines), rng)) for _ in range(25))
-            assert all(map(is_read_or_refused, wrong))
+            for _ in range(25):
+                read_or_none(json.dumps(with_a_wrong_type(json.loads(lines), rng)))

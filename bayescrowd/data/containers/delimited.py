@@ -96,7 +96,9 @@ def _best_separator(start: str, options: Options) -> str:
         except InputError:  # too many columns
             return ()
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
+        # In `a, b, c` the spaces only pad the real separators.
+        padded = sum(any(cell != cell.strip(",;|") for cell in row) for row in rows)
+        if not widths or (separator == " " and padded * 2 > len(rows)):
             return ()
         regular = widths.most_common(1)[0][1] / len(rows)
         top = rows[:1] if separator == " " else rows[:40]  # a sentence may hold any word

@@ -25,8 +25,8 @@ def detect_encoding(stream: IO[bytes], given: str | None, ledger: Ledger) -> str
     stream.seek(0)
     head = stream.read(4096)
     utf8, other = _non_ascii_lines(stream)
-    # UTF-16 and UTF-32 show NULs from the start, and cannot be cut into cells as bytes.
-    sample = head if b"\0" in head[:16] else _distinct_cells(other)
+    # UTF-16 and UTF-32 show NULs from the start, and must be cut at a whole character.
+    sample = head[: len(head) // 4 * 4] if b"\0" in head[:16] else _distinct_cells(other)
     guess = chardet.detect(sample, include_encodings=_UNICODE + _LEGACY, compat_names=False)
     name = guess["encoding"]
     if name is None:

@@ -73,7 +73,7 @@ def is_file(source: Any) -> bool:
 
 
 @contextmanager
-def blaming(name: str) -> Iterator[None]:
+def errors_naming(name: str) -> Iterator[None]:
     """Put the file's name before any error, and explain what the decoders raise."""
     prefix = f"{for_terminal(name)}: " if name else ""
     try:
@@ -92,7 +92,7 @@ def open_parts(source: Any, options: Options, ledger: Ledger, cleanup: ExitStack
     if not is_file(source):
         return [Part("", {"": partial(table_from_memory, source, options)})]
     name = _name_of(source)
-    with blaming(name):
+    with errors_naming(name):
         stream = _seekable(source, cleanup)
         size = stream.seek(0, os.SEEK_END)
         unpacker = Unpacker(size, cleanup)
@@ -114,7 +114,7 @@ def _part(outer: str, member: Member, size: int, options: Options) -> Part:
     name = f"{outer}/{member.name}" if in_archive else outer
     tables: dict[str, Callable[[], Table]] = {"": partial(_table, member, size, options)}
     if member.is_workbook:
-        with blaming(name):
+        with errors_naming(name):
             sheets = read_sheets(member.stream, options.sheets)
         tables = {
             title: partial(table_from_rows, rows, options, ledger)
@@ -186,8 +186,11 @@ def _table(member: Member, size: int, options: Options) -> Table:
 
 def _array(stream: IO[bytes]) -> np.ndarray:
     try:
-        return np.load(stream, allow_pickle=False)
+        array = np.load(stream, allow_pickle=False)
     except Exception:  # NumPy parses the header as Python, which can fail in many ways
         raise InputError(
             "The NumPy file is damaged or holds Python objects. Save the labels as CSV."
         ) from None
+    if stream.read(1):
+        raise InputError("The NumPy file is damaged or holds several arrays. Save one to a file.")
+    return array

@@ -41,7 +41,10 @@ def read_parquet(stream: IO[bytes], packed_bytes: int) -> Table:
     # Text that repeats stays coded, rather than being spelled out for every row.
     coded = [name for name, size in sizes.items() if size < max(2**24, 4 * n_rows)]
     file = pyarrow.parquet.ParquetFile(
-        stream, read_dictionary=[name for name in coded if "." not in name], buffer_size=2**20
+        stream,
+        read_dictionary=[name for name in coded if "." not in name],
+        buffer_size=2**20,
+        page_checksum_verification=True,
     )
     stored = sorted(file.schema_arrow.names, key=lambda name: not is_unnamed(name))
     counter = _range_index(file.schema_arrow, n_rows)

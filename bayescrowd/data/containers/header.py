@@ -50,9 +50,10 @@ def find_header(sample: Sequence[Row], options: Options, ledger: Ledger) -> Head
     if len(rows) > start + 2 and rows[start + 2] and rows[start + 2][0].startswith(_QUALTRICS):
         ledger.leave_out("further header row of a survey", 2)
         return Header(names, start, start + 3, present=True)
-    is_underlined = _is_underline(rows[start + 1 :])
-    ledger.leave_out("line of dashes or units under the header", is_underlined)
-    return Header(names, start, start + 1 + is_underlined, present=True)
+    if _is_underline(rows[start + 1 :]):
+        ledger.leave_out("line of dashes or units under the header")
+        return Header(names, start, start + 2, present=True)
+    return Header(names, start, start + 1, present=True)
 
 
 def known_names(row: Row, options: Options) -> int:
@@ -93,15 +94,10 @@ def table_from_rows(rows: list[Row], options: Options, ledger: Ledger) -> Table:
     names = header.names + [""] * (max(map(len, body), default=0) - len(header.names))
 
     def batches(positions: list[int]) -> Iterator[list[pa.Array]]:
-        yield columns_of(body, positions)
+        check_cells(len(body) * len(positions))
+        yield [text_array([row[p] if p < len(row) else "" for row in body]) for p in positions]
 
     return Table(names, batches, ledger, has_header=header.present)
-
-
-def columns_of(rows: Sequence[Row], positions: Sequence[int]) -> list[pa.Array]:
-    """Some columns of rows that may be short."""
-    check_cells(len(rows) * len(positions))
-    return [text_array([row[p] if p < len(row) else "" for row in rows]) for p in positions]
 
 
 def _header_row(rows: list[Row], options: Options) -> int:
@@ -123,7 +119,7 @@ def _header_row(rows: list[Row], options: Options) -> int:
             follows_names = number > 0 and filled[number - 1] == len(row) - 1 > 1
             if follows_names and _is_data(row, below):
                 return number - 1  # a header one cell short
-            return number + _is_above_names(row, below)
+            return number + 1 if _is_above_names(row, below) else number
     return next(number for number, row in enumerate(rows) if row)
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -34,7 +35,7 @@ def looks_like_json(head: str, name: str) -> bool:
 
 def read_json(text: str, options: Options, ledger: Ledger) -> Table:
     try:
-        documents = _documents(text)
+        documents = _documents(text, ledger)
         first = list(islice(documents, 2))
         if len(first) == 1 and isinstance(first[0], dict):
             return table_from_object(first[0], options, ledger)
@@ -124,9 +125,10 @@ def table_from_object(value: Any, options: Options, ledger: Ledger) -> Table:
     return table_from_records([value], ledger)
 
 
-def _documents(text: str) -> Iterator[Any]:
+def _documents(text: str, ledger: Ledger) -> Iterator[Any]:
     """The one document of a JSON file, or each line of JSON Lines."""
-    loads = json.JSONDecoder(strict=False).decode  # json.loads would build this for every line
+    # As json.loads, which would build the decoder again for every line.
+    loads = json.JSONDecoder(strict=False, object_pairs_hook=partial(_as_dict, ledger)).decode
     start = _first_position(text)
     while start < len(text):
         end = _END_OF_DOCUMENT.search(text, start)
@@ -135,6 +137,15 @@ def _documents(text: str) -> Iterator[Any]:
         except json.JSONDecodeError as error:
             raise json.JSONDecodeError(error.msg, text, start + error.pos) from None
         start = end.end() if end else len(text)
+
+
+def _as_dict(ledger: Ledger, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        ledger.warn(
+            "A JSON object has a key twice, and only its last value is read. Check the file."
+        )
+    return members
 
 
 def _first_position(text: str) -> int:

@@ -65,6 +65,7 @@ class Unpacker:
         elif names & {"content.xml", "[Content_Types].xml", "Index/Document.iwa"}:
             raise InputError("This kind of office document is not read. Save it as xlsx or CSV.")
         else:
+            _check_directory(archive)
             for entry in sorted(entries, key=lambda entry: entry.filename):
                 if self._is_data(entry.filename, entry.file_size):
                     copy = self._copy(archive.open(entry))
@@ -101,6 +102,14 @@ class Unpacker:
             check_unpacked(self._unpacked_bytes, self._packed_bytes)
             copy.write(block)
         return copy
+
+
+def _check_directory(archive: zipfile.ZipFile) -> None:
+    """A zip's list of files has no checksum, so damage there could hide a file."""
+    for entry in archive.infolist():
+        if b"PK\x01\x02" in entry.comment:  # the start of the next entry
+            raise zipfile.BadZipFile("Bad list of files")
+        archive.open(entry).read(1)  # fails if the listed name or emptiness is wrong
 
 
 def temporary_file(cleanup: ExitStack) -> IO[bytes]:

@@ -57,7 +57,8 @@ def _flat(table: Table, items: list[str], options: Options) -> Iterator[Row]:
                 f"Record {quoted(item)} has {len(labels)} responses, {len(users)} users and "
                 f"{len(statuses)} statuses, which cannot be paired. Export it again."
             )
-        table.ledger.leave_out("record with no response", not labels)
+        if not labels:
+            table.ledger.leave_out("record with no response")
         yield from zip([item] * len(labels), users, labels, statuses, strict=True)
 
 
@@ -68,6 +69,7 @@ def _nested(table: Table, items: list[str], options: Options) -> Iterator[Row]:
     question = choose_question(questions, options.label, table.ledger)
     for item, record in zip(items, records, strict=True):
         responses = objects(record.get(question), "responses")
-        table.ledger.leave_out("record with no response", not responses)
+        if not responses:
+            table.ledger.leave_out("record with no response")
         for response in responses:
             yield item, response.get("user_id"), response.get("value"), response.get("status")

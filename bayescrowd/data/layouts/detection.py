@@ -1,6 +1,6 @@
 """Tell long, wide and patterns apart. Where two readings are possible, the user decides."""
 
-from bayescrowd.data.layouts import long, patterns, wide, wide_doubts
+from bayescrowd.data.layouts import long, patterns, wide, wide_checks
 from bayescrowd.data.layouts.roles import candidates, spare_columns
 from bayescrowd.data.names import is_unnamed, rank, shape, with_role, words
 from bayescrowd.data.options import Options, split_commas
@@ -23,7 +23,7 @@ def generic_layout(table: Table, options: Options) -> str:
         labels = [] if _has_numbered_columns(table) else labels  # "category" may describe the item
     if long.numbered_pairs(table) or long.nested_answers(table) is not None:
         return "long"
-    labels = [p for p in labels if not wide_doubts.describes(table.names[p])]
+    labels = [p for p in labels if not wide_checks.describes(table.names[p])]
     if labels and not _has_numbered_workers(table):
         return "long"
     if len(table.everything()[0]) == 0:
@@ -133,12 +133,12 @@ def _wide_or_refuse(table: Table, options: Options) -> str:
         )
     if options.item is None and not candidates(table, "item") and _may_end_in_counts(table):
         raise _counts_or_worker(table, spare_columns(table, ())[-1])
-    if wide_doubts.are_questions(table, kept):
+    if wide_checks.are_questions(table, kept):
         raise InputError(
             "The columns look like a survey's questions. Use --layout wide-by-worker if each row "
             "is a worker and each column an item, or --layout wide if each column is a worker."
         )
-    if not _has_numbered_workers(table) and wide_doubts.hold_vote_counts(table, kept):
+    if not _has_numbered_workers(table) and wide_checks.hold_vote_counts(table, kept):
         raise InputError(
             f"The columns {table.listing(kept)} add up to about the same in every row, so they "
             "look like counts of votes for each class. Worker ids are needed: export one row for "

@@ -52,7 +52,8 @@ def read(table: Table, options: Options) -> Answers:
     name, ledger = table.names[position], table.ledger
     responses = []
     for item, cell in zip(_tasks(table, options), lists(table[position], name), strict=True):
-        ledger.leave_out("task with no annotation", not cell)
+        if not cell:
+            ledger.leave_out("task with no annotation")
         for annotation in objects(cell, name):
             if is_true(annotation.get("was_cancelled")) or is_true(annotation.get("skipped")):
                 ledger.leave_out("skipped (was_cancelled)")

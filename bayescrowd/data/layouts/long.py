@@ -86,7 +86,8 @@ def _columns(
     item = find_item(table, options.item, [worker, label, *named])
     spare = spare_columns(table, [worker, label, *item])
     is_settled = options.layout == "long" or not table.has_header or len(options.named_columns) > 1
-    if worker is None and is_settled and len(spare) == 1 + (not item) + (label is None):
+    n_unknown = [item or None, worker, label].count(None)
+    if worker is None and is_settled and len(spare) == n_unknown:
         item = item or [spare.pop(0)]
         worker = spare.pop(0)
     if worker is None and not (table.among_others and table.stem):
@@ -149,7 +150,7 @@ def _note_columns(table: Table, item: list[int], worker: int, label: int, option
                 "should not count."
             )
         elif len(item) == 1 and (_is_question(name) or _may_name_items(name)):
-            _doubt_the_item(table, position, item[0], worker, options)
+            _check_item_column(table, position, item[0], worker, options)
 
 
 def note_unused_gold(table: Table, position: int) -> None:
@@ -168,8 +169,8 @@ def _may_name_items(name: str) -> bool:
     return rank(name, "item") is not None or plain(name).removesuffix("id") in ("query", "topic")
 
 
-def _doubt_the_item(table: Table, other: int, item: int, worker: int, options: Options) -> None:
-    """Speak up if the column `other` tells apart what would count as repeat ratings."""
+def _check_item_column(table: Table, other: int, item: int, worker: int, options: Options) -> None:
+    """Warn or refuse if the column `other` tells apart what would count as repeat ratings."""
 
     def n_distinct(*positions: int) -> int:
         key = np.zeros(len(table[item]), np.int64)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from bayescrowd.data.answers import Answers
 from bayescrowd.data.classes import GAP_MARKS, Key, folded
 from bayescrowd.data.columns import TEXT, Column, concatenated
-from bayescrowd.data.layouts import wide_doubts
+from bayescrowd.data.layouts import wide_checks
 from bayescrowd.data.layouts.long import note_unused_gold
 from bayescrowd.data.layouts.roles import Taken, candidates
 from bayescrowd.data.limits import MAX_CLASSES, MAX_SPELLINGS
@@ -25,8 +25,8 @@ def read(table: Table, options: Options) -> Answers:
 
 
 def read_by_worker(table: Table, options: Options) -> Answers:
-    turned = _read(table, "worker", options.worker, options)
-    return Answers(turned.worker, turned.item, turned.label)
+    transposed = _read(table, "worker", options.worker, options)
+    return Answers(transposed.worker, transposed.item, transposed.label)
 
 
 def id_columns(table: Table, role: str, given: str | None) -> list[int]:
@@ -60,10 +60,10 @@ def _holds_ids(table: Table, position: int, others: list[int]) -> bool:
     if table.has_header and are_siblings(table, [position, others[0]]) and len(column) < 10:
         return False
     own = vocabulary(column)
-    foreign = own.difference(*(vocabulary(table[other]) for other in others))
+    unshared = own.difference(*(vocabulary(table[other]) for other in others))
     stands_out = len(others) > 1 and table.has_header and are_siblings(table, others)
-    stands_out |= len(others) > 1 and foreign == own and not column.is_empty().any()
-    return len(foreign) * 2 >= len(own) > 2 or (stands_out and position < others[0])
+    stands_out |= len(others) > 1 and unshared == own and not column.is_empty().any()
+    return len(unshared) * 2 >= len(own) > 2 or (stands_out and position < others[0])
 
 
 def label_columns(table: Table, taken: Taken, *, sure: bool) -> tuple[list[int], list[int]]:
@@ -75,7 +75,7 @@ def label_columns(table: Table, taken: Taken, *, sure: bool) -> tuple[list[int],
     columns = table.everything()
     filled = [p for p, c in enumerate(columns) if p not in taken and not c.is_empty().all()]
     kept = [p for p in filled if not _is_other_kind(table.names[p])]
-    kept = [p for p in kept if not wide_doubts.describes(table.names[p])] or kept
+    kept = [p for p in kept if not wide_checks.describes(table.names[p])] or kept
     if sum(rank(table.names[p], "item") is None for p in kept) > 1:
         kept = [p for p in kept if rank(table.names[p], "item") is None]
     words = {position: vocabulary(columns[position]) for position in kept}
@@ -126,7 +126,7 @@ def melted(table: Table, rows: Column, positions: list[int], options: Options) -
         return answers
     values = label.values.to_pylist()
     if options.classes is None and not options.missing:
-        wide_doubts.warn_of_minus_one(table, values)
+        wide_checks.warn_of_minus_one(table, values)
     gaps = GAP_MARKS if any("+" in value for value in values) else GAP_MARKS | {"-", "--", "—"}
     gaps -= set(map(folded, options.classes or ()))
     is_gap = [folded(value) in gaps for value in values]
@@ -151,7 +151,7 @@ def chosen_columns(table: Table, taken: list[int], role: str, options: Options) 
     kept, others = label_columns(table, taken, sure=True)
     declared = set(map(folded, options.classes or ()))
     for position in [p for p in others if declared and not _is_other_kind(table.names[p])]:
-        if vocabulary(table[position]) <= declared and not wide_doubts.describes(
+        if vocabulary(table[position]) <= declared and not wide_checks.describes(
             table.names[position]
         ):
             others.remove(position)
@@ -170,7 +170,7 @@ def chosen_columns(table: Table, taken: list[int], role: str, options: Options) 
             f"has a column: list them as --{role} a,b,c, or name another --layout."
         )
     if role == "worker":
-        wide_doubts.warn_of_odd_workers(table, kept)
+        wide_checks.warn_of_odd_workers(table, kept)
     return kept
 
 
@@ -188,7 +188,9 @@ def _read(table: Table, role: str, given_ids: str | None, options: Options) -> A
     is_plain = bool(ids) and rank(table.names[ids[0]], role) in (0, 1)
     if given_ids is None and not is_plain:
         source = (
-            f"named in column {ids[0] + 1}" if ids else f"numbered from {int(not table.in_memory)}"
+            f"named in column {ids[0] + 1}"
+            if ids
+            else f"numbered from {0 if table.in_memory else 1}"
         )
         table.ledger.note(
             f"Each row is one {role}, {source}, and each column one {other}: "

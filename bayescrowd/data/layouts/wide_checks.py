@@ -31,8 +31,8 @@ def are_questions(table: Table, positions: list[int]) -> bool:
 
 
 def hold_vote_counts(table: Table, positions: list[int]) -> bool:
-    """Workers' labels rise and fall together. Counts of votes make up for each other."""
-    total, apart, largest = np.zeros(len(table[positions[0]]), np.int64), 0.0, 0
+    """Workers' labels rise and fall together. Counts of votes have a nearly fixed sum."""
+    total, separate_variance, largest = np.zeros(len(table[positions[0]]), np.int64), 0.0, 0
     if len(total) < _FEWEST_EQUAL_TOTALS:
         return False
     for position in positions:
@@ -40,13 +40,17 @@ def hold_vote_counts(table: Table, positions: list[int]) -> bool:
         if not all(text.isascii() and text.isdigit() and len(text) < 9 for text in texts):
             return False
         counts = np.array(texts, np.int64)[table[position].codes]
-        total, apart, largest = total + counts, apart + counts.var(), max(largest, counts.max())
-    is_similar = len(total) >= _FEWEST_SIMILAR_TOTALS and largest > 1 and total.var() < apart / 2
-    return bool(apart > 0 and (is_similar or total.var() == 0))
+        total += counts
+        separate_variance += counts.var()
+        largest = max(largest, counts.max())
+    is_similar = (
+        len(total) >= _FEWEST_SIMILAR_TOTALS and largest > 1 and total.var() < separate_variance / 2
+    )
+    return bool(separate_variance > 0 and (is_similar or total.var() == 0))
 
 
 def warn_of_odd_workers(table: Table, positions: list[int]) -> None:
-    """Names that suggest several questions, or strangers among numbered workers."""
+    """Names that suggest several questions, or other columns among numbered workers."""
     names = [table.names[position] for position in positions]
     remedy = "If that is wrong, list the workers' columns as --worker a,b,c."
     if parts := _crossed(names):
