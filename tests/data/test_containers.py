@@ -273,6 +273,7 @@ def test_r_writes_no_name_for_its_row_names():
         (json.dumps(RECORDS)[:-1], "cut short"),
         (as_jsonl(RECORDS) + "oops\n", f"line {len(ROWS) + 1}"),
         (json.dumps(RECORDS)[:-1] + ",]", "not valid JSON at line 1"),
+        ("sep=§\n" + long_csv(delimiter="§"), "separator '§'"),
         (FILES["npy"] * 2, "several arrays"),
         (FILES["utf-32"][:-2], "cut short"),
         (FILES["gzip"][:-20], "damaged"),

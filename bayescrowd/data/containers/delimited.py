@@ -42,6 +42,7 @@ from bayescrowd.text import quoted
 BLOCK_CHARACTERS = 2**21
 _CHARACTERS_PER_COLUMN = 4096  # wide tables get larger blocks, as each column has a fixed cost
 _SAMPLE_CHARACTERS = 2**18
+_TRIAL_CHARACTERS = 2**16  # a wrong separator can cut one long cell into very many columns
 _SEPARATORS = "\t;,| "  # the earlier wins a tie: commas are the likeliest inside values
 _NOT_ROWS = ["", "```", "\x1a"]  # blank, a code fence, DOS's end of file
 
@@ -49,8 +50,10 @@ _NOT_ROWS = ["", "```", "\x1a"]  # blank, a code fence, DOS's end of file
 def read_delimited(stream: IO[bytes], encoding: str, options: Options, ledger: Ledger) -> Table:
     with decoded(stream, encoding) as text:
         start = read_lines(text, _SAMPLE_CHARACTERS)
-        declared = re.match(r'"?sep=([^\w"\r\n\0\x80-\U0010ffff])"?\1*\s*?[\r\n]', start)
+        declared = re.match(r'"?sep=([^\w"\r\n\0])"?\1*\s*?[\r\n]', start)
         separator = declared[1] if declared else _best_separator(start, options)
+        if not separator.isascii():
+            raise InputError(f"The separator {quoted(separator)} is not read. Use commas or tabs.")
         text.seek(0)
         _, sample = next(blocks(text, separator, _SAMPLE_CHARACTERS), (1, ""))
     texts = row_texts(sample, separator)[:SAMPLE_ROWS]
@@ -109,7 +112,7 @@ def _best_separator(start: str, options: Options) -> str:
         return names if is_named else 0, is_usual, regular, -quotes_left, names
 
     lines = io.StringIO(start, newline="").readlines()[:SAMPLE_ROWS]
-    sample = "".join(lines)[: 2 * _SAMPLE_CHARACTERS]
+    sample = "".join(lines)[:_TRIAL_CHARACTERS]
     present = [mark for mark in _SEPARATORS if mark in sample]
     return max(present, key=score) if len(present) > 1 else (present or [","])[0]
 
