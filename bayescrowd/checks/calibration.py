@@ -109,7 +109,26 @@ class Calibration:
         }
 
     def __repr__(self) -> str:
-        return f"Calibration({' '.join(sentences(self))})"
+        return f"Calibration({' '.join(self._sentences())})"
+
+    def _sentences(self) -> list[str]:
+        summary = self.summary()
+        on_gold = (
+            f"With their classes hidden, {summary['gold_errors']:,} of "
+            f"{counted(summary['n_gold'], 'gold item')} came out wrong, where the model expected "
+            f"{summary['model_gold_errors']:,.1f}."
+        )
+        on_others = (
+            f"Recalibrated on gold, expect about {summary['expected_errors']:,.0f} of the other "
+            f"{counted(summary['n_other_items'], 'item')} to be wrong ({100 * self.prob:g}% "
+            f"interval {summary['expected_errors_low']:,.0f} to "
+            f"{summary['expected_errors_high']:,.0f}); the model alone says "
+            f"{summary['model_expected_errors']:,.0f}."
+        )
+        return [on_gold, on_others] if summary["n_other_items"] else [on_gold]
+
+    def _item_pieces(self) -> Iterator[pd.DataFrame]:
+        return tables.item_pieces(self.fit.labels, self._estimate())
 
     def _estimate(self) -> Estimate:
         return replace(self.fit.estimate, item_probabilities=self.probabilities)
@@ -176,26 +195,6 @@ def hidden_probabilities(fit: Fit, known: Integers, folds: int) -> Floats:
         estimate = refit(fit, method, labels=replace(fit.labels, gold=gold))
         hidden[part] = estimate.item_probabilities[known[part]]
     return hidden
-
-
-def item_pieces(calibration: Calibration) -> Iterator[pd.DataFrame]:
-    return tables.item_pieces(calibration.fit.labels, calibration._estimate())
-
-
-def sentences(calibration: Calibration) -> list[str]:
-    summary = calibration.summary()
-    on_gold = (
-        f"With their classes hidden, {summary['gold_errors']:,} of "
-        f"{counted(summary['n_gold'], 'gold item')} came out wrong, where the model expected "
-        f"{summary['model_gold_errors']:,.1f}."
-    )
-    on_others = (
-        f"Recalibrated on gold, expect about {summary['expected_errors']:,.0f} of the other "
-        f"{counted(summary['n_other_items'], 'item')} to be wrong ({100 * calibration.prob:g}% "
-        f"interval {summary['expected_errors_low']:,.0f} to {summary['expected_errors_high']:,.0f}"
-        f"); the model alone says {summary['model_expected_errors']:,.0f}."
-    )
-    return [on_gold, on_others] if summary["n_other_items"] else [on_gold]
 
 
 def _method(fit: Fit) -> Method | None:

@@ -12,7 +12,7 @@ from scipy.special import logit
 
 from bayescrowd.checks import findings
 from bayescrowd.checks.agreement import NO_PAIRS, REPLICATES, Agreement, replicate_agreement
-from bayescrowd.checks.calibration import Calibration, calibrate, sentences, why_no_calibration
+from bayescrowd.checks.calibration import Calibration, calibrate, why_no_calibration
 from bayescrowd.checks.collapse import collapse_warning
 from bayescrowd.checks.findings import Finding
 from bayescrowd.checks.loo import Loo, loo, why_no_loo
@@ -109,7 +109,18 @@ class Check:
         }
 
     def __repr__(self) -> str:
-        return "\n".join(verdict(self))
+        return "\n".join(self._verdict())
+
+    def _verdict(self) -> list[str]:
+        name = f"{self.fit.model.name} by {self.fit.method.name}"
+        if self.misfit:
+            lines = [f"Misfit: {name} does not fit these labels."]
+        elif "agreement" in self.skipped:
+            lines = [f"No misfit found in {name}, but with one label on each item none could be."]
+        else:
+            lines = [f"No misfit found in {name}."]
+        lines += [f"- {reason}" for reason in self.reasons]
+        return lines + [f"Note: {note}" for note in self.notes]
 
     @cached_property
     def _findings(self) -> list[Finding]:
@@ -121,7 +132,7 @@ class Check:
         found += replicated
         if self.calibration and self.calibration.overconfident:
             advice = " Its confidence is too high: use the recalibrated probabilities."
-            found.append(Finding(True, sentences(self.calibration)[0] + advice))
+            found.append(Finding(True, self.calibration._sentences()[0] + advice))
         found += findings.about_near_copies(self._pairs)
         if self._loo:
             found += findings.about_loo(self._loo)
@@ -189,18 +200,6 @@ def predictive_checks(fit: Fit) -> tuple[Agreement | None, Pairs]:
         both = np.clip([agreement.replicated[:, 0].mean(), agreement.observed[0]], 1e-6, 1 - 1e-6)
         crowd_excess = max(np.diff(logit(both)).item(), 0)
     return agreement, compare_pairs(fit, crowd_excess, n_draws, rng)
-
-
-def verdict(result: Check) -> list[str]:
-    name = f"{result.fit.model.name} by {result.fit.method.name}"
-    if result.misfit:
-        lines = [f"Misfit: {name} does not fit these labels."]
-    elif "agreement" in result.skipped:
-        lines = [f"No misfit found in {name}, but with one label on each item none could be."]
-    else:
-        lines = [f"No misfit found in {name}."]
-    lines += [f"- {reason}" for reason in result.reasons]
-    return lines + [f"Note: {note}" for note in result.notes]
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -1,19 +1,15 @@
 """`bayescrowd check`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.files import check_writable, staged
 from bayescrowd.options import probability
-
-if TYPE_CHECKING:
-    from bayescrowd.checks.calibration import Calibration
-    from bayescrowd.checks.check import Check
-    from bayescrowd.results.fit import Fit
 
 PAIRS_SHOWN = 5
 CALIBRATION_FILES = ("items_calibrated.csv", "calibration.csv")
@@ -24,30 +20,27 @@ def check(
         list[Path],
         typer.Argument(metavar="DIR...", help="Folders that `fit` wrote. Several are compared."),
     ],
-    prob: Annotated[float, typer.Option(metavar="P", help="Mass of the intervals.")] = 0.9,
+    prob: outputs.Prob = 0.9,
 ) -> None:
     """Check whether the model fits the labels, and with gold, recalibrate its confidence."""
     probability(prob, "--prob")
-    from bayescrowd.checks import check as checking
-    from bayescrowd.checks.ranking import compare_models, need_same_labels
-    from bayescrowd.data.writing import write_csv
-    from bayescrowd.results.fit import load
+    from bayescrowd.checks.ranking import need_same_labels
 
-    fits = {str(path): load(path) for path in folders}
+    fits = {str(path): bc.load(path) for path in folders}
     homes = {str(path): outputs.folder_of(path) for path in folders}
     need_same_labels(fits)
     for home in homes.values():
         check_writable(home)
-    results = {name: checking.check(fit, prob=prob) for name, fit in fits.items()}
-    models = compare_models(results) if len(results) > 1 else None
+    results = {name: bc.check(fit, prob=prob) for name, fit in fits.items()}
+    models = bc.compare_models(results) if len(results) > 1 else None
 
     for name, result in results.items():
         with staged(homes[name]) as folder:
             _write(result, folder)
             if models is not None:
-                write_csv(models, folder / "models.csv")
+                outputs.write(folder, {"models.csv": models})
             written = sorted(file.name for file in folder.iterdir())
-        say(*checking.verdict(result))
+        say(*result._verdict())
         if models is None:
             _print_figures(result)
         say("", f"Wrote {', '.join(written)} to {homes[name]}.")
@@ -59,45 +52,38 @@ def check(
         say(*dict.fromkeys(each.skipped["loo"] for each in results.values() if not each._loo))
 
 
-def calibrate_into(fit: "Fit", folder: Path, prob: float) -> list[str]:
+def calibrate_into(fit: "bc.Fit", folder: Path, prob: float) -> list[str]:
     """For `fit --gold`: write `CALIBRATION_FILES` if there is enough gold, and give what to say."""
-    from bayescrowd.checks.calibration import calibrate, sentences, why_no_calibration
+    from bayescrowd.checks.calibration import why_no_calibration
 
     if why_no_calibration(fit):
         return []
-    calibration = calibrate(fit, prob=prob)
+    calibration = bc.calibrate(fit, prob=prob)
     _write_calibration(calibration, folder)
-    return [*sentences(calibration), f"{CALIBRATION_FILES[0]} has the recalibrated probabilities."]
+    return [
+        *calibration._sentences(),
+        f"{CALIBRATION_FILES[0]} has the recalibrated probabilities.",
+    ]
 
 
-def _write(result: "Check", folder: Path) -> None:
-    from bayescrowd.data.writing import write_csv
-    from bayescrowd.report import check_plots
-
-    outputs.write_json(result.summary(), folder / "check.json")
-    write_csv(result.pairs(), folder / "check_pairs.csv")
+def _write(result: "bc.Check", folder: Path) -> None:
+    files = {"check.json": result.summary(), "check_pairs.csv": result.pairs()}
     if "agreement" not in result.skipped:
-        write_csv(result.items(), folder / "check_items.csv")
+        files["check_items.csv"] = result.items()
     if "loo" not in result.skipped:
-        write_csv(result.loo(), folder / "check_loo.csv")
-    check_plots.check(result).savefig(folder / "check.png")
+        files["check_loo.csv"] = result.loo()
     if result.calibration:
         _write_calibration(result.calibration, folder)
-        check_plots.calibration(result.calibration).savefig(folder / "calibration.png")
+        files["calibration.png"] = bc.plots.calibration(result.calibration)
+    outputs.write(folder, files | {"check.png": bc.plots.check(result)})
 
 
-def _write_calibration(calibration: "Calibration", folder: Path) -> None:
-    from bayescrowd.checks.calibration import item_pieces
-    from bayescrowd.data.writing import write_csv
-
+def _write_calibration(calibration: "bc.Calibration", folder: Path) -> None:
     items, table = CALIBRATION_FILES
-    write_csv(item_pieces(calibration), folder / items)
-    write_csv(calibration.table(), folder / table)
+    outputs.write(folder, {items: calibration._item_pieces(), table: calibration.table()})
 
 
-def _print_figures(result: "Check") -> None:
-    from bayescrowd.checks.calibration import sentences
-
+def _print_figures(result: "bc.Check") -> None:
     skipped = result.skipped
     if "agreement" not in skipped:
         source = "the posterior" if result.fit.has_draws else "the point fit"
@@ -119,6 +105,6 @@ def _print_figures(result: "Check") -> None:
     if result.calibration:
         say("", "Confidence against accuracy, on gold items while hidden:")
         print_table(result.calibration.table())
-        say(*sentences(result.calibration))
+        say(*result.calibration._sentences())
     if skipped:
         say("", "Not checked:", *(f"- {reason}" for reason in skipped.values()))

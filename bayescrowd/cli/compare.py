@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.fit_options import FitFlags
 from bayescrowd.cli.flag_groups import with_flags
@@ -32,24 +33,19 @@ def compare(
     if (out / "fit.nc").exists():
         raise InputError(f"{out} holds a fit, whose workers.csv would be lost. Change --out.")
     labels = source.read()
-    from bayescrowd import api, plots
     from bayescrowd.data.gold import read_gold
-    from bayescrowd.data.writing import write_csv
-    from bayescrowd.results import comparison
 
     model = settings.build_model()
     methods = settings.build_methods(model, "em", settings.method)
     if methods[1].name == "em":
         raise InputError("compare always runs EM. --method names its rival: gibbs or nuts.")
     known = None if truth is None else read_gold(labels, truth)
-    em, mcmc = (api.fit(labels, model, method, seed=settings.seed) for method in methods)
-    result = comparison.compare(em, mcmc, truth=known, prob=settings.prob)
+    em, mcmc = (bc.fit(labels, model, method, seed=settings.seed) for method in methods)
+    result = bc.compare(em, mcmc, truth=known, prob=settings.prob)
     summary = result.summary()
     with staged(out) as folder:
-        outputs.write_json(summary, folder / "compare.json")
-        write_csv(result.workers(), folder / "workers.csv")
-        write_csv(result.items(), folder / "disagreements.csv")
-        plots.comparison(result).savefig(folder / "compare.png")
+        contents = summary, result.workers(), result.items(), bc.plots.comparison(result)
+        outputs.write(folder, dict(zip(FILES, contents, strict=True)))
         outputs.back_up_namesakes(out, folder)
     _print(summary)
     say("", f"Wrote {', '.join(FILES)} to {out}.")

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.printing import MOST_ROWS, print_table, say
 from bayescrowd.files import staged
@@ -24,21 +25,16 @@ def decide(
     max_error: Annotated[
         float, typer.Option(metavar="E", help="The share of wrong labels that training may keep.")
     ] = 0.05,
-    prob: Annotated[float, typer.Option(metavar="P", help="The mass of the intervals.")] = 0.9,
+    prob: outputs.Prob = 0.9,
 ) -> None:
     """Say whom to keep or block, what to relabel, and which labels to train on."""
-    from bayescrowd.data.writing import write_csv
-    from bayescrowd.decisions import deciding
-    from bayescrowd.results.fit import load
-
     options = {"certainty": certainty, "max_error": max_error, "prob": prob}
-    decisions = deciding.decide(load(folder), min_accuracy, **options)
+    decisions = bc.decide(bc.load(folder), min_accuracy, **options)
     workers, queue, training = decisions.workers(), decisions.relabel(), decisions.training()
     files = {"verdicts.csv": workers, "relabel.csv": queue, "training.csv": training}
     out = outputs.folder_of(folder)
     with staged(out) as scratch:
-        for name, table in files.items():
-            write_csv(table, scratch / name)
+        outputs.write(scratch, files)
 
     _print_workers(workers, min_accuracy, decisions.approximate)
     say("", "Relabel these first:")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.files import staged
@@ -19,15 +20,11 @@ def demo(
     ] = None,
 ) -> None:
     """Fit a simulated crowd, and show the intervals beside the known truth."""
-    from bayescrowd import api
-    from bayescrowd.data.writing import write_csv
-    from bayescrowd.simulation import simulate
-
     if out is not None:
         outputs.check_output(out, outputs.FIT_FILES, [])
-    crowd = simulate(items=400, workers=12, classes=3, per_item=5, activity=1.2)
+    crowd = bc.simulate(items=400, workers=12, classes=3, per_item=5, activity=1.2)
     say("A simulated crowd: 12 workers sort 400 items into 3 classes, 5 labels each.")
-    fit = api.fit(crowd.labels)
+    fit = bc.fit(crowd.labels)
     workers = fit.workers(PROB).assign(truth=crowd.accuracy.to_numpy())
     held = workers["truth"].between(workers["accuracy_low"], workers["accuracy_high"])
     say(fit.summary()["verdict"], "", "Worker accuracy, with 90% intervals, beside the truth:")
@@ -46,7 +43,7 @@ def demo(
         with staged(out) as folder:
             outputs.write_fit(fit, folder, PROB)
             outputs.write_plots(fit, folder, PROB)
-            write_csv(crowd.labels.to_frame(), folder / "demo_labels.csv")
-            write_csv(crowd.truth.reset_index(), folder / "demo_truth.csv")
+            labels, known = crowd.labels.to_frame(), crowd.truth.reset_index()
+            outputs.write(folder, {"demo_labels.csv": labels, "demo_truth.csv": known})
             outputs.back_up_namesakes(out, folder)
         say(f"Wrote the fit, its plots and the crowd to {out}.")

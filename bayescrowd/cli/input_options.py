@@ -8,15 +8,13 @@ def fit(source: Source, out: Path) -> None:
 import sys
 import warnings
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import bayescrowd as bc
 from bayescrowd.errors import BayescrowdWarning
 from bayescrowd.text import counted, for_terminal
-
-if TYPE_CHECKING:
-    from bayescrowd.data.labels import Labels
 
 
 def _flag(name: str, metavar: str | None, text: str) -> Any:
@@ -73,20 +71,19 @@ class Source:
         str | None, _flag("--encoding", "NAME", "Such as cp1251. Detected by default.")
     ] = None
 
-    def read(self, *, quiet: bool = False) -> "Labels":
+    def read(self, *, quiet: bool = False) -> "bc.Labels":
         """The labels. Unless `quiet`, what was read and left out goes to standard error."""
-        from bayescrowd.data.reading import read_labels
 
         options = {field.name: getattr(self, field.name) for field in fields(self)}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", BayescrowdWarning)  # the account repeats them
-            labels = read_labels(options.pop("paths"), **options)
+            labels = bc.read_labels(options.pop("paths"), **options)
         if not quiet:
             print_account(labels)
         return labels
 
 
-def print_account(labels: "Labels") -> None:
+def print_account(labels: "bc.Labels") -> None:
     account = labels.account
     lines = [
         f"Read {counted(labels.n_labels, 'label')} ({account.layout} layout): "

@@ -3,23 +3,20 @@
 import json
 import shutil
 import sys
-from collections.abc import Iterable
-from itertools import chain, count
+from collections.abc import Callable, Iterable, Mapping
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import bayescrowd as bc
 from bayescrowd.errors import InputError
 from bayescrowd.files import check_writable
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from bayescrowd.results.fit import Fit
-
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write into.")]
 FitFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `fit` wrote.")]
+Prob = Annotated[float, typer.Option(metavar="P", help="The mass of the intervals.")]
 
 TABLES = ("items", "workers", "confusion", "classes")
 DERIVED_FILES = (
@@ -71,46 +68,41 @@ def back_up_namesakes(out: Path, staging: Path) -> None:
         print(f"Note: {name} in {out} was not bayescrowd's. It is kept as {copy}.", file=sys.stderr)
 
 
-def write_json(value: Any, path: Path) -> None:
-    path.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+def write(folder: Path, files: Mapping[str, Any]) -> None:
+    """Each value in the format that its name ends in. A table may come as several pieces."""
+    from bayescrowd.data.writing import write_csv, write_parquet
+
+    writers: dict[str, Callable[[Any, Path], Any]] = {
+        ".csv": write_csv,
+        ".parquet": write_parquet,
+        ".png": lambda figure, path: figure.savefig(path),
+        ".json": lambda value, path: path.write_text(
+            json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8"
+        ),
+    }
+    for name, value in files.items():
+        writers[Path(name).suffix](value, folder / name)
 
 
-def write_parquet(pieces: Iterable["pd.DataFrame"], path: Path) -> None:
-    """One row group for each piece. Ids stay exact, and numbers keep every digit."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    tables = (pa.Table.from_pandas(piece, preserve_index=False) for piece in pieces)
-    first = next(tables)
-    with path.open("wb") as stream, pq.ParquetWriter(stream, first.schema) as writer:
-        for table in chain([first], tables):
-            writer.write_table(table)
-
-
-def write_fit(fit: "Fit", folder: Path, prob: float, *, parquet: bool = False) -> None:
-    from bayescrowd.data.writing import write_csv
+def write_fit(fit: "bc.Fit", folder: Path, prob: float, *, parquet: bool = False) -> None:
     from bayescrowd.results import tables
 
-    write = write_parquet if parquet else write_csv
-    items, workers, confusion, classes, *_ = (folder / name for name in fit_files(parquet))
-    write(tables.item_pieces(fit.labels, fit.estimate), items)
-    write([fit.workers(prob)], workers)
-    write(tables.confusion_pieces(fit.labels, fit.estimate, prob), confusion)
-    write([fit.classes(prob)], classes)
-    write_json(fit.summary() | {"prob": prob}, folder / "summary.json")
-    fit.save(folder / "fit.nc")
+    items, workers, confusion, classes, summary, whole = fit_files(parquet)
+    write(folder, {items: tables.item_pieces(fit.labels, fit.estimate)})
+    write(folder, {confusion: tables.confusion_pieces(fit.labels, fit.estimate, prob)})
+    write(folder, {workers: [fit.workers(prob)], classes: [fit.classes(prob)]})
+    write(folder, {summary: fit.summary() | {"prob": prob}})
+    fit.save(folder / whole)
 
 
-def write_plots(fit: "Fit", folder: Path, prob: float) -> None:
-    from bayescrowd import plots
-
-    figures = {"workers": plots.workers(fit, prob=prob), "confusion": plots.confusion(fit)}
+def write_plots(fit: "bc.Fit", folder: Path, prob: float) -> None:
+    plots = bc.plots
+    files = {"workers.png": plots.workers(fit, prob=prob), "confusion.png": plots.confusion(fit)}
     if fit.has_draws:
-        figures |= {"trace": plots.trace(fit), "ranks": plots.ranks(fit)}
+        files |= {"trace.png": plots.trace(fit), "ranks.png": plots.ranks(fit)}
     elif fit.estimate.trace is not None:
-        figures |= {"em_trace": plots.em_trace(fit)}
-    for name, figure in figures.items():
-        figure.savefig(folder / f"{name}.png")
+        files |= {"em_trace.png": plots.em_trace(fit)}
+    write(folder, files)
 
 
 def note_stale_files(out: Path, written: Iterable[str]) -> None:

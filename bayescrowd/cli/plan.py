@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.files import staged
@@ -21,12 +22,8 @@ def plan(
     prob: Annotated[float, typer.Option(metavar="P", help="The mass of the band.")] = 0.9,
 ) -> None:
     """Estimate accuracy against labels per item and cost, by subsampling the fit's labels."""
-    from bayescrowd.data.writing import write_csv
-    from bayescrowd.decisions import planning
-    from bayescrowd.results.fit import load
-
-    result = planning.plan(
-        load(folder),
+    result = bc.plan(
+        bc.load(folder),
         target=target,
         cost_per_label=cost_per_label,
         max_per_item=max_per_item,
@@ -34,9 +31,9 @@ def plan(
     )
     table, out = result.table(), outputs.folder_of(folder)
     with staged(out) as scratch:
-        write_csv(table, scratch / "plan.csv")
+        outputs.write(scratch, {"plan.csv": table})
 
-    shown = planning.abridged(table)
+    shown = result._abridged()
     say(f"Expected accuracy, with a {prob * 100:g}% band:")
     print_table(
         shown[["labels_per_item", "accuracy", "low", "high", "by_queue"]].assign(

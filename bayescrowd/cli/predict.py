@@ -1,5 +1,6 @@
 """`bayescrowd predict`."""
 
+import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flag_groups import with_flags
 from bayescrowd.cli.input_options import Source
@@ -12,20 +13,15 @@ from bayescrowd.text import counted
 @with_flags(Source)
 def predict(folder: outputs.FitFolder, source: Source, out: outputs.Out) -> None:
     """Label a new batch with what a fit learned, without refitting."""
-    from bayescrowd.data.writing import write_csv
-    from bayescrowd.decisions import prediction
-    from bayescrowd.results.fit import load
-    from bayescrowd.results.storage import FILE_NAME
-
     outputs.check_output(out, ["items.csv"], [*source.paths, source.gold])
-    if (out / FILE_NAME).exists():
+    if (out / "fit.nc").exists():
         raise InputError(
             f"{out} holds a fit, whose items.csv would be lost. Give --out a folder of its own."
         )
-    fit = load(folder)
-    items = prediction.predict(fit, source.read())
+    fit = bc.load(folder)
+    items = bc.predict(fit, source.read())
     with staged(out) as scratch:
-        write_csv(items, scratch / "items.csv")
+        outputs.write(scratch, {"items.csv": items})
         outputs.back_up_namesakes(out, scratch)
     say(
         f"Labelled {counted(len(items), 'item')} with the {fit.model.name} fit, which expects "

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import bayescrowd as bc
 from bayescrowd.text import counted, for_terminal
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from bayescrowd.models.estimate import Estimate
-    from bayescrowd.results.fit import Fit
 
 MOST_ROWS, MOST_WIDTH = 12, 40
 
@@ -26,12 +24,12 @@ def print_table(table: "pd.DataFrame") -> None:
     print(shown.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
 
 
-def print_fit(fit: "Fit", prob: float) -> None:
+def print_fit(fit: "bc.Fit", prob: float) -> None:
     from bayescrowd.results.scores import expected_errors
 
     summary, labels = fit.summary(), fit.labels
     heading = f"{fit.model.name} by {fit.method.name} in {fit.seconds:.1f} s."
-    say(heading, *_how_it_went(fit.estimate))
+    say(heading, *_how_it_went(fit))
     errors = expected_errors(fit.estimate.item_probabilities)
     say(f"The model expects about {errors:,.0f} of {counted(labels.n_items, 'item')} to be wrong.")
 
@@ -49,7 +47,8 @@ def print_fit(fit: "Fit", prob: float) -> None:
     print_table(workers.drop(columns=workers.filter(regex="ity_(low|high)$").columns))
 
 
-def _how_it_went(estimate: "Estimate") -> Iterator[str]:
+def _how_it_went(fit: "bc.Fit") -> Iterator[str]:
+    estimate = fit.estimate
     if estimate.convergence:
         yield estimate.convergence.verdict
     if estimate.stride > 1:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.printing import say
 
@@ -23,16 +24,13 @@ def report(
     title: Annotated[
         str, typer.Option(metavar="TEXT", help="The page's heading.")
     ] = "Label quality report",
-    prob: Annotated[float, typer.Option(metavar="P", help="The mass of the intervals.")] = 0.9,
+    prob: outputs.Prob = 0.9,
 ) -> None:
     """Write report.html: one page, readable offline, on the labels, the workers and what to do."""
-    from bayescrowd.report.page.writing import write_report
-    from bayescrowd.results.fit import load
-
-    fit = load(folder)
+    fit = bc.load(folder)
     if sys.stderr.isatty():
         print("Checking the fit, and planning. This can take a minute.", file=sys.stderr)
-    file = write_report(
+    file = bc.write_report(
         fit,
         outputs.folder_of(folder),
         min_accuracy=min_accuracy,

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.fit_options import MODEL_NAMES, FitFlags
 from bayescrowd.cli.printing import say
@@ -32,8 +33,6 @@ def simulate(
     taken = [name for name in FILES if (out / name).exists()]
     if taken and "true_workers.csv" not in taken:
         raise InputError(f"{out} holds a {taken[0]} that was not simulated. Change --out.")
-    from bayescrowd import simulation
-    from bayescrowd.data.writing import write_csv
 
     settings = FitFlags(
         model=model,
@@ -41,7 +40,7 @@ def simulate(
         prior_diagonal=prior_diagonal,
         prior_off_diagonal=prior_off_diagonal,
     )
-    crowd = simulation.simulate(
+    crowd = bc.simulate(
         items=items,
         workers=workers,
         classes=classes,
@@ -51,8 +50,7 @@ def simulate(
     )
     parameters = {name: array.tolist() for name, array in crowd.parameters.items()}
     with staged(out) as folder:
-        write_csv(crowd.labels.to_frame(), folder / "labels.csv")
-        write_csv(crowd.truth.reset_index(), folder / "truth.csv")
-        write_csv(crowd.accuracy.reset_index(), folder / "true_workers.csv")
-        outputs.write_json({"model": model, "seed": seed} | parameters, folder / "parameters.json")
+        tables = crowd.labels.to_frame(), crowd.truth.reset_index(), crowd.accuracy.reset_index()
+        contents = *tables, {"model": model, "seed": seed} | parameters
+        outputs.write(folder, dict(zip(FILES, contents, strict=True)))
     say(f"Simulated {crowd.labels.n_labels:,} labels. Wrote {', '.join(FILES)} to {out}.")

@@ -1,8 +1,9 @@
-"""CSV output that spreadsheets open safely, written a chunk at a time."""
+"""Tables written a piece at a time: CSV that spreadsheets open safely, and Parquet."""
 
 import csv
 import io
 from collections.abc import Iterable
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import IO
@@ -39,6 +40,17 @@ def write_csv(
         step = max(1, _CHUNK_CELLS // max(1, frame.shape[1]))
         for start in range(0, len(frame), step):
             target.write(_lines(frame.iloc[start : start + step]))
+
+
+def write_parquet(pieces: Iterable[pd.DataFrame], path: Path) -> None:
+    """One row group for each piece. Ids stay exact, and numbers keep every digit."""
+    import pyarrow.parquet as pq
+
+    tables = (pa.Table.from_pandas(piece, preserve_index=False) for piece in pieces)
+    first = next(tables)
+    with path.open("wb") as stream, pq.ParquetWriter(stream, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
 
 def guard(text: pa.Array) -> pa.Array:

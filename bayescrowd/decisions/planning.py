@@ -74,6 +74,11 @@ class Plan:
         best = self._cheapest.drop_duplicates("start").itertuples()
         return " ".join([opening, *(_describe(row, self.target, self.current) for row in best)])
 
+    def _abridged(self) -> pd.DataFrame:
+        """The rows that are worth showing."""
+        depth = self._table["labels_per_item"]
+        return self._table[(depth <= EVERY_ROW_UP_TO) | (depth % THEN_EVERY == 0)]
+
     def __repr__(self) -> str:
         return f"Plan(1 to {len(self._table)} labels per item, now at {self.current:.3f})"
 
@@ -129,12 +134,6 @@ def plan(
     goal = np.inf if target is None else target
     cheapest = cheapest_ways(learning, goal, price, float(held.mean()), current)
     return Plan(target, current, warnings, table, cheapest)
-
-
-def abridged(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows of a plan's table that are worth showing."""
-    depth = table["labels_per_item"]
-    return table[(depth <= EVERY_ROW_UP_TO) | (depth % THEN_EVERY == 0)]
 
 
 def _check_options(target: float | None, cost: float, most: int | None, prob: float) -> None:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayescrowd.checks.agreement import Agreement
-from bayescrowd.checks.calibration import Calibration, sentences
+from bayescrowd.checks.calibration import Calibration
 from bayescrowd.checks.check import Check
 from bayescrowd.checks.loo import Loo
 from bayescrowd.checks.prior import prior_agreement
@@ -75,7 +75,7 @@ def calibration(calibration: Calibration) -> Figure:
         for point, n in zip(zip(x, y, strict=True), rows["n_items"], strict=True):
             _name_point(axes, f"{n:,}", point, canvas.GREY)
         _diagonal(axes, lowest)
-    caption = " ".join([*sentences(calibration), "Numbers count gold items."])
+    caption = " ".join([*calibration._sentences(), "Numbers count gold items."])
     figure.supxlabel(textwrap.fill(caption, 125), x=0.01, ha="left", fontsize=canvas.NORMAL)
     return figure
 

@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bayescrowd.decisions.planning import abridged
 from bayescrowd.report import canvas, chain_plots, check_plots, comparison_plot, confusion_plot
 from bayescrowd.report.mistakes import confused_pairs, crowd_counts, row_shares
 from bayescrowd.report.page.findings import Findings
@@ -29,7 +28,6 @@ def page(findings: Findings) -> View:
     return {
         "labels": fit.labels,
         "facts": fit.summary(),
-        "sampled": fit.has_draws,
         "discounted": fit.model.discounts_shared_errors,
         "has_draws": fit.has_draws,
         "prob": findings.prob,
@@ -99,7 +97,7 @@ def _plan(findings: Findings) -> View:
         "advice": findings.plan.advice() if findings.plan.target is not None else None,
         "target": findings.plan.target,
         "priced": findings.cost_per_label is not None,
-        "rows": _records(abridged(table)),
+        "rows": _records(findings.plan._abridged()),
         "chart": _plan_chart(table, findings.plan.target),
         "now": findings.fit.labels.n_labels / findings.fit.labels.n_items,
     }
@@ -150,7 +148,7 @@ def _diagnostics(findings: Findings) -> View:
         figures["Traces of the sampler's chains"] = chain_plots.trace(fit)
         figures["Ranks of the sampler's chains"] = chain_plots.ranks(fit)
     elif fit.estimate.trace is not None:
-        figures["EM's climb"] = chain_plots.em_trace(fit)
+        figures["EM's iterations"] = chain_plots.em_trace(fit)
     if "agreement" not in check.skipped:
         figures["The labels against the model's replicates"] = check_plots.check(check)
     if check.calibration:

@@ -174,8 +174,8 @@ class Team:
             # The runtime aborts a process that has lost its peers.
             if kind == "exit" and value not in (0, -signal.SIGABRT) and rank not in lost:
                 return BayescrowdError(
-                    f"Process {rank} of {self.size} {self._exit_cause(rank, value)}, so the fit has "
-                    f"stopped. {REMEDY}"
+                    f"Process {rank} of {self.size} {self._exit_cause(rank, value)}, so the fit "
+                    f"has stopped. {REMEDY}"
                 )
         rank = first[0]
         return BayescrowdError(
