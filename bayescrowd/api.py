@@ -15,16 +15,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from bayescrowd import catalogue
 from bayescrowd._version import __version__
-from bayescrowd.catalogue import (
-    METHODS,
-    MODELS,
-    adapted,
-    can_fit,
-    choose_generative,
-    choose_method,
-    choose_model,
-)
 from bayescrowd.checks.shared_errors import misfit_warning
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.limits import check_size
@@ -73,8 +65,8 @@ def fit(
     processes: share the items among this many local processes, for EM and Gibbs.
     """
     given = None if isinstance(method, Method) else ()
-    model = choose_model(model)
-    method = choose_method(method, model)
+    model = catalogue.choose_model(model)
+    method = catalogue.choose_method(method, model)
     whole_number(processes, "processes", least=1)
     if progress is None:
         progress = sys.stderr is not None and sys.stderr.isatty()
@@ -103,7 +95,7 @@ def fit_labels(
     `given` names the method's options that the user set; see `Method.suited_to`.
     """
     whole_number(seed, "seed", least=0)
-    runner = adapted(method, model)
+    runner = catalogue.adapted(method, model)
     if run.team is not None:
         _check_shardable(model, runner)
     if history is None:
@@ -125,7 +117,7 @@ def fit_labels(
     seconds = time.perf_counter() - began
 
     if estimate.sampling is not None:
-        offer_nuts = not runner.uses_gradients and can_fit(NUTS(), model)
+        offer_nuts = not runner.uses_gradients and catalogue.can_fit(NUTS(), model)
         estimate = with_verdict(estimate, offer_nuts=offer_nuts)
     result = Fit(labels, model, method, int(seed), seconds, _versions(), estimate, carried)
     messages = filter(None, (*cautions, *estimate.warnings, misfit_warning(result)))
@@ -144,7 +136,7 @@ def numpyro_model(labels: Labels, model: Model | str | None = None) -> None:
     """
     from bayescrowd.models.program import program  # NumPyro is slow to import.
 
-    chosen = choose_generative(
+    chosen = catalogue.choose_generative(
         "dawid-skene" if model is None else model, "it has no NumPyro program"
     )
     program(chosen, chosen.bind(labels), label_list(labels))
@@ -156,7 +148,10 @@ def _check_shardable(model: Model, method: Method) -> None:
             f"The {model.name} model by {method.name} runs in one process. Drop --processes, or "
             "fit a model such as dawid-skene with --method gibbs or em."
         )
-    if type(model) not in MODELS.values() or type(method) not in METHODS.values():
+    if (
+        type(model) not in catalogue.MODELS.values()
+        or type(method) not in catalogue.METHODS.values()
+    ):
         raise InputError(
             "A model or method of your own runs in one process, since the others do not have its "
             "class. Drop --processes."

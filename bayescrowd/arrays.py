@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+SMALLEST_PROBABILITY = 1e-6
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
 Arrays = dict[str, NDArray[Any]]
@@ -42,3 +43,13 @@ def pick(weights: NDArray[np.floating], rng: np.random.Generator) -> NDArray[np.
 def confusion_matrix(right: float, wrong_total: float, n_classes: int) -> Floats:
     """A [class, label] matrix with `right` on its diagonal, and the rest shared equally."""
     return np.where(np.eye(n_classes, dtype=bool), float(right), wrong_total / (n_classes - 1))
+
+
+def expected_errors(probabilities: Floats) -> float:
+    """How many of the likeliest classes in [item, class] are expected to be wrong."""
+    return float((1 - probabilities.max(1)).sum())
+
+
+def log_loss(given: ArrayLike) -> float:
+    """From the probability that each item's true class was given."""
+    return float(-np.log(np.maximum(given, SMALLEST_PROBABILITY)).mean())

@@ -43,6 +43,14 @@ def probability(value: object, name: str, *, example: float = 0.9) -> None:
         raise InputError(f"{name} must be between 0 and 1, such as {example}, but is {value!r}.")
 
 
+def instance_of(value: object, kind: type, caller: str, maker: str) -> None:
+    if not isinstance(value, kind):
+        got = type(value).__name__
+        raise InputError(
+            f"{caller} needs a {kind.__name__}, the result of {maker}, but got a {got}."
+        )
+
+
 def one_of(name: object, choices: Mapping[str, Choice], what: str) -> Choice:
     if isinstance(name, type) and name in choices.values():
         raise InputError(f"The {what} must be an object, not its class: write {name.__name__}().")

@@ -7,13 +7,13 @@ from functools import partial
 import jax
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from bayescrowd.arrays import CELLS_AT_ONCE, pick
+from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, normalise, pick
 from bayescrowd.catalogue import choose_generative
 from bayescrowd.data.labels import Labels, from_codes
 from bayescrowd.data.limits import check_size
 from bayescrowd.errors import InputError
+from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.base import Model
 from bayescrowd.models.generative import GenerativeModel
 from bayescrowd.models.sites import prior_draw
@@ -29,7 +29,7 @@ class Simulation:
 
     labels: Labels
     truth: pd.Series
-    parameters: dict[str, NDArray[np.float64]]
+    parameters: dict[str, Floats]
 
     @property
     def accuracy(self) -> pd.Series:
@@ -74,35 +74,26 @@ def simulate(
         parameters = prior_draw(partial(chosen.sample_parameters, chosen.bind(empty)), rng)
         if class_shares is not None:
             parameters["class_prior"] = jax.numpy.asarray(_shares(class_shares, classes))
-        weight, answer = (np.asarray(table) for table in chosen.tables(parameters))
+        tables = jax.device_get(chosen.tables(parameters))
         known = {name: np.asarray(value) for name, value in chosen.summarise(parameters).items()}
 
     item = np.repeat(np.arange(items), per_item)
     worker = _distinct_workers(rng, items, workers, per_item, activity).ravel()
-    state, label = _draw_answers(rng, weight, answer, item, worker, items)
+    state, label = _draw_answers(tables, item, worker, rng)
     labels = from_codes(item, worker, label, shape)
-    truth = labels.classes.take(state // weight.shape[1])
+    truth = labels.classes.take(state // chosen.n_substates)
     return Simulation(labels, pd.Series(truth, labels.item_ids.rename("item"), name="truth"), known)
 
 
 def _draw_answers(
-    rng: np.random.Generator,
-    weight: NDArray[np.floating],
-    answer: NDArray[np.floating],
-    item: NDArray[np.integer],
-    worker: NDArray[np.integer],
-    n_items: int,
-) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-    """Each item's state and each (item, worker) pair's label, from the kernel's two tables."""
-    shares = weight.ravel().astype(np.float64)
-    state = rng.choice(len(shares), n_items, p=shares / shares.sum())
-    by_state = answer.reshape(len(answer), len(shares), -1)
-    label = np.empty(len(item), np.int32)
+    tables: Tables, item: Integers, worker: Integers, rng: np.random.Generator
+) -> tuple[Integers, Integers]:
+    """Each item's state, and the label of each (item, worker) pair."""
+    state = rng.choice(tables.state.size, item[-1] + 1, p=normalise(tables.state.ravel()))
+    by_state = tables.answer.reshape(len(tables.answer), tables.state.size, -1)
     step = CELLS_AT_ONCE // by_state.shape[2]
-    for start in range(0, len(item), step):
-        part = slice(start, start + step)
-        label[part] = pick(by_state[worker[part], state[item[part]]], rng)
-    return state, label
+    parts = (slice(start, start + step) for start in range(0, len(item), step))
+    return state, np.concatenate([pick(by_state[worker[at], state[item[at]]], rng) for at in parts])
 
 
 def _with_plausible_priors(model: GenerativeModel, n_classes: int) -> GenerativeModel:
@@ -114,7 +105,7 @@ def _with_plausible_priors(model: GenerativeModel, n_classes: int) -> Generative
     )
 
 
-def _shares(values: Sequence[float], n_classes: int) -> NDArray[np.float64]:
+def _shares(values: Sequence[float], n_classes: int) -> Floats:
     shares = np.asarray(values, np.float64)
     if shares.shape != (n_classes,) or not (shares >= 0).all() or not shares.sum() > 0:
         raise InputError(
@@ -126,7 +117,7 @@ def _shares(values: Sequence[float], n_classes: int) -> NDArray[np.float64]:
 
 def _distinct_workers(
     rng: np.random.Generator, items: int, workers: int, per_item: int, activity: float
-) -> NDArray[np.int64]:
+) -> Integers:
     busy = np.arange(1.0, workers + 1) ** -activity
     busy /= busy.sum()
     chosen = rng.choice(workers, (items, per_item), p=busy)

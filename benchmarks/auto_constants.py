@@ -50,7 +50,7 @@ def scores(name: str, constants: Constants) -> Scores:
     labels = selection(name).base.crowd.labels
     problem = Problem(labels, bc.Auto(), bc.Auto().bind(labels), 0)
     estimate = SHORT_RUN.sample(
-        problem, Run(), selection(name), constants, np.random.default_rng(0)
+        problem, Run(), replace(selection(name), constants=constants), np.random.default_rng(0)
     )
     return score(name, tables.items(labels, estimate), tables.workers(labels, estimate, 0.9))
 
@@ -60,7 +60,10 @@ def trial(name: str) -> Trial:
     chosen, truth = selection(name), pd.read_csv(CROWDS / name / "truth.csv", dtype=str)
     labels, evidence = chosen.base.crowd.labels, chosen.evidence()
     right = labels.item_ids.get_indexer(truth["item"]), labels.classes.get_indexer(truth["truth"])
-    chances = (chosen.discount(constants).probabilities(evidence)[right] for constants in GRID)
+    chances = (
+        replace(chosen, constants=constants).discount().probabilities(evidence)[right]
+        for constants in GRID
+    )
     # The drift adds its square to each variance, so two runs give the widths between them.
     least, most = (scores(name, Constants(drift=drift))["width"] for drift in DRIFTS[[0, -1]])
     return {

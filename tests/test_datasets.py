@@ -1,9 +1,9 @@
 import hashlib
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pandas as pd
-import pooch
 import pytest
 
 from bayescrowd import datasets
@@ -16,7 +16,7 @@ FILES = {
 
 
 @pytest.fixture(autouse=True)
-def server(monkeypatch, tmp_path):
+def server(monkeypatch, tmp_path, tmp_path_factory):
     """Every test here has a made-up crowd on loopback in place of the real host."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -31,11 +31,21 @@ def server(monkeypatch, tmp_path):
             pass
 
     host = HTTPServer(("127.0.0.1", 0), Handler)
-    host.requests, host.files = [], {f"/toys/pets/{name}": FILES[name] for name in FILES}
+    host.requests, host.files = [], {f"/data/toys/pets/{name}": FILES[name] for name in FILES}
     threading.Thread(target=host.serve_forever, args=(0.01,), daemon=True).start()
-    hashes = (hashlib.sha256(content).hexdigest() for content in FILES.values())
-    monkeypatch.setitem(datasets._CROWDS, "pets", datasets._Crowd("toys/pets", *hashes))
-    monkeypatch.setattr(datasets, "_URL", f"http://127.0.0.1:{host.server_port}")
+    # The real crowds keep their hashes, but every address is this server's.
+    real = re.sub(
+        "https://[^/]+",
+        address := f"http://127.0.0.1:{host.server_port}",
+        datasets._REGISTRY.read_text(),
+    )
+    pets = (
+        f"pets/{name} {hashlib.sha256(content).hexdigest()} {address}/data/toys/pets/{name}\n"
+        for name, content in FILES.items()
+    )
+    registry = tmp_path_factory.mktemp("registry") / "datasets.txt"
+    registry.write_text(real + "".join(pets))
+    monkeypatch.setattr(datasets, "_REGISTRY", registry)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("BAYESCROWD_DATA_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("BAYESCROWD_DATA", raising=False)
@@ -44,8 +54,7 @@ def server(monkeypatch, tmp_path):
     host.server_close()
 
 
-def test_a_crowd_is_fetched_once_and_again_if_the_cache_is_damaged(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(pooch.get_logger(), "handle", pytest.fail)
+def test_a_crowd_is_fetched_once_and_again_if_the_cache_is_damaged(server, tmp_path):
     for _ in range(2):
         pets = datasets.load("pets")
     assert (pets.labels.n_labels, pets.labels.has_gold, pets.truth.to_dict()) == (
@@ -57,12 +66,12 @@ def test_a_crowd_is_fetched_once_and_again_if_the_cache_is_damaged(server, tmp_p
     assert server.requests == list(server.files)
     (tmp_path / "cache/pets/label.csv").write_text("item,worker,label\n1,u,a\n")
     assert datasets.load("pets").labels.n_labels == 3
-    assert server.requests[2:] == ["/toys/pets/label.csv"]
+    assert server.requests[2:] == ["/data/toys/pets/label.csv"]
 
 
 @pytest.mark.parametrize(("content", "words"), [(b"item\n", "expected hash"), (None, "404")])
 def test_a_bad_download_is_refused_and_not_kept(server, tmp_path, content, words):
-    server.files["/toys/pets/label.csv"] = content
+    server.files["/data/toys/pets/label.csv"] = content
     with pytest.raises(BayescrowdError, match=words):
         datasets.load("pets")
     assert not any(path.is_file() for path in tmp_path.rglob("*"))
@@ -101,3 +110,4 @@ def test_every_public_crowd_matches_its_hash(shared):
         truth = pd.read_csv(folder / "truth.csv", dtype=str, index_col="item")["truth"]
         assert crowd.labels.n_labels == len(pd.read_csv(folder / "label.csv"))
         assert crowd.truth.to_dict() == truth.to_dict()
+    assert "at commit 621789b, data/active-crowd-toolkit/ZenCrowd_us (MIT" in crowd.credit

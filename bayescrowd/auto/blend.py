@@ -30,7 +30,8 @@ class Blend:
     misleading: Floats  # [ρ, true class, apparent class]: joint probabilities
 
     @classmethod
-    def of(cls, selection: Selection, discount: Discount) -> "Blend":
+    def of(cls, selection: Selection) -> "Blend":
+        discount = selection.discount()
         evidence, members = selection.evidence(), [each.tables() for each in selection.members]
         apparent = softmax(discount.logits(evidence, 0, np.eye(len(members))[0]))
         trues = (softmax(discount.logits(evidence, rho, discount.weights)) for rho in discount.rho)

@@ -10,7 +10,6 @@ import numpy as np
 from bayescrowd.arrays import normalise
 from bayescrowd.auto.blend import Blend
 from bayescrowd.auto.conditionals import VOTE_WEIGHT
-from bayescrowd.auto.constants import Constants
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.members import LEARN_AT, class_prior, iterations
 from bayescrowd.auto.sampler import AutoSampler
@@ -56,7 +55,7 @@ class AutoEM(EM):
     def run(self, problem: Problem, run: Run) -> Estimate:
         selection, _ = _select(problem, run)
         crowd, population = selection.base.crowd, selection.base.population
-        discount = selection.discount(Constants())
+        discount = selection.discount()
         p = discount.probabilities(selection.evidence())
         checked = crowd.with_past(crowd.counts(np.where(crowd.checked[:, None], p, 0)))
         for _ in LEARN_AT:
@@ -107,15 +106,10 @@ class AutoGibbs(Gibbs):
 
     def run(self, problem: Problem, run: Run) -> Estimate:
         selection, rng = _select(problem, run)
-        return _with_blend(self.sample(problem, run, selection, Constants(), rng), selection)
+        return _with_blend(self.sample(problem, run, selection, rng), selection)
 
     def sample(
-        self,
-        problem: Problem,
-        run: Run,
-        selection: Selection,
-        constants: Constants,
-        rng: np.random.Generator,
+        self, problem: Problem, run: Run, selection: Selection, rng: np.random.Generator
     ) -> Estimate:
         """Each draw is a scenario with the probability that errors are shared."""
         is_scenario = rng.random((self.chains, self.draws)) < selection.correlation.misfit
@@ -127,7 +121,7 @@ class AutoGibbs(Gibbs):
             schedule = Schedule(self.chains, 0, self.draws, Thinning())
         is_scenario = np.pad(is_scenario, [(0, 0), (schedule.warmup, 0)])
         block = self.block(problem.table_size, problem.work)
-        sampler = AutoSampler(selection, constants, is_scenario, block, rng)
+        sampler = AutoSampler(selection, is_scenario, block, rng)
         steps, fingerprint = is_scenario.shape[1], partial(self.fingerprint, problem)
         with run.monitor("auto draws", steps, fingerprint) as monitor:
             estimate = run_chains(sampler, schedule, monitor)
@@ -151,7 +145,7 @@ def _sweep_work(problem: Problem) -> int:
 
 
 def _with_blend(estimate: Estimate, selection: Selection) -> Estimate:
-    discount = selection.discount(Constants())
+    discount = selection.discount()
     misfit, rho = discount.misfit, discount.mean_rho
     weights = list(zip(selection.members, selection.weights.tolist(), strict=True))
     blend = ", ".join(f"{member.name} {weight:.0%}" for member, weight in weights)
@@ -172,5 +166,5 @@ def _with_blend(estimate: Estimate, selection: Selection) -> Estimate:
             "shared_errors_z": selection.correlation.z,
             "rho": rho,
         },
-        extras=Blend.of(selection, discount).to_arrays(),
+        extras=Blend.of(selection).to_arrays(),
     )

@@ -8,7 +8,6 @@ from scipy.special import expit, logit
 
 from bayescrowd.arrays import Floats, Integers, normalise, pick, softmax
 from bayescrowd.auto.conditionals import Conditionals, Draw, with_diagonal
-from bayescrowd.auto.constants import Constants
 from bayescrowd.auto.selection import Selection
 from bayescrowd.inference.chains import Block, Chain, Sampler
 
@@ -33,11 +32,9 @@ class Scenarios:
     together: towards some classes, and towards or away from each worker's answers.
     """
 
-    def __init__(
-        self, selection: Selection, constants: Constants, rng: np.random.Generator
-    ) -> None:
-        self._evidence, self._constants = selection.evidence(), constants
-        either = selection.discount(constants)
+    def __init__(self, selection: Selection, rng: np.random.Generator) -> None:
+        self._evidence, self._constants = selection.evidence(), selection.constants
+        either = selection.discount()
         self._discount = replace(
             either, rho=either.rho[1:], rho_probability=normalise(either.rho_probability[1:])
         )
@@ -79,17 +76,12 @@ class AutoSampler(Sampler):
     """`is_scenario` is [chain, step]. The Gibbs chains start at the point fit."""
 
     def __init__(
-        self,
-        selection: Selection,
-        constants: Constants,
-        is_scenario: np.ndarray,
-        block: int,
-        rng: np.random.Generator,
+        self, selection: Selection, is_scenario: np.ndarray, block: int, rng: np.random.Generator
     ) -> None:
         self._is_scenario, self.block, self._start = is_scenario, block, selection.base.q[..., 0]
         self._crowd = selection.base.crowd
         # Each takes long to set up, so only those that some step needs are.
-        self._scenarios = Scenarios(selection, constants, rng) if is_scenario.any() else None
+        self._scenarios = Scenarios(selection, rng) if is_scenario.any() else None
         self._gibbs = None if is_scenario.all() else Conditionals(selection.base, self._start, rng)
         self._seed = int(rng.integers(2**63))
 
@@ -101,11 +93,8 @@ class AutoSampler(Sampler):
 
     def advance(self, chain: Chain, draws: int, thin: int, in_full: slice) -> Block:
         (number, first, q), sums = chain
-        size, n_workers, full = (
-            self._crowd.n_classes,
-            self._crowd.labels.n_workers,
-            range(draws)[in_full],
-        )
+        size, n_workers = self._crowd.n_classes, self._crowd.labels.n_workers
+        full = range(draws)[in_full]
         rows = {
             "class_prior": np.empty((draws, size)),
             "accuracy": np.empty((draws, n_workers)),

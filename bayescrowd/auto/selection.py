@@ -1,6 +1,6 @@
-"""What auto learns from the labels, before any constant that was chosen against gold applies."""
+"""What auto learns from the labels. None of it depends on the `constants`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,20 +24,21 @@ class Selection:
     weights: Floats  # [member]
     correlation: Correlation
     information: Floats  # [worker and then a newcomer]
+    constants: Constants = field(default_factory=Constants)
 
     def evidence(self) -> Evidence:
         log_joints = [member.log_joint for member in self.members]
         return Evidence.of(self.base.crowd.labels, log_joints, self.information)
 
-    def discount(self, constants: Constants) -> Discount:
-        unmodelled = {EasyHard.name: constants.easy_hard_rho}
+    def discount(self) -> Discount:
+        unmodelled = {EasyHard.name: self.constants.easy_hard_rho}
         return Discount(
             weights=self.weights,
             shares=np.stack([member.state.sum(1) for member in self.members]),
             unmodelled=np.array([unmodelled.get(member.name, 1.0) for member in self.members]),
-            rho=constants.typical_rho * MULTIPLES,
+            rho=self.constants.typical_rho * MULTIPLES,
             rho_probability=self.correlation.probability,
-            undiscounted=constants.undiscounted_prior,
+            undiscounted=self.constants.undiscounted_prior,
         )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, pdtrc
 
-from bayescrowd.arrays import Floats, Integers
+from bayescrowd.arrays import Floats, Integers, expected_errors, log_loss
 from bayescrowd.catalogue import can_fit
 from bayescrowd.checks.recalibration import Recalibration
 from bayescrowd.checks.refit import problem_of, refit
@@ -27,7 +27,6 @@ from bayescrowd.models.estimate import Estimate
 from bayescrowd.options import probability
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, need_fit
-from bayescrowd.results.scores import expected_errors, log_loss
 from bayescrowd.text import counted
 
 LEAST_GOLD = 20

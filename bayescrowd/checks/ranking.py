@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescrowd.arrays import expected_errors
 from bayescrowd.checks.check import Check
 from bayescrowd.checks.loo import loo, why_no_loo
 from bayescrowd.checks.shared_errors import shared_errors
 from bayescrowd.errors import InputError
 from bayescrowd.results.fit import Fit, need_fit, same_labels
-from bayescrowd.results.scores import expected_errors
 from bayescrowd.text import quoted
 
 COLUMNS = (

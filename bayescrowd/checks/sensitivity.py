@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescrowd.arrays import expected_errors
 from bayescrowd.catalogue import can_fit
 from bayescrowd.checks.refit import problem_of, refit
 from bayescrowd.inference.em import EM
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.scores import expected_errors
 
 # What multiplies the concentration on the right answer, and what multiplies all the others.
 PRIORS = {"weaker": (0.25, 0.25), "stronger": (4, 4), "doubting": (0.5, 1), "trusting": (2, 1)}

@@ -5,43 +5,20 @@ import re
 import signal
 import sys
 import warnings
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from bayescrowd._version import __version__
-from bayescrowd.cli import (
-    check,
-    compare,
-    convert,
-    decide,
-    demo,
-    fit,
-    inspect,
-    plan,
-    predict,
-    report,
-    simulate,
-)
 from bayescrowd.cli.compilation_cache import use_compilation_cache
 from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
 from bayescrowd.text import for_terminal
 
 BAD_INPUT, FAILED = 2, 1
 _ARGUMENT = re.compile(r"^[a-z]+(_[a-z]+)+(?= must )")  # as Python's errors name a flag
-COMMANDS = (
-    demo.demo,
-    fit.fit,
-    compare.compare,
-    simulate.simulate,
-    convert.convert,
-    inspect.inspect,
-    check.check,
-    decide.decide,
-    plan.plan,
-    predict.predict,
-    report.report,
-)
+# Each is the function of that name in the module of that name.
+COMMANDS = "demo fit compare simulate convert inspect check decide plan predict report"
 
 app = typer.Typer(
     add_completion=False,
@@ -49,7 +26,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in COMMANDS:
+for name in COMMANDS.split():
+    command = getattr(import_module(f"bayescrowd.cli.{name}"), name)
     # Left to itself, the list of commands would cut each description short.
     app.command(short_help=(command.__doc__ or "").split("\n\n")[0])(command)
 

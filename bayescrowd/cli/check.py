@@ -7,6 +7,7 @@ import typer
 
 import bayescrowd as bc
 from bayescrowd.cli import outputs
+from bayescrowd.cli.flags import Prob
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.files import check_writable, staged
 from bayescrowd.options import probability
@@ -20,7 +21,7 @@ def check(
         list[Path],
         typer.Argument(metavar="DIR...", help="Folders that `fit` wrote. Several are compared."),
     ],
-    prob: outputs.Prob = 0.9,
+    prob: Prob = 0.9,
 ) -> None:
     """Check whether the model fits the labels, and with gold, recalibrate its confidence."""
     probability(prob, "--prob")

@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.fit_options import FitFlags
-from bayescrowd.cli.flag_groups import with_flags
+from bayescrowd.cli.flags import Out, flag, with_flags
 from bayescrowd.cli.input_options import Source
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.errors import InputError
@@ -20,12 +18,11 @@ FILES = ("compare.json", "workers.csv", "disagreements.csv", "compare.png")
 @with_flags(Source)
 @with_flags(FitFlags)
 def compare(
-    out: outputs.Out,
+    out: Out,
     settings: FitFlags,
     source: Source,
     truth: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="item,truth: scores the fits, unseen by them."),
+        Path | None, flag("FILE", "item,truth: scores the fits, unseen by them.")
     ] = None,
 ) -> None:
     """Fit by MAP-EM and by MCMC, and show where they and majority vote differ."""

@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 import bayescrowd as bc
 from bayescrowd.cli import outputs
+from bayescrowd.cli.flags import FitFolder, Prob, flag
 from bayescrowd.cli.printing import MOST_ROWS, print_table, say
 from bayescrowd.files import staged
 from bayescrowd.text import counted, listed
@@ -15,17 +14,13 @@ if TYPE_CHECKING:
 
 
 def decide(
-    folder: outputs.FitFolder,
-    min_accuracy: Annotated[
-        float, typer.Option(metavar="A", help="The accuracy that a worker must have, such as 0.7.")
-    ],
-    certainty: Annotated[
-        float, typer.Option(metavar="P", help="How probable a verdict must be.")
-    ] = 0.95,
+    folder: FitFolder,
+    min_accuracy: Annotated[float, flag("A", "The accuracy that a worker must have, such as 0.7.")],
+    certainty: Annotated[float, flag("P", "How probable a verdict must be.")] = 0.95,
     max_error: Annotated[
-        float, typer.Option(metavar="E", help="The share of wrong labels that training may keep.")
+        float, flag("E", "The share of wrong labels that training may keep.")
     ] = 0.05,
-    prob: outputs.Prob = 0.9,
+    prob: Prob = 0.9,
 ) -> None:
     """Say whom to keep or block, what to relabel, and which labels to train on."""
     options = {"certainty": certainty, "max_error": max_error, "prob": prob}

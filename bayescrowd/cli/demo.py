@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import bayescrowd as bc
 from bayescrowd.cli import outputs
+from bayescrowd.cli.flags import flag
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.files import staged
 
@@ -14,10 +13,7 @@ PROB = 0.9
 
 
 def demo(
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Also write the fit, its plots and the crowd."),
-    ] = None,
+    out: Annotated[Path | None, flag("DIR", "Also write the fit, its plots and the crowd.")] = None,
 ) -> None:
     """Fit a simulated crowd, and show the intervals beside the known truth."""
     if out is not None:

@@ -4,12 +4,10 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from bayescrowd.cli import outputs
 from bayescrowd.cli.check import CALIBRATION_FILES, calibrate_into
 from bayescrowd.cli.fit_options import FitFlags
-from bayescrowd.cli.flag_groups import with_flags
+from bayescrowd.cli.flags import Out, flag, switch, with_flags
 from bayescrowd.cli.input_options import Source
 from bayescrowd.cli.printing import print_fit, say
 from bayescrowd.cli.scale_options import Scale, checkpoint_for
@@ -20,16 +18,14 @@ from bayescrowd.files import staged
 @with_flags(Source)
 @with_flags(FitFlags)
 def fit(
-    out: outputs.Out,
+    out: Out,
     settings: FitFlags,
     source: Source,
     scale: Scale,
-    history: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="An earlier fit, as the workers' prior.")
-    ] = None,
-    plots: Annotated[bool, typer.Option("--plots", help="Also write plots as PNG.")] = False,
+    history: Annotated[Path | None, flag("DIR", "An earlier fit, as the workers' prior.")] = None,
+    plots: Annotated[bool, switch("--plots", "Also write plots as PNG.")] = False,
     parquet: Annotated[
-        bool, typer.Option("--parquet", help="Write the four tables as Parquet instead of CSV.")
+        bool, switch("--parquet", "Write the four tables as Parquet instead of CSV.")
     ] = False,
 ) -> None:
     """Infer each item's class and each worker's accuracy, and write them to a folder."""

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
+from bayescrowd.cli.flags import flag, switch
 from bayescrowd.errors import InputError
 from bayescrowd.options import one_of, probability
 
@@ -16,37 +15,31 @@ MODEL_NAMES = "dawid-skene, one-coin, class-conditional, spammer, pooled, diffic
 METHOD_FLAGS = ("chains", "warmup", "draws", "thin", "target_accept", "restarts", "max_iter", "tol")
 
 
-def _flag(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
-
-
 @dataclass(frozen=True)
 class FitFlags:
-    model: Annotated[str, _flag("NAME", f"{MODEL_NAMES} or auto.")] = "dawid-skene"
-    method: Annotated[str | None, _flag("NAME", "gibbs (the default), nuts or em.")] = None
-    prob: Annotated[float, _flag("P", "Mass of the equal-tailed intervals.")] = 0.9
-    seed: Annotated[int, _flag("S", "The same seed gives the same result.")] = 0
-    prior_class: Annotated[float | None, _flag("A", "Concentration on each class's share.")] = None
-    prior_diagonal: Annotated[float | None, _flag("D", "Concentration on a right answer.")] = None
-    prior_off_diagonal: Annotated[float | None, _flag("O", "Concentration on each wrong one.")] = (
+    model: Annotated[str, flag("NAME", f"{MODEL_NAMES} or auto.")] = "dawid-skene"
+    method: Annotated[str | None, flag("NAME", "gibbs (the default), nuts or em.")] = None
+    prob: Annotated[float, flag("P", "Mass of the equal-tailed intervals.")] = 0.9
+    seed: Annotated[int, flag("S", "The same seed gives the same result.")] = 0
+    prior_class: Annotated[float | None, flag("A", "Concentration on each class's share.")] = None
+    prior_diagonal: Annotated[float | None, flag("D", "Concentration on a right answer.")] = None
+    prior_off_diagonal: Annotated[float | None, flag("O", "Concentration on each wrong one.")] = (
         None
     )
     uniform_classes: Annotated[
-        bool, typer.Option("--uniform-classes", help="Hold the class shares at 1/K.")
+        bool, switch("--uniform-classes", "Hold the class shares at 1/K.")
     ] = False
-    chains: Annotated[int | None, _flag("N", "Sampling: chains (4).")] = None
-    warmup: Annotated[int | None, _flag("N", "Sampling: draws dropped from each chain (500).")] = (
+    chains: Annotated[int | None, flag("N", "Sampling: chains (4).")] = None
+    warmup: Annotated[int | None, flag("N", "Sampling: draws dropped from each chain (500).")] = (
         None
     )
-    draws: Annotated[int | None, _flag("N", "Sampling: draws kept from each chain (1000).")] = None
-    thin: Annotated[int | None, _flag("N", "Gibbs: sweeps for each draw (chosen by itself).")] = (
-        None
-    )
-    target_accept: Annotated[float | None, _flag("P", "NUTS: target acceptance rate (0.8).")] = None
-    restarts: Annotated[int | None, _flag("R", "EM: starts; 1 is the vote start alone.")] = None
-    max_iter: Annotated[int | None, _flag("N", "EM: most iterations (2000).")] = None
+    draws: Annotated[int | None, flag("N", "Sampling: draws kept from each chain (1000).")] = None
+    thin: Annotated[int | None, flag("N", "Gibbs: sweeps for each draw (chosen by itself).")] = None
+    target_accept: Annotated[float | None, flag("P", "NUTS: target acceptance rate (0.8).")] = None
+    restarts: Annotated[int | None, flag("R", "EM: starts; 1 is the vote start alone.")] = None
+    max_iter: Annotated[int | None, flag("N", "EM: most iterations (2000).")] = None
     tol: Annotated[
-        float | None, _flag("T", "EM: least gain per label (1e-9); 0 runs N plain iterations.")
+        float | None, flag("T", "EM: least gain per label (1e-9); 0 runs N plain iterations.")
     ] = None
 
     def __post_init__(self) -> None:

@@ -8,17 +8,14 @@ def fit(source: Source, out: Path) -> None:
 import sys
 import warnings
 from dataclasses import dataclass, fields
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import bayescrowd as bc
+from bayescrowd.cli.flags import flag, switch
 from bayescrowd.errors import BayescrowdWarning
 from bayescrowd.text import counted, for_terminal
-
-
-def _flag(name: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Input")
 
 
 @dataclass(frozen=True)
@@ -33,43 +30,34 @@ class Source:
             show_default=False,
         ),
     ]
-    gold: Annotated[
-        str | None, _flag("--gold", "FILE", "Known classes for some items: item,truth.")
-    ] = None
-    item: Annotated[str | None, _flag("--item", "COL", "The column of item ids.")] = None
-    worker: Annotated[str | None, _flag("--worker", "COL", "The column of worker ids.")] = None
-    label: Annotated[
-        str | None, _flag("--label", "COL", "The column of labels, or an export's question.")
-    ] = None
+    gold: Annotated[str | None, flag("FILE", "Known classes for some items: item,truth.")] = None
+    item: Annotated[str | None, flag("COL", "The column of item ids.")] = None
+    worker: Annotated[str | None, flag("COL", "The column of worker ids.")] = None
+    label: Annotated[str | None, flag("COL", "The column of labels, or an export's question.")] = (
+        None
+    )
     classes: Annotated[
-        str | None, _flag("--classes", "A,B,C", "All the classes, in order. Unused ones stay.")
+        str | None, flag("A,B,C", "All the classes, in order. Unused ones stay.")
     ] = None
     missing: Annotated[
-        list[str] | None, _flag("--missing", "TEXT", "A label that means no answer. Repeatable.")
+        list[str] | None, flag("TEXT", "A label that means no answer. Repeatable.")
     ] = None
     layout: Annotated[
         str | None,
-        _flag(
-            "--layout",
+        flag(
             "NAME",
             "long, wide, wide-by-worker, patterns, mturk, label-studio, toloka, prodigy, argilla, "
             "zooniverse or doccano. Detected by default.",
         ),
     ] = None
     repeats: Annotated[
-        str,
-        _flag("--repeats", "WHICH", "Of a worker's labels on one item, keep all, first or last."),
+        str, flag("WHICH", "Of a worker's labels on one item, keep all, first or last.")
     ] = "all"
     exact_labels: Annotated[
-        bool,
-        _flag("--exact-labels", None, "Keep apart labels such as Cat and cat, or 1 and 1.0."),
+        bool, switch("--exact-labels", "Keep apart labels such as Cat and cat, or 1 and 1.0.")
     ] = False
-    sheet: Annotated[
-        list[str] | None, _flag("--sheet", "NAME", "A workbook's sheet. Repeatable.")
-    ] = None
-    encoding: Annotated[
-        str | None, _flag("--encoding", "NAME", "Such as cp1251. Detected by default.")
-    ] = None
+    sheet: Annotated[list[str] | None, flag("NAME", "A workbook's sheet. Repeatable.")] = None
+    encoding: Annotated[str | None, flag("NAME", "Such as cp1251. Detected by default.")] = None
 
     def read(self, *, quiet: bool = False) -> "bc.Labels":
         """The labels. Unless `quiet`, what was read and left out goes to standard error."""

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from bayescrowd.cli.flag_groups import with_flags
+from bayescrowd.cli.flags import with_flags
 from bayescrowd.cli.input_options import Source
 from bayescrowd.text import counted, for_terminal
 

@@ -6,17 +6,11 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 import bayescrowd as bc
 from bayescrowd.errors import InputError
 from bayescrowd.files import check_writable
-
-Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write into.")]
-FitFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `fit` wrote.")]
-Prob = Annotated[float, typer.Option(metavar="P", help="The mass of the intervals.")]
 
 TABLES = ("items", "workers", "confusion", "classes")
 DERIVED_FILES = (

@@ -2,32 +2,24 @@
 
 from typing import Annotated
 
-import typer
-
 import bayescrowd as bc
 from bayescrowd.cli import outputs
+from bayescrowd.cli.flags import FitFolder, Target, flag
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.files import staged
 
 
 def plan(
-    folder: outputs.FitFolder,
-    target: Annotated[
-        float | None, typer.Option(metavar="A", help="Find the cheapest way to this accuracy.")
-    ] = None,
-    cost_per_label: Annotated[float, typer.Option(metavar="C", help="One label's price.")] = 1.0,
-    max_per_item: Annotated[
-        int | None, typer.Option(metavar="R", help="The most labels per item to consider.")
-    ] = None,
-    prob: Annotated[float, typer.Option(metavar="P", help="The mass of the band.")] = 0.9,
+    folder: FitFolder,
+    target: Target = None,
+    cost_per_label: Annotated[float, flag("C", "One label's price.")] = 1.0,
+    max_per_item: Annotated[int | None, flag("R", "The most labels per item to consider.")] = None,
+    prob: Annotated[float, flag("P", "The mass of the band.")] = 0.9,
 ) -> None:
     """Estimate accuracy against labels per item and cost, by subsampling the fit's labels."""
+    fit = bc.load(folder)
     result = bc.plan(
-        bc.load(folder),
-        target=target,
-        cost_per_label=cost_per_label,
-        max_per_item=max_per_item,
-        prob=prob,
+        fit, target=target, cost_per_label=cost_per_label, max_per_item=max_per_item, prob=prob
     )
     table, out = result.table(), outputs.folder_of(folder)
     with staged(out) as scratch:

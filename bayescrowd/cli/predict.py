@@ -2,7 +2,7 @@
 
 import bayescrowd as bc
 from bayescrowd.cli import outputs
-from bayescrowd.cli.flag_groups import with_flags
+from bayescrowd.cli.flags import FitFolder, Out, with_flags
 from bayescrowd.cli.input_options import Source
 from bayescrowd.cli.printing import say
 from bayescrowd.errors import InputError
@@ -11,7 +11,7 @@ from bayescrowd.text import counted
 
 
 @with_flags(Source)
-def predict(folder: outputs.FitFolder, source: Source, out: outputs.Out) -> None:
+def predict(folder: FitFolder, source: Source, out: Out) -> None:
     """Label a new batch with what a fit learned, without refitting."""
     outputs.check_output(out, ["items.csv"], [*source.paths, source.gold])
     if (out / "fit.nc").exists():

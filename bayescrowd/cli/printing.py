@@ -25,7 +25,7 @@ def print_table(table: "pd.DataFrame") -> None:
 
 
 def print_fit(fit: "bc.Fit", prob: float) -> None:
-    from bayescrowd.results.scores import expected_errors
+    from bayescrowd.arrays import expected_errors
 
     summary, labels = fit.summary(), fit.labels
     heading = f"{fit.model.name} by {fit.method.name} in {fit.seconds:.1f} s."

@@ -5,11 +5,11 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-import typer
 from platformdirs import user_state_path
 
+from bayescrowd.cli.flags import flag, switch
 from bayescrowd.errors import InputError
 from bayescrowd.options import whole_number
 from bayescrowd.runtime.distributed.addresses import Host
@@ -21,22 +21,18 @@ if TYPE_CHECKING:
 SUFFIX = ".bayescrowd-checkpoint"
 
 
-def _flag(name: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=f"Large runs: {text}")
-
-
 @dataclass(frozen=True)
 class Scale:
-    resume: Annotated[bool, _flag("--resume", None, "go on from a stopped run's checkpoint.")] = (
-        False
-    )
-    processes: Annotated[int, _flag("--processes", "N", "share the items among N processes.")] = 1
+    resume: Annotated[
+        bool, switch("--resume", "Large runs: go on from a stopped run's checkpoint.")
+    ] = False
+    processes: Annotated[int, flag("N", "Large runs: share the items among N processes.")] = 1
     coordinator: Annotated[
-        str | None, _flag("--coordinator", "HOST:PORT", "process 0, when each has its own host.")
+        str | None, flag("HOST:PORT", "Large runs: process 0, when each has its own host.")
     ] = None
-    process_id: Annotated[int | None, _flag("--process-id", "I", "this host, 0 to N - 1.")] = None
+    process_id: Annotated[int | None, flag("I", "Large runs: this host, 0 to N - 1.")] = None
     bind: Annotated[
-        str | None, _flag("--bind", "ADDRESS", "where this host listens. Use a trusted network.")
+        str | None, flag("ADDRESS", "Large runs: where this host listens. Use a trusted network.")
     ] = None
 
     def __post_init__(self) -> None:

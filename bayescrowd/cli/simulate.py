@@ -7,6 +7,7 @@ import typer
 import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.fit_options import MODEL_NAMES, FitFlags
+from bayescrowd.cli.flags import Out, flag
 from bayescrowd.cli.printing import say
 from bayescrowd.errors import InputError
 from bayescrowd.files import staged
@@ -15,18 +16,16 @@ FILES = ("labels.csv", "truth.csv", "true_workers.csv", "parameters.json")
 
 
 def simulate(
-    out: outputs.Out,
+    out: Out,
     items: Annotated[int, typer.Option(metavar="N")] = 300,
     workers: Annotated[int, typer.Option(metavar="M")] = 20,
     classes: Annotated[int, typer.Option(metavar="K")] = 3,
-    per_item: Annotated[int, typer.Option(metavar="R", help="Labels on each item.")] = 5,
+    per_item: Annotated[int, flag("R", "Labels on each item.")] = 5,
     seed: Annotated[int, typer.Option(metavar="S")] = 0,
-    model: Annotated[str, typer.Option(metavar="NAME", help=f"{MODEL_NAMES}.")] = "dawid-skene",
-    prior_class: Annotated[float | None, typer.Option(metavar="A", help="Default 10.")] = None,
-    prior_diagonal: Annotated[float | None, typer.Option(metavar="D", help="Default 4.5.")] = None,
-    prior_off_diagonal: Annotated[
-        float | None, typer.Option(metavar="O", help="Default 1.5 / (K - 1).")
-    ] = None,
+    model: Annotated[str, flag("NAME", f"{MODEL_NAMES}.")] = "dawid-skene",
+    prior_class: Annotated[float | None, flag("A", "Default 10.")] = None,
+    prior_diagonal: Annotated[float | None, flag("D", "Default 4.5.")] = None,
+    prior_off_diagonal: Annotated[float | None, flag("O", "Default 1.5 / (K - 1).")] = None,
 ) -> None:
     """Draw a crowd from a model, and write its labels and its true classes and parameters."""
     outputs.check_output(out, FILES, [])

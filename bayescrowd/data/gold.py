@@ -12,12 +12,7 @@ from numpy.typing import NDArray
 
 from bayescrowd.data.answers import Answers, combined
 from bayescrowd.data.choices import unwrapped
-from bayescrowd.data.classes import (
-    key_function,
-    looks_missing,
-    marked_missing,
-    match_classes,
-)
+from bayescrowd.data.classes import key_function, looks_missing, marked_missing, match_classes
 from bayescrowd.data.columns import TEXT, Column
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.data.layouts.roles import find_item, find_role, spare_columns

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bayescrowd.arrays import Integers
+
 NO_GOLD = -1
 
 Codes = NDArray[np.int32]
@@ -96,15 +98,21 @@ def select(labels: Labels, keep: NDArray[np.bool_]) -> Labels:
     )
 
 
+def of_items(labels: Labels, items: slice | Integers) -> Labels:
+    """Only these items, which must be in order, numbered from 0. Workers keep their codes."""
+    number = np.full(labels.n_items, -1, np.int32)
+    number[items] = np.arange(len(labels.gold[items]))
+    some = select(labels, (number >= 0)[labels.item])
+    ids, gold = labels.item_ids[items], labels.gold[items]
+    return replace(some, item=number[some.item], item_ids=ids, gold=gold)
+
+
 def without_gold(labels: Labels) -> Labels:
     return replace(labels, gold=np.full(labels.n_items, NO_GOLD, np.int32))
 
 
 def from_codes(
-    item: NDArray[np.integer],
-    worker: NDArray[np.integer],
-    label: NDArray[np.integer],
-    shape: tuple[int, int, int],
+    item: Integers, worker: Integers, label: Integers, shape: tuple[int, int, int]
 ) -> Labels:
     """Labels whose ids are their codes. `shape` counts items, workers and classes."""
     item_ids, worker_ids, classes = (pd.RangeIndex(size).astype("str") for size in shape)
@@ -113,10 +121,7 @@ def from_codes(
 
 
 def in_order(
-    item: NDArray[np.integer],
-    worker: NDArray[np.integer],
-    label: NDArray[np.integer],
-    shape: tuple[int, int, int],
+    item: Integers, worker: Integers, label: Integers, shape: tuple[int, int, int]
 ) -> tuple[Codes, Codes, Codes]:
     """The codes sorted by item, worker and label. One key sorted in place is the leanest way."""
     _, n_workers, n_classes = shape

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+
+from bayescrowd.arrays import Floats
 
 SIGNIFICANT_DIGITS = 8
 _CHUNK_CELLS = 1_000_000
@@ -116,7 +117,7 @@ def _quoted(text: pa.Array) -> pa.Array:
     return pc.if_else(special, enclosed, text)
 
 
-def _rounded(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _rounded(values: Floats) -> Floats:
     with np.errstate(all="ignore"):
         decimals = SIGNIFICANT_DIGITS - 1 - np.floor(np.log10(np.abs(values)))
         scale = 10.0 ** np.maximum(decimals, 0)

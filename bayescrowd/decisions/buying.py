@@ -1,4 +1,4 @@
-"""Accuracy against spending, for each way of buying labels, read from a learning curve."""
+"""Accuracy against spending: for each way of buying labels, and as the model itself expects."""
 
 from itertools import product
 
@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
 
-from bayescrowd.arrays import Integers
+from bayescrowd.arrays import TINY, Floats, Integers, pick
 from bayescrowd.decisions.subsampling import LearningCurve
+from bayescrowd.results.fit import Fit
 
+ITEMS, MOST_DRAWS = 8000, 8
 WAYS, STARTS = ("queue", "even"), ("now", "scratch")
 THRESHOLDS = 200
 LEAST_REAL_SHARE = 0.9
@@ -61,3 +63,20 @@ def cheapest_ways(
             rows.append((start, way, found.labels_per_item, found.accuracy, cost, simulated))
     columns = ["start", "way", "labels_per_item", "accuracy", "cost", "extrapolated"]
     return pd.DataFrame(rows, columns=columns).sort_values(["start", "cost"], ignore_index=True)
+
+
+def model_accuracy(fit: Fit, most: int, rng: np.random.Generator) -> Floats:
+    """With 1 to `most` labels on items simulated from the model, and its parameters known."""
+    n_items = ITEMS // min(MOST_DRAWS, fit.estimate.kept_draws)
+    curves = []
+    for weight, answer in fit.model.table_draws(fit.estimate, MOST_DRAWS):
+        by_state = np.asarray(answer).reshape(len(answer), weight.size, -1)
+        belief = np.tile(np.ravel(weight), (n_items, 1))
+        state, accuracy = pick(belief, rng), []
+        for _ in range(most):
+            worker = rng.choice(fit.labels.worker, n_items)
+            belief *= by_state[worker, :, pick(by_state[worker, state], rng)] + TINY
+            belief /= belief.sum(1, keepdims=True)
+            accuracy.append(belief.reshape(n_items, *weight.shape).sum(2).max(1).mean())
+        curves.append(accuracy)
+    return np.maximum.accumulate(np.mean(curves, axis=0))

@@ -6,10 +6,11 @@ from numbers import Real
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from bayescrowd.arrays import Floats
 from bayescrowd.decisions.cautions import cautions, emit
 from bayescrowd.decisions.relabel import relabel_queue
-from bayescrowd.decisions.training import training_table
 from bayescrowd.decisions.verdicts import FEWEST_LABELS, WorkerEvidence, verdict_table
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability
@@ -112,3 +113,18 @@ def decide(
         )
     emit(warnings)
     return Decisions(min_accuracy, certainty, max_error, warnings, fit, evidence, verdicts)
+
+
+def training_table(fit: Fit, max_error: float) -> pd.DataFrame:
+    table = fit.items().drop(columns="n_labels")
+    table.insert(3, "abstain", abstentions(table["confidence"].to_numpy(), max_error))
+    return table
+
+
+def abstentions(confidence: Floats, max_error: float) -> NDArray[np.bool_]:
+    """The least confident items, until the rest are expected to be wrong at most this often.
+
+    Items of equal confidence stay or go together.
+    """
+    doubt, where, count = np.unique(1 - confidence, return_inverse=True, return_counts=True)
+    return (np.cumsum(doubt * count) > max_error * np.cumsum(count))[where]

@@ -11,13 +11,16 @@ from scipy.special import expit, logit, ndtri
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.auto.blend import Blend
-from bayescrowd.auto.constants import Constants
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount
 from bayescrowd.auto.selection import select
-from bayescrowd.decisions.buying import LEAST_REAL_SHARE, cheapest_ways, spending_curve
+from bayescrowd.decisions.buying import (
+    LEAST_REAL_SHARE,
+    cheapest_ways,
+    model_accuracy,
+    spending_curve,
+)
 from bayescrowd.decisions.cautions import cautions, emit
-from bayescrowd.decisions.model_accuracy import model_accuracy
 from bayescrowd.decisions.subsampling import ItemSubset, LearningCurve, learning_curve
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability, whole_number
@@ -172,7 +175,7 @@ def _reference(fit: Fit, rng: np.random.Generator) -> tuple[ItemSubset, Discount
     affordable = work * labels.n_items // (labels.n_labels * (labels.n_classes + 2))
     sample = whole.reduced(max(FEWEST_ITEMS, affordable), rng)
     selection = select(Crowd(sample.labels, sample.known()), rng)
-    discount = selection.discount(Constants())
+    discount = selection.discount()
     return replace(sample, probabilities=discount.probabilities(selection.evidence())), discount
 
 

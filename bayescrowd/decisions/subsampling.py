@@ -11,7 +11,7 @@ from bayescrowd.arrays import Floats, Integers, pick
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount
 from bayescrowd.auto.selection import refit_under
-from bayescrowd.data.labels import Labels, in_order
+from bayescrowd.data.labels import Labels, in_order, of_items
 from bayescrowd.decisions.next_label import NextLabel
 from bayescrowd.inference.starts import answer_counts
 
@@ -32,19 +32,13 @@ class ItemSubset:
         labels = self.labels
         if n_items >= labels.n_items:
             return self
-        kept = np.zeros(labels.n_items, bool)
-        kept[rng.choice(labels.n_items, n_items, replace=False)] = True
-        rows = kept[labels.item]
-        workers, worker = np.unique(labels.worker[rows], return_inverse=True)
-        others = self.others + answer_counts(labels, np.where(kept[:, None], 0, self.probabilities))
+        kept = np.sort(rng.choice(labels.n_items, n_items, replace=False))
+        smaller, left_out = of_items(labels, kept), self.probabilities.copy()
+        left_out[kept] = 0
+        others = self.others + answer_counts(labels, left_out)
+        workers, worker = np.unique(smaller.worker, return_inverse=True)
         smaller = replace(
-            labels,
-            item=(kept.cumsum(dtype=np.int32) - 1)[labels.item[rows]],
-            worker=worker.astype(np.int32),
-            label=labels.label[rows],
-            item_ids=labels.item_ids[kept],
-            worker_ids=labels.worker_ids[workers],
-            gold=labels.gold[kept],
+            smaller, worker=worker.astype(np.int32), worker_ids=labels.worker_ids[workers]
         )
         known = others[workers], self.history[workers]
         return ItemSubset(smaller, self.probabilities[kept], self.items[kept], *known)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bayescrowd.arrays import Floats
 from bayescrowd.inference.mixing import Mixing, measure_mixing
 from bayescrowd.models.estimate import Convergence, Estimate, Sampling
 from bayescrowd.text import counted
@@ -58,7 +58,7 @@ def _mixing(estimate: Estimate) -> Mixing:
     return Mixing(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-def _least_ebfmi(energy: NDArray[np.float64]) -> float:
+def _least_ebfmi(energy: Floats) -> float:
     return float(((np.diff(energy) ** 2).mean(1) / energy.var(1, ddof=1)).min())
 
 

@@ -15,7 +15,7 @@ from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
 from bayescrowd.inference import starts
 from bayescrowd.inference.chains import Block, Chain, Sampler, Schedule, Thinning, run_chains
-from bayescrowd.inference.orientation import better_order, pooled_answers
+from bayescrowd.inference.orientation import better_order
 from bayescrowd.inference.tiled import Overview, Target, TiledMethod
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.estimate import UNTHINNED, Estimate
@@ -135,8 +135,8 @@ class _CompiledSampler(Sampler):
         return np.flatnonzero(flipped).tolist()
 
     def _better_order(self, chain: Chain, class_prior: Floats) -> Any:
-        per_worker = self._overview.per_worker
-        return better_order(pooled_answers(class_prior.mean(0), chain.sums.confusion, per_worker))
+        all_workers = np.tensordot(self._overview.per_worker, chain.sums.confusion, 1)
+        return better_order(class_prior.mean(0)[:, None] * all_workers)
 
     def _start(self, rng: np.random.Generator, counts: starts.Counts) -> State:
         tables = starts.over_substates(rng, counts, self._target.model.n_substates)

@@ -1,18 +1,39 @@
-"""NUTS on the enumerated NumPyro program."""
+"""NumPyro's NUTS as a pure step, which compiles once with the data as arguments.
+
+`MCMC.run` would compile again for each chain and each call. NumPyro is slow to import, so that
+waits until a step is traced.
+"""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from functools import partial
+from typing import Any, ClassVar
 
 import jax
+from jax import Array
 
-from bayescrowd.inference.mcmc import MCMC, Algorithm
+from bayescrowd.inference.mcmc import MCMC, Algorithm, State
 from bayescrowd.inference.method import Problem
 from bayescrowd.inference.tiled import Target
 from bayescrowd.kernel.differentiable import observe
 from bayescrowd.models.base import Model
-from bayescrowd.models.generative import GenerativeModel
+from bayescrowd.models.generative import GenerativeModel, Parameters
 from bayescrowd.options import probability, whole_number
 from bayescrowd.runtime.sharding import ShardedLabels
+
+
+def init(target: Target, key: Array, parameters: Parameters) -> State:
+    from bayescrowd.models.sites import unconstrain
+
+    position = unconstrain(partial(target.model.sample_parameters, target.prior), parameters)
+    first, _ = _kernel(target, key, position)
+    return _described(target, first)
+
+
+def step(target: Target, state: State, sums: Array) -> tuple[State, Array]:
+    # NumPyro's sampling function works only after its init has run; the compiler drops that work.
+    _, sample = _kernel(target, state.own.rng_key, state.own.z)
+    state = _described(target, sample(state.own))
+    return state, sums + target.labels.state_probabilities(target.model.tables(state.parameters))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,15 +63,38 @@ class NUTS(MCMC):
         return isinstance(model, GenerativeModel)
 
     def algorithm(self) -> Algorithm:
-        from bayescrowd.inference import nuts_step  # It imports NumPyro, which is slow.
-
-        return Algorithm(nuts_step.init, nuts_step.step)
+        return Algorithm(init, step)
 
     def target(self, problem: Problem, labels: ShardedLabels) -> Target:
-        tuning = (
-            ("num_warmup", self.warmup),
-            ("target_accept_prob", self.target_accept),
-            ("max_tree_depth", self.max_tree_depth),
-        )
         observed = jax.device_put(observe(problem.labels))
+        tuning = self.warmup, self.target_accept, self.max_tree_depth
         return replace(super().target(problem, labels), observed=observed, tuning=tuning)
+
+
+def _kernel(target: Target, key: Array, position: Parameters) -> tuple[Any, Any]:
+    """NumPyro's first state, and its function from one state to the next."""
+    from numpyro.infer.hmc import hmc
+
+    from bayescrowd.models.program import potential
+
+    begin, sample = hmc(
+        partial(potential, target.model, target.prior, target.observed), algo="NUTS"
+    )
+    warmup, accept, depth = target.tuning
+    options = {"step_size": 0.1, "target_accept_prob": accept, "max_tree_depth": depth}
+    return begin(position, warmup, rng_key=key, **options), sample
+
+
+def _described(target: Target, own: Any) -> State:
+    from bayescrowd.models.sites import constrain
+
+    statistics = {
+        "lp": -own.potential_energy,
+        "energy": own.energy,
+        "diverging": own.diverging,
+        "n_steps": own.num_steps,
+        "step_size": own.adapt_state.step_size,
+        "acceptance_rate": own.accept_prob,
+    }
+    parameters = constrain(partial(target.model.sample_parameters, target.prior), own.z)
+    return State(parameters, statistics, own)

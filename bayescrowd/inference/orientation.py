@@ -7,22 +7,15 @@ agree on the wrong names. The right names are those under which workers agree wi
 import numpy as np
 from numpy.typing import NDArray
 
+from bayescrowd.arrays import Floats
+
 # A renaming counts when it raises the share of right answers by this much. Less than that is two
 # classes that workers hardly tell apart, where neither naming is the wrong one.
 LEAST_GAIN = 0.02
 
 
-def pooled_answers(
-    class_prior: NDArray[np.floating],
-    confusion: NDArray[np.floating],
-    per_worker: NDArray[np.integer],
-) -> NDArray[np.float64]:
-    """All workers' answers together, as [class, label]."""
-    return class_prior[:, None] * np.tensordot(per_worker.astype(np.float64), confusion, 1)
-
-
-def better_order(answers: NDArray[np.float64]) -> NDArray[np.int64] | None:
-    """The hidden class that each label should name, or None if the classes are not flipped."""
+def better_order(answers: Floats) -> NDArray[np.int64] | None:
+    """From all workers' answers as [class, label]: the class that each label should name, or None."""
     least = np.trace(answers) + LEAST_GAIN * answers.sum()
     if min(answers.max(0).sum(), answers.max(1).sum()) <= least:
         return None

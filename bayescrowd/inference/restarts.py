@@ -55,22 +55,18 @@ def best_of_restarts(
         monitor.report(len(trace))
         return _Restart(restart.number, state, np.append(restart.trace, trace))
 
-    def snapshot() -> dict[str, Any]:
-        return {
-            "objectives": objectives,
-            "best": to_host(best),
-            "running": list(map(to_host, running)),
-        }
+    def snapshot() -> list[Any]:
+        return [objectives, to_host(best), [to_host(restart) for restart in running]]
 
     objectives: list[float] = []
     best: Optimum | None = None
     running = [_Restart(0, optimiser.init(0))]
     optimiser.advance(running[0].state, 0)  # Compile once, before the threads would each do so.
     if (saved := monitor.checkpoint.begin()) is not None:
-        objectives = saved["objectives"]
-        if saved["best"]:
-            best = from_host(saved["best"], optimiser.optimum(running[0].state, np.zeros(0)))
-        running = [from_host(leaves, running[0]) for leaves in saved["running"]]
+        objectives, saved_best, saved_running = saved
+        if saved_best:
+            best = from_host(saved_best, optimiser.optimum(running[0].state, np.zeros(0)))
+        running = [from_host(leaves, running[0]) for leaves in saved_running]
 
     at_once = available_cores() if optimiser.threads else 1
     while True:

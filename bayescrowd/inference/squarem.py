@@ -39,15 +39,9 @@ def adapt(path: Path, extrapolated: Array, accepted: Array) -> Path:
 
 def _extrapolate(path: Path, counts: Tables) -> Tables:
     older, old, new = jax.tree.map(jnp.sqrt, (path.older, path.old, counts))
-    first_difference = jax.tree.map(jnp.subtract, old, older)
-    second_difference = jax.tree.map(lambda a, b, c: c - 2 * b + a, older, old, new)
-    ratio = (first_difference.answer**2).sum() / jnp.maximum(
-        (second_difference.answer**2).sum(), 1e-300
-    )
-    length = jnp.clip(jnp.sqrt(ratio), 1, path.longest)
-    return jax.tree.map(
-        lambda a, r, v: (a + 2 * length * r + length**2 * v) ** 2,
-        older,
-        first_difference,
-        second_difference,
-    )
+    # The first and second differences of the path.
+    first = jax.tree.map(jnp.subtract, old, older)
+    second = jax.tree.map(lambda a, b, c: c - 2 * b + a, older, old, new)
+    ratio = (first.answer**2).sum() / jnp.maximum((second.answer**2).sum(), 1e-300)
+    step = jnp.clip(jnp.sqrt(ratio), 1, path.longest)
+    return jax.tree.map(lambda a, r, v: (a + 2 * step * r + step**2 * v) ** 2, older, first, second)

@@ -7,14 +7,13 @@ occur, so that many classes cost little.
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, log, softmax
-from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.data.labels import NO_GOLD, Labels, of_items
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.tiles import label_cells
 
@@ -66,7 +65,7 @@ class SparseLabels:
         return log_joint
 
     @cached_property
-    def _item_labels(self) -> csr_array:
+    def _item_labels(self) -> Any:
         labels = self.labels
         return _incidence(
             labels.item, np.arange(labels.n_labels), (labels.n_items, labels.n_labels)
@@ -78,22 +77,15 @@ def in_pieces(labels: Labels, n_states: int) -> Iterator[tuple[slice, SparseLabe
     step = max(1, CELLS_AT_ONCE // n_states)
     for start in range(0, labels.n_items, step):
         items = slice(start, start + step)
-        rows = slice(*np.searchsorted(labels.item, [items.start, items.stop]))
-        piece = replace(
-            labels,
-            item=labels.item[rows] - start,
-            worker=labels.worker[rows],
-            label=labels.label[rows],
-            item_ids=labels.item_ids[items],
-            gold=labels.gold[items],
-        )
-        yield items, SparseLabels(piece)
+        yield items, SparseLabels(of_items(labels, items))
 
 
-def _incidence(rows: Integers, columns: Integers, shape: tuple[int, int]) -> csr_array:
+def _incidence(rows: Integers, columns: Integers, shape: tuple[int, int]) -> Any:
+    from scipy.sparse import csr_array  # Slow to import, and a plain fit never needs it.
+
     return csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
 
 
-def _product(matrix: csr_array, values: Floats) -> Floats:
+def _product(matrix: Any, values: Floats) -> Floats:
     flat = values.reshape(len(values), math.prod(values.shape[1:]))
     return (matrix @ flat).reshape(matrix.shape[0], *values.shape[1:])

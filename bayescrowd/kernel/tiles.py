@@ -14,7 +14,7 @@ import numpy as np
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import Floats
+from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.kernel.tables import LOG_ZERO
 
@@ -37,7 +37,7 @@ class Tiles(NamedTuple):
 
 def lay_out(
     labels: Labels, log_prior: Floats | None = None, *, collapse: bool = False
-) -> tuple[Tiles, NDArray[np.int32]]:
+) -> tuple[Tiles, Integers]:
     """Tile the labels, and give each item's slot.
 
     `log_prior` is [item, class]: what is known of each item besides its labels. With `collapse`,
@@ -57,7 +57,7 @@ def lay_out(
     slot_of_pattern[order] = np.arange(len(order))
     starts, sizes = starts[items[order]], sizes[items[order]]
 
-    def cell_at(slot: NDArray[np.int64], depth: NDArray[np.int64] | int) -> NDArray[np.int32]:
+    def cell_at(slot: Integers, depth: Integers | int) -> Integers:
         # Each slot starts at another of its labels: adding to one cell twice running stalls a CPU.
         return cells[starts[slot] + (slot + depth) % sizes[slot]]
 
@@ -122,11 +122,11 @@ def join_tiles(shards: Sequence[NDArray[Any]]) -> NDArray[Any]:
     return np.stack(shards, axis=1).reshape(-1, *shards[0].shape[1:])
 
 
-def label_cells(labels: Labels) -> NDArray[np.int32]:
+def label_cells(labels: Labels) -> Integers:
     return labels.worker * np.int32(labels.n_classes) + labels.label
 
 
-def _cells_by_item(labels: Labels) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+def _cells_by_item(labels: Labels) -> tuple[Integers, Integers]:
     cells, sizes = label_cells(labels), labels.per_item()
     if not labels.has_gold:
         return cells, sizes
@@ -136,12 +136,8 @@ def _cells_by_item(labels: Labels) -> tuple[NDArray[np.int32], NDArray[np.int64]
 
 
 def _distinct_patterns(
-    cells: NDArray[np.int32],
-    starts: NDArray[np.int64],
-    sizes: NDArray[np.int64],
-    n_cells: int,
-    log_prior: Floats | None,
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+    cells: Integers, starts: Integers, sizes: Integers, n_cells: int, log_prior: Floats | None
+) -> tuple[Integers, Integers, Integers]:
     """One item for each pattern, each item's pattern, and each pattern's number of items."""
     # A pattern's hash is the sum of its cells' random 64-bit codes. Among ten million
     # patterns, the chance of any collision is about three in a million.

@@ -93,10 +93,6 @@ def normalise(counts: Array) -> Array:
     return jnp.where(total > 0, counts / total, 1 / counts.shape[-1])
 
 
-def per_worker(prior: Prior) -> Array:
-    return jnp.broadcast_to(prior.confusion, (prior.n_workers, *prior.confusion.shape[1:]))
-
-
 def right_and_wrong(matrices: Array) -> Array:
     """From [..., class, label] to [..., class, 2]: the diagonal, and the rest of each row."""
     wrong = (matrices * (1 - jnp.eye(matrices.shape[-1]))).sum(-1)

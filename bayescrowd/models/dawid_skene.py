@@ -6,7 +6,7 @@ from typing import ClassVar
 from jax import Array
 
 from bayescrowd.kernel.tables import Tables
-from bayescrowd.models.conjugate import ConjugateModel, Split, per_worker
+from bayescrowd.models.conjugate import ConjugateModel, Split
 from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
@@ -23,7 +23,7 @@ class DawidSkene(ConjugateModel):
     name: ClassVar[str] = "dawid-skene"
 
     def blocks(self, prior: Prior) -> Parameters:
-        return {"confusion": per_worker(prior)}
+        return {"confusion": prior.per_worker}
 
     def answers(self, parameters: Parameters, n_classes: int) -> Array:
         return parameters["confusion"][:, :, None]

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from bayescrowd.kernel.tables import Tables
-from bayescrowd.models.conjugate import ConjugateModel, Split, per_worker
+from bayescrowd.models.conjugate import ConjugateModel, Split
 from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
@@ -42,7 +42,7 @@ class Difficulty(ConjugateModel):
     def blocks(self, prior: Prior) -> Parameters:
         return {
             "level_shares": jnp.array(LEVEL_CONCENTRATION),
-            "easy_confusion": per_worker(prior),
+            "easy_confusion": prior.per_worker,
             "lure": jnp.full((prior.n_classes, prior.n_classes), LURE_CONCENTRATION),
         }
 

@@ -6,13 +6,7 @@ from typing import ClassVar
 from jax import Array
 
 from bayescrowd.kernel.tables import Tables
-from bayescrowd.models.conjugate import (
-    ConjugateModel,
-    Split,
-    even_errors,
-    per_worker,
-    right_and_wrong,
-)
+from bayescrowd.models.conjugate import ConjugateModel, Split, even_errors, right_and_wrong
 from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
@@ -28,7 +22,7 @@ class OneCoin(ConjugateModel):
     dims: ClassVar = {"skill": ("worker", "outcome")}
 
     def blocks(self, prior: Prior) -> Parameters:
-        return {"skill": right_and_wrong(per_worker(prior)).mean(1)}
+        return {"skill": right_and_wrong(prior.per_worker).mean(1)}
 
     def answers(self, parameters: Parameters, n_classes: int) -> Array:
         return even_errors(parameters["skill"][:, None], n_classes)

@@ -36,6 +36,11 @@ class Prior:
     def n_classes(self) -> int:
         return self.classes.shape[0]
 
+    @property
+    def per_worker(self) -> jax.Array:
+        """`confusion`, with a matrix for every worker."""
+        return jax.numpy.broadcast_to(self.confusion, (self.n_workers, *self.confusion.shape[1:]))
+
 
 def positive(value: ArrayLike, name: str) -> Floats:
     try:

@@ -1,5 +1,6 @@
 """Any generative model as a NumPyro program, with each item's state summed out by enumeration."""
 
+import jax
 import numpyro
 import numpyro.distributions as dist
 from jax import Array
@@ -33,6 +34,7 @@ def program(model: GenerativeModel, prior: Prior, observed: Observed) -> None:
         numpyro.factor("labels", Vindex(evidence)[item, state])
 
 
+@jax.jit(static_argnums=0)  # So that it is traced once: tracing through funsor is slow.
 def potential(
     model: GenerativeModel, prior: Prior, observed: Observed, position: Parameters
 ) -> Array:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from bayescrowd.kernel.tables import Tables
-from bayescrowd.models.conjugate import ConjugateModel, Split, per_worker, right_and_wrong
+from bayescrowd.models.conjugate import ConjugateModel, Split, right_and_wrong
 from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
@@ -28,7 +28,7 @@ class Spammer(ConjugateModel):
 
     def blocks(self, prior: Prior) -> Parameters:
         return {
-            "knows": right_and_wrong(per_worker(prior)).mean(1),
+            "knows": right_and_wrong(prior.per_worker).mean(1),
             "habit": jnp.full((prior.n_workers, prior.n_classes), HABIT_CONCENTRATION),
         }
 

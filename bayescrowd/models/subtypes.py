@@ -8,7 +8,7 @@ from jax import Array
 
 from bayescrowd.errors import InputError
 from bayescrowd.kernel.tables import Tables
-from bayescrowd.models.conjugate import ConjugateModel, Split, per_worker
+from bayescrowd.models.conjugate import ConjugateModel, Split
 from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
@@ -48,7 +48,7 @@ class Subtypes(ConjugateModel):
     def blocks(self, prior: Prior) -> Parameters:
         return {
             "subtype_shares": jnp.full((prior.n_classes, self.subtypes), SHARE_CONCENTRATION),
-            "subtype_confusion": jnp.repeat(per_worker(prior)[:, :, None], self.subtypes, axis=2),
+            "subtype_confusion": jnp.repeat(prior.per_worker[:, :, None], self.subtypes, axis=2),
         }
 
     def substate_shares(self, parameters: Parameters) -> Array:

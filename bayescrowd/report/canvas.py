@@ -78,6 +78,15 @@ def as_percent(axis: Any) -> None:
     axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 4) + 0:g}%"))
 
 
+def equal_scales(axes: Axes, lowest: float) -> None:
+    """Percentages from just under `lowest` on both axes, with the diagonal drawn."""
+    limits = min(lowest, 0.9) - 0.03, 1.03
+    axes.axline((1, 1), slope=1, color=GREY, linewidth=0.8, zorder=0)
+    axes.set(xlim=limits, ylim=limits)
+    as_percent(axes.xaxis)
+    as_percent(axes.yaxis)
+
+
 def name_ticks(axis: Any, names: Iterable[str], **text: Any) -> None:
     """One tick for each name, which has been through `short`."""
     names = list(names)

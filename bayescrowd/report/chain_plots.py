@@ -12,7 +12,6 @@ from scipy import stats
 from bayescrowd.errors import InputError
 from bayescrowd.inference.mixing import measure_mixing
 from bayescrowd.report import canvas
-from bayescrowd.report.arguments import need_draws
 from bayescrowd.results.fit import Fit, need_fit
 
 SHARES_SHOWN, SHOWN = 2, 6
@@ -48,7 +47,7 @@ def em_trace(fit: Fit) -> Figure:
 
 def trace(fit: Fit) -> Figure:
     """Each chain's draws, for the class shares and accuracies that have the worst R-hat."""
-    need_draws(fit, "plots.trace")
+    _need_draws(fit, "plots.trace")
     figure, panels = _panels(fit, "Traces: healthy chains overlap", "draw")
     for axes, draws in panels:
         kept = np.arange(0, draws.shape[1], -(-draws.shape[1] // MOST_POINTS))
@@ -63,7 +62,7 @@ def trace(fit: Fit) -> Figure:
 
 def ranks(fit: Fit) -> Figure:
     """Where each chain's draws rank among all draws, for the same quantities as `trace`."""
-    need_draws(fit, "plots.ranks")
+    _need_draws(fit, "plots.ranks")
     title = "Ranks: healthy chains are flat"
     figure, panels = _panels(fit, title, "rank among all chains' draws")
     for axes, draws in panels:
@@ -78,6 +77,15 @@ def ranks(fit: Fit) -> Figure:
         canvas.as_percent(axes.xaxis)
     canvas.legend_below(figure, panels[0][0])
     return figure
+
+
+def _need_draws(fit: Fit, caller: str) -> None:
+    need_fit(fit, caller)
+    if not fit.has_draws:
+        raise InputError(
+            f"{caller} shows MCMC draws, and this is a point fit. Fit with method='gibbs' or "
+            "'nuts', or use plots.em_trace."
+        )
 
 
 def _chain_style(chain: int) -> dict[str, Any]:

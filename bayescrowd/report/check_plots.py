@@ -12,9 +12,8 @@ from bayescrowd.checks.calibration import Calibration
 from bayescrowd.checks.check import Check
 from bayescrowd.checks.loo import Loo
 from bayescrowd.checks.prior import prior_agreement
-from bayescrowd.errors import InputError
 from bayescrowd.models.base import Model
-from bayescrowd.options import probability
+from bayescrowd.options import instance_of, probability
 from bayescrowd.report import canvas
 
 MOST_PAIRS_DRAWN, MOST_PAIRS_NAMED = 3000, 3
@@ -22,7 +21,7 @@ MOST_PAIRS_DRAWN, MOST_PAIRS_NAMED = 3000, 3
 
 def check(check: Check) -> Figure:
     """Agreement within items and between pairs, against the model's replicates; and Pareto k."""
-    _need(check, Check, "check", "check")
+    instance_of(check, Check, "plots.check", "bayescrowd.check(fit)")
     finding = "does not fit these labels" if check.misfit else "shows no misfit"
     figure = canvas.new_figure(12, 4.2, f"The {check.fit.model.name} model {finding}")
     items, pairs, pareto = figure.subplots(1, 3)
@@ -59,10 +58,10 @@ def prior_predictive(
 
 def calibration(calibration: Calibration) -> Figure:
     """Confidence against accuracy on hidden gold items, before and after recalibration."""
-    _need(calibration, Calibration, "calibration", "calibrate")
+    instance_of(calibration, Calibration, "plots.calibration", "bayescrowd.calibrate(fit)")
     figure = canvas.new_figure(9.5, 4.6, "Does confidence match accuracy?")
     table = calibration.table()
-    lowest = min(table["confidence"].min(), table["accuracy_low"].min(), 0.9) - 0.03
+    lowest = min(table["confidence"].min(), table["accuracy_low"].min())
     panels = ("model", "The model", canvas.ORANGE), ("recalibrated", "Recalibrated", canvas.BLUE)
     for axes, (source, title, colour) in zip(figure.subplots(1, 2), panels, strict=True):
         rows = table[table["source"] == source]
@@ -74,7 +73,7 @@ def calibration(calibration: Calibration) -> Figure:
         axes.scatter(x, y, 15 + 200 * rows["n_items"] / rows["n_items"].sum(), color=colour)
         for point, n in zip(zip(x, y, strict=True), rows["n_items"], strict=True):
             _name_point(axes, f"{n:,}", point, canvas.GREY)
-        _diagonal(axes, lowest)
+        canvas.equal_scales(axes, lowest)
     caption = " ".join([*calibration._sentences(), "Numbers count gold items."])
     figure.supxlabel(textwrap.fill(caption, 125), x=0.01, ha="left", fontsize=canvas.NORMAL)
     return figure
@@ -88,7 +87,7 @@ def _draw_bands(axes: Axes, agreement: Agreement, prob: float, source: str) -> N
     axes.vlines(x, bands["low"], bands["high"], color=canvas.BLUE, linewidth=2.5)
     label = f"{source}, {100 * prob:g}% interval"
     axes.plot(x, bands["expected"], "_", color=canvas.BLUE, markersize=12, label=label)
-    canvas.name_ticks(axes.xaxis, bands["majority"], rotation=30 * (len(bands) > 6))
+    canvas.name_ticks(axes.xaxis, bands["majority"], rotation=30 if len(bands) > 6 else 0)
     axes.margins(y=0.25)
     canvas.as_percent(axes.yaxis)
     canvas.legend_inside(axes)
@@ -105,7 +104,7 @@ def _draw_pairs(axes: Axes, check: Check) -> None:
     for pair in table[flagged].head(MOST_PAIRS_NAMED).itertuples():
         name = f"{canvas.short(pair.worker_a, 12)} & {canvas.short(pair.worker_b, 12)}"
         _name_point(axes, name, (pair.expected, pair.agreement), canvas.ORANGE)
-    _diagonal(axes, table[["expected", "agreement"]].min(axis=None) - 0.03)
+    canvas.equal_scales(axes, table[["expected", "agreement"]].min(axis=None))
 
 
 def _draw_pareto(axes: Axes, loo: Loo) -> None:
@@ -118,21 +117,6 @@ def _draw_pareto(axes: Axes, loo: Loo) -> None:
     canvas.legend_inside(axes)
 
 
-def _diagonal(axes: Axes, lowest: float) -> None:
-    axes.axline((1, 1), slope=1, color=canvas.GREY, linewidth=0.8, zorder=0)
-    axes.set(xlim=(lowest, 1.04), ylim=(lowest, 1.04))
-    for axis in (axes.xaxis, axes.yaxis):
-        canvas.as_percent(axis)
-
-
 def _name_point(axes: Axes, name: str, point: tuple[float, float], colour: str) -> None:
     text: dict[str, Any] = {"fontsize": canvas.SMALL, "fontfamily": canvas.fonts(), "color": colour}
     axes.annotate(name, point, (-8, 0), textcoords="offset points", ha="right", va="center", **text)
-
-
-def _need(value: object, kind: type, plot: str, maker: str) -> None:
-    if not isinstance(value, kind):
-        raise InputError(
-            f"plots.{plot} needs the result of bayescrowd.{maker}(fit), "
-            f"but got a {type(value).__name__}."
-        )

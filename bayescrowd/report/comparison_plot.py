@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from bayescrowd.errors import InputError
+from bayescrowd.options import instance_of
 from bayescrowd.report import canvas
 from bayescrowd.results.comparison import Comparison
 
@@ -17,11 +17,7 @@ MOST_ITEMS_DRAWN = 5000
 
 def comparison(comparison: Comparison) -> Figure:
     """The MAP against the posterior, for workers and for items. Orange marks where it misleads."""
-    if not isinstance(comparison, Comparison):
-        raise InputError(
-            "plots.comparison needs the result of bayescrowd.compare(em_fit, mcmc_fit), "
-            f"but got a {type(comparison).__name__}."
-        )
+    instance_of(comparison, Comparison, "plots.comparison", "bayescrowd.compare(em_fit, mcmc_fit)")
     figure = canvas.new_figure(12, 4.9, "When is the MAP enough?")
     against, funnel, items = figure.subplots(1, 3)
     _draw_workers(against, funnel, comparison.workers(), comparison.prob)
@@ -50,7 +46,7 @@ def _draw_workers(against: Axes, funnel: Axes, table: pd.DataFrame, prob: float)
             low, high = rows["accuracy_low"] - shift, rows["accuracy_high"] - shift
             axes.vlines(x, low, high, color=colour, alpha=0.08 * size, linewidth=size / 3)
             axes.plot(x, rows["accuracy"] - shift, "o", color=colour, ms=size, label=label)
-    _equal_scales(against, min(table["accuracy_low"].min(), table["map_accuracy"].min()))
+    canvas.equal_scales(against, min(table["accuracy_low"].min(), table["map_accuracy"].min()))
     funnel.axhline(0, color=canvas.GREY, linewidth=0.8)
     funnel.set_xscale("log")
     fewest, most = max(table["n_labels"].min(), 1), table["n_labels"].max()
@@ -77,12 +73,4 @@ def _draw_items(axes: Axes, comparison: Comparison) -> None:
         x, y = em[rows, chosen[rows]], mcmc[rows, chosen[rows]]
         axes.plot(x, y, "o", color=colour, markersize=3, alpha=0.6, mew=0, label=label)
         lowest = min(x.min(initial=lowest), y.min(initial=lowest))
-    _equal_scales(axes, lowest)
-
-
-def _equal_scales(axes: Axes, lowest: float) -> None:
-    limits = (min(lowest, 0.9) - 0.03, 1.02)
-    axes.plot(limits, limits, color=canvas.GREY, linewidth=0.8, zorder=0)
-    axes.set(xlim=limits, ylim=limits)
-    canvas.as_percent(axes.xaxis)
-    canvas.as_percent(axes.yaxis)
+    canvas.equal_scales(axes, lowest)

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
-from numpy.typing import NDArray
 
+from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
 from bayescrowd.report import canvas
 from bayescrowd.report.mistakes import confused_pairs, crowd_counts, row_shares
@@ -33,7 +33,9 @@ def confusion(fit: Fit, *, workers: Iterable[object] | None = None) -> Figure:
     if workers is None and len(classes) > MOST_CLASSES_IN_GRID:
         return _overview(fit)
     table = fit.workers()
-    chosen = _telling(table) if workers is None else _named(fit.labels.worker_ids, workers)
+    chosen = (
+        _weakest_and_strongest(table) if workers is None else _named(fit.labels.worker_ids, workers)
+    )
     panels = [
         (f"All workers\n{counted(fit.labels.n_labels, 'label')}", row_shares(crowd_counts(fit)))
     ]
@@ -58,7 +60,7 @@ def confusion(fit: Fit, *, workers: Iterable[object] | None = None) -> Figure:
     return figure
 
 
-def _telling(table: pd.DataFrame) -> list[int]:
+def _weakest_and_strongest(table: pd.DataFrame) -> list[int]:
     """With few labels a worker's matrix is mostly the prior, so the busy ones come first."""
     shown = WEAK_SHOWN + STRONG_SHOWN
     enough = int((table["n_labels"] >= table["n_labels"].median() / 2).sum())
@@ -96,9 +98,9 @@ def _overview(fit: Fit) -> Figure:
 
 
 def _heat_map(
-    axes: Axes, matrix: NDArray[np.float64], classes: pd.Index, title: str, left: bool, bottom: bool
+    axes: Axes, matrix: Floats, classes: pd.Index, title: str, left: bool, bottom: bool
 ) -> AxesImage:
-    canvas.style(axes, title, x="given label" * bottom, y="true class" * left)
+    canvas.style(axes, title, x="given label" if bottom else "", y="true class" if left else "")
     # Mistakes spread over many classes are each small, and a straight scale would hide them.
     scale = PowerNorm(0.5 if len(classes) > MOST_NUMBERED else 1, 0, 1)
     image = axes.imshow(matrix, cmap="Blues", norm=scale, interpolation="nearest", aspect="auto")
@@ -107,7 +109,7 @@ def _heat_map(
     ticks = range(0, len(classes), -(-len(classes) // MOST_TICKS))
     names = [canvas.short(classes[k], 14) for k in ticks]
     crowded = len(names) * (max(map(len, names)) + 1) > 30
-    axes.set_xticks(ticks, names, fontfamily=canvas.fonts(), rotation=90 * crowded)
+    axes.set_xticks(ticks, names, fontfamily=canvas.fonts(), rotation=90 if crowded else 0)
     axes.set_yticks(ticks, names, fontfamily=canvas.fonts())
     if len(classes) <= MOST_NUMBERED:
         for (true, given), share in np.ndenumerate(matrix):

@@ -2,17 +2,17 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from bayescrowd.arrays import Floats
 from bayescrowd.results.fit import Fit
 
 
-def crowd_counts(fit: Fit) -> NDArray[np.float64]:
+def crowd_counts(fit: Fit) -> Floats:
     """The expected number of labels, as [true class, given label]."""
     return fit.estimate.item_probabilities.T @ fit.labels.votes()
 
 
-def row_shares(counts: NDArray[np.float64]) -> NDArray[np.float64]:
+def row_shares(counts: Floats) -> Floats:
     return counts / np.maximum(counts.sum(-1, keepdims=True), 1e-12)
 
 

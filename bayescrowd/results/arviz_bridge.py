@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
 
+from bayescrowd.arrays import Floats
 from bayescrowd.inference.mixing import TAILS
 from bayescrowd.results.record import Record
 from bayescrowd.results.tree import DIMS, SAMPLE, arviz_groups, draws_dataset
@@ -52,7 +52,7 @@ def diagnostics_table(fit: Record) -> pd.DataFrame:
     return pd.concat(pieces, ignore_index=True)
 
 
-def psis_loo(log_likelihood: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
+def psis_loo(log_likelihood: Floats) -> tuple[Floats, ...]:
     """From [draw, unit] to each unit's leave-one-out log density, and its Pareto k."""
     elpd, pareto_k = log_likelihood.mean(0), np.full(log_likelihood.shape[1], np.nan)
     # No Pareto tail can be fitted where the draws do not differ, and none is needed.

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import Floats
+from bayescrowd.arrays import Floats, expected_errors, log_loss
 from bayescrowd.data.gold import read_gold
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability
 from bayescrowd.results.fit import Fit, same_labels
-from bayescrowd.results.scores import expected_errors, log_loss
 from bayescrowd.text import counted
 
 # The point fit misleads about a worker when its figure lies outside the interval, or when the

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath
+from bayescrowd.options import instance_of
 from bayescrowd.results import tables
 from bayescrowd.results.notebook import summary_html
 from bayescrowd.results.record import Record
@@ -77,11 +77,7 @@ def load(path: FilePath) -> Fit:
 
 
 def need_fit(fit: object, caller: str) -> None:
-    if not isinstance(fit, Fit):
-        raise InputError(
-            f"{caller} needs a Fit, but got a {type(fit).__name__}. Make one with bayescrowd.fit, "
-            "or open a saved one with bayescrowd.load."
-        )
+    instance_of(fit, Fit, caller, "bayescrowd.fit or bayescrowd.load")
 
 
 def same_labels(one: Fit, other: Fit) -> bool:

@@ -52,11 +52,8 @@ def carry_over(previous: Record, labels: Labels) -> tuple[Labels, History, list[
             f"No worker here is in the history, so it changes nothing. Ids here look like "
             f"{listed(labels.worker_ids, 3)}, and there like {listed(worker_ids, 3)}."
         )
-    return (
-        labels,
-        History(worker_ids, widened, np.union1d(older, hashes[:HASHES_PER_FIT])),
-        warnings,
-    )
+    history = History(worker_ids, widened, np.union1d(older, hashes[:HASHES_PER_FIT]))
+    return labels, history, warnings
 
 
 def _all_classes(old: pd.Index, new: pd.Index) -> list[str]:

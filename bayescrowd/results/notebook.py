@@ -2,9 +2,11 @@
 
 from html import escape
 
+import pandas as pd
+
+from bayescrowd.arrays import expected_errors
 from bayescrowd.results import tables
 from bayescrowd.results.record import Record
-from bayescrowd.results.scores import expected_errors
 from bayescrowd.text import counted, for_terminal
 
 WORKERS_SHOWN, LONGEST_ID = 5, 60
@@ -20,18 +22,15 @@ def summary_html(fit: Record) -> str:
         f"{counted(labels.n_workers, 'worker')}, {labels.n_classes:,} classes."
     )
     weakest = table.nsmallest(WORKERS_SHOWN, "accuracy")
-    heads = ["least accurate workers", "labels", "accuracy", "90% interval"]
-    rows = [
-        [
-            _cut(row.worker),
-            f"{row.n_labels:,}",
-            f"{row.accuracy:.2f}",
-            f"{row.accuracy_low:.2f} to {row.accuracy_high:.2f}",
+    shown = {
+        "least accurate workers": weakest["worker"].map(lambda name: for_terminal(_cut(name))),
+        "labels": weakest["n_labels"].map("{:,}".format),
+        "accuracy": weakest["accuracy"].map("{:.2f}".format),
+    }
+    if fit.has_draws:
+        shown["90% interval"] = [
+            f"{row.accuracy_low:.2f} to {row.accuracy_high:.2f}" for row in weakest.itertuples()
         ]
-        for row in weakest.itertuples()
-    ]
-    if not fit.has_draws:
-        heads, rows = heads[:-1], [cells[:-1] for cells in rows]
     # The classes keep MathJax from reading a pair of dollar signs in an id as a formula.
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
@@ -39,15 +38,10 @@ def summary_html(fit: Record) -> str:
         f"{_safe(verdict)}<br>{sizes} The model expects about "
         f"{wrong:,.0f} of the items to be in the wrong class.</p>"
         + "".join(f"<p><strong>Warning:</strong> {_safe(text)}</p>" for text in fit.warnings)
-        + f"<table><thead>{_row('th', heads)}</thead>"
-        f"<tbody>{''.join(_row('td', cells) for cells in rows)}</tbody></table>"
-        "<p>Tables: <code>.items()</code>, <code>.workers()</code>, <code>.confusion()</code>, "
+        + pd.DataFrame(shown).to_html(index=False, border=0)
+        + "<p>Tables: <code>.items()</code>, <code>.workers()</code>, <code>.confusion()</code>, "
         "<code>.classes()</code>, <code>.diagnostics()</code></p></div>"
     )
-
-
-def _row(tag: str, cells: list[str]) -> str:
-    return f"<tr>{''.join(f'<{tag}>{_safe(cell)}</{tag}>' for cell in cells)}</tr>"
 
 
 def _safe(text: str) -> str:

@@ -15,7 +15,7 @@ import bayescrowd.catalogue  # noqa: F401 (it defines the built-in classes)
 from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.inference.method import Method
 from bayescrowd.models.base import Model
-from bayescrowd.results.tree import DIMS, SAMPLE
+from bayescrowd.results.tree import SAMPLE
 from bayescrowd.text import quoted
 
 
@@ -44,11 +44,7 @@ def saved_model(saved: dict[str, Any], posterior: xr.Dataset) -> Model:
         BayescrowdWarning,
         stacklevel=5,
     )
-    own = {
-        str(name): draws.dims[len(SAMPLE) :]
-        for name, draws in posterior.items()
-        if name not in DIMS
-    }
+    own = {name: draws.dims[len(SAMPLE) :] for name, draws in posterior.items()}
     return UndefinedModel(saved=saved, name=saved["name"], dims=own)  # type: ignore[arg-type]
 
 

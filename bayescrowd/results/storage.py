@@ -85,17 +85,13 @@ def _header(fit: Record) -> dict[str, Any]:
 
 def _groups(fit: Record) -> Groups:
     labels, estimate = fit.labels, fit.estimate
-    estimates = xr.Dataset(
-        {
-            "item_probabilities": (("item", "class"), estimate.item_probabilities),
-            "confusion_mean": (DIMS["confusion"], estimate.confusion_mean),
-        }
-        | ({} if estimate.trace is None else {"trace": (("iteration",), estimate.trace)}),
-        coords={"class": coordinate(labels.classes)}
-        | (
-            {"item": coordinate(labels.item_ids)} if labels.n_items <= MOST_ITEM_COORDINATES else {}
-        ),
-    )
+    estimates = xr.Dataset(coords={"class": coordinate(labels.classes)})
+    estimates["item_probabilities"] = ("item", "class"), estimate.item_probabilities
+    estimates["confusion_mean"] = DIMS["confusion"], estimate.confusion_mean
+    if estimate.trace is not None:
+        estimates["trace"] = ("iteration",), estimate.trace
+    if labels.n_items <= MOST_ITEM_COORDINATES:
+        estimates.coords["item"] = coordinate(labels.item_ids)
     observed = {name: (("row",), getattr(labels, name)) for name in ("item", "worker", "label")}
     ids = {"items": labels.item_ids, "workers": labels.worker_ids, "classes": labels.classes}
     constants: Arrays = {"gold": labels.gold}
@@ -154,12 +150,10 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
 
 def _unnamed(arrays: Arrays) -> xr.Dataset:
     """Arrays that share no axes."""
-    return xr.Dataset(
-        {
-            name: ([f"{name}_axis{axis}" for axis in range(np.ndim(array))], array)
-            for name, array in arrays.items()
-        }
-    )
+    axes = {
+        name: [f"{name}_axis{axis}" for axis in range(np.ndim(arrays[name]))] for name in arrays
+    }
+    return xr.Dataset({name: (axes[name], array) for name, array in arrays.items()})
 
 
 def _pack(ids: pd.Index) -> tuple[Any, Any]:

@@ -5,17 +5,13 @@ Every process must make the same calls in the same order.
 
 import io
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
-from jax import Array, lax
-from jax.sharding import Mesh
-from numpy.typing import NDArray
+from jax.experimental.multihost_utils import broadcast_one_to_all
 
 from bayescrowd.runtime import archive
-from bayescrowd.runtime.sharding import AXIS, SPLIT, WHOLE, split
 
 MESSAGE_BYTES = 2**22
 
@@ -27,14 +23,10 @@ class Peers:
         self.rank: int = jax.process_index() if joined else 0
         self.count: int = jax.process_count() if joined else 1
         self.leads = self.rank == 0
-        self._mesh = None
-        if self.count > 1:
-            firsts = [jax.local_devices(rank)[0] for rank in range(self.count)]
-            self._mesh = Mesh(np.array(firsts), (AXIS,))
 
     def follow(self, choice: bool) -> bool:
         """The leader's choice."""
-        return bool(self._number_from(0, choice))
+        return choice if self.count == 1 else bool(broadcast_one_to_all(np.int64(choice)))
 
     def scatter(self, share: Callable[[int], Any]) -> Any:
         """This process's share. Only the leader calls `share`, and it holds one at a time."""
@@ -50,26 +42,15 @@ class Peers:
         for rank in range(1, self.count):
             yield self._send(rank, 0, value)
 
-    def _number_from(self, source: int, number: int) -> int:
-        return int(self._sum(np.array([number if self.rank == source else 0], np.int64))[0])
-
-    def _sum(self, own: NDArray[np.int64]) -> NDArray[np.int64]:
-        return own if self._mesh is None else np.asarray(_total(self._mesh, split(self._mesh, own)))
-
     def _send(self, source: int, target: int, value: Any) -> Any:
-        """As a sum in which the others add zeros: a one-way `ppermute` can hang on Gloo."""
-        data = np.frombuffer(archive.to_bytes(value) if self.rank == source else b"", np.uint8)
-        size, received = self._number_from(source, len(data)), io.BytesIO()
+        """By broadcasts, since a one-way `ppermute` can hang on Gloo."""
+        is_source, received = self.rank == source, io.BytesIO()
+        data = np.frombuffer(archive.to_bytes(value) if is_source else b"", np.uint8)
+        size = int(broadcast_one_to_all(np.int64(len(data)), is_source))
         for start in range(0, size, MESSAGE_BYTES):
-            message, piece = np.zeros(MESSAGE_BYTES, np.uint8), data[start : start + MESSAGE_BYTES]
-            message[: len(piece)] = piece
-            message = self._sum(message.view(np.int64)).view(np.uint8)
+            piece = data[start : start + MESSAGE_BYTES]
+            message = np.pad(piece, (0, MESSAGE_BYTES - len(piece))).view(np.int64)
+            message = broadcast_one_to_all(message, is_source).view(np.uint8)
             if self.rank == target:
                 received.write(message[: size - start].data)
         return archive.from_stream(received) if self.rank == target else None
-
-
-@partial(jax.jit, static_argnums=0)
-def _total(mesh: Mesh, numbers: Array) -> Array:
-    add = partial(lax.psum, axis_name=AXIS)
-    return jax.shard_map(add, mesh=mesh, in_specs=SPLIT, out_specs=WHOLE)(numbers)

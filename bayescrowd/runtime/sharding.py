@@ -45,7 +45,8 @@ class ShardedLabels:
         shards = [split_tiles(tiles, count, shard) for shard in range(count)]
 
         def place(*parts: Any) -> Array:
-            return split(mesh, np.concatenate([np.atleast_1d(part) for part in parts]))
+            own = np.concatenate([np.atleast_1d(part) for part in parts])
+            return _place(own, NamedSharding(mesh, SPLIT))
 
         return cls(jax.tree.map(place, *shards), mesh)
 
@@ -84,7 +85,8 @@ class ShardedLabels:
 
     def zeros(self, n_states: int) -> Array:
         """As [tile, lane, state], divided among the devices as the tiles are."""
-        return split(self.mesh, np.zeros((*_own_part(self.tiles.weight).shape, n_states)))
+        weight = jnp.asarray(self.tiles.weight)
+        return _place(np.zeros((*_own_part(weight).shape, n_states)), weight.sharding)
 
     def by_tile(self, array: Array) -> NDArray[Any]:
         """Values for this process's tiles, in the order that they had before they were divided."""
@@ -92,12 +94,8 @@ class ShardedLabels:
 
     def replicate(self, tree: Tree) -> Tree:
         """Put the same arrays on every device."""
-        if self.mesh is None:
-            return jax.device_put(tree)
-        everywhere = NamedSharding(self.mesh, WHOLE)
-        return jax.tree.map(
-            lambda leaf: jax.make_array_from_process_local_data(everywhere, np.asarray(leaf)), tree
-        )
+        everywhere = None if self.mesh is None else NamedSharding(self.mesh, WHOLE)
+        return jax.tree.map(lambda leaf: _place(leaf, everywhere), tree)
 
     def _on_shards(
         self, function: Callable[..., Any], others: tuple[Any, ...], results: Any
@@ -126,13 +124,6 @@ def useful_devices(n_labels: int) -> list[Any]:
     return jax.local_devices()[: max(1, n_labels // LEAST_LABELS_PER_DEVICE)]
 
 
-def split(mesh: Mesh | None, own: NDArray[Any]) -> Array:
-    """An array divided along its first axis, from this process's part of it."""
-    if mesh is None:
-        return jax.device_put(own)
-    return jax.make_array_from_process_local_data(NamedSharding(mesh, SPLIT), own)
-
-
 def to_host(tree: Any) -> list[Any]:
     """This process's part of each leaf, for a checkpoint."""
     return [_own_part(leaf) if isinstance(leaf, Array) else leaf for leaf in jax.tree.leaves(tree)]
@@ -142,13 +133,16 @@ def from_host(leaves: list[Any], like: Tree) -> Tree:
     """The inverse of `to_host`: each leaf goes where its counterpart in `like` is."""
 
     def place(leaf: Any, other: Any) -> Any:
-        if not isinstance(other, Array):
-            return leaf
-        if isinstance(other.sharding, NamedSharding):
-            return jax.make_array_from_process_local_data(other.sharding, leaf)
-        return jax.device_put(leaf)
+        return _place(leaf, other.sharding) if isinstance(other, Array) else leaf
 
     return jax.tree.map(place, jax.tree.unflatten(jax.tree.structure(like), leaves), like)
+
+
+def _place(own: Any, sharding: Any) -> Array:
+    """An array on a mesh, from this process's part of it; or else on the one device."""
+    if isinstance(sharding, NamedSharding):
+        return jax.make_array_from_process_local_data(sharding, np.asarray(own))
+    return jax.device_put(own)
 
 
 def _own_part(array: Any) -> NDArray[Any]:

@@ -6,8 +6,8 @@ import pytest
 import bayescrowd as bc
 from bayescrowd.data.labels import select
 from bayescrowd.decisions import relabel
+from bayescrowd.decisions.deciding import abstentions
 from bayescrowd.decisions.next_label import NextLabel, error_correlation
-from bayescrowd.decisions.training import abstentions
 from tests.decisions.crowds import draw_crowd, even_confusion, exact_posterior, oracle_fit
 
 

@@ -63,7 +63,7 @@ def test_density_and_gradient_equal_a_hand_marginalised_one(form, uniform, monke
         return jax.tree.leaves(jax.device_get(jax.jit(jax.value_and_grad(density))(position)))
 
     with jax.enable_x64(True):
-        ours = evaluate(lambda z: potential(model, model.bind(labels), observed, z))
+        ours = evaluate(lambda z: potential.__wrapped__(model, model.bind(labels), observed, z))
         expected = evaluate(lambda z: hand_marginalised(labels, np.array([1.0, 2, 3]), beta, z))
     for got, wanted in zip(ours, expected, strict=True):
         np.testing.assert_allclose(got, wanted, rtol=1e-10, atol=1e-10)

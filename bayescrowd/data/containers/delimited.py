@@ -13,13 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from bayescrowd.data.columns import SPACES, Mask, text_array
-from bayescrowd.data.containers.csv_blocks import (
-    blocks,
-    count_lines,
-    read_lines,
-    row_texts,
-    without_leading_spaces,
-)
+from bayescrowd.data.containers import csv_blocks
 from bayescrowd.data.containers.encoding import decoded
 from bayescrowd.data.containers.header import (
     REPEATED_HEADER,
@@ -40,7 +34,9 @@ from bayescrowd.errors import InputError
 from bayescrowd.text import quoted
 
 BLOCK_CHARACTERS = 2**21
-_CHARACTERS_PER_COLUMN = 4096  # wide tables get larger blocks, as each column has a fixed cost
+_CHARACTERS_PER_COLUMN = (
+    4096  # wide tables get larger csv_blocks.blocks, as each column has a fixed cost
+)
 _SAMPLE_CHARACTERS = 2**18
 _TRIAL_CHARACTERS = 2**16  # a wrong separator can cut one long cell into very many columns
 _SEPARATORS = "\t;,| "  # the earlier wins a tie: commas are the likeliest inside values
@@ -49,14 +45,14 @@ _NOT_ROWS = ["", "```", "\x1a"]  # blank, a code fence, DOS's end of file
 
 def read_delimited(stream: IO[bytes], encoding: str, options: Options, ledger: Ledger) -> Table:
     with decoded(stream, encoding) as text:
-        start = read_lines(text, _SAMPLE_CHARACTERS)
+        start = csv_blocks.read_lines(text, _SAMPLE_CHARACTERS)
         declared = re.match(r'"?sep=([^\w"\r\n\0])"?\1*\s*?[\r\n]', start)
         separator = declared[1] if declared else _best_separator(start, options)
         if not separator.isascii():
             raise InputError(f"The separator {quoted(separator)} is not read. Use commas or tabs.")
         text.seek(0)
-        _, sample = next(blocks(text, separator, _SAMPLE_CHARACTERS), (1, ""))
-    texts = row_texts(sample, separator)[:SAMPLE_ROWS]
+        _, sample = next(csv_blocks.blocks(text, separator, _SAMPLE_CHARACTERS), (1, ""))
+    texts = csv_blocks.row_texts(sample, separator)[:SAMPLE_ROWS]
     if declared:
         texts[0] = "\n"
     parsed = iter(_rows("".join(texts), separator))
@@ -67,14 +63,14 @@ def read_delimited(stream: IO[bytes], encoding: str, options: Options, ledger: L
     if header.present and is_like_r and _lacks_row_names(header.names, body):
         header = replace(header, names=["", *header.names])
         ledger.note("The header is one cell short, so the first column is read as row names.")
-    n_above = sum(map(count_lines, texts[: header.first_data_row]))
+    n_above = sum(map(csv_blocks.count_lines, texts[: header.first_data_row]))
     width = Counter(map(len, body)).most_common(1)[0][0] if body else len(header.names)
     size = max(BLOCK_CHARACTERS, min(2**26, _CHARACTERS_PER_COLUMN * (width - 64)))
 
     def batches(positions: list[int]) -> Iterator[list[pa.Array]]:
         ledger.left_out.pop(REPEATED_HEADER, None)  # each pass counts them afresh
         with decoded(stream, encoding) as text:
-            for line, block in blocks(text, separator, size, n_above):
+            for line, block in csv_blocks.blocks(text, separator, size, n_above):
                 tables, order = [], []
                 for numbers, table in _parse(block, separator, width):
                     if len(too_long := numbers[_has_extra_cells(table, header)]):
@@ -95,7 +91,7 @@ def _best_separator(start: str, options: Options) -> str:
     def score(separator: str) -> tuple[float, ...]:
         check_width(lines[0].count(separator) if separator != " " else 0)
         try:
-            rows = _rows(without_leading_spaces(sample, separator), separator)
+            rows = _rows(csv_blocks.without_leading_spaces(sample, separator), separator)
         except InputError:  # too many columns
             return ()
         widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -194,11 +190,12 @@ def _selected(table: pa.Table, positions: list[int], rows: Mask) -> pa.Table:
 
 
 def _too_many_cells(block: str, separator: str, line: int, row: int, header: Header) -> InputError:
-    texts = row_texts(block, separator)
+    texts = csv_blocks.row_texts(block, separator)
     at = [position for position, text in enumerate(texts) if text.strip("\r\n")][row]
     n_cells = len(_rows(texts[at], separator)[0])
+    line += sum(map(csv_blocks.count_lines, texts[:at]))
     return InputError(
-        f"Line {line + sum(map(count_lines, texts[:at])):,} has {n_cells} cells, but the table "
+        f"Line {line:,} has {n_cells} cells, but the table "
         f"has {len(header.names)} columns: {quoted(texts[at].strip())}. Put a value that holds "
         f"{quoted(separator)} in double quotes, or give every column a name."
     )

@@ -21,14 +21,13 @@ from bayescrowd.errors import InputError
 from bayescrowd.text import listed, quoted
 
 _BATCH_RECORDS = 20_000
-_WRAPPING = r"(?:[\s\ufeff]*+(?:```|//).*+)*+[\s\ufeff]*+"  # blank lines, code fences, comments
+# Ends where the content begins, after any blank lines, code fences and comments.
+_CONTENT = re.compile(r"(?:[\s\ufeff]*+(?:```|//).*+)*+[\s\ufeff]*+(?=.)")
 _START = re.compile(r"""\{\s*+(?:["'}]|$)|\[\s*+(?:[\[{\]"]|$)""")
-# Inside one document, a comma always comes between a closing bracket and an opening one.
-_END_OF_DOCUMENT = re.compile(rf"([}}\]])(?=\s*?[\r\n]){_WRAPPING}(?=[{{\[]|\Z)")
 
 
 def looks_like_json(head: str, name: str) -> bool:
-    start = _first_position(head)
+    start = content.end() if (content := _CONTENT.match(head)) else 0
     named = bool(re.search(r"\.(nd)?jsonl?(\.\w+)?$", name.lower()))
     return bool(_START.match(head, start)) or (named and head.startswith(("{", "["), start))
 
@@ -126,17 +125,12 @@ def table_from_object(value: Any, options: Options, ledger: Ledger) -> Table:
 
 
 def _documents(text: str, ledger: Ledger) -> Iterator[Any]:
-    """The one document of a JSON file, or each line of JSON Lines."""
-    # As json.loads, which would build the decoder again for every line.
-    loads = json.JSONDecoder(strict=False, object_pairs_hook=partial(_as_dict, ledger)).decode
-    start = _first_position(text)
-    while start < len(text):
-        end = _END_OF_DOCUMENT.search(text, start)
-        try:
-            yield loads(text[start : end.end(1) if end else None])
-        except json.JSONDecodeError as error:
-            raise json.JSONDecodeError(error.msg, text, start + error.pos) from None
-        start = end.end() if end else len(text)
+    """The one document of a JSON file, or each of those that JSON Lines or `jq` puts in a row."""
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=partial(_as_dict, ledger))
+    position = 0
+    while start := _CONTENT.match(text, position):
+        document, position = decoder.raw_decode(text, start.end())
+        yield document
 
 
 def _as_dict(ledger: Ledger, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -146,11 +140,6 @@ def _as_dict(ledger: Ledger, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             "A JSON object has a key twice, and only its last value is read. Check the file."
         )
     return members
-
-
-def _first_position(text: str) -> int:
-    wrapping = re.match(_WRAPPING, text)
-    return wrapping.end() if wrapping else 0
 
 
 def _records_in(document: Any) -> list[Any]:

@@ -1,5 +1,9 @@
 """Compressed files and archives, unpacked to temporary files within the limit on size."""
 
+import bz2
+import gzip
+import lzma
+import tarfile
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -72,8 +76,6 @@ class Unpacker:
                     yield from self.members(entry.filename, copy, layer + 1)
 
     def _tar_members(self, stream: IO[bytes], layer: int) -> Iterator[Member]:
-        import tarfile
-
         try:
             with tarfile.open(fileobj=stream, mode="r:") as archive:
                 copies = [
@@ -118,18 +120,10 @@ def temporary_file(cleanup: ExitStack) -> IO[bytes]:
 
 def _decompressor(head: bytes, stream: IO[bytes]) -> Any:
     if head.startswith(b"\x1f\x8b"):
-        import gzip
-
         return gzip.GzipFile(fileobj=stream, mode="rb")
     if head.startswith(b"BZh") and head[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
-        import bz2
-
         return bz2.BZ2File(stream)
     if head.startswith(b"\xfd7zXZ\0"):
-        import lzma
-
         return lzma.LZMAFile(stream)
-    for magic, codec in ((b"\x28\xb5\x2f\xfd", "zstd"), (b"\x04\x22\x4d\x18", "lz4")):
-        if head.startswith(magic):
-            return pa.CompressedInputStream(pa.PythonFile(stream, "r"), codec)
-    return None
+    codec = {b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}.get(head[:4])
+    return codec and pa.CompressedInputStream(pa.PythonFile(stream, "r"), codec)

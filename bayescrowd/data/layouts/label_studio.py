@@ -9,16 +9,7 @@ import numpy as np
 
 from bayescrowd.data.answers import Answers
 from bayescrowd.data.columns import Column
-from bayescrowd.data.layouts.exports import (
-    TRUE,
-    Response,
-    choose_question,
-    from_responses,
-    is_true,
-    item_ids,
-    optional,
-    worker_ids,
-)
+from bayescrowd.data.layouts import exports
 from bayescrowd.data.names import is_unnamed, plain, rank
 from bayescrowd.data.nested import first_value, lists, objects, parsed
 from bayescrowd.data.options import Options
@@ -55,33 +46,35 @@ def read(table: Table, options: Options) -> Answers:
         if not cell:
             ledger.leave_out("task with no annotation")
         for annotation in objects(cell, name):
-            if is_true(annotation.get("was_cancelled")) or is_true(annotation.get("skipped")):
+            if exports.is_true(annotation.get("was_cancelled")) or exports.is_true(
+                annotation.get("skipped")
+            ):
                 ledger.leave_out("skipped (was_cancelled)")
                 continue
             worker = _person(annotation.get(options.worker or "completed_by"))
-            is_gold = is_true(annotation.get("ground_truth"))
+            is_gold = exports.is_true(annotation.get("ground_truth"))
             responses.append(
-                Response(item, worker, _results(annotation), annotation.get("id"), is_gold)
+                exports.Response(item, worker, _results(annotation), annotation.get("id"), is_gold)
             )
     for other, reason in (("predictions", "model prediction"), ("drafts", "draft")):
-        ledger.leave_out(reason, sum(map(len, lists(optional(table, other), other))))
+        ledger.leave_out(reason, sum(map(len, lists(exports.optional(table, other), other))))
     if responses and all(response.worker is None for response in responses):
         raise InputError(
             f"No annotation has {quoted(options.worker or 'completed_by')}. Worker ids are needed: "
             "export the project again as JSON, or name their key with --worker."
         )
-    return from_responses(responses, options, ledger)
+    return exports.from_responses(responses, options, ledger)
 
 
 def _tasks(table: Table, options: Options) -> list[Any]:
     """Task ids, or the field of `data` that --item names."""
     if options.item is not None and not table.has(options.item):
         field = options.item.removeprefix("data.")
-        data = [parsed(text) for text in optional(table, "data").tolist()]
+        data = [parsed(text) for text in exports.optional(table, "data").tolist()]
         found = [entry.get(field) if isinstance(entry, dict) else None for entry in data]
         if any(value is not None for value in found):
             return found
-    return item_ids(table, options, "id").tolist()
+    return exports.item_ids(table, options, "id").tolist()
 
 
 def _person(value: Any) -> Any:
@@ -100,9 +93,9 @@ def _results(annotation: dict[str, Any]) -> dict[str, Any]:
 
 def _read_flat(table: Table, options: Options) -> Answers:
     columns = table.everything()
-    item = item_ids(table, options, "id")
-    worker = worker_ids(table, options, "annotator").map(lambda text: _person(parsed(text)))
-    skipped = optional(table, "was_cancelled").matches(TRUE)
+    item = exports.item_ids(table, options, "id")
+    worker = exports.worker_ids(table, options, "annotator").map(lambda text: _person(parsed(text)))
+    skipped = exports.optional(table, "was_cancelled").matches(exports.TRUE)
     fields = {
         name: column
         for name, column in zip(table.names, columns, strict=True)
@@ -115,17 +108,17 @@ def _read_flat(table: Table, options: Options) -> Answers:
         varying = {name: c for name, c in fields.items() if _varies_within(item, c)}
         named = {name: c for name, c in fields.items() if rank(name, "label") is not None}
         fields = varying | named or fields
-    question = choose_question(fields, options.label, table.ledger)
+    question = exports.choose_question(fields, options.label, table.ledger)
     if options.label is None:
         table.ledger.note(f"The label is {quoted(question)}. Use --label to read another question.")
     label = fields[question]
-    is_gold = optional(table, "ground_truth").matches(TRUE) & ~skipped
+    is_gold = exports.optional(table, "ground_truth").matches(exports.TRUE) & ~skipped
     gold = (
         Column.of(np.where(is_gold, np.array(label.tolist(), object), ""))
         if is_gold.any()
         else None
     )
-    answers = Answers(item, worker, label, key=optional(table, "annotation_id"), gold=gold)
+    answers = Answers(item, worker, label, key=exports.optional(table, "annotation_id"), gold=gold)
     return answers.without(skipped, "skipped (was_cancelled)", table.ledger)
 
 

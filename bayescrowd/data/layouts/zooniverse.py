@@ -4,15 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bayescrowd.data.answers import Answers
-from bayescrowd.data.layouts.exports import (
-    TRUE,
-    Response,
-    from_responses,
-    item_ids,
-    optional,
-    preload,
-    worker_ids,
-)
+from bayescrowd.data.layouts import exports
 from bayescrowd.data.nested import lists, objects
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table
@@ -26,8 +18,8 @@ def recognises(table: Table) -> bool:
 
 
 def read(table: Table, options: Options) -> Answers:
-    preload(table, "subject_ids", "user_name", "annotations", *_OPTIONAL)
-    key, workflow, version, gold = (optional(table, name) for name in _OPTIONAL)
+    exports.preload(table, "subject_ids", "user_name", "annotations", *_OPTIONAL)
+    key, workflow, version, gold = (exports.optional(table, name) for name in _OPTIONAL)
     # T0 of one workflow has nothing to do with T0 of another.
     several = len(workflow.distinct()) > 1
     if not several and len(versions := version.distinct()) > 1:
@@ -36,19 +28,19 @@ def read(table: Table, options: Options) -> Answers:
             "Check that the question is the same in all of them."
         )
     rows = zip(
-        item_ids(table, options, "subject_ids").tolist(),
-        worker_ids(table, options, "user_name", "user_id").tolist(),
+        exports.item_ids(table, options, "subject_ids").tolist(),
+        exports.worker_ids(table, options, "user_name", "user_id").tolist(),
         lists(table[table.require("label", "annotations")], "annotations"),
         workflow.tolist(),
         key.tolist(),
-        gold.matches(TRUE).tolist(),
+        gold.matches(exports.TRUE).tolist(),
         strict=True,
     )
     responses = []
     for item, worker, cell, flow, number, is_gold in rows:
         tasks = dict(_tasks(cell, f"{flow}/" if several else "", options.label))
-        responses.append(Response(item, worker, tasks, number, is_gold))
-    return from_responses(responses, options, table.ledger)
+        responses.append(exports.Response(item, worker, tasks, number, is_gold))
+    return exports.from_responses(responses, options, table.ledger)
 
 
 def _tasks(annotations: Any, prefix: str, wanted: str | None) -> Iterator[tuple[str, Any]]:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from bayescrowd.arrays import expected_errors
 from bayescrowd.catalogue import can_fit
 from bayescrowd.checks.check import Check, check
 from bayescrowd.checks.refit import refit
@@ -17,7 +18,6 @@ from bayescrowd.errors import BayescrowdWarning
 from bayescrowd.inference.em import EM
 from bayescrowd.results.comparison import Comparison, compare
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.scores import expected_errors
 
 BAR_MARGIN, BAR_STEPS = 0.1, 20
 

@@ -121,13 +121,7 @@ class Team:
             "terminal": terminal,
             "reports_orphaning": rank == self.ranks[0],
         }
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "bayescrowd.runtime.distributed.child",
-            json.dumps(settings),
-        ]
+        command = [sys.executable, "-P", "-m", f"{__package__}.child", json.dumps(settings)]
         try:
             child = self._children[rank] = subprocess.Popen(
                 command,

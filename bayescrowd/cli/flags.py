@@ -1,12 +1,29 @@
-"""Sharing a dataclass of flags between commands."""
+"""Declaring flags, and sharing them between commands."""
 
 import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import fields
-from typing import Any, get_type_hints
+from pathlib import Path
+from typing import Annotated, Any, get_type_hints
+
+import typer
+
+
+def flag(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+def switch(name: str, text: str) -> Any:
+    """Naming it keeps Typer from adding a --no form."""
+    return typer.Option(name, help=text)
+
 
 Command = Callable[..., None]
+Out = Annotated[Path, flag("DIR", "The folder to write into.")]
+FitFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `fit` wrote.")]
+Prob = Annotated[float, flag("P", "The mass of the intervals.")]
+Target = Annotated[float | None, flag("A", "Find the cheapest way to this accuracy.")]
 
 
 def with_flags(group: Any) -> Callable[[Command], Command]:
