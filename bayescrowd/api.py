@@ -3,7 +3,6 @@
 import platform
 import sys
 import time
-import warnings
 from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
@@ -22,7 +21,7 @@ from bayescrowd.data.labels import Labels
 from bayescrowd.data.limits import check_size
 from bayescrowd.data.overlap import overlap_warnings
 from bayescrowd.data.reading import read_labels
-from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath
 from bayescrowd.inference.convergence import with_verdict
 from bayescrowd.inference.memory import memory_needed
@@ -73,9 +72,8 @@ def fit(
     path = None if checkpoint is None else Path(checkpoint)
     with Team(int(processes)) if processes > 1 else nullcontext() as team:
         run = Run(progress, path, resume=True, team=team)
-        result = fit_labels(
-            read_labels(labels, gold=gold), model, method, history, seed, run, given
-        )
+        labels = read_labels(labels, gold=gold)
+        result = fit_labels(labels, model, method, history, seed, run, given)
     if path is not None:
         discard(path)
     return result
@@ -122,8 +120,7 @@ def fit_labels(
     result = Fit(labels, model, method, int(seed), seconds, _versions(), estimate, carried)
     messages = filter(None, (*cautions, *estimate.warnings, misfit_warning(result)))
     result = replace(result, estimate=replace(estimate, warnings=tuple(messages)))
-    for message in result.warnings:
-        warnings.warn(message, BayescrowdWarning, stacklevel=3)
+    warn(*result.warnings)
     return result
 
 
@@ -148,10 +145,7 @@ def _check_shardable(model: Model, method: Method) -> None:
             f"The {model.name} model by {method.name} runs in one process. Drop --processes, or "
             "fit a model such as dawid-skene with --method gibbs or em."
         )
-    if (
-        type(model) not in catalogue.MODELS.values()
-        or type(method) not in catalogue.METHODS.values()
-    ):
+    if not {type(model), type(method)} <= {*catalogue.MODELS.values(), *catalogue.METHODS.values()}:
         raise InputError(
             "A model or method of your own runs in one process, since the others do not have its "
             "class. Drop --processes."

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import tempfile
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
@@ -16,7 +15,7 @@ from requests import RequestException
 from bayescrowd.data.gold import read_gold
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.reading import read_labels
-from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
+from bayescrowd.errors import BayescrowdError, InputError, warn
 from bayescrowd.text import quoted
 
 __all__ = ["Dataset", "load", "names"]
@@ -103,8 +102,7 @@ def _cached(file: str) -> bytes:
     try:
         return _fetched(_store(), file)
     except OSError as error:
-        message = f"{file} could not be cached ({error}). Set BAYESCROWD_DATA_CACHE."
-        warnings.warn(message, BayescrowdWarning, stacklevel=4)
+        warn(f"{file} could not be cached ({error}). Set BAYESCROWD_DATA_CACHE.")
     with tempfile.TemporaryDirectory() as scratch:
         return _fetched(_store(scratch), file)
 

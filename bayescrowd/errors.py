@@ -1,5 +1,9 @@
 """What the library raises and warns."""
 
+import sys
+import warnings
+from pathlib import Path
+
 
 class BayescrowdError(Exception):
     """A failure whose message names the cause and the remedy."""
@@ -11,3 +15,12 @@ class InputError(BayescrowdError, ValueError):
 
 class BayescrowdWarning(UserWarning):
     """The result stands, but something about it needs the user's attention."""
+
+
+def warn(*messages: str) -> None:
+    """Each warning points at the user's own line: the first caller outside the package."""
+    level, frame, package = 1, sys._getframe(), Path(__file__).parent
+    while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(package):
+        level, frame = level + 1, frame.f_back
+    for message in messages:
+        warnings.warn(message, BayescrowdWarning, stacklevel=level)

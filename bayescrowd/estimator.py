@@ -50,9 +50,8 @@ class DawidSkene:
         classes = _classes_as_given(labels.classes, frame["label"], gold).rename("label")
         estimate = self.fit_.estimate
         self.probas_ = pd.DataFrame(estimate.item_probabilities, tasks, classes)
-        self.labels_ = pd.Series(
-            classes.take(self.probas_.to_numpy().argmax(1)), tasks, name="agg_label"
-        )
+        likeliest = classes.take(estimate.item_probabilities.argmax(1))
+        self.labels_ = pd.Series(likeliest, tasks, name="agg_label")
         self.priors_ = pd.Series(estimate.draws["class_prior"][0, 0], classes, name="prior")
         self.errors_ = pd.DataFrame(
             estimate.confusion_mean.transpose(0, 2, 1).reshape(-1, len(classes)),

@@ -7,13 +7,6 @@ from bayescrowd.report.confusion_plot import confusion
 from bayescrowd.report.worker_plot import workers
 
 __all__ = [
-    "calibration",
-    "check",
-    "comparison",
-    "confusion",
-    "em_trace",
-    "prior_predictive",
-    "ranks",
-    "trace",
-    "workers",
-]
+    "calibration", "check", "comparison", "confusion", "em_trace", "prior_predictive", "ranks",
+    "trace", "workers",
+]  # fmt: skip

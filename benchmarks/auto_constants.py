@@ -23,10 +23,9 @@ from crowd_sets import Scores, means, saved, score, set_names
 from harness import CREDIT, CROWDS, RESULTS
 
 import bayescrowd as bc
-from bayescrowd.auto.constants import Constants
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.methods import AutoGibbs
-from bayescrowd.auto.selection import Selection, select
+from bayescrowd.auto.selection import Constants, Selection, select
 from bayescrowd.inference.method import Problem
 from bayescrowd.results import tables
 from bayescrowd.runtime.run import Run

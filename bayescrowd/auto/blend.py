@@ -15,9 +15,8 @@ from bayescrowd.models.prediction import Batch
 
 MOST_SUBSTATES, MOST_TABLE_CELLS = 4, 2**25
 # The name under which a saved fit holds each field of the discount.
-SAVED_AS = {own.name: f"auto_{own.name}" for own in fields(Discount)} | {
-    "undiscounted": "auto_spared"
-}
+SAVED_AS = {own.name: f"auto_{own.name}" for own in fields(Discount)}
+SAVED_AS["undiscounted"] = "auto_spared"
 
 
 @dataclass(frozen=True)
@@ -44,10 +43,6 @@ class Blend:
         for number, (state, answer) in enumerate(self.members):
             arrays |= {f"auto_state_{number}": state, f"auto_answer_{number}": answer}
         return arrays
-
-    @classmethod
-    def is_in(cls, saved: Arrays) -> bool:
-        return SAVED_AS["weights"] in saved
 
     @classmethod
     def from_arrays(cls, saved: dict[str, Any]) -> "Blend":

@@ -21,9 +21,8 @@ class Crowd(SparseLabels):
         self.past_by_worker = np.zeros((1, 1)) if history is None else history.sum(2)
         # A label that nothing else can contradict does not show how good workers are.
         self.checked = (labels.per_item() > 1) | (labels.gold != NO_GOLD)
-        self.label_shares = normalise(
-            np.bincount(labels.label, minlength=self.n_classes).astype(float) + 1
-        )
+        given = np.bincount(labels.label, minlength=self.n_classes)
+        self.label_shares = normalise(given.astype(float) + 1)
 
     def hard_counts(self, true: Integers) -> Floats:
         """`counts` for one class on each checked item."""

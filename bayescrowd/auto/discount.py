@@ -57,14 +57,12 @@ class Discount:
     def logits(self, evidence: Evidence, rho: float, weights: Floats) -> Floats:
         """Class logits for one ρ and one weighing of the members."""
         total = np.zeros(evidence.log_joint.shape[1:])
+        others = evidence.effective_labels[:, None] - 1
         for member in np.flatnonzero(weights):
-            kept = 1 / (
-                1 + (evidence.effective_labels[:, None] - 1) * rho * self.unmodelled[member]
-            )
+            kept = 1 / (1 + others * rho * self.unmodelled[member])
             undiscounted = self.undiscounted * log(self.shares[member])
-            total += weights[member] * (
-                kept * (evidence.log_joint[member] - undiscounted) + undiscounted
-            )
+            discounted = kept * (evidence.log_joint[member] - undiscounted)
+            total += weights[member] * (discounted + undiscounted)
         graded = np.flatnonzero(evidence.gold != NO_GOLD)
         total[graded] = -np.inf
         total[graded, evidence.gold[graded]] = 0

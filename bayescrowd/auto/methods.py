@@ -127,9 +127,8 @@ class AutoGibbs(Gibbs):
             estimate = run_chains(sampler, schedule, monitor)
         if estimate.stride > 1:
             return estimate
-        return replace(
-            estimate, confusion_mean=estimate.draws["confusion"].mean((0, 1), np.float64)
-        )
+        exact = estimate.draws["confusion"].mean((0, 1), np.float64)
+        return replace(estimate, confusion_mean=exact)
 
 
 def _select(problem: Problem, run: Run) -> tuple[Selection, np.random.Generator]:
@@ -152,19 +151,17 @@ def _with_blend(estimate: Estimate, selection: Selection) -> Estimate:
     if len(weights) == 1:
         blend = "hierarchical Dawid-Skene"
     finding = "Workers' errors look independent" if misfit < 0.5 else "Workers share their errors"
-    return replace(
-        estimate,
-        description=(
-            f"{finding} (probability {max(misfit, 1 - misfit):.2f}). Auto chose {blend}, and "
-            f"counts ten agreeing workers as {10 / (1 + 9 * rho):.1f} independent ones "
-            f"(ρ = {rho:.2f})."
-        ),
-        figures={
-            "member_weights": {member.name: weight for member, weight in weights},
-            "members": {member.summary_key: weight for member, weight in weights},
-            "shared_errors_probability": misfit,
-            "shared_errors_z": selection.correlation.z,
-            "rho": rho,
-        },
-        extras=Blend.of(selection).to_arrays(),
+    description = (
+        f"{finding} (probability {max(misfit, 1 - misfit):.2f}). Auto chose {blend}, and "
+        f"counts ten agreeing workers as {10 / (1 + 9 * rho):.1f} independent ones "
+        f"(ρ = {rho:.2f})."
     )
+    figures = {
+        "member_weights": {member.name: weight for member, weight in weights},
+        "members": {member.summary_key: weight for member, weight in weights},
+        "shared_errors_probability": misfit,
+        "shared_errors_z": selection.correlation.z,
+        "rho": rho,
+    }
+    extras = Blend.of(selection).to_arrays()
+    return replace(estimate, description=description, figures=figures, extras=extras)

@@ -22,9 +22,7 @@ class Auto(Model):
 
     name: ClassVar = "auto"
     dims: ClassVar = {"rho": ()}
-    why_not_generative: ClassVar = (
-        "learns its priors from the labels and blends several likelihoods"
-    )
+    why_not_generative: ClassVar = "learns its priors from the labels and blends likelihoods"
     discounts_shared_errors: ClassVar = True
     relative_cost: ClassVar = 20
 

@@ -97,9 +97,8 @@ def _mean(mean: Floats, draws: Floats) -> Floats:
     right, tried = draws.sum(0)[diagonal], draws.sum(2)
     accuracy = mean[diagonal]
     for _ in range(STEPS):
-        overall = (accuracy @ tried.sum(0) + ACCURACY_WEIGHT * ACCURACY) / (
-            tried.sum() + ACCURACY_WEIGHT
-        )
+        pooled = accuracy @ tried.sum(0) + ACCURACY_WEIGHT * ACCURACY
+        overall = pooled / (tried.sum() + ACCURACY_WEIGHT)
         odds = accuracy / (1 - accuracy)
         tilted = odds * np.exp(SKILLS[:, None])
         expected = (tried * tilted / (1 + tilted)).sum(0) + ACCURACY_WEIGHT * accuracy

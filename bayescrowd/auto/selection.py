@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayescrowd.arrays import Floats
-from bayescrowd.auto.constants import Constants
 from bayescrowd.auto.correlation import MULTIPLES, Correlation, learn_correlation
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount, Evidence, information
@@ -15,6 +14,16 @@ from bayescrowd.data.labels import without_gold
 
 LEAST_MISFIT = 0.2  # Below this, the richer members would get too little weight to matter.
 MOST_RICH_CELLS = 2**22  # workers × classes²: past this, their tables take too much memory.
+
+
+@dataclass(frozen=True)
+class Constants:
+    """Chosen against gold, and again by `benchmarks/auto_constants.py` with each set left out."""
+
+    typical_rho: float = 0.5  # the middle of ρ's prior, where errors are shared at all
+    easy_hard_rho: float = 0.25  # the part of ρ that the easy-hard member leaves unmodelled
+    undiscounted_prior: float = 0.5  # see `Discount.undiscounted`
+    drift: float = 0.1  # in log odds: how far a worker's doubtful items may all lean one way
 
 
 @dataclass(frozen=True)

@@ -51,17 +51,16 @@ class Agreement:
         low, high = interval(replicated[None], prob)
         expected = replicated.mean(0)
         spread = np.maximum(replicated.std(0), 0.5 / len(self.by_item))
-        return pd.DataFrame(
-            {
-                key: names,
-                "observed": observed,
-                "expected": expected,
-                "low": low,
-                "high": high,
-                "z": (observed - expected) / spread,
-                "p": (replicated > observed).mean(0) + (replicated == observed).mean(0) / 2,
-            }
-        )
+        columns = {
+            key: names,
+            "observed": observed,
+            "expected": expected,
+            "low": low,
+            "high": high,
+            "z": (observed - expected) / spread,
+            "p": (replicated > observed).mean(0) + (replicated == observed).mean(0) / 2,
+        }
+        return pd.DataFrame(columns)
 
 
 def replicate_agreement(
@@ -80,15 +79,14 @@ def replicate_agreement(
             rows.append(row)
             total += agreement
             below += agreement <= seen
-    by_item = pd.DataFrame(
-        {
-            "item": sample.item_ids,
-            "n_labels": sample.sizes,
-            "agreement": seen,
-            "expected": total / len(rows),
-            "p": (below + 1) / (len(rows) + 1),
-        }
-    )
+    columns = {
+        "item": sample.item_ids,
+        "n_labels": sample.sizes,
+        "agreement": seen,
+        "expected": total / len(rows),
+        "p": (below + 1) / (len(rows) + 1),
+    }
+    by_item = pd.DataFrame(columns)
     by_item = by_item.sort_values(["p", "agreement"], kind="stable", ignore_index=True)
     return Agreement(observed, np.array(rows), by_item)
 

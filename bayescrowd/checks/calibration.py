@@ -156,16 +156,15 @@ def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
     true, per_item = labels.gold[known], labels.per_item()
     curve = Recalibration.learn(hidden, per_item[known], true, misfit_warning(fit) is not None)
     confidence, given = curve.left_out()
-    gold = pd.DataFrame(
-        {
-            "item": labels.item_ids.take(known),
-            "right": hidden.argmax(1) == true,
-            "model_confidence": hidden.max(1),
-            "model_p": hidden[np.arange(len(known)), true],
-            "recalibrated_confidence": confidence,
-            "recalibrated_p": given,
-        }
-    )
+    columns = {
+        "item": labels.item_ids.take(known),
+        "right": hidden.argmax(1) == true,
+        "model_confidence": hidden.max(1),
+        "model_p": hidden[np.arange(len(known)), true],
+        "recalibrated_confidence": confidence,
+        "recalibrated_p": given,
+    }
+    gold = pd.DataFrame(columns)
     recalibrated, others = fit.estimate.item_probabilities.copy(), labels.gold == NO_GOLD
     recalibrated[others], errors = curve.apply(recalibrated[others], per_item[others])
     rates = np.repeat(errors, 100) / max(others.sum(), 1)

@@ -6,7 +6,7 @@ the crowd does. A copy agrees also when the rest of the crowd is against it.
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,7 @@ from scipy.special import ndtr
 
 from bayescrowd import textbook
 from bayescrowd.arrays import Floats, confusion_matrix, log, softmax
-from bayescrowd.checks.sample import sample_items
-from bayescrowd.checks.small_fits import compiled, with_few_workers
+from bayescrowd.checks.sample import compiled, sample_items, with_few_workers
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.results.fit import Fit
@@ -93,9 +92,7 @@ def _em(labels: Labels, pair: _Pair, q: Array, share: Array) -> _Estimate:
     """The textbook's EM, and the share copied. A share of 0 stays 0, which is plain Dawid-Skene."""
     is_real = (jnp.arange(labels.n_items) < pair.n_items)[:, None]
 
-    def step(
-        carry: tuple[Array, Array], _: None
-    ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+    def step(carry: tuple[Array, Array], _: None) -> tuple[Any, Any]:
         q, copied = carry  # the chance that a matching label was copied, as [class, label]
         matches = textbook.expected_counts(labels, q)[MATCHING]
         share = (matches * copied).sum() / pair.n_common

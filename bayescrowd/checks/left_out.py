@@ -13,8 +13,7 @@ import pandas as pd
 
 from bayescrowd import textbook
 from bayescrowd.arrays import Floats, Integers, confusion_matrix, log, normalise
-from bayescrowd.checks.sample import Sample
-from bayescrowd.checks.small_fits import compiled, with_few_workers
+from bayescrowd.checks.sample import Sample, compiled, with_few_workers
 
 STRENGTHS = 2.0 ** np.arange(-1, 9)  # How many labels the crowd's mean row may be worth.
 ITERATIONS, LEARN_EVERY, SETTLED = 24, 6, 1e-4
@@ -34,10 +33,8 @@ class Expectations:
 def left_out_fit(sample: Sample, q: Floats) -> Expectations:
     """`q` is [item, class]: the probabilities to begin from."""
     sample = with_few_workers(sample, MOST_TABLE_CELLS)
-    given, rows = (
-        OtherItems(sample, sample.label[:, None]),
-        np.arange(sample.n_labels, dtype=np.int32),
-    )
+    given = OtherItems(sample, sample.label[:, None])
+    rows = np.arange(sample.n_labels, dtype=np.int32)
     # To the E-step, each label is the only answer of a worker of its own.
     separate = replace(sample, worker=rows, label=np.zeros_like(rows), worker_ids=pd.Index(rows))
     for iteration in range(ITERATIONS):
@@ -71,9 +68,7 @@ class OtherItems:
 
     def __init__(self, sample: Sample, answer: Integers) -> None:
         self._sample, self._answer = sample, answer
-        pair = np.unique(
-            sample.item * np.int64(sample.n_workers) + sample.worker, return_inverse=True
-        )[1]
+        pair, _ = pd.factorize(sample.item * np.int64(sample.n_workers) + sample.worker)
 
         def on_own_item(group: Integers) -> tuple[Integers, Integers]:
             votes = np.zeros((group.max() + 1, sample.n_classes), int)

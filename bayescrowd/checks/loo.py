@@ -73,14 +73,8 @@ def loo(fit: Fit) -> Loo:
     log_likelihood = pointwise_log_likelihood(fit, sample)
     elpd, pareto_k = psis_loo(log_likelihood)
     in_sample = logsumexp(log_likelihood, axis=0) - np.log(len(log_likelihood))
-    by_item = pd.DataFrame(
-        {
-            "item": sample.item_ids,
-            "n_labels": sample.sizes,
-            "elpd": elpd,
-            "pareto_k": pareto_k,
-        }
-    )
+    columns = {"item": sample.item_ids, "n_labels": sample.sizes, "elpd": elpd}
+    by_item = pd.DataFrame(columns | {"pareto_k": pareto_k})
     return Loo(by_item, n_items, len(log_likelihood), float(n_items * (in_sample - elpd).mean()))
 
 
@@ -89,9 +83,7 @@ def pointwise_log_likelihood(fit: Fit, sample: Sample) -> Floats:
     cells = len(sample.item) * sample.n_classes * fit.model.n_substates
     n_draws = int(np.clip(MOST_WORK // cells, LEAST_DRAWS, MOST_DRAWS))
     joints = map(SparseLabels(sample).log_joint, fit.model.table_draws(fit.estimate, n_draws))
-    return np.array(
-        [np.logaddexp.reduce(joint.reshape(len(joint), -1), axis=1) for joint in joints]
-    )
+    return np.array([np.logaddexp.reduce(each.reshape(len(each), -1), axis=1) for each in joints])
 
 
 def _sample(labels: Labels, n_items: int) -> Sample:

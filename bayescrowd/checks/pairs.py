@@ -57,19 +57,18 @@ def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Ge
         if evidence is not None and evidence.p < level:
             copied[row], copying[row] = evidence.share, True
 
-    table = pd.DataFrame(
-        {
-            "worker_a": labels.worker_ids.take(first),
-            "worker_b": labels.worker_ids.take(second),
-            "n_common": common,
-            "agreement": same / common,
-            "expected": expected,
-            "p": p,
-            "excessive": excessive,
-            "copying": copying,
-            "copied_share": copied,
-        }
-    )
+    columns = {
+        "worker_a": labels.worker_ids.take(first),
+        "worker_b": labels.worker_ids.take(second),
+        "n_common": common,
+        "agreement": same / common,
+        "expected": expected,
+        "p": p,
+        "excessive": excessive,
+        "copying": copying,
+        "copied_share": copied,
+    }
+    table = pd.DataFrame(columns)
     order = np.lexsort((p, ~excessive, -np.nan_to_num(copied)))
     return Pairs(table.iloc[order].reset_index(drop=True), n_tested)
 
@@ -95,10 +94,7 @@ def _overlaps(labels: Labels, rng: np.random.Generator) -> tuple[Integers, ...]:
 
 
 def _expected_agreement(fit: Fit, first: Integers, second: Integers, n_draws: int) -> Floats:
-    return np.array(
-        [
-            np.einsum("pkgc,pkgc->pkg", answer[first], answer[second]).reshape(-1, state.size)
-            @ np.ravel(state)
-            for state, answer in fit.model.table_draws(fit.estimate, n_draws)
-        ]
-    )
+    def chance(state: Floats, answer: Floats) -> Floats:
+        return np.tensordot(np.einsum("pkgc,pkgc->pkg", answer[first], answer[second]), state)
+
+    return np.array([chance(*tables) for tables in fit.model.table_draws(fit.estimate, n_draws)])

@@ -61,10 +61,8 @@ def calibrate_into(fit: "bc.Fit", folder: Path, prob: float) -> list[str]:
         return []
     calibration = bc.calibrate(fit, prob=prob)
     _write_calibration(calibration, folder)
-    return [
-        *calibration._sentences(),
-        f"{CALIBRATION_FILES[0]} has the recalibrated probabilities.",
-    ]
+    where = f"{CALIBRATION_FILES[0]} has the recalibrated probabilities."
+    return [*calibration._sentences(), where]
 
 
 def _write(result: "bc.Check", folder: Path) -> None:

@@ -10,7 +10,6 @@ from bayescrowd.cli.flags import Out, flag, with_flags
 from bayescrowd.cli.input_options import Source
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.errors import InputError
-from bayescrowd.files import staged
 
 FILES = ("compare.json", "workers.csv", "disagreements.csv", "compare.png")
 
@@ -40,10 +39,8 @@ def compare(
     em, mcmc = (bc.fit(labels, model, method, seed=settings.seed) for method in methods)
     result = bc.compare(em, mcmc, truth=known, prob=settings.prob)
     summary = result.summary()
-    with staged(out) as folder:
-        contents = summary, result.workers(), result.items(), bc.plots.comparison(result)
-        outputs.write(folder, dict(zip(FILES, contents, strict=True)))
-        outputs.back_up_namesakes(out, folder)
+    contents = summary, result.workers(), result.items(), bc.plots.comparison(result)
+    outputs.save(out, dict(zip(FILES, contents, strict=True)))
     _print(summary)
     say("", f"Wrote {', '.join(FILES)} to {out}.")
 
@@ -52,14 +49,13 @@ def _print(summary: dict[str, Any]) -> None:
     import pandas as pd
 
     differ = summary["disagreements"]
-    table = pd.DataFrame(
-        {
-            "seconds": summary["seconds"],
-            "expected_errors": summary["expected_errors"],
-            "against_vote": {"em": f"{differ['em_vote']:,}", "mcmc": f"{differ['mcmc_vote']:,}"},
-            "accuracy": summary.get("accuracy", {}),
-            "log_loss": summary.get("log_loss", {}),
-        }
-    )
+    columns = {
+        "seconds": summary["seconds"],
+        "expected_errors": summary["expected_errors"],
+        "against_vote": {"em": f"{differ['em_vote']:,}", "mcmc": f"{differ['mcmc_vote']:,}"},
+        "accuracy": summary.get("accuracy", {}),
+        "log_loss": summary.get("log_loss", {}),
+    }
+    table = pd.DataFrame(columns)
     print_table(table.rename(index={"mcmc": summary["mcmc"]["method"]}).reset_index(names="method"))
     say("", *summary["verdict"])

@@ -28,9 +28,8 @@ def use_compilation_cache(environment: MutableMapping[str, str]) -> None:
 
 def _trim(folder: Path) -> None:
     """Delete the entries used longest ago, until the rest fit."""
-    entries = sorted(
-        ((file.stat(), file) for file in folder.iterdir()), key=lambda e: -e[0].st_atime
-    )
+    entries = [(file.stat(), file) for file in folder.iterdir()]
+    entries.sort(key=lambda entry: -entry[0].st_atime)
     total = 0
     for status, file in entries:
         total += status.st_size

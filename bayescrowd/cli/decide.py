@@ -6,7 +6,6 @@ import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Prob, flag
 from bayescrowd.cli.printing import MOST_ROWS, print_table, say
-from bayescrowd.files import staged
 from bayescrowd.text import counted, listed
 
 if TYPE_CHECKING:
@@ -17,9 +16,7 @@ def decide(
     folder: FitFolder,
     min_accuracy: Annotated[float, flag("A", "The accuracy that a worker must have, such as 0.7.")],
     certainty: Annotated[float, flag("P", "How probable a verdict must be.")] = 0.95,
-    max_error: Annotated[
-        float, flag("E", "The share of wrong labels that training may keep.")
-    ] = 0.05,
+    max_error: Annotated[float, flag("E", "The share of errors allowed in training.")] = 0.05,
     prob: Prob = 0.9,
 ) -> None:
     """Say whom to keep or block, what to relabel, and which labels to train on."""
@@ -28,8 +25,7 @@ def decide(
     workers, queue, training = decisions.workers(), decisions.relabel(), decisions.training()
     files = {"verdicts.csv": workers, "relabel.csv": queue, "training.csv": training}
     out = outputs.folder_of(folder)
-    with staged(out) as scratch:
-        outputs.write(scratch, files)
+    outputs.save(out, files)
 
     _print_workers(workers, min_accuracy, decisions.approximate)
     say("", "Relabel these first:")

@@ -34,9 +34,8 @@ def with_flags(group: Any) -> Callable[[Command], Command]:
         (name,) = (name for name, hint in hints.items() if hint is group)
         parameters: list[inspect.Parameter] = []
         for own in inspect.signature(command).parameters.values():
-            parameters += (
-                inspect.signature(group).parameters.values() if own.name == name else [own]
-            )
+            in_group = inspect.signature(group).parameters.values()
+            parameters += in_group if own.name == name else [own]
         parameters = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in parameters]
 
         @functools.wraps(command)

@@ -33,15 +33,9 @@ class Source:
     gold: Annotated[str | None, flag("FILE", "Known classes for some items: item,truth.")] = None
     item: Annotated[str | None, flag("COL", "The column of item ids.")] = None
     worker: Annotated[str | None, flag("COL", "The column of worker ids.")] = None
-    label: Annotated[str | None, flag("COL", "The column of labels, or an export's question.")] = (
-        None
-    )
-    classes: Annotated[
-        str | None, flag("A,B,C", "All the classes, in order. Unused ones stay.")
-    ] = None
-    missing: Annotated[
-        list[str] | None, flag("TEXT", "A label that means no answer. Repeatable.")
-    ] = None
+    label: Annotated[str | None, flag("COL", "The column of labels, or a question.")] = None
+    classes: Annotated[str | None, flag("A,B,C", "All classes in order, used or not.")] = None
+    missing: Annotated[list[str] | None, flag("TEXT", "A label for no answer. Repeatable.")] = None
     layout: Annotated[
         str | None,
         flag(
@@ -61,7 +55,6 @@ class Source:
 
     def read(self, *, quiet: bool = False) -> "bc.Labels":
         """The labels. Unless `quiet`, what was read and left out goes to standard error."""
-
         options = {field.name: getattr(self, field.name) for field in fields(self)}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", BayescrowdWarning)  # the account repeats them

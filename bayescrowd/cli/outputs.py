@@ -10,7 +10,7 @@ from typing import Any
 
 import bayescrowd as bc
 from bayescrowd.errors import InputError
-from bayescrowd.files import check_writable
+from bayescrowd.files import check_writable, staged
 
 TABLES = ("items", "workers", "confusion", "classes")
 DERIVED_FILES = (
@@ -76,6 +76,13 @@ def write(folder: Path, files: Mapping[str, Any]) -> None:
     }
     for name, value in files.items():
         writers[Path(name).suffix](value, folder / name)
+
+
+def save(out: Path, files: Mapping[str, Any]) -> None:
+    """`write`, with the files arriving together or not at all."""
+    with staged(out) as folder:
+        write(folder, files)
+        back_up_namesakes(out, folder)
 
 
 def write_fit(fit: "bc.Fit", folder: Path, prob: float, *, parquet: bool = False) -> None:

@@ -6,7 +6,6 @@ import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Target, flag
 from bayescrowd.cli.printing import print_table, say
-from bayescrowd.files import staged
 
 
 def plan(
@@ -22,8 +21,7 @@ def plan(
         fit, target=target, cost_per_label=cost_per_label, max_per_item=max_per_item, prob=prob
     )
     table, out = result.table(), outputs.folder_of(folder)
-    with staged(out) as scratch:
-        outputs.write(scratch, {"plan.csv": table})
+    outputs.save(out, {"plan.csv": table})
 
     shown = result._abridged()
     say(f"Expected accuracy, with a {prob * 100:g}% band:")

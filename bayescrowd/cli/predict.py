@@ -6,7 +6,6 @@ from bayescrowd.cli.flags import FitFolder, Out, with_flags
 from bayescrowd.cli.input_options import Source
 from bayescrowd.cli.printing import say
 from bayescrowd.errors import InputError
-from bayescrowd.files import staged
 from bayescrowd.text import counted
 
 
@@ -20,9 +19,7 @@ def predict(folder: FitFolder, source: Source, out: Out) -> None:
         )
     fit = bc.load(folder)
     items = bc.predict(fit, source.read())
-    with staged(out) as scratch:
-        outputs.write(scratch, {"items.csv": items})
-        outputs.back_up_namesakes(out, scratch)
+    outputs.save(out, {"items.csv": items})
     say(
         f"Labelled {counted(len(items), 'item')} with the {fit.model.name} fit, which expects "
         f"about {(1 - items['confidence']).sum():,.0f} to be wrong.",

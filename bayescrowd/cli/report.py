@@ -23,13 +23,6 @@ def report(
     fit = bc.load(folder)
     if sys.stderr.isatty():
         print("Checking the fit, and planning. This can take a minute.", file=sys.stderr)
-    file = bc.write_report(
-        fit,
-        outputs.folder_of(folder),
-        min_accuracy=min_accuracy,
-        target=target,
-        cost_per_label=cost_per_label,
-        title=title,
-        prob=prob,
-    )
+    figures = {"min_accuracy": min_accuracy, "target": target, "cost_per_label": cost_per_label}
+    file = bc.write_report(fit, outputs.folder_of(folder), title=title, prob=prob, **figures)
     say(f"Wrote {file}. Open it in a browser.")

@@ -23,9 +23,7 @@ SUFFIX = ".bayescrowd-checkpoint"
 
 @dataclass(frozen=True)
 class Scale:
-    resume: Annotated[
-        bool, switch("--resume", "Large runs: go on from a stopped run's checkpoint.")
-    ] = False
+    resume: Annotated[bool, switch("--resume", "Large runs: go on from a checkpoint.")] = False
     processes: Annotated[int, flag("N", "Large runs: share the items among N processes.")] = 1
     coordinator: Annotated[
         str | None, flag("HOST:PORT", "Large runs: process 0, when each has its own host.")

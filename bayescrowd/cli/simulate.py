@@ -10,7 +10,6 @@ from bayescrowd.cli.fit_options import MODEL_NAMES, FitFlags
 from bayescrowd.cli.flags import Out, flag
 from bayescrowd.cli.printing import say
 from bayescrowd.errors import InputError
-from bayescrowd.files import staged
 
 FILES = ("labels.csv", "truth.csv", "true_workers.csv", "parameters.json")
 
@@ -39,17 +38,12 @@ def simulate(
         prior_diagonal=prior_diagonal,
         prior_off_diagonal=prior_off_diagonal,
     )
+    chosen = settings.build_model()
     crowd = bc.simulate(
-        items=items,
-        workers=workers,
-        classes=classes,
-        per_item=per_item,
-        model=settings.build_model(),
-        seed=seed,
+        items=items, workers=workers, classes=classes, per_item=per_item, model=chosen, seed=seed
     )
     parameters = {name: array.tolist() for name, array in crowd.parameters.items()}
-    with staged(out) as folder:
-        tables = crowd.labels.to_frame(), crowd.truth.reset_index(), crowd.accuracy.reset_index()
-        contents = *tables, {"model": model, "seed": seed} | parameters
-        outputs.write(folder, dict(zip(FILES, contents, strict=True)))
+    tables = crowd.labels.to_frame(), crowd.truth.reset_index(), crowd.accuracy.reset_index()
+    contents = *tables, {"model": model, "seed": seed} | parameters
+    outputs.save(out, dict(zip(FILES, contents, strict=True)))
     say(f"Simulated {crowd.labels.n_labels:,} labels. Wrote {', '.join(FILES)} to {out}.")

@@ -8,7 +8,7 @@ from bayescrowd.data.labels import Labels
 
 
 @dataclass(frozen=True)
-class Agreement:
+class ObservedAgreement:
     """A figure is None where it is undefined, and `why_undefined` then gives the reason."""
 
     raw: float | None
@@ -16,7 +16,7 @@ class Agreement:
     why_undefined: str | None = None
 
 
-def agreement(labels: Labels) -> Agreement:
+def agreement(labels: Labels) -> ObservedAgreement:
     """Raw agreement and Krippendorff's alpha for nominal classes.
 
     Raw agreement is the share of agreeing pairs among all pairs of labels on one item. Alpha is
@@ -26,7 +26,7 @@ def agreement(labels: Labels) -> Agreement:
     per_item = labels.per_item().astype(np.float64)
     pairable = per_item >= 2
     if not pairable.any():
-        return Agreement(None, None, "no item has two labels")
+        return ObservedAgreement(None, None, "no item has two labels")
     # Only the (item, class) cells that occur, since items × classes can be far larger.
     cells, counts = np.unique(
         labels.item.astype(np.int64) * labels.n_classes + labels.label, return_counts=True
@@ -36,8 +36,9 @@ def agreement(labels: Labels) -> Agreement:
     raw = float(agreeing.sum() / (per_item * (per_item - 1)).sum())
     per_class = np.bincount(label, weights=counts * pairable[item])
     if np.count_nonzero(per_class) < 2:
-        return Agreement(raw, None, "items with two or more labels all got one and the same class")
+        reason = "items with two or more labels all got one and the same class"
+        return ObservedAgreement(raw, None, reason)
     total = per_class.sum()
     observed = 1 - (agreeing[pairable] / (per_item[pairable] - 1)).sum() / total
     expected = 1 - (per_class * (per_class - 1)).sum() / (total * (total - 1))
-    return Agreement(raw, float(1 - observed / expected))
+    return ObservedAgreement(raw, float(1 - observed / expected))

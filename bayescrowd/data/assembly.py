@@ -110,14 +110,7 @@ def _totals(answers: Answers) -> Mask:
 
 def _repeated(columns: list[Column]) -> Mask:
     """The rows that equal an earlier row in all these columns."""
-    order = np.lexsort([column.codes for column in columns])
-    same = np.ones(max(len(order) - 1, 0), bool)
-    for column in columns:
-        codes = column.codes[order]
-        same &= codes[1:] == codes[:-1]
-    again = np.zeros(len(order), bool)
-    again[order[1:][same]] = True
-    return again
+    return pd.DataFrame(dict(enumerate(each.codes for each in columns))).duplicated().to_numpy()
 
 
 def _coded(column: Column, role: str, ledger: Ledger) -> tuple[NDArray[np.int32], pd.Index]:

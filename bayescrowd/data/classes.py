@@ -82,7 +82,7 @@ def to_classes(label: Column, options: Options, ledger: Ledger) -> tuple[Column,
         classes = _in_natural_order(names)
         _warn_of_odd_classes(classes, len(label), ledger)
     else:
-        classes = _declared(options.classes, groups, count, key)
+        classes = _declared(options, groups, count)
     position = {key(name): number for number, name in enumerate(classes)}
     merged = [
         f"{listed(others, 3)} as {quoted(name)}"
@@ -128,13 +128,8 @@ def with_classes(labels: Labels, classes: Sequence[str]) -> Labels:
     return replace(labels, item=item, worker=worker, label=label, classes=index, gold=gold)
 
 
-def _declared(
-    declared: Sequence[str],
-    groups: dict[Key, list[str]],
-    count: dict[str, int],
-    key: Callable[[str], Key],
-) -> list[str]:
-    classes = [name.strip(SPACES) for name in declared]
+def _declared(options: Options, groups: dict[Key, list[str]], count: dict[str, int]) -> list[str]:
+    classes, key = [name.strip(SPACES) for name in options.classes or ()], key_function(options)
     check_classes(len(classes), classes)
     keys = {key(name) for name in classes}
     if len(keys) < len(classes) or "" in classes or not classes:

@@ -168,11 +168,8 @@ def text_of(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if math.isnan(value):
             return ""
-        return (
-            str(int(value))
-            if (size := abs(float(value))).is_integer() and size < 1e21
-            else str(value)
-        )
+        size = abs(float(value))
+        return str(int(value)) if size.is_integer() and size < 1e21 else str(value)
     if isinstance(value, list | tuple | Mapping | np.ndarray):
         try:
             return json.dumps(value, ensure_ascii=False, default=_plain)

@@ -14,7 +14,7 @@ from bayescrowd.data.answers import Answers, combined
 from bayescrowd.data.choices import unwrapped
 from bayescrowd.data.classes import key_function, looks_missing, marked_missing, match_classes
 from bayescrowd.data.columns import TEXT, Column
-from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.data.labels import NO_GOLD, Codes, Labels
 from bayescrowd.data.layouts.roles import find_item, find_role, spare_columns
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import check_classes
@@ -44,9 +44,8 @@ def read_gold(labels: Labels, source: Any) -> pd.Series:
     except InputError as error:
         raise InputError(str(error).replace("Gold:", "Truth:", 1)) from None
     has = known.gold != NO_GOLD
-    return pd.Series(
-        known.classes.take(known.gold[has]), known.item_ids[has].rename("item"), name="truth"
-    )
+    items = known.item_ids[has].rename("item")
+    return pd.Series(known.classes.take(known.gold[has]), items, name="truth")
 
 
 def add_gold(labels: Labels, source: Any, options: Options, ledger: Ledger) -> Labels:
@@ -166,19 +165,13 @@ def _has_class(truth: Column, labels: Labels, options: Options) -> NDArray[np.bo
     )
 
 
-def _item_codes(item: Column, labels: Labels) -> NDArray[np.int32]:
+def _item_codes(item: Column, labels: Labels) -> Codes:
     found = pc.index_in(item.values, value_set=pa.array(labels.item_ids).cast(TEXT))
     return pc.fill_null(found, -1).to_numpy()[item.codes]
 
 
 def _merged(
-    labels: Labels,
-    item: NDArray[np.int32],
-    truth: Column,
-    options: Options,
-    ledger: Ledger,
-    *,
-    strict: bool,
+    labels: Labels, item: Codes, truth: Column, options: Options, ledger: Ledger, strict: bool
 ) -> Labels:
     code, classes = _class_codes(truth.compact(), list(labels.classes), options, ledger)
     gold = np.full(labels.n_items, NO_GOLD, np.int32)
@@ -202,7 +195,7 @@ def _merged(
 
 def _class_codes(
     truth: Column, classes: list[str], options: Options, ledger: Ledger
-) -> tuple[NDArray[np.int32], list[str]]:
+) -> tuple[Codes, list[str]]:
     values: list[str] = truth.values.to_pylist()
     code = match_classes(values, classes)
     if options.exact_labels:

@@ -76,13 +76,12 @@ class Labels:
 
     def to_frame(self) -> pd.DataFrame:
         """One row per label, under the user's ids."""
-        return pd.DataFrame(
-            {
-                "item": self.item_ids.take(self.item),
-                "worker": self.worker_ids.take(self.worker),
-                "label": self.classes.take(self.label),
-            }
-        )
+        columns = {
+            "item": self.item_ids.take(self.item),
+            "worker": self.worker_ids.take(self.worker),
+            "label": self.classes.take(self.label),
+        }
+        return pd.DataFrame(columns)
 
     def __repr__(self) -> str:
         return (
@@ -93,9 +92,8 @@ class Labels:
 
 def select(labels: Labels, keep: NDArray[np.bool_]) -> Labels:
     """The labels where `keep` is true. Ids keep their codes, so some may end up with no label."""
-    return replace(
-        labels, item=labels.item[keep], worker=labels.worker[keep], label=labels.label[keep]
-    )
+    item, worker, label = labels.item[keep], labels.worker[keep], labels.label[keep]
+    return replace(labels, item=item, worker=worker, label=label)
 
 
 def of_items(labels: Labels, items: slice | Integers) -> Labels:

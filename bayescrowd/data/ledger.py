@@ -1,15 +1,10 @@
 """The running record of what reading left out, changed or decided."""
 
-import warnings
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
-from sys import _getframe
 
 from bayescrowd.data.labels import Account
-from bayescrowd.errors import BayescrowdWarning
-
-_PACKAGE = str(Path(__file__).parents[1])
+from bayescrowd.errors import warn
 
 
 @dataclass
@@ -39,13 +34,8 @@ class Ledger:
         return Account(account.layout, dict(sorted(left_out.items())), notes)
 
     def emit(self) -> None:
-        """Raise the warnings, at the first caller outside the package."""
         messages = [text for text, is_warning in self.notes.items() if is_warning]
         if self.left_out:
             reasons = (f"{count:,} ({reason})" for reason, count in sorted(self.left_out.items()))
             messages.insert(0, f"Left out {', '.join(reasons)}.")
-        level, frame = 1, _getframe()
-        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
-            level, frame = level + 1, frame.f_back
-        for message in messages:
-            warnings.warn(message, BayescrowdWarning, stacklevel=level)
+        warn(*messages)

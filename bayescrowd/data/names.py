@@ -82,9 +82,7 @@ def with_role(names: Sequence[str], role: str) -> list[int]:
 
 def is_unnamed(name: str) -> bool:
     """Whether this is a row index, as R and pandas write one."""
-    return name.strip() in ("", "#") or (
-        bool(plain(name)) and bool(_UNNAMED.fullmatch(plain(name)))
-    )
+    return name.strip() in ("", "#") or bool(plain(name) and _UNNAMED.fullmatch(plain(name)))
 
 
 def is_bookkeeping(name: str) -> bool:

@@ -63,9 +63,7 @@ def read_labels(
     if repeats not in REPEATS:
         raise InputError(f"--repeats takes all, first or last, not {quoted(repeats)}.")
     declared = split_commas(classes) if isinstance(classes, str) else as_texts(classes)
-    item, worker, label = (
-        name if name is None else text_of(name) for name in (item, worker, label)
-    )
+    item, worker, label = (None if n is None else text_of(n) for n in (item, worker, label))
     options = Options(
         item=item,
         worker=worker,

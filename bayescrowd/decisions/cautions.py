@@ -1,11 +1,7 @@
 """The warnings that every decision inherits from the fit under it."""
 
-import warnings
-from collections.abc import Iterable
-
 from bayescrowd.checks.shared_errors import misfit_warning
 from bayescrowd.data.overlap import overlap_warnings
-from bayescrowd.errors import BayescrowdWarning
 from bayescrowd.results.fit import Fit
 
 
@@ -17,9 +13,3 @@ def cautions(fit: Fit) -> list[str]:
     if misfit := misfit_warning(fit):
         found.append(f"The fit fails its check. {misfit}")
     return found
-
-
-def emit(messages: Iterable[str]) -> None:
-    """Warn at the caller of the public function."""
-    for message in messages:
-        warnings.warn(message, BayescrowdWarning, stacklevel=3)

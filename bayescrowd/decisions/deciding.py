@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
-from bayescrowd.decisions.cautions import cautions, emit
+from bayescrowd.decisions.cautions import cautions
 from bayescrowd.decisions.relabel import relabel_queue
 from bayescrowd.decisions.verdicts import FEWEST_LABELS, WorkerEvidence, verdict_table
-from bayescrowd.errors import InputError
+from bayescrowd.errors import InputError, warn
 from bayescrowd.options import probability
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import listed, quoted
@@ -69,9 +69,8 @@ class Decisions:
     def _queue(self) -> pd.DataFrame:
         verdicts = self._verdicts
         unfit = (verdicts["verdict"] == "block") | (verdicts["kind"] == "consistently-wrong")
-        return relabel_queue(
-            self._fit, ~unfit.to_numpy() & (self._evidence.n_labels >= FEWEST_LABELS)
-        )
+        known = self._evidence.n_labels >= FEWEST_LABELS
+        return relabel_queue(self._fit, known & ~unfit.to_numpy())
 
     def __repr__(self) -> str:
         verdicts = self._verdicts["verdict"]
@@ -111,7 +110,7 @@ def decide(
             f"Guessing the commonest class meets this bar, so {listed(kept, 5)} would be kept "
             "although their answers hardly depend on the item. Raise the bar, or go by `kind`."
         )
-    emit(warnings)
+    warn(*warnings)
     return Decisions(min_accuracy, certainty, max_error, warnings, fit, evidence, verdicts)
 
 

@@ -14,15 +14,10 @@ from bayescrowd.auto.blend import Blend
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount
 from bayescrowd.auto.selection import select
-from bayescrowd.decisions.buying import (
-    LEAST_REAL_SHARE,
-    cheapest_ways,
-    model_accuracy,
-    spending_curve,
-)
-from bayescrowd.decisions.cautions import cautions, emit
+from bayescrowd.decisions import buying
+from bayescrowd.decisions.cautions import cautions
 from bayescrowd.decisions.subsampling import ItemSubset, LearningCurve, learning_curve
-from bayescrowd.errors import InputError
+from bayescrowd.errors import InputError, warn
 from bayescrowd.options import probability, whole_number
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.history import past_answers
@@ -114,28 +109,24 @@ def plan(
     current = float(np.take_along_axis(sample.probabilities, chosen[:, None], 1).mean())
     n_items = max(FEWEST_ITEMS, CURVE_WORK // (int(depths.sum()) * (fit.labels.n_classes + 2)))
     repeats = min(-(-min(ENOUGH_ITEMS, n_items) // len(sample.items)), MOST_REPEATS)
-    learning = LearningCurve.joined(
-        [
-            learning_curve(sample.reduced(n_items, rng), discount, depths, rng)
-            for _ in range(repeats)
-        ]
-    )
+    parts = (sample.reduced(n_items, rng) for _ in range(repeats))
+    learning = LearningCurve.joined([learning_curve(each, discount, depths, rng) for each in parts])
 
     table = _accuracy_table(learning, best, discount.misfit, prob, min(n_items, len(sample.items)))
     if held.max() == 1 and not fit.labels.has_gold and fit.history is None:
         table["low"], table["high"] = np.minimum(table["low"], 1 / fit.labels.n_classes), 1.0
     rows, price = table["labels_per_item"], cost_per_label * fit.labels.n_items
-    queue = spending_curve(learning, "queue", "scratch")
+    queue = buying.spending_curve(learning, "queue", "scratch")
     table = table.assign(
         cost=rows * price,
         extra_cost=cost_per_label * _shortfalls(held, most),
         by_queue=np.interp(rows, queue["labels_per_item"], queue["accuracy"]),
-        model_alone=model_accuracy(fit, most, rng),
+        model_alone=buying.model_accuracy(fit, most, rng),
     )
     warnings = cautions(fit) + _other_model(best - current)
-    emit(warnings)
+    warn(*warnings)
     goal = np.inf if target is None else target
-    cheapest = cheapest_ways(learning, goal, price, float(held.mean()), current)
+    cheapest = buying.cheapest_ways(learning, goal, price, float(held.mean()), current)
     return Plan(target, current, warnings, table, cheapest)
 
 
@@ -168,7 +159,7 @@ def _reference(fit: Fit, rng: np.random.Generator) -> tuple[ItemSubset, Discount
     nothing, past = np.zeros_like(estimate.confusion_mean), past_answers(fit, labels.worker_ids)
     everything, history = np.arange(labels.n_items), nothing if past is None else past
     whole = ItemSubset(labels, estimate.item_probabilities, everything, nothing, history)
-    if Blend.is_in(estimate.extras):
+    if fit.model.discounts_shared_errors:
         return whole, Blend.from_arrays(estimate.extras).discount
     # With many classes the workers' tables are the cost, and leaving items out saves nothing.
     work = max(REFERENCE_WORK, nothing.size)
@@ -194,16 +185,15 @@ def _accuracy_table(
     noise = spread * np.hypot(
         np.sqrt(accuracy * (1 - accuracy) / n_items), EXTRAPOLATION_DOUBT * simulated_gain
     )
-    return pd.DataFrame(
-        {
-            "labels_per_item": rows,
-            "accuracy": accuracy,
-            "low": np.maximum(accuracy - np.hypot(noise, accuracy * below), 0),
-            "high": np.minimum(accuracy + np.hypot(noise, accuracy * above), 1),
-            "extrapolated": (real_share < LEAST_REAL_SHARE) | (exhausted > 0.5),
-            "real_share": real_share,
-        }
-    )
+    columns = {
+        "labels_per_item": rows,
+        "accuracy": accuracy,
+        "low": np.maximum(accuracy - np.hypot(noise, accuracy * below), 0),
+        "high": np.minimum(accuracy + np.hypot(noise, accuracy * above), 1),
+        "extrapolated": (real_share < buying.LEAST_REAL_SHARE) | (exhausted > 0.5),
+        "real_share": real_share,
+    }
+    return pd.DataFrame(columns)
 
 
 def _shortfalls(held: Integers, most: int) -> Floats:

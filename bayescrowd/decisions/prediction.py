@@ -8,7 +8,8 @@ import pandas as pd
 from bayescrowd.data.classes import with_classes
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.reading import read_labels
-from bayescrowd.decisions.cautions import cautions, emit
+from bayescrowd.decisions.cautions import cautions
+from bayescrowd.errors import warn
 from bayescrowd.models.prediction import Batch
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, need_fit
@@ -28,7 +29,7 @@ def predict(fit: Fit, labels: Any, *, gold: Any = None) -> pd.DataFrame:
     workers = batch.worker_ids
     rows, history = fit.labels.worker_ids.get_indexer(workers), past_answers(fit, workers)
     scores = fit.model.score(fit.estimate, Batch(batch, rows, history, fit.labels.per_worker()))
-    emit(cautions(fit) + _strangers(fit, batch))
+    warn(*cautions(fit), *_strangers(fit, batch))
     return tables.items(batch, replace(fit.estimate, item_probabilities=scores))
 
 

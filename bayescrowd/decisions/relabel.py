@@ -24,16 +24,15 @@ def relabel_queue(fit: Fit, eligible: NDArray[np.bool_]) -> pd.DataFrame:
     gain = np.where(labels.gold == NO_GOLD, next_label.gain(probabilities, labels.votes()), 0)
     confidence = probabilities.max(1)
     order = np.lexsort((confidence, labels.gold != NO_GOLD, -gain))
-    return pd.DataFrame(
-        {
-            "item": labels.item_ids.take(order),
-            "gain": gain[order],
-            "ask": labels.worker_ids.array.take(ask[order], allow_fill=True),
-            "label": labels.classes.take(probabilities.argmax(1)[order]),
-            "confidence": confidence[order],
-            "n_labels": labels.per_item()[order],
-        }
-    )
+    columns = {
+        "item": labels.item_ids.take(order),
+        "gain": gain[order],
+        "ask": labels.worker_ids.array.take(ask[order], allow_fill=True),
+        "label": labels.classes.take(probabilities.argmax(1)[order]),
+        "confidence": confidence[order],
+        "n_labels": labels.per_item()[order],
+    }
+    return pd.DataFrame(columns)
 
 
 def _shortlist(confusion: Floats, shares: Floats, eligible: NDArray[np.bool_]) -> Integers:

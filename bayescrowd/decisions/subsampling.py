@@ -37,9 +37,8 @@ class ItemSubset:
         left_out[kept] = 0
         others = self.others + answer_counts(labels, left_out)
         workers, worker = np.unique(smaller.worker, return_inverse=True)
-        smaller = replace(
-            smaller, worker=worker.astype(np.int32), worker_ids=labels.worker_ids[workers]
-        )
+        ids = labels.worker_ids[workers]
+        smaller = replace(smaller, worker=worker.astype(np.int32), worker_ids=ids)
         known = others[workers], self.history[workers]
         return ItemSubset(smaller, self.probabilities[kept], self.items[kept], *known)
 

@@ -34,9 +34,8 @@ class WorkerEvidence:
     def of(cls, fit: Fit) -> "WorkerEvidence":
         labels, counts = fit.labels, answers_so_far(fit)
         n_labels = counts.sum((1, 2)).round().astype(int) - _unchecked(labels)
-        efficiency = _efficiency(
-            fit.estimate.item_probabilities[labels.item, labels.label], labels.worker
-        )
+        p_right = fit.estimate.item_probabilities[labels.item, labels.label]
+        efficiency = _efficiency(p_right, labels.worker)
         accuracy = fit.estimate.draws["accuracy"]
         if not fit.has_draws:
             worth, point = n_labels * efficiency, accuracy[0, 0].clip(0, 1)
@@ -59,24 +58,21 @@ def verdict_table(
     low, high = tables.interval(evidence.accuracy, prob)
     more = pd.Series(_labels_to_settle(evidence, p_below, certainty), dtype="Int64")
     rank_low, rank, rank_high = _ranks(evidence.accuracy, prob)
-    return pd.DataFrame(
-        {
-            "worker": fit.labels.worker_ids,
-            "p_below": p_below,
-            "verdict": np.select([block, keep], ["block", "keep"], "need-more"),
-            "more_labels": more.mask(block | keep),
-            "kind": np.where(
-                enough, classify_workers(evidence.counts, evidence.efficiency), "unclear"
-            ),
-            "n_labels": fit.labels.per_worker(),
-            "accuracy": accuracy,
-            "accuracy_low": low,
-            "accuracy_high": high,
-            "rank": rank,
-            "rank_low": rank_low,
-            "rank_high": rank_high,
-        }
-    )
+    columns = {
+        "worker": fit.labels.worker_ids,
+        "p_below": p_below,
+        "verdict": np.select([block, keep], ["block", "keep"], "need-more"),
+        "more_labels": more.mask(block | keep),
+        "kind": np.where(enough, classify_workers(evidence.counts, evidence.efficiency), "unclear"),
+        "n_labels": fit.labels.per_worker(),
+        "accuracy": accuracy,
+        "accuracy_low": low,
+        "accuracy_high": high,
+        "rank": rank,
+        "rank_low": rank_low,
+        "rank_high": rank_high,
+    }
+    return pd.DataFrame(columns)
 
 
 def _unchecked(labels: Labels) -> Integers:

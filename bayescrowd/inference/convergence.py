@@ -51,9 +51,8 @@ def _mixing(estimate: Estimate) -> Mixing:
     arrays = [estimate.draws["class_prior"], estimate.draws["accuracy"]]
     if estimate.stride == 1 or chains * kept >= LEAST_THINNED_DRAWS:
         # With two classes, the second entry of a row mirrors the first.
-        arrays.append(
-            (confusion[..., 0] if n_classes == 2 else confusion).reshape(chains, kept, -1)
-        )
+        entries = confusion[..., 0] if n_classes == 2 else confusion
+        arrays.append(entries.reshape(chains, kept, -1))
     parts = [measure_mixing(array) for array in arrays]
     return Mixing(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 

@@ -78,9 +78,8 @@ class Gibbs(MCMC):
         work = overview.work + SUM_WORK if processes > 1 else overview.work
         is_sparse = np.asarray(target.prior.confusion).min() < SPARSE
         least = min(SPARSE_THIN, SPARSE_DRAW_WORK // overview.work) if is_sparse else 1
-        return self._thinning_within(
-            least, min(MOST_THIN, MOST_DRAW_WORK // work), WANTED_EFFICIENCY
-        )
+        most = min(MOST_THIN, MOST_DRAW_WORK // work)
+        return self._thinning_within(least, most, WANTED_EFFICIENCY)
 
     def _thinning_within(self, least: int, most: int, efficiency: float) -> Thinning:
         if self.thin is not None:

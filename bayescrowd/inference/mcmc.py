@@ -33,11 +33,14 @@ class State(NamedTuple):
     own: Any  # whatever else the algorithm carries
 
 
+Step = Callable[[Target, State, Array], tuple[State, Array]]
+
+
 class Algorithm(NamedTuple):
     """Pure functions. A step also adds the items' state probabilities to a running sum."""
 
     init: Callable[[Target, Array, Parameters], State]
-    step: Callable[[Target, State, Array], tuple[State, Array]]
+    step: Step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,14 +104,14 @@ class _CompiledSampler(Sampler):
         return _Sums(states, np.zeros(self._overview.votes.answers.shape))
 
     def advance(self, chain: Chain, draws: int, thin: int, in_full: slice) -> Block:
+        step = self._algorithm.step
         state, state_sums, records = _advance(
-            self._algorithm, self.block, self._target, chain.state, chain.sums.states, draws, thin
+            step, self.block, self._target, chain.state, chain.sums.states, draws, thin
         )
         parameters, statistics = jax.tree.map(lambda rows: np.asarray(rows)[:draws], records)
         sums = _Sums(state_sums, chain.sums.confusion + parameters["confusion"].sum(0))
-        kept = {
-            name: rows if name in UNTHINNED else rows[in_full] for name, rows in parameters.items()
-        }
+        kept = {name: rows[in_full] for name, rows in parameters.items()}
+        kept |= {name: parameters[name] for name in UNTHINNED}
         return Block(Chain(state, sums), kept, statistics)
 
     def means(self, sums: list[_Sums], draws: int) -> tuple[Floats, Floats]:
@@ -153,13 +156,7 @@ def _init(algorithm: Algorithm, target: Target, key: Array, counts: Tables) -> S
 
 @partial(jax.jit, static_argnums=(0, 1), donate_argnames="sums")
 def _advance(
-    algorithm: Algorithm,
-    block: int,
-    target: Target,
-    state: State,
-    sums: Array,
-    draws: Array,
-    thin: Array,
+    step: Step, block: int, target: Target, state: State, sums: Array, draws: Array, thin: Array
 ) -> tuple[State, Array, Any]:
     """`draws` is not known when compiling, so the records have `block` rows, used or not."""
 
@@ -168,9 +165,7 @@ def _advance(
 
     def draw(index: Array, carry: tuple[State, Array, Any]) -> tuple[State, Array, Any]:
         state, sums, records = carry
-        state, sums = lax.fori_loop(
-            0, thin, lambda _, both: algorithm.step(target, *both), (state, sums)
-        )
+        state, sums = lax.fori_loop(0, thin, lambda _, both: step(target, *both), (state, sums))
         records = jax.tree.map(lambda rows, row: rows.at[index].set(row), records, record(state))
         return state, sums, records
 

@@ -53,9 +53,7 @@ def _measure(draws: Floats) -> Mixing:
         tail = np.fmin(*(_ess(side.reshape(shape).astype(np.float32)) for side in below))
         bulk = _ess(scores.reshape(shape))
     varies = ordered[:, -1] > ordered[:, 0]
-    return Mixing(
-        *(np.where(varies, figure.astype(float), np.nan) for figure in (rhat, bulk, tail))
-    )
+    return Mixing(*(np.where(varies, each.astype(float), np.nan) for each in (rhat, bulk, tail)))
 
 
 @lru_cache(maxsize=4)
@@ -75,9 +73,8 @@ def _normal_scores(rows: Floats) -> tuple[Floats, Floats]:
     scores[order] = table[::2]
     # A few ties move nothing. Many, as when draws round to 0 or 1, must share their mean rank.
     for row in np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).sum(1) > size // 100 + 1):
-        first, last = (
-            np.searchsorted(ordered[row], ordered[row], side) for side in ("left", "right")
-        )
+        values = ordered[row]
+        first, last = (np.searchsorted(values, values, side) for side in ("left", "right"))
         scores[order[row]] = table[first + last - 1]
     return scores.reshape(rows.shape), ordered
 

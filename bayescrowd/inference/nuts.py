@@ -77,9 +77,8 @@ def _kernel(target: Target, key: Array, position: Parameters) -> tuple[Any, Any]
 
     from bayescrowd.models.program import potential
 
-    begin, sample = hmc(
-        partial(potential, target.model, target.prior, target.observed), algo="NUTS"
-    )
+    energy = partial(potential, target.model, target.prior, target.observed)
+    begin, sample = hmc(energy, algo="NUTS")
     warmup, accept, depth = target.tuning
     options = {"step_size": 0.1, "target_accept_prob": accept, "max_tree_depth": depth}
     return begin(position, warmup, rng_key=key, **options), sample

@@ -15,7 +15,7 @@ LEAST_GAIN = 0.02
 
 
 def better_order(answers: Floats) -> NDArray[np.int64] | None:
-    """From all workers' answers as [class, label]: the class that each label should name, or None."""
+    """From all answers as [class, label]: the class that each label should name, or None."""
     least = np.trace(answers) + LEAST_GAIN * answers.sum()
     if min(answers.max(0).sum(), answers.max(1).sum()) <= least:
         return None

@@ -47,9 +47,7 @@ class Recorder:
 
     def snapshot(self, done: int) -> dict[str, Any]:
         """What the first `done` draws have left, for a checkpoint."""
-        draws = {
-            name: kept[:, : self._rows_before(done, name)] for name, kept in self.draws.items()
-        }
+        draws = {name: a[:, : self._rows_before(done, name)] for name, a in self.draws.items()}
         return {"draws": draws, "statistics": self.statistics}
 
     def restore(self, snapshot: dict[str, Any]) -> None:

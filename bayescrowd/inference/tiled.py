@@ -81,9 +81,8 @@ class TiledMethod(Method):
             fingerprint = partial(self.fingerprint, problem, devices=len(devices))
             with run.monitor(*self.steps(), fingerprint) as monitor:
                 estimate = self.solve(target, overview, monitor)
-        states = estimate.item_probabilities.reshape(
-            -1, labels.n_classes, problem.model.n_substates
-        )
+        shape = -1, labels.n_classes, problem.model.n_substates
+        states = estimate.item_probabilities.reshape(shape)
         return replace(estimate, item_probabilities=states.sum(2)[slots])
 
     def _solve_in_team(

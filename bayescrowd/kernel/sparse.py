@@ -66,10 +66,8 @@ class SparseLabels:
 
     @cached_property
     def _item_labels(self) -> Any:
-        labels = self.labels
-        return _incidence(
-            labels.item, np.arange(labels.n_labels), (labels.n_items, labels.n_labels)
-        )
+        labels, size = self.labels, self.labels.n_labels
+        return _incidence(labels.item, np.arange(size), (labels.n_items, size))
 
 
 def in_pieces(labels: Labels, n_states: int) -> Iterator[tuple[slice, SparseLabels]]:

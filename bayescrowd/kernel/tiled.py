@@ -133,9 +133,8 @@ def _fold_cells(
 
 
 def _at(array: jax.typing.ArrayLike, index: Array) -> Array:
-    return lax.dynamic_index_in_dim(
-        jnp.asarray(array), index, keepdims=False, allow_negative_indices=False
-    )
+    array = jnp.asarray(array)
+    return lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
 
 
 def _put(array: Array, index: Array, value: Array) -> Array:

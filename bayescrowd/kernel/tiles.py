@@ -30,9 +30,7 @@ class Tiles(NamedTuple):
     tail_start: ArrayLike  # [tile + 1]: where each tile's rows begin in `tail`
     weight: ArrayLike  # [tile, lane]: how many items the slot stands for; 0 for padding
     used: ArrayLike  # how many tiles are not padding
-    log_prior: ArrayLike | None = (
-        None  # [tile, lane, class]: added to the log of each class's share
-    )
+    log_prior: ArrayLike | None = None  # [tile, lane, class]: added to each class's log share
 
 
 def lay_out(

@@ -44,9 +44,7 @@ class ConjugateModel(GenerativeModel):
     ) -> tuple[Parameters, Array]:
         """The mode given the expected counts, and its log prior without constants."""
         # Shifted first: a count of 1e-20 would not survive adding 1 and taking it away again.
-        extra = {
-            name: block - prior.mode_shift for name, block in self._concentrations(prior).items()
-        }
+        extra = jax.tree.map(lambda block: block - prior.mode_shift, self._concentrations(prior))
         totals = self._add_counts(extra, counts, parameters, jnp.multiply)
         modes = {name: normalise(jnp.maximum(block, 0)) for name, block in totals.items()}
         log_prior = sum((extra[name] * safe_log(modes[name])).sum() for name in modes)

@@ -87,9 +87,8 @@ class Pooled(DawidSkene):
     ) -> Parameters:
         pool_key, rest_key = random_bits(key, (2,))
         pool = _resample_pool(pool_key, counts.answer[:, :, 0], parameters["pool"], prior)
-        return super().gibbs_step(rest_key, counts, parameters, _given(pool, prior)) | {
-            "pool": pool
-        }
+        others = super().gibbs_step(rest_key, counts, parameters, _given(pool, prior))
+        return others | {"pool": pool}
 
 
 def _resample_pool(key: Array, answers: Array, pool: Array, prior: Prior) -> Array:

@@ -65,9 +65,8 @@ def calibration(calibration: Calibration) -> Figure:
     panels = ("model", "The model", canvas.ORANGE), ("recalibrated", "Recalibrated", canvas.BLUE)
     for axes, (source, title, colour) in zip(figure.subplots(1, 2), panels, strict=True):
         rows = table[table["source"] == source]
-        canvas.style(
-            axes, title, x="confidence", y=f"accuracy, {100 * calibration.prob:g}% interval"
-        )
+        interval = f"{100 * calibration.prob:g}% interval"
+        canvas.style(axes, title, x="confidence", y=f"accuracy, {interval}")
         x, y = rows["confidence"], rows["accuracy"]
         axes.vlines(x, rows["accuracy_low"], rows["accuracy_high"], color=colour, alpha=0.5)
         axes.scatter(x, y, 15 + 200 * rows["n_items"] / rows["n_items"].sum(), color=colour)

@@ -32,14 +32,11 @@ def comparison(comparison: Comparison) -> Figure:
 def _draw_workers(against: Axes, funnel: Axes, table: pd.DataFrame, prob: float) -> None:
     posterior = f"MCMC mean and {100 * prob:g}% interval"
     canvas.style(against, "Each worker's accuracy", x="MAP by EM", y=posterior)
-    canvas.style(
-        funnel, "Doubt shrinks as labels grow", x="labels given", y=f"{posterior}, less the MAP"
-    )
+    gap = f"{posterior}, less the MAP"
+    canvas.style(funnel, "Doubt shrinks as labels grow", x="labels given", y=gap)
     size = float(np.clip(40 / np.sqrt(len(table)), 1.5, 5))
-    for enough, colour, name in (
-        (False, canvas.ORANGE, "MAP misleads"),
-        (True, canvas.BLUE, "MAP is enough"),
-    ):
+    kinds = (False, canvas.ORANGE, "MAP misleads"), (True, canvas.BLUE, "MAP is enough")
+    for enough, colour, name in kinds:
         rows = table[table["map_enough"] == enough]
         point, label = rows["map_accuracy"], f"{name} ({len(rows):,})"
         for axes, x, shift in ((against, point, 0), (funnel, rows["n_labels"].clip(1), point)):
@@ -63,10 +60,8 @@ def _draw_items(axes: Axes, comparison: Comparison) -> None:
     same = chosen == mcmc.argmax(1)
     canvas.style(axes, "Each item's probability of EM's label", x="by EM", y="by MCMC")
     lowest = 1.0
-    for mask, colour, name in (
-        (same, canvas.BLUE, "same label"),
-        (~same, canvas.ORANGE, "another label"),
-    ):
+    kinds = (same, canvas.BLUE, "same label"), (~same, canvas.ORANGE, "another label")
+    for mask, colour, name in kinds:
         rows = np.flatnonzero(mask)
         label = f"{name} ({len(rows):,})"
         rows = rows[:: max(1, -(-len(rows) // MOST_ITEMS_DRAWN))]

@@ -13,12 +13,35 @@ from matplotlib.image import AxesImage
 from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
 from bayescrowd.report import canvas
-from bayescrowd.report.mistakes import confused_pairs, crowd_counts, row_shares
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import counted, listed
 
 MOST_CLASSES_IN_GRID, MOST_TICKS, MOST_NUMBERED = 12, 30, 6
 WEAK_SHOWN, STRONG_SHOWN, MOST_CHOSEN, PAIRS_SHOWN = 5, 2, 23, 15
+
+
+def crowd_counts(fit: Fit) -> Floats:
+    """The expected number of labels, as [true class, given label]."""
+    return fit.estimate.item_probabilities.T @ fit.labels.votes()
+
+
+def row_shares(counts: Floats) -> Floats:
+    return counts / np.maximum(counts.sum(-1, keepdims=True), 1e-12)
+
+
+def confused_pairs(fit: Fit, most: int) -> pd.DataFrame:
+    """The commonest mistakes: how many labels, and their share of those on the true class."""
+    counts = crowd_counts(fit)
+    wrong = np.where(np.eye(len(counts), dtype=bool), 0, counts)
+    true, given = np.unravel_index(np.argsort(-wrong, None, kind="stable")[:most], wrong.shape)
+    columns = {
+        "true": fit.labels.classes.take(true),
+        "given": fit.labels.classes.take(given),
+        "labels": wrong[true, given],
+        "share": row_shares(counts)[true, given],
+    }
+    table = pd.DataFrame(columns)
+    return table[table["labels"] >= 0.5]
 
 
 def confusion(fit: Fit, *, workers: Iterable[object] | None = None) -> Figure:
@@ -33,12 +56,10 @@ def confusion(fit: Fit, *, workers: Iterable[object] | None = None) -> Figure:
     if workers is None and len(classes) > MOST_CLASSES_IN_GRID:
         return _overview(fit)
     table = fit.workers()
-    chosen = (
-        _weakest_and_strongest(table) if workers is None else _named(fit.labels.worker_ids, workers)
-    )
-    panels = [
-        (f"All workers\n{counted(fit.labels.n_labels, 'label')}", row_shares(crowd_counts(fit)))
-    ]
+    ids = fit.labels.worker_ids
+    chosen = _weakest_and_strongest(table) if workers is None else _named(ids, workers)
+    everyone = f"All workers\n{counted(fit.labels.n_labels, 'label')}"
+    panels = [(everyone, row_shares(crowd_counts(fit)))]
     for code, row in zip(chosen, table.iloc[chosen].itertuples(), strict=True):
         figures = f"{row.accuracy:.0%} right, {counted(row.n_labels, 'label')}"
         name = f"Worker {row.worker}" if len(row.worker) <= 12 else row.worker

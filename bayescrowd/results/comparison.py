@@ -85,9 +85,7 @@ class Comparison:
         }
         if self.truth is not None:
             summary |= _against_truth(self.em.labels, scores, self.truth)
-        return summary | {
-            "verdict": _verdict(workers, summary["disagreements"]["em_mcmc"], len(em))
-        }
+        return summary | {"verdict": _verdict(workers, int((em != mcmc).sum()), len(em))}
 
     def _scores(self) -> dict[str, Floats]:
         votes = self.em.labels.votes()
@@ -106,10 +104,8 @@ def compare(first: Fit, second: Fit, *, truth: Any = None, prob: float = 0.9) ->
 
     `truth` (a file, table, Series or mapping of item to class) only scores the fits.
     """
-    if (
-        not (isinstance(first, Fit) and isinstance(second, Fit))
-        or first.has_draws == second.has_draws
-    ):
+    are_fits = isinstance(first, Fit) and isinstance(second, Fit)
+    if not are_fits or first.has_draws == second.has_draws:
         raise InputError(
             "compare needs two fits: one with method='em', and one with 'gibbs' or 'nuts'."
         )
@@ -149,10 +145,8 @@ def _verdict(workers: pd.DataFrame, differing: int, n_items: int) -> list[str]:
     )
     misled = workers[~workers["map_enough"]]
     if misled.empty:
-        return [
-            about_items,
-            "For worker accuracy MAP is enough: every interval is narrow and holds it.",
-        ]
+        about_workers = "For worker accuracy MAP is enough: every interval is narrow and holds it."
+        return [about_items, about_workers]
     about_workers = (
         f"MAP misleads about {len(misled):,} of {counted(len(workers), 'worker')} (median "
         f"{misled['n_labels'].median():,.0f} labels): {int(misled['map_outside'].sum()):,} have it "

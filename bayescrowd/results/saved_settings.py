@@ -4,7 +4,6 @@ A class is looked for among those that this program has defined. A file never ca
 """
 
 import contextlib
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 import xarray as xr
 
 import bayescrowd.catalogue  # noqa: F401 (it defines the built-in classes)
-from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.errors import InputError, warn
 from bayescrowd.inference.method import Method
 from bayescrowd.models.base import Model
 from bayescrowd.results.tree import SAMPLE
@@ -37,12 +36,10 @@ def saved_model(saved: dict[str, Any], posterior: xr.Dataset) -> Model:
         if saved.get("class", kind.__qualname__) == kind.__qualname__:
             with contextlib.suppress(TypeError):  # Another class of this name, with other options.
                 return kind(**saved["options"])
-    warnings.warn(
+    warn(
         f"This fit's model, {quoted(saved['name'])}, is not defined in this program. Its tables "
         "are whole, but predictions and checks use only its confusion matrices, and nothing can "
-        "be refitted. If the model is your own, import its class before loading.",
-        BayescrowdWarning,
-        stacklevel=5,
+        "be refitted. If the model is your own, import its class before loading."
     )
     own = {name: draws.dims[len(SAMPLE) :] for name, draws in posterior.items()}
     return UndefinedModel(saved=saved, name=saved["name"], dims=own)  # type: ignore[arg-type]

@@ -140,19 +140,15 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
     history = None
     if "history" in constants:
         history = History(ids("history_workers"), constants["history"], constants["history_marks"])
-    model, method = (
-        saved_model(header["model"], groups["posterior"]),
-        saved_method(header["method"]),
-    )
+    model = saved_model(header["model"], groups["posterior"])
+    method = saved_method(header["method"])
     seed, seconds, versions = header["seed"], header["seconds"], header["versions"]
     return Record(labels, model, method, seed, seconds, versions, estimate, history)
 
 
 def _unnamed(arrays: Arrays) -> xr.Dataset:
     """Arrays that share no axes."""
-    axes = {
-        name: [f"{name}_axis{axis}" for axis in range(np.ndim(arrays[name]))] for name in arrays
-    }
+    axes = {name: [f"{name}_axis{n}" for n in range(np.ndim(arrays[name]))] for name in arrays}
     return xr.Dataset({name: (axes[name], array) for name, array in arrays.items()})
 
 

@@ -65,10 +65,8 @@ def workers(labels: Labels, estimate: Estimate, prob: float) -> pd.DataFrame:
     if labels.n_classes == 2:
         positive = positive_class(labels.classes)
         for name, k in (("sensitivity", positive), ("specificity", 1 - positive)):
-            quantities[name] = (
-                estimate.confusion_mean[:, k, k],
-                estimate.draws["confusion"][..., k, k],
-            )
+            draws = estimate.draws["confusion"][..., k, k]
+            quantities[name] = estimate.confusion_mean[:, k, k], draws
     for name, (centre, draws) in quantities.items():
         columns[name] = centre
         columns[f"{name}_low"], columns[f"{name}_high"] = interval(draws, prob)
@@ -85,24 +83,22 @@ def confusion_pieces(labels: Labels, estimate: Estimate, prob: float) -> Iterato
         centre = estimate.confusion_mean[start : start + step]
         low, high = interval(estimate.draws["confusion"][:, :, start : start + step], prob)
         worker, true, given = np.indices(centre.shape).reshape(3, -1)
-        yield pd.DataFrame(
-            {
-                "worker": labels.worker_ids.take(start + worker),
-                "true": labels.classes.take(true),
-                "given": labels.classes.take(given),
-                "estimate": centre.ravel(),
-                "low": low.ravel(),
-                "high": high.ravel(),
-            }
-        )
+        columns = {
+            "worker": labels.worker_ids.take(start + worker),
+            "true": labels.classes.take(true),
+            "given": labels.classes.take(given),
+            "estimate": centre.ravel(),
+            "low": low.ravel(),
+            "high": high.ravel(),
+        }
+        yield pd.DataFrame(columns)
 
 
 def classes(labels: Labels, estimate: Estimate, prob: float) -> pd.DataFrame:
     shares = estimate.draws["class_prior"]
     low, high = interval(shares, prob)
-    return pd.DataFrame(
-        {"class": labels.classes, "estimate": mean(shares), "low": low, "high": high}
-    )
+    columns = {"class": labels.classes, "estimate": mean(shares), "low": low, "high": high}
+    return pd.DataFrame(columns)
 
 
 def _item_rows(

@@ -10,21 +10,15 @@ from bayescrowd.models.estimate import UNTHINNED
 from bayescrowd.results.record import Record
 
 SAMPLE = ("chain", "draw")
-DIMS = {
-    "class_prior": ("class",),
-    "confusion": ("worker", "true", "given"),
-    "accuracy": ("worker",),
-}
+CONFUSION = ("worker", "true", "given")
+DIMS = {"class_prior": ("class",), "confusion": CONFUSION, "accuracy": ("worker",)}
 
 
 def arviz_groups(fit: Record) -> dict[str, xr.Dataset]:
     """`posterior` and `sample_stats`. Where the confusion draws were thinned, so is the rest."""
     estimate = fit.estimate
     every = slice(None, None, estimate.stride)
-    draws = {
-        name: array[:, every] if name in UNTHINNED else array
-        for name, array in estimate.draws.items()
-    }
+    draws = estimate.draws | {name: estimate.draws[name][:, every] for name in UNTHINNED}
     groups = {"posterior": draws_dataset(fit, draws)}
     if estimate.sample_stats:
         statistics = {name: array[:, every] for name, array in estimate.sample_stats.items()}

@@ -8,7 +8,6 @@ import contextlib
 import os
 import shutil
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +17,7 @@ from zipfile import ZipFile
 import jax
 
 from bayescrowd._version import __version__
-from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.errors import InputError, warn
 from bayescrowd.files import explaining_damage, staged
 from bayescrowd.runtime import archive
 from bayescrowd.runtime.peers import Peers
@@ -80,11 +79,10 @@ class Checkpoint:
         except InputError as error:
             if not self._warned:
                 self._warned = True
-                message = (
+                warn(
                     f"Cannot write the checkpoint {path}. {error} The fit goes on, but if it is "
                     "stopped, its progress from here will be lost."
                 )
-                warnings.warn(message, BayescrowdWarning, stacklevel=2)
 
     def _read(self, rank: int) -> Any:
         assert self._path is not None

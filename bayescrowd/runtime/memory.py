@@ -56,9 +56,8 @@ def available() -> tuple[float, str]:
 def cgroup_room(root: Path = Path("/")) -> Iterator[int]:
     """The room under each limit of this process's control group and its ancestors."""
     try:
-        groups = [
-            line.split(":", 2) for line in (root / "proc/self/cgroup").read_text().splitlines()
-        ]
+        lines = (root / "proc/self/cgroup").read_text().splitlines()
+        groups = [line.split(":", 2) for line in lines]
     except OSError:
         return
     for _, controllers, group in groups:

@@ -34,6 +34,5 @@ class Run:
         """For work in this process alone. `steps` is None when the end is not known."""
         peers = Peers()
         with progress_bar(description, steps, self.progress) as report:
-            yield Monitor(
-                report, Checkpoint(self.checkpoint, self.resume, fingerprint, peers), peers
-            )
+            checkpoint = Checkpoint(self.checkpoint, self.resume, fingerprint, peers)
+            yield Monitor(report, checkpoint, peers)

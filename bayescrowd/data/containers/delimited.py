@@ -34,9 +34,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.text import quoted
 
 BLOCK_CHARACTERS = 2**21
-_CHARACTERS_PER_COLUMN = (
-    4096  # wide tables get larger csv_blocks.blocks, as each column has a fixed cost
-)
+_CHARACTERS_PER_COLUMN = 4096  # Wide tables get larger blocks, as each column has a fixed cost.
 _SAMPLE_CHARACTERS = 2**18
 _TRIAL_CHARACTERS = 2**16  # a wrong separator can cut one long cell into very many columns
 _SEPARATORS = "\t;,| "  # the earlier wins a tie: commas are the likeliest inside values

@@ -16,41 +16,26 @@ from bayescrowd.text import listed, quoted
 _BLOCK_BYTES = 2**20
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # A label file has few words, so each further candidate makes the guess worse.
-_LEGACY = ("cp1252", "cp1251", "cp932", "gb18030", "cp949", "big5")
+_ENCODINGS = (*_UNICODE, "cp1252", "cp1251", "cp932", "gb18030", "cp949", "big5")
 
 
 def detect_encoding(stream: IO[bytes], given: str | None, ledger: Ledger) -> str:
     if given is not None:
         return _named(given)
-    stream.seek(0)
-    head = stream.read(4096)
-    utf8, other = _non_ascii_lines(stream)
-    # UTF-16 and UTF-32 show NULs from the start, and must be cut at a whole character.
-    sample = head[: len(head) // 4 * 4] if b"\0" in head[:16] else _distinct_cells(other)
-    guess = chardet.detect(sample, include_encodings=_UNICODE + _LEGACY, compat_names=False)
-    name = guess["encoding"]
+    sample = _sample(stream)
+    name = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
     if name is None:
         raise InputError(
             "It is not text, nor any other kind of file that can hold labels. "
             "Give CSV, TSV, xlsx, Parquet or JSON. If it is text, name its --encoding."
         )
-    if name.startswith(("utf-16", "utf-32")):
-        return name
-    if not other:
-        return "utf-8-sig"
-    if name.startswith("utf-8") or len(utf8) >= len(other):
-        raise InputError(
-            f"Some of the text is UTF-8 and some is not, such as "
-            f"{quoted(other[0].decode(errors='replace'))}. Save the whole file as UTF-8, give "
-            "its parts as separate files, or name one encoding with --encoding."
+    if not name.startswith("utf"):
+        cells = sample.decode(name, "replace").split("\n")
+        ledger.warn(
+            f"The text is not UTF-8 and was read as {name}, which gives {listed(cells)}. "
+            "If that is garbled, name the right encoding with --encoding."
         )
-    # A few lines can be valid UTF-8 by chance. If it is not chance, they are the garbled ones.
-    examples = [line.decode(name, "replace") for line in other[:1] + utf8[:1]]
-    ledger.warn(
-        f"The text is not UTF-8 and was read as {name}, which gives {listed(examples)}. "
-        "If that is garbled, name the right encoding with --encoding."
-    )
-    return name
+    return _named(name)
 
 
 @contextmanager
@@ -81,27 +66,15 @@ def _named(given: str) -> str:
     return "utf-8-sig" if codecs.lookup(given).name == "utf-8" else given
 
 
-def _non_ascii_lines(stream: IO[bytes]) -> tuple[list[bytes], list[bytes]]:
-    """Some lines that are UTF-8 and some that are not, however late in the file they come."""
-    lines: dict[bool, list[bytes]] = {True: [], False: []}
+def _sample(stream: IO[bytes]) -> bytes:
+    """The first non-ASCII cells, each once, since ids and repeated labels mislead the detector."""
+    stream.seek(0)
+    head = stream.read(4096)
+    if b"\0" in head[:16]:  # UTF-16 and UTF-32 cannot be cut at a byte.
+        return head[: len(head) // 4 * 4]
     stream.seek(0)
     while block := stream.read(_BLOCK_BYTES) + stream.readline(64 * _BLOCK_BYTES):
-        if not block.isascii() and not lines[_is_utf8(block)]:
-            for line in block.splitlines():
-                if not line.isascii():
-                    lines[_is_utf8(line)].append(line)
-    return lines[True], lines[False]
-
-
-def _distinct_cells(lines: list[bytes]) -> bytes:
-    """Ids and repeated labels mislead the detector, so it sees each non-ASCII cell once."""
-    cells = (cell for line in lines for cell in re.split(rb"[,;\t]", line) if not cell.isascii())
-    return b"\n".join(dict.fromkeys(cells))
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeError:
-        return False
-    return True
+        if not block.isascii():
+            cells = dict.fromkeys(re.split(rb"[,;\t\r\n]", block))
+            return b"\n".join(cell for cell in cells if not cell.isascii())
+    return head

@@ -29,17 +29,8 @@ from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
 from bayescrowd.text import for_terminal, listed, quoted
 
-_DAMAGE = (
-    OSError,
-    EOFError,
-    NotImplementedError,
-    UnicodeError,
-    struct.error,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    pa.ArrowException,
-)
+_DECODER_ERRORS = struct.error, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException
+_DAMAGE = OSError, EOFError, NotImplementedError, UnicodeError, *_DECODER_ERRORS
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old Excel file (.xls), or a workbook with a password",
     b"ARROW1\0": "an Arrow or Feather file",

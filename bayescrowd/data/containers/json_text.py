@@ -136,9 +136,7 @@ def _documents(text: str, ledger: Ledger) -> Iterator[Any]:
 def _as_dict(ledger: Ledger, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
-        ledger.warn(
-            "A JSON object has a key twice, and only its last value is read. Check the file."
-        )
+        ledger.warn("A JSON object has a key twice, and only its last value is read. Check it.")
     return members
 
 

@@ -50,9 +50,8 @@ def _questions(table: Table, positions: list[int]) -> dict[str, Column]:
     for position in positions:
         name = table.names[position]
         if _is_json(name):
-            rows = [
-                dict(_flat(objects(cell, name), "Answer")) for cell in lists(table[position], name)
-            ]
+            cells = lists(table[position], name)
+            rows = [dict(_flat(objects(cell, name), "Answer")) for cell in cells]
             for key in {key for row in rows for key in row}:
                 fields[key] = Column.of(row.get(key) for row in rows)
         else:

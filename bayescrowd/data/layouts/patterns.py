@@ -42,9 +42,8 @@ def read(table: Table, options: Options) -> Answers:
     patterns = list(zip(*(table[p].tolist() for p in workers), strict=True))
     order = np.array(sorted(range(len(patterns)), key=patterns.__getitem__), np.int32)
     rows = np.repeat(order, count[order])
-    expanded = Table.of(
-        [table.names[p] for p in workers], [table[p][rows] for p in workers], table.ledger
-    )
+    names = [table.names[p] for p in workers]
+    expanded = Table.of(names, [table[p][rows] for p in workers], table.ledger)
     table.ledger.note(
         f"Each row is a pattern of answers, and {quoted(table.names[position])} counts its items: "
         f"{counted(len(rows), 'item')} in all. If that column is a worker, use --layout wide."

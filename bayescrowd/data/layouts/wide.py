@@ -118,9 +118,8 @@ def melted(table: Table, rows: Column, positions: list[int], options: Options) -
     row = np.concatenate(filled)
     column = np.repeat(np.arange(len(positions), dtype=np.int32), [len(cells) for cells in filled])
     worker = Column.of(table.names[position] for position in positions)[column]
-    table.ledger.leave_out(
-        "row with no labels", int((np.bincount(row, minlength=len(rows)) == 0).sum())
-    )
+    n_empty = int((np.bincount(row, minlength=len(rows)) == 0).sum())
+    table.ledger.leave_out("row with no labels", n_empty)
     answers = Answers(rows[row], worker, label)
     if len(label.values) > MAX_SPELLINGS:
         return answers
@@ -215,6 +214,5 @@ def counts_rows(column: Column) -> bool:
     first = column.at(0) if len(column) else ""
     if first not in ("0", "1"):
         return False
-    return column.values.take(column.codes).equals(
-        pa.array(np.arange(len(column)) + int(first)).cast(TEXT)
-    )
+    counting = pa.array(np.arange(len(column)) + int(first)).cast(TEXT)
+    return column.values.take(column.codes).equals(counting)

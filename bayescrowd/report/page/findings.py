@@ -80,24 +80,19 @@ class Findings:
 
 
 def gather(
-    fit: Fit,
-    min_accuracy: float | None,
-    target: float | None,
-    cost_per_label: float | None,
-    prob: float,
+    fit: Fit, bar: float | None, target: float | None, cost_per_label: float | None, prob: float
 ) -> Findings:
-    bar = default_bar(fit) if min_accuracy is None else min_accuracy
     price = 1.0 if cost_per_label is None else cost_per_label
     # Each step would repeat the same warnings, which `Findings.trust` gives once.
     with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
-        decisions = decide(fit, bar, prob=prob)
+        decisions = decide(fit, default_bar(fit) if bar is None else bar, prob=prob)
         budget = plan(fit, target=target, cost_per_label=price, prob=prob)
         checked = check(fit, prob=prob)
     comparison = None
     if fit.has_draws and can_fit(EM(), fit.model):
         point = replace(fit, method=EM(), estimate=refit(fit, EM()))
         comparison = compare(point, fit, prob=prob)
-    given = min_accuracy is not None
+    given = bar is not None
     return Findings(fit, prob, given, cost_per_label, decisions, budget, checked, comparison)
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from bayescrowd.report import canvas, chain_plots, check_plots, comparison_plot, confusion_plot
-from bayescrowd.report.mistakes import confused_pairs, crowd_counts, row_shares
+from bayescrowd.report.confusion_plot import confused_pairs, crowd_counts, row_shares
 from bayescrowd.report.page.findings import Findings
 from bayescrowd.results.fit import Fit
 

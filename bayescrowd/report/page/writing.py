@@ -3,14 +3,13 @@
 import base64
 import hashlib
 import os
-import warnings
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath, check_writable, staged
 from bayescrowd.report.page import views
 from bayescrowd.report.page.findings import Findings, gather
@@ -42,8 +41,7 @@ def write_report(
     findings = gather(fit, min_accuracy, target, cost_per_label, prob)
     with staged(file.parent) as scratch:
         (scratch / file.name).write_text(render(findings, title), encoding="utf-8", newline="\n")
-    for reason in findings.trust().reasons:
-        warnings.warn(reason, BayescrowdWarning, stacklevel=2)
+    warn(*findings.trust().reasons)
     return file
 
 

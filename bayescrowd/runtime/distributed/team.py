@@ -16,12 +16,11 @@ import sys
 import tempfile
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterable
 from typing import IO, Any, Self
 from zipfile import ZipFile
 
-from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
+from bayescrowd.errors import BayescrowdError, InputError, warn
 from bayescrowd.runtime import archive
 from bayescrowd.runtime.distributed.addresses import LOOPBACK, Host
 
@@ -102,7 +101,7 @@ class Team:
             if kind == "progress":
                 report(value)
             elif kind == "warning":
-                warnings.warn(value, BayescrowdWarning, stacklevel=2)
+                warn(value)
             elif (kind, value) == ("exit", 0):
                 running -= 1
             else:
