@@ -7,7 +7,7 @@ from bayescrowd.inference.starts import Counts
 from bayescrowd.inference.tiled import Overview, Target, TiledMethod
 from bayescrowd.kernel.tiles import Tiles
 from bayescrowd.models.priors import Prior
-from bayescrowd.runtime.run import Monitor
+from bayescrowd.runtime.progress import Monitor
 from bayescrowd.runtime.sharding import ShardedLabels
 
 

@@ -1,7 +1,7 @@
 """Holding a fit's confidence to gold, and correcting it.
 
 A fit is told its gold items' classes, so it is certain of them and they have taught it about the
-workers. To judge it fairly, it is made again with each fold of the gold hidden.
+workers. To score it fairly, it is made again with each fold of the gold hidden.
 """
 
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ class Calibration:
     fit: Fit
     prob: float
     folds: int
-    gold: pd.DataFrame  # one row for each gold item, judged while hidden
+    gold: pd.DataFrame  # one row for each gold item, scored while hidden
     probabilities: Floats  # [item, class]
     error_draws: Integers  # how many of the other items are wrong
 

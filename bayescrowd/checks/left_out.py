@@ -52,7 +52,7 @@ def left_out_fit(sample: Sample, q: Floats) -> Expectations:
     return Expectations(classes, q.T, right.T, normalise(shares))
 
 
-class Answers(NamedTuple):
+class AnswerCounts(NamedTuple):
     """As [label, class], without the label's own item."""
 
     given: Floats  # how often its worker gave an answer on that class
@@ -77,7 +77,7 @@ class OtherItems:
 
         self._by_worker, self._by_crowd = on_own_item(pair), on_own_item(sample.item)
 
-    def answers(self, counts: Floats, q: Floats) -> Answers:
+    def answers(self, counts: Floats, q: Floats) -> AnswerCounts:
         sample, size, answer = self._sample, self._sample.n_classes, self._answer
         true, own, crowd = np.arange(size), q[sample.item], counts.sum(0)
 
@@ -88,7 +88,7 @@ class OtherItems:
         accuracy = (np.trace(crowd) + 1) / (sample.n_labels + 2)
         prior = size * confusion_matrix(accuracy, 1 - accuracy, size)
         usual = others(crowd[true, answer], self._by_crowd[0]) + prior[true, answer]
-        return Answers(
+        return AnswerCounts(
             given=others(counts[sample.worker[:, None], true, answer], self._by_worker[0]),
             total=others(counts.sum(2)[sample.worker], self._by_worker[1]),
             usual=usual / (others(crowd.sum(1), self._by_crowd[1]) + size),

@@ -34,7 +34,7 @@ def agreement(labels: Labels) -> ObservedAgreement:
     item, label = np.divmod(cells, labels.n_classes)
     agreeing = np.bincount(item, weights=counts * (counts - 1.0), minlength=labels.n_items)
     raw = float(agreeing.sum() / (per_item * (per_item - 1)).sum())
-    per_class = np.bincount(label, weights=counts * pairable[item])
+    per_class = np.bincount(label, weights=np.where(pairable[item], counts, 0))
     if np.count_nonzero(per_class) < 2:
         reason = "items with two or more labels all got one and the same class"
         return ObservedAgreement(raw, None, reason)

@@ -180,8 +180,8 @@ def _accuracy_table(
     doubt = spread * REFERENCE_DOUBT * np.sqrt(misfit)
     below, above = (expit(logit(best) + side * doubt) / best - 1 for side in (-1, 1))
     real_share = 1 - _shortfalls(learning.held, depths[-1]) / (rows * len(learning.held))
-    exhausted = (learning.held[:, None] < rows).mean(0)
-    simulated_gain = np.cumsum(np.diff(accuracy, prepend=accuracy[0]) * exhausted)
+    share_exhausted = (learning.held[:, None] < rows).mean(0)
+    simulated_gain = np.cumsum(np.diff(accuracy, prepend=accuracy[0]) * share_exhausted)
     noise = spread * np.hypot(
         np.sqrt(accuracy * (1 - accuracy) / n_items), EXTRAPOLATION_DOUBT * simulated_gain
     )
@@ -190,7 +190,7 @@ def _accuracy_table(
         "accuracy": accuracy,
         "low": np.maximum(accuracy - np.hypot(noise, accuracy * below), 0),
         "high": np.minimum(accuracy + np.hypot(noise, accuracy * above), 1),
-        "extrapolated": (real_share < buying.LEAST_REAL_SHARE) | (exhausted > 0.5),
+        "extrapolated": (real_share < buying.LEAST_REAL_SHARE) | (share_exhausted > 0.5),
         "real_share": real_share,
     }
     return pd.DataFrame(columns)

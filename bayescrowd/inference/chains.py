@@ -10,7 +10,7 @@ from bayescrowd.arrays import Arrays, Floats
 from bayescrowd.inference.mixing import measure_mixing
 from bayescrowd.inference.recorder import Recorder
 from bayescrowd.models.estimate import Estimate, Sampling
-from bayescrowd.runtime.run import Monitor
+from bayescrowd.runtime.progress import Monitor
 from bayescrowd.runtime.sharding import from_host, to_host
 from bayescrowd.runtime.threads import in_parallel
 

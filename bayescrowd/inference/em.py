@@ -22,7 +22,7 @@ from bayescrowd.models.conjugate import ConjugateModel, with_history
 from bayescrowd.models.estimate import Estimate, Optimisation
 from bayescrowd.models.generative import Parameters, history_log_density
 from bayescrowd.options import whole_number
-from bayescrowd.runtime.run import Monitor
+from bayescrowd.runtime.progress import Monitor
 
 MOST_RESTARTS = 32
 RESTART_WORK = 2_000_000  # All restarts together cost about as much as one on this many labels.

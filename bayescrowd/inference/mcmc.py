@@ -21,7 +21,7 @@ from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.estimate import UNTHINNED, Estimate
 from bayescrowd.models.generative import Parameters
 from bayescrowd.options import whole_number
-from bayescrowd.runtime.run import Monitor
+from bayescrowd.runtime.progress import Monitor
 
 MOST_BLOCK_DRAWS, MOST_BLOCK_CELLS, MOST_BLOCK_WORK = 125, 2**22, 50_000_000
 LEAST_DRAWS = 4  # R-hat splits each chain, and needs a variance in each half.

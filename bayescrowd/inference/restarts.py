@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescrowd.arrays import Floats
 from bayescrowd.models.generative import Parameters
-from bayescrowd.runtime.run import Monitor
+from bayescrowd.runtime.progress import Monitor
 from bayescrowd.runtime.sharding import from_host, to_host
 from bayescrowd.runtime.threads import available_cores, in_parallel
 

@@ -14,8 +14,8 @@ from bayescrowd.kernel.differentiable import Observed
 from bayescrowd.kernel.tiles import Tiles, join_tiles, lay_out, split_tiles
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.models.priors import Prior
-from bayescrowd.runtime.progress import progress_bar
-from bayescrowd.runtime.run import Monitor, Run
+from bayescrowd.runtime.progress import Monitor, progress_bar
+from bayescrowd.runtime.run import Run
 from bayescrowd.runtime.sharding import ShardedLabels, useful_devices
 
 

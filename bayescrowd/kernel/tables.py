@@ -27,7 +27,7 @@ def cell_rows(answer: Array) -> Array:
     """Log answer probabilities as [cell, state], with the gold and padding cells of `tiles`."""
     n_workers, n_classes, n_substates, _ = answer.shape
     rows = safe_log(answer).transpose(0, 3, 1, 2).reshape(n_workers * n_classes, -1)
-    gold = jnp.repeat(IMPOSSIBLE * (1 - jnp.eye(n_classes, dtype=rows.dtype)), n_substates, axis=1)
+    gold = jnp.where(jnp.eye(n_classes, dtype=bool), 0, IMPOSSIBLE).repeat(n_substates, axis=1)
     return jnp.concatenate([rows, gold, jnp.zeros_like(rows[:1])])
 
 

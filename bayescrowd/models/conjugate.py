@@ -93,7 +93,7 @@ def normalise(counts: Array) -> Array:
 
 def right_and_wrong(matrices: Array) -> Array:
     """From [..., class, label] to [..., class, 2]: the diagonal, and the rest of each row."""
-    wrong = (matrices * (1 - jnp.eye(matrices.shape[-1]))).sum(-1)
+    wrong = matrices.sum(-1, where=~jnp.eye(matrices.shape[-1], dtype=bool))
     return jnp.stack([jnp.diagonal(matrices, axis1=-2, axis2=-1), wrong], axis=-1)
 
 

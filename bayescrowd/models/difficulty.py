@@ -11,7 +11,7 @@ from bayescrowd.models.conjugate import ConjugateModel, Split
 from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
 
-# For easy, hard and baffling items: how often the item overrides a worker's own skill, and the
+# For easy, hard and very hard items: how often the item overrides a worker's own skill, and the
 # concentration on the share of such items.
 PULL = (0.0, 0.5, 0.9)
 LEVEL_CONCENTRATION = (6.0, 2.0, 1.0)

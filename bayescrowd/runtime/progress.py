@@ -1,11 +1,24 @@
-"""Progress on standard error: a bar on a terminal, and an occasional plain line in a log."""
+"""Following a run. Progress goes to standard error: a bar on a terminal, or plain lines in a log."""
 
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+
+from bayescrowd.runtime.checkpoint import Checkpoint
+from bayescrowd.runtime.peers import Peers
 
 FIRST_LINE_SECONDS, MOST_SECONDS_APART = 5.0, 60.0
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """What a driver calls between its steps, in each process."""
+
+    report: Callable[[int], None]  # takes the steps made since its last call
+    checkpoint: Checkpoint
+    peers: Peers
 
 
 @contextmanager

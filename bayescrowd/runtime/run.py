@@ -8,16 +8,7 @@ from pathlib import Path
 from bayescrowd.runtime.checkpoint import Checkpoint, Fingerprint
 from bayescrowd.runtime.distributed.team import Team
 from bayescrowd.runtime.peers import Peers
-from bayescrowd.runtime.progress import progress_bar
-
-
-@dataclass(frozen=True)
-class Monitor:
-    """What a driver calls between its steps, in each process."""
-
-    report: Callable[[int], None]  # takes the steps made since its last call
-    checkpoint: Checkpoint
-    peers: Peers
+from bayescrowd.runtime.progress import Monitor, progress_bar
 
 
 @dataclass(frozen=True)

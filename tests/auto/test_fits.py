@@ -9,10 +9,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bayescrowd as bc
+from bayescrowd.auto import methods
 from bayescrowd.catalogue import MODELS
 from bayescrowd.data.labels import from_codes
 from bayescrowd.errors import BayescrowdWarning, InputError
-from bayescrowd.inference import recorder
+from bayescrowd.inference import gibbs, recorder
 from bayescrowd.inference.method import Problem
 from bayescrowd.results.record import History
 from bayescrowd.runtime.run import Run
@@ -189,3 +190,20 @@ def test_on_dog_it_expects_about_as_many_errors_as_it_makes(shared):
     truth = fit.labels.classes.get_indexer(gold[fit.labels.item_ids])
     assert implied_over_real_errors(fit, truth) == pytest.approx(1, abs=0.3)
     assert accuracy(fit.estimate.item_probabilities, truth) > accuracy(fit.labels.votes(), truth)
+
+
+def test_on_very_many_labels_it_keeps_its_own_run_length(monkeypatch):
+    labels = independent(200, 8, [0.5, 0.5], 4, (0.7, 0.9))[0]
+    monkeypatch.setattr(methods, "WORK", 1)  # as if each sweep were very costly
+    monkeypatch.setattr(methods, "MOST_WORK", 1)
+    monkeypatch.setattr(gibbs, "MANY_LABELS", 1)
+    for method in (None, "gibbs"):
+        assert quietly(labels, method).summary()["draws"] == methods.FEWEST_DRAWS
+    assert quietly(labels, bc.Gibbs(warmup=5, draws=40)).summary()["draws"] == 40
+
+
+def test_by_em_it_converges_only_if_the_probabilities_have_settled():
+    clear = independent(1000, 10, [0.5, 0.5], 5, (0.7, 0.9))[0]
+    assert bc.fit(clear, "auto", "em").converged
+    fit = quietly(independent(150, 10, [0.5, 0.5], 5, (0.2, 0.85), seed=1)[0], "em")
+    assert not fit.converged and "still moved" in fit.warnings[0]

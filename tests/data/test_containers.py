@@ -138,12 +138,14 @@ def test_clean_data_in_memory_is_read_without_a_warning(name):
     ("encoding", "words"),
     [
         ("cp1252", "café Größe niño"),
+        ("cp1252", "café thé crème"),
+        ("cp1252", "niño b c"),
         ("latin-1", "é b c"),
         ("cp1251", "кошка собака Лиса"),
         ("shift_jis", "猫 犬 きつね"),
         ("gbk", "正面 负面 中性"),
         ("euc_kr", "고양이 개 여우"),
-        ("big5", "貓 狗 狐狸"),
+        ("big5", "正面 負面 中性"),
     ],
 )
 def test_an_older_encoding_is_detected_and_noted(encoding, words):
@@ -164,7 +166,7 @@ def test_the_first_accent_may_come_late():
     assert "--encoding" not in notes_of(labels)
     labels = read(late("2,u,café\n".encode("cp1252")))
     assert list(labels.classes) == ["a", "café"]
-    assert "'2,u,café'" in notes_of(labels)
+    assert "'café'" in notes_of(labels)
 
 
 @pytest.mark.parametrize("word", ["é", "猫", "Ã©", "🦊", "\x1b$B", "a\0b", "~{"])
@@ -174,8 +176,9 @@ def test_valid_utf8_is_never_guessed_at(word):
 
 def test_mixed_encodings_are_refused_or_shown():
     old, new = "2,u,café\n".encode("cp1252"), "3,u,thé\n".encode()
-    assert "Some of the text is UTF-8" in refusal(late(old) + late(new))
-    assert "thÃ©" in notes_of(read(late(old, old, old, new)))
+    assert "Some of the text is UTF-8" in refusal(late(old, new))
+    assert "not valid utf-8 throughout" in refusal(late(new) + late(old))
+    assert "thÃ©" in notes_of(read(late(old, "4,u,crème\n".encode("cp1252"), new)))
 
 
 def test_the_encoding_can_be_named():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from jax.scipy.special import logsumexp
 from jax.scipy.stats import dirichlet
+from numpyro import handlers
 from numpyro.distributions.transforms import StickBreakingTransform
 from numpyro.infer import MCMC, NUTS
 
@@ -34,7 +35,7 @@ def hand_marginalised(labels, alpha, beta, position):
 
 
 @pytest.mark.parametrize(
-    ("form", "uniform"), [("listed", False), ("listed", True), ("loop", False), ("matrix", True)]
+    ("form", "uniform"), [("list", False), ("list", True), ("loop", False), ("matrix", True)]
 )
 def test_density_and_gradient_equal_a_hand_marginalised_one(form, uniform, monkeypatch):
     labels = ragged_labels(3)
@@ -53,9 +54,9 @@ def test_density_and_gradient_equal_a_hand_marginalised_one(form, uniform, monke
     position |= {} if uniform else {"class_prior": rng.normal(size=2)}
 
     observed = (
-        differentiable.label_list(labels) if form == "listed" else differentiable.observe(labels)
+        differentiable.label_list(labels) if form == "list" else differentiable.observe(labels)
     )
-    assert isinstance(observed, differentiable.CountMatrix) == (form != "listed")
+    assert isinstance(observed, differentiable.CountMatrix) == (form != "list")
     if form == "matrix":
         monkeypatch.setattr(differentiable, "MOST_LOOPED", 0)
 
@@ -91,3 +92,11 @@ def test_plain_numpyro_runs_the_public_model(crowd, gibbs_fit):
     mcmc.run(jax.random.key(0), crowd.labels)
     accuracy = mcmc.get_samples()["accuracy"].mean(0)
     np.testing.assert_allclose(accuracy, gibbs_fit.workers()["accuracy"], atol=0.025)
+
+
+def test_the_public_model_takes_a_name_and_refuses_auto(crowd):
+    sites = handlers.trace(handlers.seed(bc.numpyro_model, 0)).get_trace(crowd.labels, "one-coin")
+    assert sites["skill"]["type"] == "sample" and sites["confusion"]["type"] == "deterministic"
+    for auto in (bc.Auto(), "auto"):
+        with pytest.raises(bc.InputError, match=r"auto model .* has no NumPyro program"):
+            bc.numpyro_model(crowd.labels, auto)

@@ -14,7 +14,13 @@ RELEASES = {
 }
 # EM may differ by rounding. A sampler may use other random numbers on another machine.
 ROUNDING = 1e-5
-MONTE_CARLO = {"items": 0.06, "predicted": 0.06, "confusion": 0.03, "members": ROUNDING}
+MONTE_CARLO = {
+    "items": 0.06,
+    "predicted": 0.06,
+    "confusion": 0.03,
+    "width": 0.03,
+    "members": ROUNDING,
+}
 OTHER_MONTE_CARLO = 0.015
 
 

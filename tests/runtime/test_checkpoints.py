@@ -64,6 +64,18 @@ def test_gibbs_resumes_exactly_from_every_phase(crowd, path, stop_after, saves, 
     assert not list(path.parent.iterdir())
 
 
+@pytest.mark.parametrize("saves", [2, 3])
+def test_auto_resumes_exactly(crowd, path, stop_after, saves):
+    method = bc.Gibbs(chains=2, warmup=20, draws=150)
+    stop_after(saves)
+    with pytest.raises(KeyboardInterrupt):
+        bc.fit(crowd.labels, "auto", method, checkpoint=path)
+    counter = stop_after(None)
+    resumed = bc.fit(crowd.labels, "auto", method, checkpoint=path)
+    assert counter["saves"] == 4 - saves
+    assert_same(resumed, bc.fit(crowd.labels, "auto", method))
+
+
 @pytest.mark.parametrize("saves", [1, 9])
 def test_em_resumes_exactly_on_any_number_of_cores(
     crowd, em_fit, path, stop_after, saves, monkeypatch

@@ -17,25 +17,35 @@ _BLOCK_BYTES = 2**20
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # A label file has few words, so each further candidate makes the guess worse.
 _ENCODINGS = (*_UNICODE, "cp1252", "cp1251", "cp932", "gb18030", "cp949", "big5")
+_CONTEXT = b"item,worker,label"  # Without some Latin letters, café is often taken for Cyrillic.
 
 
 def detect_encoding(stream: IO[bytes], given: str | None, ledger: Ledger) -> str:
     if given is not None:
         return _named(given)
-    sample = _sample(stream)
-    name = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    if name is None:
+    if not (sample := _sample(stream)):
+        return "utf-8-sig"
+    guess = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
+    if (name := guess["encoding"]) is None:
         raise InputError(
             "It is not text, nor any other kind of file that can hold labels. "
             "Give CSV, TSV, xlsx, Parquet or JSON. If it is text, name its --encoding."
         )
-    if not name.startswith("utf"):
-        cells = sample.decode(name, "replace").split("\n")
-        ledger.warn(
-            f"The text is not UTF-8 and was read as {name}, which gives {listed(cells)}. "
-            "If that is garbled, name the right encoding with --encoding."
+    if name.startswith("utf"):
+        return _named(name)
+    as_utf8 = sample.decode(errors="replace").splitlines()[:-1]
+    broken = [cell for cell in as_utf8 if "\ufffd" in cell]
+    if 0 < 2 * len(broken) <= len(as_utf8):  # Either reading would garble some labels.
+        raise InputError(
+            f"Some of the text is UTF-8 and some is not, such as {quoted(broken[0])}. Save it all "
+            "as UTF-8, give its parts as separate files, or name one encoding with --encoding."
         )
-    return _named(name)
+    cells = sample.decode(name, "replace").splitlines()[:-1]
+    ledger.warn(
+        f"The text is not UTF-8 and was read as {name}, which gives {listed(cells)}. "
+        "If that is garbled, name the right encoding with --encoding."
+    )
+    return name
 
 
 @contextmanager
@@ -67,7 +77,7 @@ def _named(given: str) -> str:
 
 
 def _sample(stream: IO[bytes]) -> bytes:
-    """The first non-ASCII cells, each once, since ids and repeated labels mislead the detector."""
+    """The first non-ASCII cells, then the context. Ids and repeats would mislead the detector."""
     stream.seek(0)
     head = stream.read(4096)
     if b"\0" in head[:16]:  # UTF-16 and UTF-32 cannot be cut at a byte.
@@ -76,5 +86,5 @@ def _sample(stream: IO[bytes]) -> bytes:
     while block := stream.read(_BLOCK_BYTES) + stream.readline(64 * _BLOCK_BYTES):
         if not block.isascii():
             cells = dict.fromkeys(re.split(rb"[,;\t\r\n]", block))
-            return b"\n".join(cell for cell in cells if not cell.isascii())
-    return head
+            return b"\n".join([*(cell for cell in cells if not cell.isascii()), _CONTEXT])
+    return b""

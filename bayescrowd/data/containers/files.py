@@ -21,7 +21,7 @@ from bayescrowd.data.containers.encoding import decoded, detect_encoding
 from bayescrowd.data.containers.frames import read_parquet, table_from_memory
 from bayescrowd.data.containers.header import table_from_rows
 from bayescrowd.data.containers.json_text import looks_like_json, read_json
-from bayescrowd.data.containers.packing import Member, Unpacker, temporary_file
+from bayescrowd.data.containers.packing import Unpacked, Unpacker, temporary_file
 from bayescrowd.data.containers.workbook import read_sheets
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.options import Options
@@ -100,7 +100,7 @@ def open_parts(source: Any, options: Options, ledger: Ledger, cleanup: ExitStack
     return [_part(name, member, size, options) for member in members]
 
 
-def _part(outer: str, member: Member, size: int, options: Options) -> Part:
+def _part(outer: str, member: Unpacked, size: int, options: Options) -> Part:
     in_archive = member.name != outer
     name = f"{outer}/{member.name}" if in_archive else outer
     tables: dict[str, Callable[[], Table]] = {"": partial(_table, member, size, options)}
@@ -155,7 +155,7 @@ def _opened(name: str, cleanup: ExitStack) -> IO[bytes]:
         raise InputError(f"It cannot be opened ({reason}). Check the path.") from None
 
 
-def _table(member: Member, size: int, options: Options) -> Table:
+def _table(member: Unpacked, size: int, options: Options) -> Table:
     stream, ledger = member.stream, Ledger()
     stream.seek(0)
     head = stream.read(64)

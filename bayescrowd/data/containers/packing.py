@@ -23,7 +23,7 @@ _NOT_DATA = (".md", ".pdf", ".html", ".png", ".jpg", ".jpeg", ".gif", ".docx", "
 
 
 @dataclass(frozen=True)
-class Member:
+class Unpacked:
     """A file that is no longer packed. `name` is its own name, inside any archive."""
 
     name: str
@@ -40,7 +40,7 @@ class Unpacker:
         self._cleanup = cleanup
         self.skipped: list[str] = []
 
-    def members(self, name: str, stream: IO[bytes], layer: int = 0) -> Iterator[Member]:
+    def members(self, name: str, stream: IO[bytes], layer: int = 0) -> Iterator[Unpacked]:
         if layer > _MOST_LAYERS:
             raise InputError("It holds archives within archives. Unpack it, and give the files.")
         stream.seek(0)
@@ -53,9 +53,9 @@ class Unpacker:
         elif head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:100]:
             yield from self._tar_members(stream, layer)
         else:
-            yield Member(name, stream)
+            yield Unpacked(name, stream)
 
-    def _zip_members(self, name: str, stream: IO[bytes], layer: int) -> Iterator[Member]:
+    def _zip_members(self, name: str, stream: IO[bytes], layer: int) -> Iterator[Unpacked]:
         archive = zipfile.ZipFile(stream)
         entries = [entry for entry in archive.infolist() if not entry.is_dir()]
         # zipfile never returns more than an entry declares, so this is known before unpacking.
@@ -65,7 +65,7 @@ class Unpacker:
         if any(entry.flag_bits & 1 for entry in entries):
             raise InputError("The archive has a password. Unpack it, and give the files.")
         if "xl/workbook.xml" in names:
-            yield Member(name, stream, is_workbook=True)
+            yield Unpacked(name, stream, is_workbook=True)
         elif names & {"content.xml", "[Content_Types].xml", "Index/Document.iwa"}:
             raise InputError("This kind of office document is not read. Save it as xlsx or CSV.")
         else:
@@ -75,7 +75,7 @@ class Unpacker:
                     copy = self._copy(archive.open(entry))
                     yield from self.members(entry.filename, copy, layer + 1)
 
-    def _tar_members(self, stream: IO[bytes], layer: int) -> Iterator[Member]:
+    def _tar_members(self, stream: IO[bytes], layer: int) -> Iterator[Unpacked]:
         try:
             with tarfile.open(fileobj=stream, mode="r:") as archive:
                 copies = [

@@ -19,7 +19,7 @@ from bayescrowd.runtime import archive
 from bayescrowd.runtime.checkpoint import Checkpoint, versions
 from bayescrowd.runtime.distributed.addresses import with_port
 from bayescrowd.runtime.peers import Peers
-from bayescrowd.runtime.run import Monitor
+from bayescrowd.runtime.progress import Monitor
 
 JOIN_SECONDS, SILENCE_SECONDS = 300, 30  # How long to wait for a process to come, or to answer.
 POLL_SECONDS = 1.0
