@@ -1,4 +1,4 @@
-"""Following a run. Progress goes to standard error: a bar on a terminal, or plain lines in a log."""
+"""Following a run. Progress goes to standard error: a bar on a terminal, or lines in a log."""
 
 import sys
 import time
