@@ -31,7 +31,7 @@ class Conditionals:
         for _ in range(LEARNING_STEPS):
             population = population.learn(crowd, *crowd.with_past(crowd.hard_counts(pick(q, rng))))
         self.crowd, self.population = crowd, population
-        self._rows, self._class_prior = population.rows(), class_prior(crowd, VOTE_WEIGHT)
+        self._rows, self._class_prior = population.rows, class_prior(crowd, VOTE_WEIGHT)
         self._diagonal = crowd.cell_label[:, None] == np.arange(crowd.n_classes)
         self._past_right = 0 if crowd.history is None else np.einsum("wkk->wk", crowd.history)
 

@@ -7,6 +7,7 @@ One skill moves all of a worker's rows, so the rows borrow strength from each ot
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import digamma, gammaln
@@ -35,17 +36,22 @@ class Population:
         shares = normalise(SKILL_PRIOR)
         return cls(mean, CONCENTRATION, shares, np.tile(shares, (n_workers, 1)))
 
+    @cached_property
     def rows(self) -> Floats:
         """Dirichlet concentrations as [skill, class, label]."""
         return self.concentration * _tilted(self.mean)
 
+    @cached_property
+    def _log_gamma_rows(self) -> Floats:
+        return gammaln(self.rows).reshape(len(SKILLS), -1)
+
     def table(self) -> Floats:
         """The workers' concentrations as [worker, class, label]."""
-        return np.tensordot(self.skill, self.rows(), 1)
+        return np.tensordot(self.skill, self.rows, 1)
 
     def at_cells(self, crowd: Crowd) -> Floats:
         """The workers' concentrations as [cell, class]."""
-        rows, prior = self.rows(), np.empty((len(crowd.cell_label), crowd.n_classes))
+        rows, prior = self.rows, np.empty((len(crowd.cell_label), crowd.n_classes))
         for label in range(crowd.n_classes):
             cells = np.flatnonzero(crowd.cell_label == label)
             prior[cells] = self.skill[crowd.cell_worker[cells]] @ rows[:, :, label]
@@ -58,8 +64,8 @@ class Population:
     def skill_given(self, crowd: Crowd, by_cell: Floats) -> Floats:
         """Each worker's posterior over skills, from counts as [cell, class]."""
         count, worker, entry = _entries(crowd, by_cell)
-        rows = self.rows().reshape(len(SKILLS), -1)
-        fit = gammaln(count + rows[:, entry]) - gammaln(rows)[:, entry]
+        rows = self.rows.reshape(len(SKILLS), -1)
+        fit = gammaln(count + rows[:, entry]) - self._log_gamma_rows[:, entry]
         fits = np.stack([np.bincount(worker, row, len(self.skill)) for row in fit], axis=1)
         return softmax(fits + np.log(self.shares))
 
@@ -70,7 +76,7 @@ class Population:
 
         # Minka's fixed point: how many of the counts were fresh draws from the prior's mean.
         count, worker, entry = _entries(crowd, by_cell)
-        rows = self.rows().reshape(len(SKILLS), -1)
+        rows = self.rows.reshape(len(SKILLS), -1)
         fresh = rows[:, entry] * (digamma(count + rows[:, entry]) - digamma(rows)[:, entry])
         draws = np.stack([np.bincount(entry, row, size**2) for row in fresh * skill[worker].T])
         exposure = (digamma(by_worker + self.concentration) - digamma(self.concentration)).sum()

@@ -12,6 +12,7 @@ from bayescrowd.auto.selection import Selection
 from bayescrowd.inference.chains import Block, Chain, Sampler
 
 COMMON_DRIFT = 0.25  # The part of the drift's variance that all workers share.
+LEAST_THREADED_CELLS = 30_000  # On smaller arrays, threads only wait for the interpreter's lock.
 
 
 def gibbs_step(
@@ -80,6 +81,7 @@ class AutoSampler(Sampler):
     ) -> None:
         self._is_scenario, self.block, self._start = is_scenario, block, selection.base.q[..., 0]
         self._crowd = selection.base.crowd
+        self.threads = self._start.size + selection.base.by_cell.size >= LEAST_THREADED_CELLS
         # Each takes long to set up, so only those that some step needs are.
         self._scenarios = Scenarios(selection, rng) if is_scenario.any() else None
         self._gibbs = None if is_scenario.all() else Conditionals(selection.base, self._start, rng)

@@ -54,7 +54,7 @@ def test_the_skill_posterior_is_dirichlet_multinomial():
     crowd, population = Crowd(labels), Population.assumed(4, 3)
     counts = dense_counts(labels, np.eye(3)[truth])
     fit = [
-        [dirichlet_multinomial.logpmf(own, rows, own.sum(1)).sum() for rows in population.rows()]
+        [dirichlet_multinomial.logpmf(own, rows, own.sum(1)).sum() for rows in population.rows]
         for own in counts
     ] + np.log(population.shares)
     expected = np.exp(fit - logsumexp(fit, axis=1, keepdims=True))
@@ -79,7 +79,7 @@ def test_the_chain_samples_the_exact_posterior(monkeypatch):
     item, worker = np.indices((4, 2)).reshape(2, -1)
     labels = from_codes(item, worker, np.array([0, 0, 0, 1, 1, 1, 0, 2]), (4, 2, 3))
     crowd, population = Crowd(labels), Population.assumed(2, 3)
-    rows, log_weights, values = population.rows(), [], []
+    rows, log_weights, values = population.rows, [], []
     for true in product(range(3), repeat=4):
         q = np.eye(3)[list(true)]
         counts = dense_counts(labels, q)
