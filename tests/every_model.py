@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.catalogue import MODELS
+from bayescrowd.catalogue import MODELS, can_fit
 from tests.reference import fit_quietly
 
 NAMES = [name for name in MODELS if name != "auto"]  # Auto is no generative model: tests/auto.
@@ -32,6 +32,10 @@ def fitted(name, method):
     )
 
 
-def each_model(*values):
-    """One model's tests share a process, and so its fits."""
-    return [pytest.param(name, *values, marks=pytest.mark.xdist_group(name)) for name in NAMES]
+def each_model(method, *values):
+    """Those that `method` can fit. One model's tests share a process, and so its fits."""
+    able = [name for name in NAMES if can_fit(METHODS[method], MODELS[name]())]
+    return [pytest.param(name, *values, marks=pytest.mark.xdist_group(name)) for name in able]
+
+
+EACH_MODEL_AND_METHOD = [case for method in METHODS for case in each_model(method, method)]

@@ -5,11 +5,19 @@ import numpy as np
 import pytest
 
 import bayescrowd as bc
-from tests.every_model import METHODS, N_GOLD, SHAPE, each_model, fitted, simulated
+from tests.every_model import (
+    EACH_MODEL_AND_METHOD,
+    METHODS,
+    N_GOLD,
+    SHAPE,
+    each_model,
+    fitted,
+    simulated,
+)
 from tests.reference import fit_quietly
 
 
-@pytest.mark.parametrize(("name", "method"), [case for m in METHODS for case in each_model(m)])
+@pytest.mark.parametrize(("name", "method"), EACH_MODEL_AND_METHOD)
 def test_recovery_gold_tables_and_storage(name, method, tmp_path):
     crowd, fit = simulated(name), fitted(name, method)
     items, workers, confusion = fit.items(), fit.workers(0.99), fit.confusion(0.99)
@@ -42,7 +50,7 @@ def test_recovery_gold_tables_and_storage(name, method, tmp_path):
     assert set(fit.to_arviz().posterior.data_vars) == set(crowd.parameters)
 
 
-@pytest.mark.parametrize("name", each_model())
+@pytest.mark.parametrize("name", each_model("gibbs"))
 def test_gibbs_and_nuts_draw_from_one_posterior(name):
     """The two share no update: one uses `tally`, the other the NumPyro density."""
     gibbs, nuts = (fitted(name, method).estimate.draws for method in ("gibbs", "nuts"))

@@ -19,7 +19,7 @@ import typer
 import bayescrowd as bc
 from bayescrowd.cli.app import app, run
 from tests.auto.crowds import independent, sharing_errors
-from tests.every_model import METHODS, NAMES, fitted
+from tests.every_model import EACH_MODEL_AND_METHOD, fitted
 from tests.reference import fit_quietly
 
 MODULES = ("bayescrowd", "bayescrowd.plots", "bayescrowd.datasets", "bayescrowd.estimator")
@@ -135,7 +135,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         promise = {"signatures": signatures(), "flags": flags(), "outputs": outputs(Path(scratch))}
     promise["results"] = {
-        f"{name} {method}": results(fitted(name, method)) for name in NAMES for method in METHODS
+        " ".join(case.values): results(fitted(*case.values)) for case in EACH_MODEL_AND_METHOD
     } | {
         f"auto {crowd} {method}": results(auto_fit(crowd, method))
         for crowd in AUTO_CROWDS

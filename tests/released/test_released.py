@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.every_model import METHODS, each_model, fitted
+from tests.every_model import EACH_MODEL_AND_METHOD, fitted
 from tests.released import snapshot
 
 RELEASES = {
@@ -69,8 +69,10 @@ def assert_as_released(fit, before):
         np.testing.assert_allclose(values, before[name], rtol=0, atol=tolerance, err_msg=name)
 
 
-@pytest.mark.parametrize(("name", "method"), [case for m in METHODS for case in each_model(m)])
+@pytest.mark.parametrize(("name", "method"), EACH_MODEL_AND_METHOD)
 def test_each_model_and_method_gives_the_released_results(release, name, method):
+    if not any(key.startswith(f"{name} ") for key in release["results"]):
+        pytest.skip("the model is newer than this release")
     if f"{name} {method}" not in release["results"]:
         pytest.skip("the release did not have this model")
     assert_as_released(fitted(name, method), release["results"][f"{name} {method}"])
