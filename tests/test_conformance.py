@@ -1,5 +1,8 @@
 """Every model with every method: recovery, gold, agreement between samplers, and storage."""
 
+import subprocess
+import sys
+
 import jax
 import numpy as np
 import pytest
@@ -82,6 +85,18 @@ def test_a_second_fit_of_the_same_shape_compiles_nothing(method):
     finally:
         jax.monitoring.unregister_event_duration_listener(listen)
     assert again.workers().equals(first.workers())
+
+
+def test_a_first_nuts_fit_compiles_each_function_once():
+    program = """
+import jax, bayescrowd as bc
+jax.config.update("jax_log_compiles", True)
+rows = [(item, worker, item % 2) for item in range(6) for worker in "uvw"]
+bc.fit(rows, "one-coin", bc.NUTS(chains=2, warmup=4, draws=4))
+"""
+    log = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    for name in ("_init", "_advance"):
+        assert log.count(f"Finished XLA compilation of jit({name})") == 1
 
 
 @pytest.mark.xdist_group("dawid-skene")

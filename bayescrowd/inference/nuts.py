@@ -1,7 +1,7 @@
 """NumPyro's NUTS as a pure step, which compiles once with the data as arguments.
 
 `MCMC.run` would compile again for each chain and each call. NumPyro is slow to import, so that
-waits until a step is traced.
+waits until NUTS is used.
 """
 
 from dataclasses import dataclass, replace
@@ -63,6 +63,9 @@ class NUTS(MCMC):
         return isinstance(model, GenerativeModel)
 
     def algorithm(self) -> Algorithm:
+        # Importing NumPyro adds to JAX's settings. During a trace, that would compile it twice.
+        import bayescrowd.models.program  # noqa: F401
+
         return Algorithm(init, step)
 
     def target(self, problem: Problem, labels: ShardedLabels) -> Target:
