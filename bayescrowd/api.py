@@ -26,7 +26,6 @@ from bayescrowd.files import FilePath
 from bayescrowd.inference.convergence import with_verdict
 from bayescrowd.inference.memory import memory_needed
 from bayescrowd.inference.method import Method, Problem
-from bayescrowd.inference.nuts import NUTS
 from bayescrowd.kernel.differentiable import label_list
 from bayescrowd.models.base import Model
 from bayescrowd.options import whole_number
@@ -115,8 +114,8 @@ def fit_labels(
     seconds = time.perf_counter() - began
 
     if estimate.sampling is not None:
-        offer_nuts = not runner.uses_gradients and catalogue.can_fit(NUTS(), model)
-        estimate = with_verdict(estimate, offer_nuts=offer_nuts)
+        others = set(catalogue.methods_for(model)) - {method.name}
+        estimate = with_verdict(estimate, others)
     result = Fit(labels, model, method, int(seed), seconds, _versions(), estimate, carried)
     messages = filter(None, (*cautions, *estimate.warnings, misfit_warning(result)))
     result = replace(result, estimate=replace(estimate, warnings=tuple(messages)))

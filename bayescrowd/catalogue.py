@@ -46,11 +46,15 @@ def can_fit(method: Method, model: Model) -> bool:
     return model.adapt(method).can_fit(model)
 
 
+def methods_for(model: Model) -> list[str]:
+    return [name for name, kind in METHODS.items() if can_fit(kind(), model)]
+
+
 def adapted(method: Method, model: Model) -> Method:
     """The form of the method that fits this model, or an error that names the ones that do."""
     if can_fit(method, model):
         return model.adapt(method)
-    others = [f"--method {name}" for name, kind in METHODS.items() if can_fit(kind(), model)]
+    others = [f"--method {name}" for name in methods_for(model)]
     if not others:
         raise InputError(
             f"{model.cannot('it cannot be fitted')} Import its class, or choose another."

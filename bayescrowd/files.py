@@ -56,7 +56,7 @@ def explaining_damage(file: Path, kind: str, remedy: str) -> Iterator[None]:
     """For reading one of our own files: damaged zip or HDF5 can raise almost anything."""
     try:
         yield
-    except (InputError, MemoryError):
+    except (InputError, MemoryError, Warning):
         raise
     except Exception as error:
         raise InputError(f"{file} is damaged, or is not a {kind} ({error}). {remedy}") from error

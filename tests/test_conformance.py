@@ -67,9 +67,10 @@ def test_gibbs_and_nuts_draw_from_one_posterior(name):
 
 @pytest.mark.xdist_group("dawid-skene")
 @pytest.mark.parametrize("method", METHODS)
-def test_a_second_fit_of_the_same_shape_compiles_nothing(method):
+def test_a_second_fit_of_a_like_shape_compiles_nothing(method):
     first = fitted("dawid-skene", method)
-    other = bc.simulate(seed=2, **SHAPE).labels
+    # NUTS alone needs the exact shape.
+    other = bc.simulate(seed=2, **SHAPE | ({} if method == "nuts" else {"items": 597})).labels
     compilations = []
 
     def listen(event, duration, **details):

@@ -89,7 +89,8 @@ class Blend:
             confusion = self.members[0].answer[:-1, :, 0]
         else:
             joint = np.diag(shares)
-        apparent = np.argsort(-joint - np.eye(size), axis=1, kind="stable")[:, :n_substates]
+        own_first = np.where(np.eye(size, dtype=bool), np.inf, joint)
+        apparent = np.argsort(-own_first, axis=1, kind="stable")[:, :n_substates]
         state = np.take_along_axis(joint, apparent, axis=1)
         misled = np.maximum(joint.sum(1) - state[:, 0], 0)
         state[:, 1:] = misled[:, None] * normalise(state[:, 1:] + np.finfo(float).tiny)

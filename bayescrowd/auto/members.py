@@ -138,7 +138,8 @@ class EasyHard(Member):
 
     def __init__(self, base: Hierarchical) -> None:
         self._population, self._prior_by_cell = base.population, base.prior_by_cell
-        self.state, self.by_cell, self.by_worker = base.state / [2, 2], base.by_cell, base.by_worker
+        self.state = np.repeat(base.state / 2, 2, axis=1)
+        self.by_cell, self.by_worker = base.by_cell, base.by_worker
         super().__init__(base.crowd, base.used)
 
     def first_e_step(self) -> Floats:

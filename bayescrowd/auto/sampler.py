@@ -36,9 +36,8 @@ class Scenarios:
     def __init__(self, selection: Selection, rng: np.random.Generator) -> None:
         self._evidence, self._constants = selection.evidence(), selection.constants
         either = selection.discount()
-        self._discount = replace(
-            either, rho=either.rho[1:], rho_probability=normalise(either.rho_probability[1:])
-        )
+        above_zero = normalise(either.rho_probability[1:])
+        self._discount = replace(either, rho=either.rho[1:], rho_probability=above_zero)
         self.q, labels = self._discount.probabilities(self._evidence), selection.base.crowd.labels
         self.conditionals = Conditionals(selection.base, self.q, rng)
         # How far a worker's log odds move when those of all the worker's answers move by 1.

@@ -176,17 +176,10 @@ def check(fit: Fit, *, prob: float = 0.9) -> Check:
         "calibration": why_no_calibration(fit),
     }
     skipped = {name: reason for name, reason in reasons.items() if reason}
-    return Check(
-        fit,
-        prob,
-        skipped,
-        None if "calibration" in skipped else calibrate(fit, prob=prob),
-        shared,
-        agreement,
-        pairs,
-        None if "loo" in skipped else loo(fit),
-        None if "sensitivity" in skipped else sensitivity(fit),
-    )
+    calibration = None if "calibration" in skipped else calibrate(fit, prob=prob)
+    left_out = None if "loo" in skipped else loo(fit)
+    other_priors = None if "sensitivity" in skipped else sensitivity(fit)
+    return Check(fit, prob, skipped, calibration, shared, agreement, pairs, left_out, other_priors)
 
 
 def predictive_checks(fit: Fit) -> tuple[Agreement | None, Pairs]:

@@ -11,15 +11,14 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pandas as pd
 from jax import Array
 from jax.scipy.special import xlog1py
 from scipy.special import ndtr
 
 from bayescrowd import textbook
 from bayescrowd.arrays import Floats, confusion_matrix, log, softmax
-from bayescrowd.checks.sample import compiled, sample_items, with_few_workers
-from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.checks.sample import compiled, pad, sample_items, with_few_workers, with_padding
+from bayescrowd.data.labels import Labels
 from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.results.fit import Fit
 
@@ -46,7 +45,7 @@ class _Pair(NamedTuple):
     n_matching: int
 
 
-class _Estimate(NamedTuple):
+class _Optimum(NamedTuple):
     q: Floats
     share: float
     log_posterior: float
@@ -70,15 +69,14 @@ def copying_evidence(fit: Fit, first: int, second: int, least_share: float) -> C
     fitted = fit.estimate.item_probabilities[sample.codes]
     votes = softmax(SparseLabels(sample).with_gold(log(sample.votes().astype(float) + 0.1)))
     accuracy = (fitted[sample.item, sample.label].sum() + 1) / (sample.n_labels + 2)
-    padded = _padded(sample, matching)
+    padded = with_padding(replace(sample, worker=np.where(matching, MATCHING, sample.worker)))
     strength = np.full((padded.n_workers, 1, 1), STRENGTH)
     strength[[COPIER, SOURCE]] = PAIR_STRENGTH
     prior = strength * confusion_matrix(accuracy, 1 - accuracy, size)
     pair = _Pair(prior, sample.n_items, could_copy.sum(), matching.sum())
 
-    def estimate(q: Floats, share: float) -> _Estimate:
-        q = np.pad(q, [(0, padded.n_items - len(q)), (0, 0)])
-        return compiled(_em, padded, pair, q, share)
+    def estimate(q: Floats, share: float) -> _Optimum:
+        return compiled(_em, padded, pair, pad(q, padded.n_items, 0), share)
 
     with_copy = estimate(votes, 0.9)
     if with_copy.share < least_share:
@@ -88,7 +86,7 @@ def copying_evidence(fit: Fit, first: int, second: int, least_share: float) -> C
     return Copying(float(with_copy.share), float(ndtr(-z)))
 
 
-def _em(labels: Labels, pair: _Pair, q: Array, share: Array) -> _Estimate:
+def _em(labels: Labels, pair: _Pair, q: Array, share: Array) -> _Optimum:
     """The textbook's EM, and the share copied. A share of 0 stays 0, which is plain Dawid-Skene."""
     is_real = (jnp.arange(labels.n_items) < pair.n_items)[:, None]
 
@@ -109,24 +107,4 @@ def _em(labels: Labels, pair: _Pair, q: Array, share: Array) -> _Estimate:
 
     start = q, jnp.full((labels.n_classes, labels.n_classes), share, float)
     (q, _), (shares, log_posteriors) = jax.lax.scan(step, start, length=ITERATIONS)
-    return _Estimate(q, shares[-1], log_posteriors[-1])  # type: ignore[arg-type]
-
-
-def _padded(labels: Labels, matching: np.ndarray) -> Labels:
-    """Sizes are rounded up to powers of two, so that several pairs share one compilation."""
-    n_labels, n_items, n_workers = (
-        1 << size.bit_length() for size in (labels.n_labels, labels.n_items, labels.n_workers)
-    )
-
-    def pad(codes: np.ndarray, length: int, value: int) -> np.ndarray:
-        return np.pad(codes, (0, length - len(codes)), constant_values=value)
-
-    return replace(
-        labels,
-        item=pad(labels.item, n_labels, n_items),  # Past the end, so they are not scored.
-        worker=pad(np.where(matching, n_workers - 1, labels.worker), n_labels, 0),
-        label=pad(labels.label, n_labels, 0),
-        item_ids=pd.RangeIndex(n_items),
-        worker_ids=pd.RangeIndex(n_workers),
-        gold=pad(labels.gold, n_items, NO_GOLD),
-    )
+    return _Optimum(q, shares[-1], log_posteriors[-1])  # type: ignore[arg-type]

@@ -13,11 +13,11 @@ import pandas as pd
 
 from bayescrowd import textbook
 from bayescrowd.arrays import Floats, Integers, confusion_matrix, log, normalise
-from bayescrowd.checks.sample import Sample, compiled, with_few_workers
+from bayescrowd.checks.sample import Sample, compiled, pad, with_few_workers, with_padding
 
 STRENGTHS = 2.0 ** np.arange(-1, 9)  # How many labels the crowd's mean row may be worth.
 ITERATIONS, LEARN_EVERY, SETTLED = 24, 6, 1e-4
-MOST_TABLE_CELLS = 4_000_000
+MOST_TABLE_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,20 @@ def left_out_fit(sample: Sample, q: Floats) -> Expectations:
     """`q` is [item, class]: the probabilities to begin from."""
     sample = with_few_workers(sample, MOST_TABLE_CELLS)
     given = OtherItems(sample, sample.label[:, None])
-    rows = np.arange(sample.n_labels, dtype=np.int32)
+    padded = with_padding(sample)
+    rows = np.arange(padded.n_labels, dtype=np.int32)
     # To the E-step, each label is the only answer of a worker of its own.
-    separate = replace(sample, worker=rows, label=np.zeros_like(rows), worker_ids=pd.Index(rows))
+    separate = replace(padded, worker=rows, label=np.zeros_like(rows), worker_ids=pd.Index(rows))
     for iteration in range(ITERATIONS):
-        counts = compiled(textbook.expected_counts, sample, q)
+        counts = compiled(textbook.expected_counts, padded, pad(q, padded.n_items, 0))
         answers = given.answers(counts, q)
         if iteration % LEARN_EVERY == 0:
             fits = [np.vdot(q[sample.item], log(answers.chance(each))) for each in STRENGTHS]
             strength = STRENGTHS[np.argmax(fits)]
-        shares, confusion = q.sum(0) + 1, answers.chance(strength)[..., None]
-        previous, q = q, compiled(textbook.e_step, separate, shares - q, confusion)
+        shares = q.sum(0) + 1
+        class_prior = pad(shares - q, padded.n_items, 1)
+        confusion = pad(answers.chance(strength)[..., None], padded.n_labels, 1)
+        previous, q = q, compiled(textbook.e_step, separate, class_prior, confusion)[: len(q)]
         if iteration >= LEARN_EVERY and np.abs(q - previous).sum(1).mean() < SETTLED:
             break
     classes = np.arange(sample.n_classes)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Floats, Integers
-from bayescrowd.data.labels import Labels
+from bayescrowd.data.labels import NO_GOLD, Labels
 
 LEAST_WORKERS = 4
 
@@ -86,6 +86,23 @@ def compiled(function: Callable[..., Any], labels: Labels, *arguments: Any) -> A
     with jax.enable_x64(True):
         result = _call(function, (labels.n_workers, labels.n_classes), codes, arguments)
         return jax.device_get(result)
+
+
+def with_padding(labels: Labels) -> Labels:
+    """Each size raised to the next power of two, so that similar crowds share one compilation.
+
+    The added labels are on no item. The added items must be given class probabilities of 0.
+    """
+    sizes = labels.n_labels, labels.n_items, labels.n_workers
+    n_labels, n_items, n_workers = (1 << size.bit_length() for size in sizes)
+    item, gold = pad(labels.item, n_labels, n_items), pad(labels.gold, n_items, NO_GOLD)
+    worker, label = pad(labels.worker, n_labels, 0), pad(labels.label, n_labels, 0)
+    ids = pd.RangeIndex(n_items), pd.RangeIndex(n_workers), labels.classes
+    return Labels(item, worker, label, *ids, gold)
+
+
+def pad(rows: np.ndarray, length: int, value: int) -> np.ndarray:
+    return np.concatenate([rows, np.full((length - len(rows), *rows.shape[1:]), value, rows.dtype)])
 
 
 def with_few_workers(labels: Some, most_cells: int, first: Integers | None = None) -> Some:

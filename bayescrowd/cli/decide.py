@@ -48,12 +48,8 @@ def _print_workers(workers: "pd.DataFrame", bar: float, approximate: bool) -> No
         "",
         "The most suspect workers:",
     )
-    print_table(
-        workers.loc[:, :"accuracy_high"]
-        .head(MOST_ROWS)
-        .astype({"more_labels": "string"})
-        .fillna({"more_labels": ""})
-    )
+    shown = workers.loc[:, :"accuracy_high"].head(MOST_ROWS)
+    print_table(shown.astype({"more_labels": "string"}).fillna({"more_labels": ""}))
     if len(wrong := workers["worker"][workers["kind"] == "consistently-wrong"]):
         say(
             f"Consistently wrong: {listed(wrong)}. Their labels are informative, so keep them in "

@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING
 
 from bayescrowd.cli.flags import with_flags
 from bayescrowd.cli.input_options import Source
-from bayescrowd.text import counted, for_terminal
+from bayescrowd.text import counted, for_terminal, listed
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
+    from bayescrowd.arrays import Integers
     from bayescrowd.data.labels import Labels
 
 _MOST_CLASSES = 30
@@ -60,7 +58,7 @@ def _sizes(labels: "Labels") -> Iterator[Line]:
     yield "Labels per worker", _spread(labels.per_worker())
 
 
-def _spread(counts: "NDArray[np.int64]") -> str:
+def _spread(counts: "Integers") -> str:
     import numpy as np
 
     median = f"{np.median(counts):,.1f}".removesuffix(".0")
@@ -85,7 +83,6 @@ def _overlap(labels: "Labels") -> Iterator[Line]:
 
     from bayescrowd.data.agreement import agreement
     from bayescrowd.data.overlap import worker_groups
-    from bayescrowd.text import listed
 
     group = worker_groups(labels)
     sizes = np.bincount(group[group >= 0])

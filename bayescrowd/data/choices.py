@@ -16,15 +16,10 @@ def unwrapped(answers: Answers) -> Answers:
     """The answers with one plain label each. An answer with several is refused, never cut down."""
     label = answers.label.compact()
     texts: list[str] = label.values.to_pylist()
-    values = [parsed(text) for text in texts]
+    pairs = [(parsed(text), text) for text in texts]
     # Among plain classes, a name such as [0, 5] is an interval and not a list of choices.
-    all_wrapped = all(
-        value is not text or not text for value, text in zip(values, texts, strict=True)
-    )
-    chosen = [
-        choices(value) if all_wrapped or not _is_numbers(value) else [text]
-        for value, text in zip(values, texts, strict=True)
-    ]
+    all_wrapped = all(value is not text or not text for value, text in pairs)
+    chosen = [choices(v) if all_wrapped or not _is_numbers(v) else [text] for v, text in pairs]
     if (unknown := label.where([found is None for found in chosen])).any():
         row = unknown.argmax()
         raise InputError(

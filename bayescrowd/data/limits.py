@@ -59,13 +59,8 @@ def check_cells(n_cells: int) -> None:
         )
 
 
-def unpacked_limit(packed_bytes: int) -> int:
-    """How many bytes a compressed file or workbook of this size may unpack to."""
-    return min(MAX_UNPACKED_BYTES, max(UNPACKED_ALLOWANCE, MAX_PACKING_RATIO * packed_bytes))
-
-
 def check_unpacked(unpacked_bytes: int, packed_bytes: int) -> None:
-    limit = unpacked_limit(packed_bytes)
+    limit = min(MAX_UNPACKED_BYTES, max(UNPACKED_ALLOWANCE, MAX_PACKING_RATIO * packed_bytes))
     if unpacked_bytes > limit:
         raise InputError(
             f"It unpacks to more than {limit / 2**20:,.0f} MB, the limit for a compressed file of "

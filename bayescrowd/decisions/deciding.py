@@ -63,7 +63,9 @@ class Decisions:
 
     def training(self) -> pd.DataFrame:
         """Hard and soft labels. Those without `abstain` are expected to meet `max_error`."""
-        return training_table(self._fit, self.max_error)
+        table = self._fit.items().drop(columns="n_labels")
+        table.insert(3, "abstain", abstentions(table["confidence"].to_numpy(), self.max_error))
+        return table
 
     @cached_property
     def _queue(self) -> pd.DataFrame:
@@ -112,12 +114,6 @@ def decide(
         )
     warn(*warnings)
     return Decisions(min_accuracy, certainty, max_error, warnings, fit, evidence, verdicts)
-
-
-def training_table(fit: Fit, max_error: float) -> pd.DataFrame:
-    table = fit.items().drop(columns="n_labels")
-    table.insert(3, "abstain", abstentions(table["confidence"].to_numpy(), max_error))
-    return table
 
 
 def abstentions(confidence: Floats, max_error: float) -> NDArray[np.bool_]:

@@ -182,9 +182,8 @@ def _accuracy_table(
     real_share = 1 - _shortfalls(learning.held, depths[-1]) / (rows * len(learning.held))
     share_exhausted = (learning.held[:, None] < rows).mean(0)
     simulated_gain = np.cumsum(np.diff(accuracy, prepend=accuracy[0]) * share_exhausted)
-    noise = spread * np.hypot(
-        np.sqrt(accuracy * (1 - accuracy) / n_items), EXTRAPOLATION_DOUBT * simulated_gain
-    )
+    sampling_error = np.sqrt(accuracy * (1 - accuracy) / n_items)
+    noise = spread * np.hypot(sampling_error, EXTRAPOLATION_DOUBT * simulated_gain)
     columns = {
         "labels_per_item": rows,
         "accuracy": accuracy,

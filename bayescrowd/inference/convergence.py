@@ -1,5 +1,6 @@
 """A plain verdict on whether the chains can be trusted, with the remedy."""
 
+from collections.abc import Set
 from dataclasses import replace
 
 import numpy as np
@@ -19,8 +20,8 @@ def rhat_limit(n_quantities: int) -> float:
     return 1.01 + 0.01 * max(float(np.log10(n_quantities / 100)), 0)
 
 
-def with_verdict(estimate: Estimate, *, offer_nuts: bool) -> Estimate:
-    """The estimate of a sampler, with its diagnostics, verdict and warnings added."""
+def with_verdict(estimate: Estimate, others: Set[str]) -> Estimate:
+    """A sampler's estimate with its verdict and warnings. `others` are the other methods."""
     assert estimate.sampling is not None
     mixing, statistics = _mixing(estimate), estimate.sample_stats
     size = estimate.draws["accuracy"].size
@@ -32,7 +33,7 @@ def with_verdict(estimate: Estimate, *, offer_nuts: bool) -> Estimate:
         min_ebfmi=_least_ebfmi(statistics["energy"]) if "energy" in statistics else None,
         verdict="",
     )
-    problems = _problems(found, estimate.sampling, rhat_limit(len(mixing.rhat)), offer_nuts)
+    problems = _problems(found, estimate.sampling, rhat_limit(len(mixing.rhat)), others)
     verdict = (
         f"{'Not converged' if problems else 'Converged'}: R-hat at most {found.max_rhat:.3f}, bulk "
         f"ESS at least {found.min_ess_bulk:,.0f}, tail ESS at least {found.min_ess_tail:,.0f}."
@@ -62,9 +63,10 @@ def _least_ebfmi(energy: Floats) -> float:
 
 
 def _problems(
-    found: Convergence, sampling: Sampling, most_rhat: float, offer_nuts: bool
+    found: Convergence, sampling: Sampling, most_rhat: float, others: Set[str]
 ) -> list[str]:
     problems, chains = [], sampling.chains
+    or_gibbs = ", or use --method gibbs" if "gibbs" in others else ""
     if flipped := sampling.flipped_chains:
         problems.append(
             f"{len(flipped)} of {chains} chains have the classes flipped, which R-hat can miss: "
@@ -78,7 +80,7 @@ def _problems(
     if ess < least_ess:
         symptoms.append(f"the smallest effective sample is {ess:,.0f} draws (wanted: {least_ess})")
     if symptoms:
-        other = ", or try NUTS (--method nuts)" if offer_nuts else ""
+        other = ", or try NUTS (--method nuts)" if "nuts" in others else ""
         problems.append(
             f"The chains mix slowly: {' and '.join(symptoms)}. Some intervals may be off. "
             f"Raise --draws and --warmup{other}."
@@ -86,11 +88,11 @@ def _problems(
     if found.divergences:
         problems.append(
             f"NUTS had {counted(found.divergences, 'divergence')}, so it may have missed "
-            "part of the posterior. Raise --target-accept to 0.95, or use --method gibbs."
+            f"part of the posterior. Raise --target-accept to 0.95{or_gibbs}."
         )
     if found.min_ebfmi is not None and found.min_ebfmi < LEAST_EBFMI:
         problems.append(
             f"E-BFMI is {found.min_ebfmi:.2f} (wanted: over {LEAST_EBFMI}), so NUTS explores "
-            "the tails poorly. Use a firmer prior, or --method gibbs."
+            f"the tails poorly. Give a firmer prior{or_gibbs}."
         )
     return problems

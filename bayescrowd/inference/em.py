@@ -56,6 +56,7 @@ def em_update(target: Target, counts: Tables, previous: Parameters) -> Point:
 @partial(jax.jit, static_argnames="accelerate")
 def init(target: Target, counts: Tables, accelerate: bool) -> State:
     point = Point(target.model.prior_mean(target.prior), counts, jnp.full((), -jnp.inf, float))
+    target.model.check_definition(point.parameters, target.prior)
     path = squarem.begin(counts) if accelerate else None
     return State(point, jnp.zeros((), int), jnp.zeros((), bool), path)
 

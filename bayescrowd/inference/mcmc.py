@@ -127,8 +127,8 @@ class _CompiledSampler(Sampler):
         order = self._better_order(chain, class_prior)
         if order is None or self._overview.anchored or not self._oriented:
             return chain.state
-        confusion = starts.FIRM * chain.sums.confusion / len(class_prior)
-        counts = starts.Counts(starts.FIRM * class_prior.mean(0), confusion).renamed(order)
+        confusion = starts.ROW_COUNT * chain.sums.confusion / len(class_prior)
+        counts = starts.Counts(starts.ROW_COUNT * class_prior.mean(0), confusion).renamed(order)
         return self._start(np.random.default_rng([self._overview.seed, number, 1]), counts)
 
     def flipped_chains(self, chains: list[Chain], class_prior: Floats) -> list[int]:
@@ -149,7 +149,9 @@ class _CompiledSampler(Sampler):
 
 @partial(jax.jit, static_argnums=0)
 def _init(algorithm: Algorithm, target: Target, key: Array, counts: Tables) -> State:
-    state = algorithm.init(target, key, target.model.start(target.prior, counts))
+    parameters = target.model.start(target.prior, counts)
+    target.model.check_definition(parameters, target.prior)
+    state = algorithm.init(target, key, parameters)
     # Weak types would turn strong after the first block, and cause a second compilation.
     return jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state)
 

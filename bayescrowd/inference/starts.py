@@ -9,7 +9,7 @@ from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.tiles import label_cells
 
-FIRM = 50.0  # Counts in a made-up row: enough to outweigh a usual prior.
+ROW_COUNT = 50.0  # Counts in a made-up row: enough to outweigh a usual prior.
 DIAGONAL_START = 0.8
 RANDOM_CLASS, RANDOM_DIAGONAL, RANDOM_ERROR_TOTAL = 3.0, 4.8, 3.2
 NOISE_SHAPE = 4.0
@@ -60,9 +60,11 @@ def for_restart(number: int, rng: np.random.Generator, votes: Counts) -> Counts:
     shape, size = votes.answers.shape, len(votes.classes)
     if number == 1:
         rows = confusion_matrix(DIAGONAL_START, 1 - DIAGONAL_START, size)
-        return Counts(np.full(size, FIRM), np.broadcast_to(FIRM * rows, shape))
+        return Counts(np.full(size, ROW_COUNT), np.broadcast_to(ROW_COUNT * rows, shape))
     rows = rng.gamma(confusion_matrix(RANDOM_DIAGONAL, RANDOM_ERROR_TOTAL, size), size=shape)
-    return Counts(FIRM * rng.dirichlet(np.full(size, RANDOM_CLASS)), FIRM * normalise(rows))
+    return Counts(
+        ROW_COUNT * rng.dirichlet(np.full(size, RANDOM_CLASS)), ROW_COUNT * normalise(rows)
+    )
 
 
 def dispersed(rng: np.random.Generator, counts: Counts) -> Counts:

@@ -45,7 +45,7 @@ class Model(Settings):
     dims: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     # Completes "The model ...", if there is no prior and likelihood to simulate from or to check.
     why_not_generative: ClassVar[str | None] = "is not defined in this program"
-    discounts_shared_errors: ClassVar[bool] = False
+    discounts_shared_errors: ClassVar[bool] = False  # by a `Blend`, which its estimate then holds
     relative_cost: ClassVar[int] = 1  # of one fit, beside a plain model's of the same size
 
     def __post_init__(self) -> None:

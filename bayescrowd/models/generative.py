@@ -48,6 +48,16 @@ class GenerativeModel(Model, ABC):
         state = shares[:, None] * self.substate_shares(parameters)
         return Tables(state, self.answers(parameters, len(shares)))
 
+    def check_definition(self, parameters: Parameters, prior: Prior) -> None:
+        """Explain a new model's slips. The kernel would read past a table of the wrong shape."""
+        state = prior.n_classes, self.n_substates
+        wanted = [state, (prior.n_workers, *state, prior.n_classes)]
+        if (shapes := [table.shape for table in self.tables(parameters)]) != wanted:
+            raise TypeError(f"The tables of {self.name} must have shapes {wanted}, not {shapes}.")
+        usual = {"class_prior", "confusion"} if self.n_substates == 1 else {"class_prior"}
+        if odd := set(parameters) - usual - (set(self.dims) - {"confusion", "accuracy"}):
+            raise TypeError(f"The parameters {odd} need entries in `dims`, or unreserved names.")
+
     def summarise(self, parameters: Parameters) -> Parameters:
         """The parameters, with the confusion matrices and accuracies that they imply."""
         shares = parameters["class_prior"]

@@ -49,9 +49,8 @@ class Comparison:
         labels, scores = self.em.labels, self._scores()
         chosen = {name: score.argmax(1) for name, score in scores.items()}
         leads = _leads(scores["vote"])
-        rows = np.flatnonzero(
-            (chosen["em"] != chosen["mcmc"]) | ~leads[np.arange(labels.n_items), chosen["em"]]
-        )
+        outvoted = ~leads[np.arange(labels.n_items), chosen["em"]]
+        rows = np.flatnonzero((chosen["em"] != chosen["mcmc"]) | outvoted)
         table = pd.DataFrame({"item": labels.item_ids[rows], "n_labels": labels.per_item()[rows]})
         for name, score in scores.items():
             table[name] = labels.classes.take(chosen[name][rows])

@@ -31,11 +31,15 @@ class UndefinedModel(Model):
 
 
 def saved_model(saved: dict[str, Any], posterior: xr.Dataset) -> Model:
-    # Early files do not name the class.
-    for kind in _named(Model, saved["name"]):
-        if saved.get("class", kind.__qualname__) == kind.__qualname__:
-            with contextlib.suppress(TypeError):  # Another class of this name, with other options.
-                return kind(**saved["options"])
+    wanted = saved.get("class")  # Early files do not name it.
+    for kind in sorted(_named(Model, saved["name"]), key=lambda kind: kind.__qualname__ != wanted):
+        with contextlib.suppress(TypeError):  # Another class of this name, with other options.
+            model = _made(kind, saved["options"])
+            if wanted not in (None, kind.__qualname__):
+                warn(
+                    f"This fit's class {quoted(wanted)} is not defined, so {kind.__name__} is used."
+                )
+            return model
     warn(
         f"This fit's model, {quoted(saved['name'])}, is not defined in this program. Its tables "
         "are whole, but predictions and checks use only its confusion matrices, and nothing can "
@@ -48,11 +52,16 @@ def saved_model(saved: dict[str, Any], posterior: xr.Dataset) -> Model:
 def saved_method(saved: dict[str, Any]) -> Method:
     for kind in _named(Method, saved["name"]):
         with contextlib.suppress(TypeError):
-            return kind(**saved["options"])
+            return _made(kind, saved["options"])
     raise InputError(
         f"This fit was made by the method {quoted(saved['name'])}, which is not defined here. If "
         "it is your own, import its class first. Otherwise it is from a later release."
     )
+
+
+def _made(kind: Any, options: dict[str, Any]) -> Any:
+    tuples = [name for name in options if isinstance(getattr(kind, name, None), tuple)]
+    return kind(**options | {name: tuple(options[name]) for name in tuples})  # JSON has only lists.
 
 
 def _named(base: Any, name: str) -> Iterator[Any]:

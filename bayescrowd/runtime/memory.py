@@ -57,10 +57,9 @@ def cgroup_room(root: Path = Path("/")) -> Iterator[int]:
     """The room under each limit of this process's control group and its ancestors."""
     try:
         lines = (root / "proc/self/cgroup").read_text().splitlines()
-        groups = [line.split(":", 2) for line in lines]
     except OSError:
         return
-    for _, controllers, group in groups:
+    for _, controllers, group in (line.split(":", 2) for line in lines):
         if controllers not in ("", "memory"):
             continue
         limit, usage, cache = CGROUP_FILES[controllers == "memory"]
@@ -70,11 +69,8 @@ def cgroup_room(root: Path = Path("/")) -> Iterator[int]:
             with contextlib.suppress(OSError, ValueError):  # Not mounted here, or "max".
                 room = int((folder / limit).read_text()) - int((folder / usage).read_text())
                 counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                yield room + sum(int(counts.get(name, 0)) for name in _both_lists(cache))
-
-
-def _both_lists(inactive: str) -> tuple[str, str]:
-    return inactive, inactive.replace("inactive", "active")
+                reclaimable = cache, cache.replace("inactive", "active")
+                yield room + sum(int(counts.get(name, 0)) for name in reclaimable)
 
 
 def _parsed(setting: str) -> float:

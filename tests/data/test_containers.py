@@ -169,7 +169,7 @@ def test_the_first_accent_may_come_late():
     assert "'café'" in notes_of(labels)
 
 
-@pytest.mark.parametrize("word", ["é", "猫", "Ã©", "🦊", "\x1b$B", "a\0b", "~{"])
+@pytest.mark.parametrize("word", ["é", "猫", "Ã©", "🦊", "\x1b$B", "a\0b", "é\0b", "~{"])
 def test_valid_utf8_is_never_guessed_at(word):
     assert list(read_labels(io.BytesIO(long_csv([(1, "u", word)]).encode())).classes) == [word]
 

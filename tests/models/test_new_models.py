@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -52,6 +52,20 @@ class Stricter(bc.DawidSkene):
     """It keeps its parent's name."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class WithTuple(bc.OneCoin):
+    levels: tuple = (0.0, 0.8)
+
+
+class OneWorker(bc.OneCoin):
+    def answers(self, parameters, n_classes):
+        return super().answers(parameters, n_classes)[:1]
+
+
+class NoAxes(bc.OneCoin):
+    dims: ClassVar = {}
+
+
 @pytest.fixture(scope="module")
 def logit_skill():
     crowd = bc.simulate(model=LogitSkill(), items=400, workers=10)
@@ -86,7 +100,7 @@ def test_it_is_saved_checked_and_reported_like_any_other(logit_skill, tmp_path):
     assert "logit-skill" in bc.write_report(loaded, tmp_path).read_text()
 
 
-@pytest.mark.parametrize("model", [Mine(extra=4), Stricter(prior_diagonal=3)])
+@pytest.mark.parametrize("model", [Mine(extra=4), Stricter(prior_diagonal=3), WithTuple()])
 def test_a_subclass_comes_back_as_itself(crowd, model, tmp_path):
     fit = bc.fit(crowd.labels, model, "em")
     fit.save(tmp_path / "fit.nc")
@@ -94,6 +108,22 @@ def test_a_subclass_comes_back_as_itself(crowd, model, tmp_path):
     assert loaded.model == model and loaded.workers().equals(fit.workers())
     with pytest.raises(bc.InputError, match="of your own runs in one process"):
         bc.fit(crowd.labels, model, "em", processes=2)
+
+
+@pytest.mark.parametrize("method", ["em", "gibbs"])
+@pytest.mark.parametrize(("kind", "words"), [(OneWorker, "must have shapes"), (NoAxes, "`dims`")])
+def test_a_slip_in_a_definition_is_explained(crowd, kind, words, method):
+    with pytest.raises(TypeError, match=words):
+        bc.fit(crowd.labels, kind(), method)
+
+
+def test_a_subclass_that_is_gone_gives_way_to_the_model_of_its_name(em_fit, tmp_path, monkeypatch):
+    replace(em_fit, model=Stricter()).save(tmp_path / "fit.nc")
+    monkeypatch.setattr(Stricter, "__qualname__", "Another")
+    with pytest.warns(bc.BayescrowdWarning, match="'Stricter' is not defined, so DawidSkene"):
+        assert bc.load(tmp_path).model == bc.DawidSkene()
+    with pytest.raises(bc.BayescrowdWarning):  # As an error, it must not pass for damage.
+        bc.load(tmp_path)
 
 
 def test_a_released_fit_of_a_subclass_opens():

@@ -71,8 +71,6 @@ def assert_as_released(fit, before):
 
 @pytest.mark.parametrize(("name", "method"), EACH_MODEL_AND_METHOD)
 def test_each_model_and_method_gives_the_released_results(release, name, method):
-    if not any(key.startswith(f"{name} ") for key in release["results"]):
-        pytest.skip("the model is newer than this release")
     if f"{name} {method}" not in release["results"]:
         pytest.skip("the release did not have this model")
     assert_as_released(fitted(name, method), release["results"][f"{name} {method}"])

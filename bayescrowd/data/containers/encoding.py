@@ -85,6 +85,6 @@ def _sample(stream: IO[bytes]) -> bytes:
     stream.seek(0)
     while block := stream.read(_BLOCK_BYTES) + stream.readline(64 * _BLOCK_BYTES):
         if not block.isascii():
-            cells = dict.fromkeys(re.split(rb"[,;\t\r\n]", block))
+            cells = dict.fromkeys(re.split(rb"[,;\0-\x1f]", block))
             return b"\n".join([*(cell for cell in cells if not cell.isascii()), _CONTEXT])
     return b""

@@ -58,7 +58,7 @@ def _workers(findings: Findings) -> View:
         "counts": {name: int((table["verdict"] == name).sum()) for name in VERDICTS},
         "blocked_share": blocked["n_labels"].sum() / labels.n_labels,
         "n_contrary": int((table["kind"] == "consistently-wrong").sum()),
-        "rows": _records(rows),
+        "rows": rows.to_dict("records"),
     }
 
 
@@ -71,12 +71,12 @@ def _classes(fit: Fit, prob: float, workers: list[View]) -> View:
     partial = len(mapped) < labels.n_classes
     shares = fit.classes(prob).nlargest(MOST_CLASS_SHARES, "estimate")
     return {
-        "pairs": _records(confused_pairs(fit, MOST_PAIRS)),
+        "pairs": confused_pairs(fit, MOST_PAIRS).to_dict("records"),
         "names": list(labels.classes[mapped]),
         "crowd_map": _percents(row_shares(counts)[np.ix_(mapped, mapped)]),
         "worker_maps": _percents(maps.reshape(len(codes), -1)),
         "whole_map": _picture(confusion_plot.confusion(fit)) if partial else None,
-        "shares": _records(shares),
+        "shares": shares.to_dict("records"),
     }
 
 
@@ -84,7 +84,7 @@ def _queue(findings: Findings) -> View:
     queue, abstain = findings.decisions.relabel(), findings.decisions.training()["abstain"]
     head, doubt = queue.head(MOST_QUEUED), 1 - queue["confidence"]
     return {
-        "rows": _records(head.assign(ask=head["ask"].fillna(""))),
+        "rows": head.assign(ask=head["ask"].fillna("")).to_dict("records"),
         "share_of_doubt": doubt.head(MOST_QUEUED).sum() / max(doubt.sum(), 1e-12),
         "n_trainable": int((~abstain).sum()),
         "max_error": findings.decisions.max_error,
@@ -97,7 +97,7 @@ def _plan(findings: Findings) -> View:
         "advice": findings.plan.advice() if findings.plan.target is not None else None,
         "target": findings.plan.target,
         "priced": findings.cost_per_label is not None,
-        "rows": _records(findings.plan._abridged()),
+        "rows": findings.plan._abridged().to_dict("records"),
         "chart": _plan_chart(table, findings.plan.target),
         "now": findings.fit.labels.n_labels / findings.fit.labels.n_items,
     }
@@ -158,10 +158,6 @@ def _diagnostics(findings: Findings) -> View:
         "skipped": list(check.skipped.values()),
         "pictures": {name: _picture(figure) for name, figure in figures.items()},
     }
-
-
-def _records(table: pd.DataFrame) -> list[View]:
-    return table.to_dict("records")
 
 
 def _percents(shares: np.ndarray) -> list[Any]:
