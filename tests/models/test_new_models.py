@@ -117,10 +117,11 @@ def test_a_slip_in_a_definition_is_explained(crowd, kind, words, method):
         bc.fit(crowd.labels, kind(), method)
 
 
-def test_a_subclass_that_is_gone_gives_way_to_the_model_of_its_name(em_fit, tmp_path, monkeypatch):
-    replace(em_fit, model=Stricter()).save(tmp_path / "fit.nc")
-    monkeypatch.setattr(Stricter, "__qualname__", "Another")
-    with pytest.warns(bc.BayescrowdWarning, match="'Stricter' is not defined, so DawidSkene"):
+def test_a_subclass_that_is_gone_gives_way_to_the_model_of_its_name(em_fit, tmp_path):
+    gone = type("Gone", (bc.DawidSkene,), {})
+    replace(em_fit, model=gone()).save(tmp_path / "fit.nc")
+    gone.__qualname__ = "Another"
+    with pytest.warns(bc.BayescrowdWarning, match="'Gone' is not defined, so DawidSkene"):
         assert bc.load(tmp_path).model == bc.DawidSkene()
     with pytest.raises(bc.BayescrowdWarning):  # As an error, it must not pass for damage.
         bc.load(tmp_path)
