@@ -150,7 +150,7 @@ def replay(crowd: Crowd, shuffles: int) -> dict:
             bought[available[: min(left, int(np.ceil(ROUND * labels.n_items)))]] += 1
 
     scores = {
-        "by_queue": crowd.accuracies(code_hash("decisions/outlook.py"), buy, shuffles),
+        "by_queue": crowd.accuracies(code_hash("decisions/next_label.py"), buy, shuffles),
         "even": crowd.subsampled(EVEN, shuffles),
     }
     return {name: np.mean(each) for name, each in scores.items()} | {"shuffles": scores}
