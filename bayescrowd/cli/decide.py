@@ -16,7 +16,9 @@ def decide(
     folder: FitFolder,
     min_accuracy: Annotated[float, flag("A", "The accuracy that a worker must have, such as 0.7.")],
     certainty: Annotated[float, flag("P", "How probable a verdict must be.")] = 0.95,
-    max_error: Annotated[float, flag("E", "The share of errors allowed in training.")] = 0.05,
+    max_error: Annotated[
+        float, flag("E", "The share of wrong labels that training may keep.")
+    ] = 0.05,
     prob: Prob = 0.9,
 ) -> None:
     """Say whom to keep or block, what to relabel, and which labels to train on."""

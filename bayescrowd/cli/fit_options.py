@@ -24,7 +24,9 @@ class FitFlags:
     prior_class: Annotated[float | None, flag("A", "Concentration on each class's share.")] = None
     prior_diagonal: Annotated[float | None, flag("D", "Concentration on a right answer.")] = None
     prior_off_diagonal: Annotated[float | None, flag("O", "Concentration on a wrong one.")] = None
-    uniform_classes: Annotated[bool, switch("--uniform-classes", "Hold shares at 1/K.")] = False
+    uniform_classes: Annotated[
+        bool, switch("--uniform-classes", "Hold the class shares at 1/K.")
+    ] = False
     chains: Annotated[int | None, flag("N", "Sampling: chains (4).")] = None
     warmup: Annotated[int | None, flag("N", "Sampling: draws dropped per chain (500).")] = None
     draws: Annotated[int | None, flag("N", "Sampling: draws kept from each chain (1000).")] = None

@@ -33,9 +33,13 @@ class Source:
     gold: Annotated[str | None, flag("FILE", "Known classes for some items: item,truth.")] = None
     item: Annotated[str | None, flag("COL", "The column of item ids.")] = None
     worker: Annotated[str | None, flag("COL", "The column of worker ids.")] = None
-    label: Annotated[str | None, flag("COL", "The column of labels, or a question.")] = None
+    label: Annotated[str | None, flag("COL", "The column of labels, or an export's question.")] = (
+        None
+    )
     classes: Annotated[str | None, flag("A,B,C", "All classes in order, used or not.")] = None
-    missing: Annotated[list[str] | None, flag("TEXT", "A label for no answer. Repeatable.")] = None
+    missing: Annotated[
+        list[str] | None, flag("TEXT", "A label that means no answer. Repeatable.")
+    ] = None
     layout: Annotated[
         str | None,
         flag(
