@@ -40,6 +40,11 @@ def pick(weights: NDArray[np.floating], rng: np.random.Generator) -> NDArray[np.
     return (cumulative[:-1] <= rng.random(len(weights)) * cumulative[-1]).sum(0)
 
 
+def pad(rows: NDArray[Any], length: int, value: int = 0) -> NDArray[Any]:
+    """With rows of `value` added, up to `length`."""
+    return np.concatenate([rows, np.full((length - len(rows), *rows.shape[1:]), value, rows.dtype)])
+
+
 def confusion_matrix(right: float, wrong_total: float, n_classes: int) -> Floats:
     """A [class, label] matrix with `right` on its diagonal, and the rest shared equally."""
     return np.where(np.eye(n_classes, dtype=bool), float(right), wrong_total / (n_classes - 1))

@@ -16,8 +16,8 @@ from jax.scipy.special import xlog1py
 from scipy.special import ndtr
 
 from bayescrowd import textbook
-from bayescrowd.arrays import Floats, confusion_matrix, log, softmax
-from bayescrowd.checks.sample import compiled, pad, sample_items, with_few_workers, with_padding
+from bayescrowd.arrays import Floats, confusion_matrix, log, pad, softmax
+from bayescrowd.checks.sample import compiled, sample_items, with_few_workers, with_padding
 from bayescrowd.data.labels import Labels
 from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.results.fit import Fit

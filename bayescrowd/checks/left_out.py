@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd import textbook
-from bayescrowd.arrays import Floats, Integers, confusion_matrix, log, normalise
-from bayescrowd.checks.sample import Sample, compiled, pad, with_few_workers, with_padding
+from bayescrowd.arrays import Floats, Integers, confusion_matrix, log, normalise, pad
+from bayescrowd.checks.sample import Sample, compiled, with_few_workers, with_padding
 
 STRENGTHS = 2.0 ** np.arange(-1, 9)  # How many labels the crowd's mean row may be worth.
 ITERATIONS, LEARN_EVERY, SETTLED = 24, 6, 1e-4

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Floats, Integers
+from bayescrowd.arrays import Floats, Integers, pad
 from bayescrowd.data.labels import NO_GOLD, Labels
 
 LEAST_WORKERS = 4
@@ -99,10 +99,6 @@ def with_padding(labels: Labels) -> Labels:
     worker, label = pad(labels.worker, n_labels, 0), pad(labels.label, n_labels, 0)
     ids = pd.RangeIndex(n_items), pd.RangeIndex(n_workers), labels.classes
     return Labels(item, worker, label, *ids, gold)
-
-
-def pad(rows: np.ndarray, length: int, value: int) -> np.ndarray:
-    return np.concatenate([rows, np.full((length - len(rows), *rows.shape[1:]), value, rows.dtype)])
 
 
 def with_few_workers(labels: Some, most_cells: int, first: Integers | None = None) -> Some:

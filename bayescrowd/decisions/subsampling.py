@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Integers, pick
+from bayescrowd.arrays import Floats, Integers, normalise, pick
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount
 from bayescrowd.auto.selection import refit_under
@@ -94,7 +94,7 @@ def _confusion(sample: ItemSubset) -> Floats:
     counts = answer_counts(sample.labels, sample.probabilities) + sample.others + sample.history
     crowd = counts.sum(0) + 1 / counts.shape[1]
     counts += CROWD_WEIGHT * crowd / crowd.sum(1, keepdims=True)
-    return counts / counts.sum(2, keepdims=True)
+    return normalise(counts)
 
 
 def _next_labels(
@@ -107,7 +107,7 @@ def _next_labels(
     label = pick(p_own * next_label.confusion[asked, pick(truth, rng)] + copied, rng)
     likelihood = p_own * next_label.confusion[asked, :, label]
     joint = truth * (likelihood + np.take_along_axis(copied, label[:, None], 1))
-    return label, joint / joint.sum(1, keepdims=True)
+    return label, normalise(joint)
 
 
 def _as_labels(like: Labels, worker: Integers, label: Integers) -> Labels:

@@ -14,7 +14,7 @@ import numpy as np
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import Floats, Integers
+from bayescrowd.arrays import Floats, Integers, pad
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.kernel.tables import LOG_ZERO
 
@@ -83,7 +83,7 @@ def lay_out(
     weight[: len(order)] = weights[order]
     used = np.int32(-(-len(order) // lanes))
     if log_prior is not None:
-        by_slot = _padded(np.maximum(log_prior[items[order]], LOG_ZERO), n_tiles * lanes)
+        by_slot = pad(np.maximum(log_prior[items[order]], LOG_ZERO), n_tiles * lanes)
         log_prior = by_slot.reshape(n_tiles, lanes, -1)
     tiles = Tiles(head, tail, tail_start, weight.reshape(n_tiles, lanes), used, log_prior)
     return tiles, slot_of_pattern[pattern]
@@ -99,17 +99,17 @@ def split_tiles(tiles: Tiles, n_shards: int, shard: int) -> Tiles:
         return tiles
     head, tail, tail_start, weight, used, log_prior = jax.tree.map(np.asarray, tiles)
     n_tiles = -(-len(head) // n_shards)
-    depths = _padded(np.diff(tail_start), n_tiles * n_shards).reshape(n_tiles, n_shards)
+    depths = pad(np.diff(tail_start), n_tiles * n_shards).reshape(n_tiles, n_shards)
     own_start = np.cumsum(np.r_[0, depths[:, shard]], dtype=np.int32)
-    shift = _padded(tail_start[:-1][shard::n_shards], n_tiles) - own_start[:-1]
+    shift = pad(tail_start[:-1][shard::n_shards], n_tiles) - own_start[:-1]
     rows = np.arange(own_start[-1]) + np.repeat(shift, depths[:, shard])
     return Tiles(
-        _padded(head[shard::n_shards], n_tiles),
-        _padded(tail[rows], _round_up(max(int(depths.sum(0).max()), 1))),
+        pad(head[shard::n_shards], n_tiles),
+        pad(tail[rows], _round_up(max(int(depths.sum(0).max()), 1))),
         own_start,
-        _padded(weight[shard::n_shards], n_tiles),
+        pad(weight[shard::n_shards], n_tiles),
         np.int32(len(range(shard, int(used), n_shards))),
-        None if log_prior is None else _padded(log_prior[shard::n_shards], n_tiles),
+        None if log_prior is None else pad(log_prior[shard::n_shards], n_tiles),
     )
 
 
@@ -156,11 +156,6 @@ def _lanes(n_items: int) -> int:
     if n_items > 16 * LARGE_TILE:
         return LARGE_TILE
     return MEDIUM_TILE if n_items > 2 * MEDIUM_TILE else SMALL_TILE
-
-
-def _padded(rows: NDArray[Any], length: int) -> NDArray[Any]:
-    """With rows of zeros added, which the kernel never reads."""
-    return np.pad(rows, [(0, length - len(rows))] + [(0, 0)] * (rows.ndim - 1))
 
 
 def _round_up(size: int) -> int:
