@@ -26,32 +26,37 @@ class Blend:
     discount: Discount
     members: list[Tables]
     information: Floats  # [worker]
+    rules: Floats  # [worker, label]
     misleading: Floats  # [ρ, true class, apparent class]: joint probabilities
 
     @classmethod
     def of(cls, selection: Selection) -> "Blend":
-        discount = selection.discount()
-        evidence, members = selection.evidence(), [each.tables() for each in selection.members]
+        discount = selection.discount
+        evidence, members = selection.evidence, [each.tables() for each in selection.members]
         apparent = softmax(discount.logits(evidence, 0, np.eye(len(members))[0]))
-        trues = (softmax(discount.logits(evidence, rho, discount.weights)) for rho in discount.rho)
+        trues = (discount.given_rho(evidence, index) for index in range(len(discount.rho)))
         misleading = np.stack([coupling(true, apparent) for true in trues])
-        return cls(discount, members, selection.information, misleading)
+        return cls(discount, members, selection.information, selection.rules, misleading)
 
     def to_arrays(self) -> Arrays:
         arrays = {key: np.asarray(getattr(self.discount, name)) for name, key in SAVED_AS.items()}
         arrays |= {"auto_information": self.information, "auto_misleading": self.misleading}
+        arrays["auto_rules"] = self.rules
         for number, (state, answer) in enumerate(self.members):
             arrays |= {f"auto_state_{number}": state, f"auto_answer_{number}": answer}
         return arrays
 
     @classmethod
     def from_arrays(cls, saved: dict[str, Any]) -> "Blend":
+        # Fits saved by 979774c have neither offsets nor rules.
+        no_rules = np.zeros((len(saved["auto_information"]), saved["auto_shares"].shape[1]))
+        saved = {"auto_offset": np.zeros_like(saved["auto_rho"]), "auto_rules": no_rules} | saved
         discount = Discount(**{name: saved[key] for name, key in SAVED_AS.items()})
         members = [
             Tables(saved[f"auto_state_{number}"], saved[f"auto_answer_{number}"])
             for number in range(len(discount.weights))
         ]
-        return cls(discount, members, saved["auto_information"], saved["auto_misleading"])
+        return cls(discount, members, saved["auto_information"], saved["auto_rules"], saved["auto_misleading"])
 
     def score(self, batch: Batch) -> Floats:
         """Class probabilities as [item, class]. A stranger is a draw from the fit's population."""
@@ -59,7 +64,8 @@ class Blend:
         scores = np.empty((labels.n_items, labels.n_classes))
         for items, piece in in_pieces(labels, sum(member.state.size for member in members)):
             log_joints = [np.logaddexp.reduce(piece.log_joint(each), axis=2) for each in members]
-            scores[items] = self.discount.probabilities(Evidence.of(piece.labels, log_joints, nats))
+            evidence = Evidence.of(piece.labels, log_joints, nats, self.rules[batch.fitted_worker])
+            scores[items] = self.discount.probabilities(evidence)
         return scores
 
     def _for_workers(self, batch: Batch) -> tuple[list[Tables], Floats]:

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bayescrowd.arrays import Floats, Integers, pick
+from bayescrowd.arrays import Floats, Integers, normalise, pick
 from bayescrowd.auto.crowd import SMALL
-from bayescrowd.auto.members import Hierarchical, class_prior
+from bayescrowd.auto.members import Hierarchical
+from bayescrowd.auto.population import HABITS, SKILLS
 
-LEARNING_STEPS = 30
-VOTE_WEIGHT = 8.0
+LEARNING_STEPS = 15
+UNCHECKED_WORTH = 30  # The most that all unchecked items together count for, in the class shares.
 
 
 @dataclass(frozen=True)
@@ -17,11 +19,16 @@ class Draw:
     """Parameters, with each confusion row split into its diagonal and its errors."""
 
     shares: Floats  # [class]
-    skill: Integers  # [worker]
+    kind: Integers  # [worker]: see `Population`
+    habits: Floats  # [guesser, label]
     right: Floats  # [worker, class]
     errors: Floats  # [cell, class]: shares of the row's errors; the rest is on labels never given
     counts: Floats  # [cell, class]
     rho: float = 0.0
+
+    @property
+    def guessers(self) -> NDArray[np.bool_]:
+        return self.kind >= len(SKILLS)
 
 
 class Conditionals:
@@ -29,49 +36,56 @@ class Conditionals:
         """Learn the population again from draws of `q`: soft counts make workers look too alike."""
         crowd, population = base.crowd, base.population
         for _ in range(LEARNING_STEPS):
-            population = population.learn(crowd, *crowd.with_past(crowd.hard_counts(pick(q, rng))))
+            population = population.learn(crowd, crowd.certain_counts(crowd.hard_counts(pick(q, rng))))
         self.crowd, self.population = crowd, population
-        self._rows, self._class_prior = population.rows, class_prior(crowd, VOTE_WEIGHT)
-        self._diagonal = crowd.cell_label[:, None] == np.arange(crowd.n_classes)
+        self._rows, self._class_prior = population.rows, population.class_prior(crowd)
+        unchecked = UNCHECKED_WORTH / max(np.count_nonzero(~crowd.checked), UNCHECKED_WORTH)
+        self._item_weights = np.where(crowd.checked, 1, unchecked)
         self._past_right = 0 if crowd.history is None else np.einsum("wkk->wk", crowd.history)
 
     def parameters(
-        self, true: Integers, rng: np.random.Generator, skill: Integers | None = None
+        self, true: Integers, rng: np.random.Generator, kind: Integers | None = None
     ) -> Draw:
-        """A draw given the items' classes. The workers' skills are drawn too, unless given."""
+        """A draw given the items' classes. The workers' kinds are drawn too, unless given."""
         crowd, rows, counts = self.crowd, self._rows, self.crowd.hard_counts(true)
         by_cell, by_worker = crowd.with_past(counts)
-        if skill is None:
-            skill = pick(self.population.skill_given(crowd, by_cell), rng)
+        if kind is None:
+            kind = pick(self.population.kind_given(crowd, crowd.certain_counts(counts)), rng)
+        skill, guessers = kind.clip(max=len(SKILLS) - 1), kind >= len(SKILLS)
         right = np.diagonal(rows, axis1=1, axis2=2)[skill] + self._past_right
-        right += crowd.per_worker(np.where(self._diagonal, counts, 0))
+        right += crowd.per_worker(np.where(self.crowd.is_own_class, counts, 0))
         wrong = by_cell + rows[skill[crowd.cell_worker], :, crowd.cell_label]
-        wrong[self._diagonal] = 0
+        wrong[self.crowd.is_own_class] = 0
         all_wrong = by_worker + self.population.concentration - right
         never_given = np.maximum(all_wrong - crowd.per_worker(wrong), 0)
 
         right, wrong = rng.gamma(right) + SMALL, rng.gamma(wrong)
         all_wrong = crowd.per_worker(wrong) + rng.gamma(never_given) + SMALL
-        by_class = np.bincount(true, crowd.checked, crowd.n_classes)
+        by_class = np.bincount(true, self._item_weights, crowd.n_classes)
         shares = rng.dirichlet(by_class + self._class_prior)
         errors = wrong / all_wrong[crowd.cell_worker]
-        return Draw(shares, skill, right / (right + all_wrong), errors, counts)
+        right /= right + all_wrong
+        habit = HABITS[kind[guessers] - len(SKILLS), None]
+        right[guessers] = habits = normalise(rng.gamma(crowd.given[guessers] + habit) + SMALL)
+        return Draw(shares, kind, habits, right, errors, counts)
 
     def classes(self, draw: Draw) -> Floats:
         """Each item's class probabilities under one draw."""
         right = draw.right[self.crowd.cell_worker]
-        answers = np.where(self._diagonal, right, (1 - right) * draw.errors)
+        answers = np.where(self.crowd.is_own_class, right, (1 - right) * draw.errors)
+        answers[draw.guessers[self.crowd.cell_worker]] = 1
         return self.crowd.e_step(draw.shares, answers)
 
     def confusion(self, draw: Draw, rng: np.random.Generator) -> Floats:
         """Whole matrices, drawing the labels that a worker never gave."""
         crowd, diagonal = self.crowd, np.eye(self.crowd.n_classes, dtype=bool)
-        shape = self._rows[draw.skill] + (0 if crowd.history is None else crowd.history)
+        shape = self._rows[draw.kind.clip(max=len(SKILLS) - 1)] + (0 if crowd.history is None else crowd.history)
         errors = rng.gamma(shape) + SMALL * shape
         errors[:, diagonal] = errors[crowd.cell_worker, :, crowd.cell_label] = 0
         left = np.maximum(1 - crowd.per_worker(draw.errors), 0)
         errors *= (left / np.maximum(errors.sum(2), SMALL**2))[..., None]
         errors[crowd.cell_worker, :, crowd.cell_label] = draw.errors + SMALL
+        errors[draw.guessers] = draw.habits[:, None]
         return with_diagonal(errors, draw.right)
 
 

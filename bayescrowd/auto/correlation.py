@@ -26,6 +26,7 @@ PRIOR = np.array([0.65, 0.02, 0.05, 0.07, 0.07, 0.07, 0.07])
 VISIBILITY = np.exp(1.2 * ndtri((np.arange(200) + 0.5) / 200))
 FEWEST_COPIES, MOST_COPIES, LABELS_TO_SIMULATE = 2, 10, 400_000
 LIKELIEST_CLASSES = 3
+SURE_GUESSER = 0.99
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def learn_correlation(base: Hierarchical, rng: np.random.Generator) -> Correlati
     crowd, (observed, error) = base.crowd, residual_correlation(base)
     if not error > 0:
         return Correlation(0.0, 0.0)
-    shares, confusion = base.state[:, 0], base.answers()[:-1, :, 0]
+    shares, confusion = base.state[:, 0], base.tables().answer[:-1, :, 0]
 
     def simulated(sharing: float, copies: int) -> float:
         crowds = (simulate_copy(crowd, shares, confusion, sharing, rng) for _ in range(copies))
@@ -71,8 +72,9 @@ def residual_correlation(base: Hierarchical) -> tuple[float, float]:
     root of the worker's information. Each item is averaged over its likeliest classes.
     """
     crowd, labels = base.crowd, base.crowd.labels
-    confusion = base.answers()[:-1, :, 0]
-    strength = np.sqrt(information(base.state[:, 0], confusion))
+    confusion = base.tables().answer[:-1, :, 0]
+    nats = information(base.state[:, 0], confusion)
+    strength = np.sqrt(np.where(base.population.guessing < SURE_GUESSER, nats, 0))
     item, worker, label = labels.item, labels.worker, labels.label
     q, rows = softmax(crowd.with_gold(base.log_joint.copy())), np.arange(labels.n_labels)
     n_labels = np.maximum(labels.per_item(), 1)

@@ -1,34 +1,83 @@
 """The labels as auto counts them: with the history, and without those that teach nothing."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers, normalise
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.kernel.sparse import SparseLabels
+from bayescrowd.kernel.tiles import label_cells
 
 SMALL = 1e-12  # A count or a draw that stands in for 0.
+FEWEST_CHECKED = 5  # labels with gold or another label beside them, for a worker to count
+
+
+class Count(NamedTuple):
+    """A number of labels, which is uncertain where their items' classes are."""
+
+    mean: Floats
+    log_zero: Floats  # the log probability that it is 0
+
+    def if_any(self) -> tuple[Floats, Floats]:
+        """The probability that it is above 0, and its mean if so."""
+        chance = np.minimum(-np.expm1(self.log_zero), self.mean)
+        return chance, self.mean / np.maximum(chance, SMALL)
+
+
+class Counts(NamedTuple):
+    by_cell: Count  # [cell, class]
+    by_worker: Count  # [worker, class]
 
 
 class Crowd(SparseLabels):
     """`history` is as in `Prior`. `past_by_cell` and `past_by_worker` hold it as [..., class]."""
 
     def __init__(self, labels: Labels, history: Floats | None = None) -> None:
-        super().__init__(labels)
+        past = np.zeros((labels.n_workers, labels.n_classes)) if history is None else history.sum(1)
+        super().__init__(labels, np.flatnonzero(past).astype(np.int32))
         self.history = history
         self.past_by_cell = np.zeros((1, 1)) if history is None else self.at_cells(history)
         self.past_by_worker = np.zeros((1, 1)) if history is None else history.sum(2)
-        # A label that nothing else can contradict does not show how good workers are.
+        # A worker whom nothing can contradict does not show how good workers are. Other workers'
+        # lone labels do count: the items that got a second label are seldom a random sample.
         self.checked = (labels.per_item() > 1) | (labels.gold != NO_GOLD)
-        given = np.bincount(labels.label, minlength=self.n_classes)
-        self.label_shares = normalise(given.astype(float) + 1)
+        known = np.bincount(labels.worker, self.checked[labels.item]) >= FEWEST_CHECKED
+        self.checked[labels.item[known[labels.worker]]] = True
+        self._given_here = np.bincount(label_cells(labels), minlength=past.size).reshape(past.shape)
+        self.given = self._given_here + past  # [worker, label]
+
+    def label_shares(self, guessing: Floats | None = None) -> Floats:
+        """How the labels are shared out, leaving out guessers by their probability of being one."""
+        weights = np.ones(self.labels.n_workers) if guessing is None else 1 - guessing
+        return normalise(weights @ self._given_here + 1)
+
+    def votes(self, weights: Floats) -> Floats:
+        """As [item, class], with a weight for each worker."""
+        return self.per_item_from_cells(weights[self.cell_worker, None] * self.is_own_class)
+
+    @cached_property
+    def is_own_class(self) -> NDArray[np.bool_]:
+        """As [cell, class]: whether the cell's label is that class."""
+        return self.cell_label[:, None] == np.arange(self.n_classes)
 
     def hard_counts(self, true: Integers) -> Floats:
         """`counts` for one class on each checked item."""
         size, (first, item) = self.n_classes, self._checked_labels
         flat = np.bincount(first + true[item], minlength=len(self.cell_label) * size)
         return flat.reshape(-1, size).astype(float)
+
+    def uncertain_counts(self, q: Floats) -> Counts:
+        """From class probabilities, with the history."""
+        log_zero = self.counts(np.log(np.maximum(1 - q, SMALL))) - self.past_by_cell
+        by_cell, by_worker = self.with_past(self.counts(q))
+        return Counts(Count(by_cell, log_zero), Count(by_worker, self.per_worker(log_zero)))
+
+    def certain_counts(self, by_cell: Floats) -> Counts:
+        """From `hard_counts`, with the history."""
+        return Counts(*(Count(each, np.full_like(each, -np.inf)) for each in self.with_past(by_cell)))
 
     def with_past(self, by_cell: Floats) -> tuple[Floats, Floats]:
         """Counts by cell and by worker, with the history added."""

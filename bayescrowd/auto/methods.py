@@ -9,9 +9,8 @@ import numpy as np
 
 from bayescrowd.arrays import normalise
 from bayescrowd.auto.blend import Blend
-from bayescrowd.auto.conditionals import VOTE_WEIGHT
 from bayescrowd.auto.crowd import Crowd
-from bayescrowd.auto.members import LEARN_AT, class_prior, iterations
+from bayescrowd.auto.conditionals import LEARNING_STEPS
 from bayescrowd.auto.sampler import AutoSampler
 from bayescrowd.auto.selection import Selection, select
 from bayescrowd.errors import InputError
@@ -55,13 +54,14 @@ class AutoEM(EM):
     def run(self, problem: Problem, run: Run) -> Estimate:
         selection, _ = _select(problem, run)
         crowd, population = selection.base.crowd, selection.base.population
-        discount = selection.discount()
-        p = discount.probabilities(selection.evidence())
-        checked = crowd.with_past(crowd.counts(np.where(crowd.checked[:, None], p, 0)))
-        for _ in LEARN_AT:
-            population = population.learn(crowd, *checked)
+        discount = selection.discount
+        p = discount.probabilities(selection.evidence)
+        checked = crowd.uncertain_counts(np.where(crowd.checked[:, None], p, 0))
+        for _ in range(LEARNING_STEPS):
+            population = population.learn(crowd, checked)
         confusion = normalise(crowd.table(crowd.counts(p)) + population.table())
-        shares = normalise(p.sum(0) + class_prior(crowd, VOTE_WEIGHT))
+        confusion = population.or_guessed(crowd, confusion)
+        shares = normalise(p.sum(0) + population.class_prior(crowd))
         values = {
             "class_prior": shares,
             "confusion": confusion,
@@ -69,9 +69,9 @@ class AutoEM(EM):
             "rho": discount.mean_rho,
         }
         change = float(selection.weights @ [member.last_change for member in selection.members])
+        iterations = max(member.iterations for member in selection.members)
         unsettled = (
-            f"Auto stops after {iterations(crowd)} iterations, to stay near the vote, and the last "
-            f"still moved {change:.1%} of an item's probability on average. These labels leave the "
+            f"Auto stops after {iterations} iterations, and the last still moved {change:.1%} of an item's probability on average. These labels leave the "
             "classes in doubt: give some --gold, or more labels for each item."
         )
         estimate = Estimate(
@@ -79,7 +79,7 @@ class AutoEM(EM):
             draws={name: np.asarray(value)[None, None] for name, value in values.items()},
             confusion_mean=confusion,
             converged=change <= MOST_LAST_CHANGE,
-            optimisation=Optimisation(iterations(crowd)),
+            optimisation=Optimisation(iterations),
             warnings=() if change <= MOST_LAST_CHANGE else (unsettled,),
         )
         return _with_blend(estimate, selection)
@@ -112,7 +112,7 @@ class AutoGibbs(Gibbs):
         self, problem: Problem, run: Run, selection: Selection, rng: np.random.Generator
     ) -> Estimate:
         """Each draw is a scenario with the probability that errors are shared."""
-        is_scenario = rng.random((self.chains, self.draws)) < selection.correlation.misfit
+        is_scenario = rng.random((self.chains, self.draws)) >= selection.chain_share
         if gibbs_draws := np.count_nonzero(~is_scenario):
             most = int(min(MOST_THIN, WORK // (_sweep_work(problem) * gibbs_draws)))
             thinning = self._thinning_within(1, most, WANTED_EFFICIENCY)
@@ -144,7 +144,7 @@ def _sweep_work(problem: Problem) -> int:
 
 
 def _with_blend(estimate: Estimate, selection: Selection) -> Estimate:
-    discount = selection.discount()
+    discount = selection.discount
     misfit, rho = discount.misfit, discount.mean_rho
     weights = list(zip(selection.members, selection.weights.tolist(), strict=True))
     blend = ", ".join(f"{member.name} {weight:.0%}" for member, weight in weights)
@@ -162,6 +162,8 @@ def _with_blend(estimate: Estimate, selection: Selection) -> Estimate:
         "shared_errors_probability": misfit,
         "shared_errors_z": selection.correlation.z,
         "rho": rho,
+        "loading": getattr(selection.members[-1], "loading", np.zeros(0)).round(2).tolist(),
+        "guessers": float(selection.base.population.guessing.mean()),
     }
     extras = Blend.of(selection).to_arrays()
     return replace(estimate, description=description, figures=figures, extras=extras)

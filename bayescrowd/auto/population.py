@@ -1,40 +1,64 @@
 """The prior that workers share, learned from all of them.
 
-    skill[worker] ~ a distribution on SKILLS
-    confusion[worker, class] ~ Dirichlet(concentration × mean[class], its log odds moved by skill)
+    kind[worker] ~ a distribution on SKILLS and HABITS
+    with a skill:  confusion[worker, class] ~ Dirichlet(concentration × mean[class], tilted)
+    with a habit:  confusion[worker, every class] = one draw from a Dirichlet
 
-One skill moves all of a worker's rows, so the rows borrow strength from each other.
+A skill moves the log odds of a right answer in all of a worker's rows, so the rows borrow strength
+from each other. A worker with a habit is a guesser: the answers do not depend on the item.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import digamma, gammaln
+from scipy.special import gammaln
 
-from bayescrowd.arrays import Floats, Integers, confusion_matrix, normalise, softmax
-from bayescrowd.auto.crowd import Crowd
+from bayescrowd.arrays import Floats, Integers, normalise, softmax
+from bayescrowd.auto.crowd import SMALL, Count, Counts, Crowd
 
 SKILLS = np.linspace(-3, 3, 17)  # Shifts in the log odds of a right answer.
-SKILL_PRIOR = 3 * normalise(np.exp(-(SKILLS**2) / 2))
-ACCURACY, CONCENTRATION = 0.7, 8.0  # Where learning starts, and what scant data fall back on.
-ACCURACY_WEIGHT = 20.0
+HABITS = np.array([0.2, 10.0])  # Concentrations on each answer: lopsided guessers, and even ones.
+SKILL_PRIOR, HABIT_PRIOR = 3 * normalise(np.exp(-(SKILLS**2) / 2)), np.full(len(HABITS), 0.1)
+KIND_PRIOR = np.concatenate([SKILL_PRIOR, HABIT_PRIOR])
+# Where learning starts, and what scant data fall back on: a worker knows the class this often, and
+# otherwise answers as the crowd does. Above one half, a lone label stands however rare its class.
+KNOWS, CONCENTRATION = 0.6, 8.0
+CONCENTRATION_SPREAD = 1.0  # of its prior, in logs
+ACCURACY_WEIGHT = 60.0  # How many labels the accuracy over all classes is worth, in each class.
+VOTE_WEIGHT = 8.0  # See `Population.class_prior`.
 NEGLIGIBLE = 1e-3  # Smaller expected counts are skipped.
-STEPS = 3
+STEPS, DAMPING = 3, 0.7
 
 
 @dataclass(frozen=True)
 class Population:
     mean: Floats  # [class, label], for a worker of skill 0
     concentration: float
-    shares: Floats  # [skill]
-    skill: Floats  # [worker, skill]: each worker's posterior
+    shares: Floats  # [kind]: the skills, and then the habits
+    kind: Floats  # [worker, kind]: each worker's posterior
 
     @classmethod
-    def assumed(cls, n_workers: int, n_classes: int) -> "Population":
-        mean = confusion_matrix(ACCURACY, 1 - ACCURACY, n_classes)
-        shares = normalise(SKILL_PRIOR)
-        return cls(mean, CONCENTRATION, shares, np.tile(shares, (n_workers, 1)))
+    def assumed(cls, crowd: Crowd) -> "Population":
+        shares, mean = normalise(KIND_PRIOR), _assumed_mean(crowd.label_shares())
+        return cls(mean, CONCENTRATION, shares, np.tile(shares, (crowd.labels.n_workers, 1)))
+
+    def only_guessers(self, crowd: Crowd) -> "Population":
+        """The assumed population, keeping only what this one knows of guessers."""
+        habits = self.shares[len(SKILLS) :]
+        shares = np.concatenate([(1 - habits.sum()) * normalise(SKILL_PRIOR), habits])
+        mean = _assumed_mean(crowd.label_shares(self.guessing))
+        return Population(mean, CONCENTRATION, shares, self.kind)
+
+    @cached_property
+    def guessing(self) -> Floats:
+        """Each worker's probability of being a guesser."""
+        return self.kind[:, len(SKILLS) :].sum(1).clip(max=1)
+
+    @cached_property
+    def skill(self) -> Floats:
+        """As [worker, skill]: each worker's posterior, if they are no guesser."""
+        return normalise(self.kind[:, : len(SKILLS)] + SMALL * SKILL_PRIOR)
 
     @cached_property
     def rows(self) -> Floats:
@@ -57,53 +81,103 @@ class Population:
             prior[cells] = self.skill[crowd.cell_worker[cells]] @ rows[:, :, label]
         return prior
 
+    def habits(self, crowd: Crowd) -> Floats:
+        """As [worker, label]: each worker's expected answers, if they are a guesser."""
+        weights = normalise(self.kind[:, len(SKILLS) :] + SMALL)
+        pairs = zip(weights.T, HABITS, strict=True)
+        return np.sum([each[:, None] * normalise(crowd.given + habit) for each, habit in pairs], 0)
+
+    def or_guessed(self, crowd: Crowd, answers: Floats) -> Floats:
+        """Mix answer probabilities, as [worker, class, ..., label], with those of a guesser."""
+        between = tuple(range(1, answers.ndim - 1))
+        guessing = np.expand_dims(self.guessing[:, None], between)
+        return answers + guessing * (np.expand_dims(self.habits(crowd), between) - answers)
+
+    def class_prior(self, crowd: Crowd) -> Floats:
+        """A flat prior on the class shares, plus a few items shared out as the labels are."""
+        return 1 + VOTE_WEIGHT * crowd.label_shares(self.guessing)
+
     def newcomer(self) -> Floats:
         """The expected confusion matrix of a worker who has given no label."""
-        return np.tensordot(self.shares, _tilted(self.mean), 1)
+        skills, habits = np.split(self.shares, [len(SKILLS)])
+        return np.tensordot(skills, _tilted(self.mean), 1) + habits.sum() / len(self.mean)
 
-    def skill_given(self, crowd: Crowd, by_cell: Floats) -> Floats:
-        """Each worker's posterior over skills, from counts as [cell, class]."""
-        count, worker, entry = _entries(crowd, by_cell)
-        rows = self.rows.reshape(len(SKILLS), -1)
-        fit = gammaln(count + rows[:, entry]) - self._log_gamma_rows[:, entry]
-        fits = np.stack([np.bincount(worker, row, len(self.skill)) for row in fit], axis=1)
-        return softmax(fits + np.log(self.shares))
+    def kind_given(self, crowd: Crowd, counts: Counts) -> Floats:
+        """Each worker's posterior over kinds."""
+        (chance, count), worker, entry = _entries(crowd, counts)
+        rows, n_workers = self.rows.reshape(len(SKILLS), -1), len(self.kind)
+        fit = chance * (gammaln(count + rows[:, entry]) - self._log_gamma_rows[:, entry])
+        chance, count = counts.by_worker.if_any()
+        totals = (chance * _log_rising(self.concentration, count)).sum(1)
+        skills = [np.bincount(worker, row, n_workers) - totals for row in fit]
+        given = counts.by_cell.mean.sum(1, keepdims=True)
+        habits = crowd.per_worker(_log_rising(HABITS, given))
+        habits -= _log_rising(crowd.n_classes * HABITS, crowd.per_worker(given))
+        return softmax(np.column_stack([*skills, habits]) + np.log(self.shares))
 
-    def learn(self, crowd: Crowd, by_cell: Floats, by_worker: Floats) -> "Population":
+    def learn(self, crowd: Crowd, counts: Counts) -> "Population":
         """One step up the Dirichlet-multinomial likelihood of the counts."""
-        size, skill = crowd.n_classes, self.skill_given(crowd, by_cell)
-        shares = normalise(skill[by_worker.sum(1) > 0].sum(0) + SKILL_PRIOR)
+        size, kind = crowd.n_classes, self.kind_given(crowd, counts)
+        shares = normalise(kind[counts.by_worker.mean.sum(1) > 0].sum(0) + KIND_PRIOR)
+        learned, skill = replace(self, shares=shares, kind=kind), kind[:, : len(SKILLS)]
 
-        # Minka's fixed point: how many of the counts were fresh draws from the prior's mean.
-        count, worker, entry = _entries(crowd, by_cell)
-        rows = self.rows.reshape(len(SKILLS), -1)
-        fresh = rows[:, entry] * (digamma(count + rows[:, entry]) - digamma(rows)[:, entry])
-        draws = np.stack([np.bincount(entry, row, size**2) for row in fresh * skill[worker].T])
-        exposure = (digamma(by_worker + self.concentration) - digamma(self.concentration)).sum()
-        concentration = (draws.sum() + 1) / (exposure + 1 / CONCENTRATION)
-        mean = _mean(self.mean, draws.reshape(-1, size, size))
-        return Population(mean, float(concentration), shares, skill)
+        (chance, count), worker, entry = _entries(crowd, counts)
+        prior = self.rows.reshape(len(SKILLS), -1)[:, entry]
+        fresh, variance = _fresh_draws(prior, count) * (chance * skill[worker].T)
+        draws = np.stack([np.bincount(entry, row, size**2) for row in fresh])
+        assumed = _assumed_mean(crowd.label_shares(learned.guessing))
+        mean = _mean(self.mean, draws.reshape(-1, size, size), assumed)
+
+        # Newton's step in the log of the concentration.
+        chance, count = counts.by_worker.if_any()
+        usual = (_fresh_draws(self.concentration, count) * chance).sum(2) @ skill.sum(1)
+        pull = np.log(self.concentration / CONCENTRATION) / CONCENTRATION_SPREAD**2
+        slope = fresh.sum() - usual[0] - pull
+        curvature = max(abs(usual[1] - variance.sum()), abs(slope)) + 1 / CONCENTRATION_SPREAD**2
+        concentration = self.concentration * np.exp(DAMPING * slope / curvature)
+        return replace(learned, mean=mean, concentration=float(concentration))
 
 
-def _entries(crowd: Crowd, by_cell: Floats) -> tuple[Floats, Integers, Integers]:
+def _assumed_mean(label_shares: Floats) -> Floats:
+    return KNOWS * np.eye(len(label_shares)) + (1 - KNOWS) * label_shares
+
+
+def _fresh_draws(start: Floats | float, count: Floats) -> Floats:
+    """Of `count` draws from a Pólya urn, how many came from its prior: the mean and the variance.
+
+    The digamma and trigamma functions are taken from the first terms of their series, for speed.
+    """
+    end = start + count
+    mean = 1 - start / end + start * np.log((end + 0.5) / (start + 0.5))
+    squares = 1 - (start / end) ** 2 + start**2 * count / ((start + 0.5) * (end + 0.5))
+    return np.stack([mean, mean - squares])
+
+
+def _log_rising(start: Floats | float, count: Floats) -> Floats:
+    return gammaln(start + count) - gammaln(start)
+
+
+def _entries(crowd: Crowd, counts: Counts) -> tuple[tuple[Floats, Floats], Integers, Integers]:
     """The counts that matter, with each one's worker and its place in a flat confusion matrix."""
-    cell, true = np.nonzero(by_cell > NEGLIGIBLE)
+    cell, true = np.nonzero(counts.by_cell.mean > NEGLIGIBLE)
     entry = true * crowd.n_classes + crowd.cell_label[cell]
-    return by_cell[cell, true], crowd.cell_worker[cell], entry
+    kept = Count(*(each[cell, true] for each in counts.by_cell))
+    return kept.if_any(), crowd.cell_worker[cell], entry
 
 
 def _tilted(mean: Floats) -> Floats:
     return normalise(mean * np.exp(SKILLS[:, None, None] * np.eye(len(mean))))
 
 
-def _mean(mean: Floats, draws: Floats) -> Floats:
-    """Rows whose accuracy leans on that of all classes, and whose errors lean to even."""
+def _mean(mean: Floats, draws: Floats, assumed: Floats) -> Floats:
+    """Rows whose accuracy leans on that of all classes. With few draws, they are `assumed`."""
     diagonal = np.eye(len(mean), dtype=bool)
-    errors = normalise(np.where(diagonal, 0, draws.sum(0) + 1))
+    leaning = (len(mean) - 1) * normalise(np.where(diagonal, 0, assumed))
+    errors = normalise(np.where(diagonal, 0, draws.sum(0) + leaning))
     right, tried = draws.sum(0)[diagonal], draws.sum(2)
     accuracy = mean[diagonal]
     for _ in range(STEPS):
-        pooled = accuracy @ tried.sum(0) + ACCURACY_WEIGHT * ACCURACY
+        pooled = accuracy @ tried.sum(0) + ACCURACY_WEIGHT * assumed[diagonal]
         overall = pooled / (tried.sum() + ACCURACY_WEIGHT)
         odds = accuracy / (1 - accuracy)
         tilted = odds * np.exp(SKILLS[:, None])

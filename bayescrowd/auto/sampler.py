@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from bayescrowd.arrays import Floats, Integers, normalise, pick, softmax
 from bayescrowd.auto.conditionals import Conditionals, Draw, with_diagonal
+from bayescrowd.auto.discount import offset_for
 from bayescrowd.auto.selection import Selection
 from bayescrowd.inference.chains import Block, Chain, Sampler
 
@@ -19,27 +20,29 @@ def gibbs_step(
     conditionals: Conditionals, q: Floats, sweeps: int, rng: np.random.Generator
 ) -> tuple[Draw, Floats]:
     """Sweeps of the hierarchical member: the last draw, and the class probabilities under it."""
-    skill: Integers | None = None  # Drawing the skills is slow, so only the first sweep does.
+    kind: Integers | None = None  # Drawing the kinds is slow, so only the first sweep does.
     for _ in range(sweeps):
-        draw = conditionals.parameters(pick(q, rng), rng, skill)
-        q, skill = conditionals.classes(draw), draw.skill
+        draw = conditionals.parameters(pick(q, rng), rng, kind)
+        q, kind = conditionals.classes(draw), draw.kind
     return draw, q
 
 
 class Scenarios:
-    """Independent draws, each under one ρ above 0, one member, and one drift.
+    """Independent draws, each under one ρ, one member, and one drift.
 
     Shared errors do not average out over a worker's items. The drift moves the doubtful ones
     together: towards some classes, and towards or away from each worker's answers.
     """
 
     def __init__(self, selection: Selection, rng: np.random.Generator) -> None:
-        self._evidence, self._constants = selection.evidence(), selection.constants
-        either = selection.discount()
-        above_zero = normalise(either.rho_probability[1:])
-        self._discount = replace(either, rho=either.rho[1:], rho_probability=above_zero)
+        self._evidence, self._constants = selection.evidence, selection.constants
+        left = selection.discount.rho_probability.copy()
+        left[0] -= selection.chain_share
+        self._discount = replace(selection.discount, rho_probability=normalise(left))
         self.q, labels = self._discount.probabilities(self._evidence), selection.base.crowd.labels
         self.conditionals = Conditionals(selection.base, self.q, rng)
+        self._shares = self._evidence.shares()
+        self._offsets: dict[tuple[float, int], Floats] = {}
         # How far a worker's log odds move when those of all the worker's answers move by 1.
         given, tried = self.q[labels.item, labels.label], labels.per_worker() + 2
         doubt = np.bincount(labels.worker, given * (1 - given), labels.n_workers) / tried
@@ -47,16 +50,19 @@ class Scenarios:
         self._leverage = doubt / (accuracy * (1 - accuracy))
 
     def draw(self, rng: np.random.Generator) -> Draw:
-        discount = self._discount
+        discount, constants = self._discount, self._constants
         rho = rng.choice(discount.rho, p=discount.rho_probability)
-        drift = self._constants.drift * min(1, 2 * rho / self._constants.typical_rho)
-        one_member = rng.multinomial(1, discount.weights).astype(np.float64)
-        logits = discount.logits(self._evidence, rho, one_member)
-        logits += rng.normal(0, drift, logits.shape[1])
+        member = rng.choice(len(discount.weights), p=discount.weights)
+        logits = discount.logits(self._evidence, rho, np.eye(len(discount.weights))[member])
+        if (rho, member) not in self._offsets:
+            self._offsets[rho, member] = offset_for(logits, self._shares[member])
+        strength = min(1, 2 * rho / constants.typical_rho)
+        logits += rng.normal(self._offsets[rho, member], strength * constants.class_drift)
         draw = self.conditionals.parameters(pick(softmax(logits), rng), rng)
         own = rng.normal(size=len(self._leverage))
         shift = np.sqrt(1 - COMMON_DRIFT) * own + np.sqrt(COMMON_DRIFT) * rng.normal()
-        right = expit(logit(draw.right) + (drift * self._leverage * shift)[:, None])
+        shift[draw.guessers] = 0
+        right = expit(logit(draw.right) + (strength * constants.drift * self._leverage * shift)[:, None])
         return replace(draw, right=right, rho=rho)
 
 

@@ -1,6 +1,7 @@
 """What auto learns from the labels. None of it depends on the `constants`."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from bayescrowd.arrays import Floats
 from bayescrowd.auto.correlation import MULTIPLES, Correlation, learn_correlation
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount, Evidence, information
-from bayescrowd.auto.members import EasyHard, Hierarchical, Member, all_members
+from bayescrowd.auto.members import Hierarchical, Member, all_members
+from bayescrowd.auto.rules import rule_weights
 from bayescrowd.auto.stacking import held_out_fit, stacking_weights
 from bayescrowd.data.labels import without_gold
 
@@ -21,9 +23,9 @@ class Constants:
     """Chosen against gold, and again by `benchmarks/auto_constants.py` with each set left out."""
 
     typical_rho: float = 0.5  # the middle of ρ's prior, where errors are shared at all
-    easy_hard_rho: float = 0.25  # the part of ρ that the easy-hard member leaves unmodelled
-    undiscounted_prior: float = 0.5  # see `Discount.undiscounted`
-    drift: float = 0.1  # in log odds: how far a worker's doubtful items may all lean one way
+    difficulty_rho: float = 0.2  # the part of ρ that the member for difficulty leaves unmodelled
+    drift: float = 0.07  # in log odds: how far a worker's doubtful items may all lean one way
+    class_drift: float = 0.43  # the same, towards a class
 
 
 @dataclass(frozen=True)
@@ -33,22 +35,31 @@ class Selection:
     weights: Floats  # [member]
     correlation: Correlation
     information: Floats  # [worker and then a newcomer]
+    rules: Floats  # see `rule_weights`
     constants: Constants = field(default_factory=Constants)
 
+    @cached_property
     def evidence(self) -> Evidence:
         log_joints = [member.log_joint for member in self.members]
-        return Evidence.of(self.base.crowd.labels, log_joints, self.information)
+        return Evidence.of(self.base.crowd.labels, log_joints, self.information, self.rules)
 
+    @cached_property
     def discount(self) -> Discount:
-        unmodelled = {EasyHard.name: self.constants.easy_hard_rho}
+        unmodelled = np.ones(len(self.members))
+        unmodelled[2:] = self.constants.difficulty_rho
         return Discount(
             weights=self.weights,
             shares=np.stack([member.state.sum(1) for member in self.members]),
-            unmodelled=np.array([unmodelled.get(member.name, 1.0) for member in self.members]),
+            unmodelled=np.outer(unmodelled, self.members[-1].sharing()),
             rho=self.constants.typical_rho * MULTIPLES,
             rho_probability=self.correlation.probability,
-            undiscounted=self.constants.undiscounted_prior,
-        )
+            offset=np.zeros(0),
+        ).calibrated(self.evidence)
+
+    @property
+    def chain_share(self) -> float:
+        """The share of the draws that a Gibbs chain can make. It has no place for rules."""
+        return 0.0 if self.rules.any() else float(self.correlation.probability[0])
 
 
 def select(crowd: Crowd, rng: np.random.Generator) -> Selection:
@@ -62,7 +73,7 @@ def select(crowd: Crowd, rng: np.random.Generator) -> Selection:
         members = all_members(base)
         weights = correlation.misfit * stacking_weights(held_out_fit(crowd, rng))
         weights[0] += correlation.probability[0]
-    return Selection(base, members, weights, correlation, _information(base))
+    return Selection(base, members, weights, correlation, _information(base), rule_weights(base))
 
 
 def refit_under(discount: Discount, crowd: Crowd) -> Floats:
@@ -73,9 +84,9 @@ def refit_under(discount: Discount, crowd: Crowd) -> Floats:
     base = Hierarchical(crowd)
     members = all_members(base) if len(discount.weights) > 1 else [base]
     log_joints = [member.log_joint for member in members]
-    evidence = Evidence.of(without_gold(crowd.labels), log_joints, _information(base))
-    return discount.probabilities(evidence)
+    evidence = Evidence.of(without_gold(crowd.labels), log_joints, _information(base), rule_weights(base))
+    return discount.calibrated(evidence).probabilities(evidence)
 
 
 def _information(base: Hierarchical) -> Floats:
-    return information(base.state[:, 0], base.answers()[:, :, 0])
+    return information(base.state[:, 0], base.tables().answer[:, :, 0])

@@ -166,8 +166,8 @@ def _reference(fit: Fit, rng: np.random.Generator) -> tuple[ItemSubset, Discount
     affordable = work * labels.n_items // (labels.n_labels * (labels.n_classes + 2))
     sample = whole.reduced(max(FEWEST_ITEMS, affordable), rng)
     selection = select(Crowd(sample.labels, sample.known()), rng)
-    discount = selection.discount()
-    return replace(sample, probabilities=discount.probabilities(selection.evidence())), discount
+    discount = selection.discount
+    return replace(sample, probabilities=discount.probabilities(selection.evidence)), discount
 
 
 def _accuracy_table(

@@ -17,13 +17,16 @@ from bayescrowd.data.labels import NO_GOLD, Labels, of_items
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.tiles import label_cells
 
+NO_CELLS = np.zeros(0, np.int32)
+
 
 class SparseLabels:
-    """Sums between items, labels, cells and workers."""
+    """Sums between items, labels, cells and workers. `more_cells` are kept though no label is."""
 
-    def __init__(self, labels: Labels) -> None:
+    def __init__(self, labels: Labels, more_cells: Integers = NO_CELLS) -> None:
         self.labels, self.n_classes = labels, labels.n_classes
-        codes, self.cell = np.unique(label_cells(labels), return_inverse=True)
+        codes, cell = np.unique(np.r_[label_cells(labels), more_cells], return_inverse=True)
+        self.cell = cell[: labels.n_labels]
         self.cell_worker, self.cell_label = np.divmod(codes.astype(np.intp), self.n_classes)
         self._item_cells = _incidence(labels.item, self.cell, (labels.n_items, len(codes)))
         self._cell_items = self._item_cells.T
@@ -42,18 +45,24 @@ class SparseLabels:
     def per_item(self, by_label: Floats) -> Floats:
         return _product(self._item_labels, by_label)
 
+    def per_item_from_cells(self, by_cell: Floats) -> Floats:
+        return _product(self._item_cells, by_cell)
+
     def counts(self, q: Floats) -> Floats:
         """The expected counts as [cell, class, ...], from `q` as [item, class, ...]."""
         return _product(self._cell_items, q)
 
     def e_step(self, state: Floats, answers: Floats) -> Floats:
         """Each item's state probabilities, from answer probabilities as [cell, class, ...]."""
-        joint = self.with_gold(_product(self._item_cells, log(answers)) + log(state))
+        return self.log_e_step(log(state), log(answers))
+
+    def log_e_step(self, log_state: Floats, log_answers: Floats) -> Floats:
+        joint = self.with_gold(self.per_item_from_cells(log_answers) + log_state)
         return softmax(joint.reshape(len(joint), -1)).reshape(joint.shape)
 
     def log_joint(self, tables: Tables) -> Floats:
         """log p(an item's labels and gold, its state), as [item, class, substate]."""
-        evidence = _product(self._item_cells, log(self.at_cells(tables.answer)))
+        evidence = self.per_item_from_cells(log(self.at_cells(tables.answer)))
         return self.with_gold(evidence + log(tables.state))
 
     def with_gold(self, log_joint: Floats) -> Floats:

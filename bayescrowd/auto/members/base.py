@@ -1,0 +1,87 @@
+"""One loop fits each member by EM, with posterior means for its M-step."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, Integers, log, normalise
+from bayescrowd.auto.crowd import Crowd
+from bayescrowd.auto.population import Population
+from bayescrowd.kernel.tables import Tables
+
+FEWEST_ITERATIONS, MOST_ITERATIONS = 5, 40
+SETTLED = 5e-4  # in `Member.last_change`
+
+
+class Member(ABC):
+    """Making one fits it, to the checked items that are `used`."""
+
+    name: ClassVar[str]
+    summary_key: ClassVar[str]  # its key under `members` in summary.json, which must not change
+
+    population: Population
+    state: Floats  # [class, substate]
+    by_cell: Floats  # [cell, class, substate or 1]: expected counts, with the prior
+    by_worker: Floats  # [worker, class, substate or 1]
+
+    def __init__(self, crowd: Crowd, used: Floats | float = 1.0) -> None:
+        self.crowd, self.used = crowd, used * crowd.checked.astype(float)
+        q, earlier = self.first_e_step(), None
+        for self.iterations in range(1, MOST_ITERATIONS + 1):
+            self.q = q * self.used[:, None, None]  # [item, class, substate]
+            self.m_step()
+            # Nesterov's momentum. Plain EM takes hundreds of steps to settle a rare class's share.
+            now = log(self.state), log(self.or_guessed(self.answers_at_cells()))
+            momentum = max(self.iterations - 2, 0) / (self.iterations + 1)
+            state, answers = (a + momentum * (a - b) for a, b in zip(now, earlier or now, strict=True))
+            earlier, previous, q = now, q, crowd.log_e_step(state, answers)
+            # The share of an item's probability that this iteration moved, on average.
+            self.last_change = float(np.abs(q - previous).sum() / (2 * len(q)))
+            if self.iterations > FEWEST_ITERATIONS and self.last_change < SETTLED:
+                break
+        # As [item, class], with each item scored by counts that leave it out.
+        left_out = self.or_guessed(self.left_out(), crowd.cell)
+        by_state = crowd.per_item(log(left_out)) + log(self.state)
+        self.log_joint: Floats = np.logaddexp.reduce(by_state, axis=2)
+
+    def first_e_step(self) -> Floats:
+        return self.crowd.e_step(self.state, self.or_guessed(self.answers_at_cells()))
+
+    @abstractmethod
+    def m_step(self) -> None:
+        """Set `state`, `by_cell` and `by_worker` from `q`."""
+
+    @abstractmethod
+    def answers(self) -> Floats:
+        """Answer probabilities as [worker and then a newcomer, class, substate, label].
+
+        Like `answers_at_cells` and `left_out`, they take it that the worker is no guesser.
+        """
+
+    def answers_at_cells(self) -> Floats:
+        return self.by_cell / self.by_worker[self.crowd.cell_worker]
+
+    def left_out(self) -> Floats:
+        """Each label's probability in each state, had its item not been counted."""
+        return self.crowd.left_out(self.by_cell, self.by_worker, self.q[self.crowd.labels.item])
+
+    def or_guessed(self, answers: Floats, cells: Integers | slice = slice(None)) -> Floats:
+        """Mix answer probabilities, as [cell, class, substate], with those of a guesser."""
+        worker, label = self.crowd.cell_worker, self.crowd.cell_label
+        guessing = self.population.guessing[worker]
+        guessed = guessing * self.population.habits(self.crowd)[worker, label]
+        return (1 - guessing)[cells, None, None] * answers + guessed[cells, None, None]
+
+    def tables(self) -> Tables:
+        answers = self.answers()
+        answers[:-1] = self.population.or_guessed(self.crowd, answers[:-1])
+        return Tables(self.state, answers)
+
+    def sharing(self) -> Floats:
+        """How far each class's errors are shared, from 0 up to 1 for the average or more."""
+        return np.ones(self.crowd.n_classes)
+
+
+def with_newcomer(counts: Floats, newcomer: Floats) -> Floats:
+    return np.concatenate([normalise(counts), newcomer[None]])
