@@ -16,7 +16,7 @@ import numpy as np
 
 from bayescrowd import catalogue
 from bayescrowd._version import __version__
-from bayescrowd.checks.shared_errors import misfit_warning
+from bayescrowd.checks.doubts import doubts
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.limits import check_size
 from bayescrowd.data.overlap import overlap_warnings
@@ -115,10 +115,10 @@ def fit_labels(
 
     if estimate.sampling is not None:
         others = set(catalogue.methods_for(model)) - {method.name}
-        estimate = with_verdict(estimate, others)
+        estimate = with_verdict(estimate, model, others)
     result = Fit(labels, model, method, int(seed), seconds, _versions(), estimate, carried)
-    messages = filter(None, (*cautions, *estimate.warnings, misfit_warning(result)))
-    result = replace(result, estimate=replace(estimate, warnings=tuple(messages)))
+    messages = (*cautions, *estimate.warnings, *doubts(result).warnings)
+    result = replace(result, estimate=replace(estimate, warnings=messages))
     warn(*result.warnings)
     return result
 

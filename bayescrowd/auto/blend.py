@@ -56,7 +56,13 @@ class Blend:
             Tables(saved[f"auto_state_{number}"], saved[f"auto_answer_{number}"])
             for number in range(len(discount.weights))
         ]
-        return cls(discount, members, saved["auto_information"], saved["auto_rules"], saved["auto_misleading"])
+        return cls(
+            discount,
+            members,
+            saved["auto_information"],
+            saved["auto_rules"],
+            saved["auto_misleading"],
+        )
 
     def score(self, batch: Batch) -> Floats:
         """Class probabilities as [item, class]. A stranger is a draw from the fit's population."""

@@ -36,10 +36,12 @@ class Conditionals:
         """Learn the population again from draws of `q`: soft counts make workers look too alike."""
         crowd, population = base.crowd, base.population
         for _ in range(LEARNING_STEPS):
-            population = population.learn(crowd, crowd.certain_counts(crowd.hard_counts(pick(q, rng))))
+            population = population.learn(
+                crowd, crowd.certain_counts(crowd.hard_counts(pick(q, rng)))
+            )
         self.crowd, self.population = crowd, population
         self._rows, self._class_prior = population.rows, population.class_prior(crowd)
-        unchecked = UNCHECKED_WORTH / max(np.count_nonzero(~crowd.checked), UNCHECKED_WORTH)
+        unchecked = UNCHECKED_WORTH / max(int(np.sum(~crowd.checked)), UNCHECKED_WORTH)
         self._item_weights = np.where(crowd.checked, 1, unchecked)
         self._past_right = 0 if crowd.history is None else np.einsum("wkk->wk", crowd.history)
 
@@ -79,7 +81,9 @@ class Conditionals:
     def confusion(self, draw: Draw, rng: np.random.Generator) -> Floats:
         """Whole matrices, drawing the labels that a worker never gave."""
         crowd, diagonal = self.crowd, np.eye(self.crowd.n_classes, dtype=bool)
-        shape = self._rows[draw.kind.clip(max=len(SKILLS) - 1)] + (0 if crowd.history is None else crowd.history)
+        shape = self._rows[draw.kind.clip(max=len(SKILLS) - 1)] + (
+            0 if crowd.history is None else crowd.history
+        )
         errors = rng.gamma(shape) + SMALL * shape
         errors[:, diagonal] = errors[crowd.cell_worker, :, crowd.cell_label] = 0
         left = np.maximum(1 - crowd.per_worker(draw.errors), 0)

@@ -91,8 +91,10 @@ def residual_correlation(base: Hierarchical) -> tuple[float, float]:
         total += chance * squares * (n_labels - 1)
     if not total.sum() > 0:
         return 0.0, 0.0
-    paired = shared[n_labels > 1]
-    return shared.sum() / total.sum(), np.sqrt(len(paired) * paired.var()) / total.sum()
+    # One error's worth of noise is added, since labels with no error at all would correlate fully.
+    paired, one_error = shared[n_labels > 1], 2 * np.mean(strength[worker] ** 2)
+    scale = total.sum() + one_error
+    return shared.sum() / scale, np.sqrt(len(paired) * paired.var() + one_error**2) / scale
 
 
 def simulate_copy(

@@ -77,7 +77,9 @@ class Crowd(SparseLabels):
 
     def certain_counts(self, by_cell: Floats) -> Counts:
         """From `hard_counts`, with the history."""
-        return Counts(*(Count(each, np.full_like(each, -np.inf)) for each in self.with_past(by_cell)))
+        return Counts(
+            *(Count(each, np.full_like(each, -np.inf)) for each in self.with_past(by_cell))
+        )
 
     def with_past(self, by_cell: Floats) -> tuple[Floats, Floats]:
         """Counts by cell and by worker, with the history added."""

@@ -29,7 +29,9 @@ class Evidence:
     gold: Integers  # [item]
 
     @classmethod
-    def of(cls, labels: Labels, log_joints: list[Floats], nats: Floats, rules: Floats) -> "Evidence":
+    def of(
+        cls, labels: Labels, log_joints: list[Floats], nats: Floats, rules: Floats
+    ) -> "Evidence":
         """`nats` is each worker's `information`, and `rules` are the `rule_weights`."""
         count = effective_labels(labels.item, nats[labels.worker], labels.n_items)
         return cls(np.stack(log_joints) + rule_votes(labels, rules), count, labels.gold)
@@ -90,7 +92,9 @@ class Discount:
             # The evidence against a class is the errors that it implies, so its own ρ applies.
             against = evidence.log_joint[member] - prior
             against -= against.max(1, keepdims=True)
-            total += weights[member] * (prior + against / (1 + others * rho * self.unmodelled[member]))
+            total += weights[member] * (
+                prior + against / (1 + others * rho * self.unmodelled[member])
+            )
         return evidence.with_gold(total)
 
 

@@ -8,15 +8,16 @@ from typing import ClassVar, Self
 import numpy as np
 
 from bayescrowd.arrays import normalise
-from bayescrowd.auto.blend import Blend
-from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.conditionals import LEARNING_STEPS
+from bayescrowd.auto.crowd import Crowd
+from bayescrowd.auto.description import described
 from bayescrowd.auto.sampler import AutoSampler
 from bayescrowd.auto.selection import Selection, select
 from bayescrowd.errors import InputError
 from bayescrowd.inference.chains import Schedule, Thinning, run_chains
 from bayescrowd.inference.em import EM
 from bayescrowd.inference.gibbs import Gibbs
+from bayescrowd.inference.mcmc import LEAST_DRAWS
 from bayescrowd.inference.method import Method, Problem
 from bayescrowd.kernel.tiles import label_cells
 from bayescrowd.models.base import Model
@@ -24,7 +25,7 @@ from bayescrowd.models.estimate import Estimate, Optimisation
 from bayescrowd.runtime.progress import progress_bar
 from bayescrowd.runtime.run import Run
 
-MOST_LAST_CHANGE = 0.005  # in `Member.last_change`, for the point fit to count as converged
+LEAST_CHAIN_SHARE = 0.25
 # Chains start at the point fit and scenarios are independent, so the default run is a short one.
 WARMUP, MOST_DRAWS, ENOUGH_DRAWS, FEWEST_DRAWS = 100, 500, 250, 25
 WORK, MOST_WORK, SWEEP_OVERHEAD = 3e8, 1e9, 30_000  # About 20 s, 70 s and 2 ms; see `_sweep_work`.
@@ -68,21 +69,13 @@ class AutoEM(EM):
             "accuracy": np.diagonal(confusion, axis1=1, axis2=2) @ shares,
             "rho": discount.mean_rho,
         }
-        change = float(selection.weights @ [member.last_change for member in selection.members])
-        iterations = max(member.iterations for member in selection.members)
-        unsettled = (
-            f"Auto stops after {iterations} iterations, and the last still moved {change:.1%} of an item's probability on average. These labels leave the "
-            "classes in doubt: give some --gold, or more labels for each item."
-        )
         estimate = Estimate(
             item_probabilities=p,
             draws={name: np.asarray(value)[None, None] for name, value in values.items()},
             confusion_mean=confusion,
-            converged=change <= MOST_LAST_CHANGE,
-            optimisation=Optimisation(iterations),
-            warnings=() if change <= MOST_LAST_CHANGE else (unsettled,),
+            optimisation=Optimisation(max(member.iterations for member in selection.members)),
         )
-        return _with_blend(estimate, selection)
+        return described(estimate, selection)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,23 +99,25 @@ class AutoGibbs(Gibbs):
 
     def run(self, problem: Problem, run: Run) -> Estimate:
         selection, rng = _select(problem, run)
-        return _with_blend(self.sample(problem, run, selection, rng), selection)
+        return described(self.sample(problem, run, selection, rng), selection)
 
     def sample(
         self, problem: Problem, run: Run, selection: Selection, rng: np.random.Generator
     ) -> Estimate:
-        """Each draw is a scenario with the probability that errors are shared."""
-        is_scenario = rng.random((self.chains, self.draws)) >= selection.chain_share
-        if gibbs_draws := np.count_nonzero(~is_scenario):
-            most = int(min(MOST_THIN, WORK // (_sweep_work(problem) * gibbs_draws)))
+        """The share of scenarios is the probability that errors are shared."""
+        share = 1 - selection.correlation.misfit
+        by_chain = round(share * self.draws)
+        # The chain has no place for rules, and a short one could not be checked.
+        if selection.rules.any() or share < LEAST_CHAIN_SHARE or by_chain < LEAST_DRAWS:
+            by_chain, schedule = 0, Schedule(self.chains, 0, self.draws, Thinning())
+        else:
+            most = int(min(MOST_THIN, WORK // (_sweep_work(problem) * self.chains * by_chain)))
             thinning = self._thinning_within(1, most, WANTED_EFFICIENCY)
             schedule = Schedule(self.chains, self.warmup, self.draws, thinning)
-        else:
-            schedule = Schedule(self.chains, 0, self.draws, Thinning())
-        is_scenario = np.pad(is_scenario, [(0, 0), (schedule.warmup, 0)])
+        is_scenario = np.pad(rng.permutation(self.draws) >= by_chain, (schedule.warmup, 0))
         block = self.block(problem.table_size, problem.work)
         sampler = AutoSampler(selection, is_scenario, block, rng)
-        steps, fingerprint = is_scenario.shape[1], partial(self.fingerprint, problem)
+        steps, fingerprint = len(is_scenario), partial(self.fingerprint, problem)
         with run.monitor("auto draws", steps, fingerprint) as monitor:
             estimate = run_chains(sampler, schedule, monitor)
         if estimate.stride > 1:
@@ -141,29 +136,3 @@ def _sweep_work(problem: Problem) -> int:
     labels = problem.labels
     n_cells = int(np.count_nonzero(np.bincount(label_cells(labels))))
     return SWEEP_OVERHEAD + labels.n_labels + labels.n_classes * (labels.n_items + 2 * n_cells)
-
-
-def _with_blend(estimate: Estimate, selection: Selection) -> Estimate:
-    discount = selection.discount
-    misfit, rho = discount.misfit, discount.mean_rho
-    weights = list(zip(selection.members, selection.weights.tolist(), strict=True))
-    blend = ", ".join(f"{member.name} {weight:.0%}" for member, weight in weights)
-    if len(weights) == 1:
-        blend = "hierarchical Dawid-Skene"
-    finding = "Workers' errors look independent" if misfit < 0.5 else "Workers share their errors"
-    description = (
-        f"{finding} (probability {max(misfit, 1 - misfit):.2f}). Auto chose {blend}, and "
-        f"counts ten agreeing workers as {10 / (1 + 9 * rho):.1f} independent ones "
-        f"(ρ = {rho:.2f})."
-    )
-    figures = {
-        "member_weights": {member.name: weight for member, weight in weights},
-        "members": {member.summary_key: weight for member, weight in weights},
-        "shared_errors_probability": misfit,
-        "shared_errors_z": selection.correlation.z,
-        "rho": rho,
-        "loading": getattr(selection.members[-1], "loading", np.zeros(0)).round(2).tolist(),
-        "guessers": float(selection.base.population.guessing.mean()),
-    }
-    extras = Blend.of(selection).to_arrays()
-    return replace(estimate, description=description, figures=figures, extras=extras)

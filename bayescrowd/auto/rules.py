@@ -45,7 +45,9 @@ def _silence(labels: Labels, weights: Floats, q: Floats) -> Floats:
     """Each class's log odds, against the mean, on an item where every rule abstains."""
     voted = (log(q) + rule_votes(labels, weights)).argmax(1)
     by_rules = labels.item[weights[labels.worker, labels.label] > 0]
-    items, votes = (np.bincount(each, minlength=labels.n_classes) for each in (voted, voted[by_rules]))
+    items, votes = (
+        np.bincount(each, minlength=labels.n_classes) for each in (voted, voted[by_rules])
+    )
     log_odds = np.log(items + 1) - votes / (items + 1)
     return log_odds - log_odds.mean()
 

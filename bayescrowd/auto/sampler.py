@@ -11,6 +11,7 @@ from bayescrowd.auto.conditionals import Conditionals, Draw, with_diagonal
 from bayescrowd.auto.discount import offset_for
 from bayescrowd.auto.selection import Selection
 from bayescrowd.inference.chains import Block, Chain, Sampler
+from bayescrowd.models.estimate import SCENARIO
 
 COMMON_DRIFT = 0.25  # The part of the drift's variance that all workers share.
 LEAST_THREADED_CELLS = 30_000  # On smaller arrays, threads only wait for the interpreter's lock.
@@ -34,10 +35,11 @@ class Scenarios:
     together: towards some classes, and towards or away from each worker's answers.
     """
 
-    def __init__(self, selection: Selection, rng: np.random.Generator) -> None:
+    def __init__(self, selection: Selection, beside_chain: bool, rng: np.random.Generator) -> None:
+        """`beside_chain` says that a Gibbs chain makes the draws in which ρ is 0."""
         self._evidence, self._constants = selection.evidence, selection.constants
         left = selection.discount.rho_probability.copy()
-        left[0] -= selection.chain_share
+        left[0] *= not beside_chain
         self._discount = replace(selection.discount, rho_probability=normalise(left))
         self.q, labels = self._discount.probabilities(self._evidence), selection.base.crowd.labels
         self.conditionals = Conditionals(selection.base, self.q, rng)
@@ -62,7 +64,9 @@ class Scenarios:
         own = rng.normal(size=len(self._leverage))
         shift = np.sqrt(1 - COMMON_DRIFT) * own + np.sqrt(COMMON_DRIFT) * rng.normal()
         shift[draw.guessers] = 0
-        right = expit(logit(draw.right) + (strength * constants.drift * self._leverage * shift)[:, None])
+        right = expit(
+            logit(draw.right) + (strength * constants.drift * self._leverage * shift)[:, None]
+        )
         return replace(draw, right=right, rho=rho)
 
 
@@ -79,7 +83,7 @@ class _Sums(NamedTuple):
 
 
 class AutoSampler(Sampler):
-    """`is_scenario` is [chain, step]. The Gibbs chains start at the point fit."""
+    """`is_scenario` is by step. The Gibbs chains start at the point fit."""
 
     def __init__(
         self, selection: Selection, is_scenario: np.ndarray, block: int, rng: np.random.Generator
@@ -88,7 +92,9 @@ class AutoSampler(Sampler):
         self._crowd = selection.base.crowd
         self.threads = self._start.size + selection.base.by_cell.size >= LEAST_THREADED_CELLS
         # Each takes long to set up, so only those that some step needs are.
-        self._scenarios = Scenarios(selection, rng) if is_scenario.any() else None
+        self._scenarios = None
+        if is_scenario.any():
+            self._scenarios = Scenarios(selection, not is_scenario.all(), rng)
         self._gibbs = None if is_scenario.all() else Conditionals(selection.base, self._start, rng)
         self._seed = int(rng.integers(2**63))
 
@@ -110,7 +116,7 @@ class AutoSampler(Sampler):
         }
         for index in range(draws):
             rng = np.random.default_rng([self._seed, number, first + index])
-            if self._scenarios and self._is_scenario[number, first + index]:
+            if self._scenarios and self._is_scenario[first + index]:
                 conditionals, draw = self._scenarios.conditionals, self._scenarios.draw(rng)
             else:
                 assert self._gibbs is not None
@@ -122,14 +128,15 @@ class AutoSampler(Sampler):
             if index in full:  # With many classes, whole matrices cost more than all the rest.
                 rows["confusion"][full.index(index)] = conditionals.confusion(draw, rng)
                 rows["rho"][full.index(index)] = draw.rho
-        return Block(Chain(_State(number, first + draws, q), sums), rows, {})
+        statistics = {SCENARIO: self._is_scenario[first : first + draws]}
+        return Block(Chain(_State(number, first + draws, q), sums), rows, statistics)
 
     def means(self, sums: list[_Sums], draws: int) -> tuple[Floats, Floats]:
         """The errors within a confusion row come from the mean counts, which is a little rough."""
         q, counts, right = (np.asarray(sum(each)) for each in zip(*sums, strict=True))
         conditionals = self._gibbs
         if self._scenarios:
-            q = q + self._is_scenario.sum() * self._scenarios.q
+            q = q + len(sums) * self._is_scenario.sum() * self._scenarios.q
             conditionals = self._scenarios.conditionals
         assert conditionals is not None
         table = self._crowd.table(counts / draws) + conditionals.population.table()

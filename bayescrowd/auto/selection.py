@@ -56,11 +56,6 @@ class Selection:
             offset=np.zeros(0),
         ).calibrated(self.evidence)
 
-    @property
-    def chain_share(self) -> float:
-        """The share of the draws that a Gibbs chain can make. It has no place for rules."""
-        return 0.0 if self.rules.any() else float(self.correlation.probability[0])
-
 
 def select(crowd: Crowd, rng: np.random.Generator) -> Selection:
     """The hierarchical member where errors are independent, and all three, stacked, where not."""
@@ -84,7 +79,9 @@ def refit_under(discount: Discount, crowd: Crowd) -> Floats:
     base = Hierarchical(crowd)
     members = all_members(base) if len(discount.weights) > 1 else [base]
     log_joints = [member.log_joint for member in members]
-    evidence = Evidence.of(without_gold(crowd.labels), log_joints, _information(base), rule_weights(base))
+    evidence = Evidence.of(
+        without_gold(crowd.labels), log_joints, _information(base), rule_weights(base)
+    )
     return discount.calibrated(evidence).probabilities(evidence)
 
 

@@ -14,9 +14,9 @@ from scipy.special import betaincinv, pdtrc
 
 from bayescrowd.arrays import Floats, Integers, expected_errors, log_loss
 from bayescrowd.catalogue import can_fit
+from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.recalibration import Recalibration
 from bayescrowd.checks.refit import problem_of, refit
-from bayescrowd.checks.shared_errors import misfit_warning
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
@@ -154,7 +154,7 @@ def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
     used = max(MOST_GOLD_CELLS // labels.n_classes, LEAST_GOLD_USED)
     known, hidden = known[:used], hidden[:used]
     true, per_item = labels.gold[known], labels.per_item()
-    curve = Recalibration.learn(hidden, per_item[known], true, misfit_warning(fit) is not None)
+    curve = Recalibration.learn(hidden, per_item[known], true, doubts(fit).misfit is not None)
     confidence, given = curve.left_out()
     columns = {
         "item": labels.item_ids.take(known),

@@ -13,12 +13,12 @@ from scipy.special import logit
 from bayescrowd.checks import findings
 from bayescrowd.checks.agreement import NO_PAIRS, REPLICATES, Agreement, replicate_agreement
 from bayescrowd.checks.calibration import Calibration, calibrate, why_no_calibration
-from bayescrowd.checks.collapse import collapse_warning
+from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.findings import Finding
 from bayescrowd.checks.loo import Loo, loo, why_no_loo
 from bayescrowd.checks.pairs import LEAST_COMMON, Pairs, compare_pairs
 from bayescrowd.checks.sensitivity import sensitivity, why_no_sensitivity
-from bayescrowd.checks.shared_errors import LEAST_ITEMS, SharedErrors, describe, shared_errors
+from bayescrowd.checks.shared_errors import LEAST_ITEMS, SharedErrors, describe
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability
 from bayescrowd.results.fit import Fit, need_fit
@@ -124,7 +124,7 @@ class Check:
 
     @cached_property
     def _findings(self) -> list[Finding]:
-        found = [Finding(True, text) for text in [collapse_warning(self.fit)] if text]
+        found = [Finding(True, text) for text in [doubts(self.fit).collapse] if text]
         found += findings.about_copying(self._pairs)
         replicated = list(self._from_replicates())
         if replicated and self.fit.model.discounts_shared_errors:
@@ -133,6 +133,7 @@ class Check:
         if self.calibration and self.calibration.overconfident:
             advice = " Its confidence is too high: use the recalibrated probabilities."
             found.append(Finding(True, self.calibration._sentences()[0] + advice))
+        found += [Finding(False, text) for text in doubts(self.fit).unidentified]
         found += findings.about_near_copies(self._pairs)
         if self._loo:
             found += findings.about_loo(self._loo)
@@ -162,7 +163,7 @@ def check(fit: Fit, *, prob: float = 0.9) -> Check:
     """
     need_fit(fit, "check")
     probability(prob, "prob")
-    shared, (agreement, pairs) = shared_errors(fit), predictive_checks(fit)
+    shared, (agreement, pairs) = doubts(fit).shared_errors, predictive_checks(fit)
     no_shared = f"The test for shared errors needs {LEAST_ITEMS} items with two labels or more."
     if fit.model.discounts_shared_errors:
         no_shared = f"The {fit.model.name} model measures shared errors itself."

@@ -1,50 +1,50 @@
-"""Has the fit put nearly every item in one class, although the workers tell items apart?
+"""Has the fit lost classes that the workers tell apart?
 
-A worker who always gives one answer is perfect if that answer is always right, and some models
-prefer that explanation. A rare class with noisy workers looks similar, but there the workers'
-dissent is independent. So the test needs both: majorities overruled, and dissent that coincides.
+A worker who always gives one answer is perfect if that answer is always right, and a prior that
+favours the diagonal prefers that explanation. The fit then calls everyone else a guesser.
 """
 
 import numpy as np
 
-from bayescrowd.checks.sample import sample_items
-from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.checks.reference import Reference
 from bayescrowd.results.fit import Fit
-from bayescrowd.text import quoted
+from bayescrowd.text import counted, quoted
 
-MOST_LABELS, MOST_PER_ITEM = 100_000, 60
-MOST_KEPT = 0.25  # items that the fit puts in another class, for each that the vote does
-LEAST_OUTVOTED, LEAST_Z = 0.1, 3.0
+# What a fit that has collapsed keeps, at most, of the items outside its main class, or of a class.
+MOST_KEPT, MOST_KEPT_OF_ONE = 0.5, 0.2
+LEAST_LOST_SHARE, LEAST_LOST_ITEMS = 0.03, 8
+LEAST_Z = 3.0
 
 
-def collapse_warning(fit: Fit) -> str | None:
-    open_items = fit.labels.gold == NO_GOLD
-    chosen = fit.estimate.item_probabilities.argmax(1)
-    top = np.bincount(chosen).argmax()
-    if not open_items.any() or (chosen != top)[open_items].mean() > MOST_KEPT:
+def collapse_warning(fit: Fit, reference: Reference) -> str | None:
+    sample, own = reference.sample, fit.estimate.item_probabilities[reference.sample.codes]
+    fitted, found = own.mean(0), reference.probabilities.mean(0)
+    top, least = fitted.argmax(), max(LEAST_LOST_SHARE, LEAST_LOST_ITEMS / sample.n_items)
+    outside = 1 - fitted[top] < MOST_KEPT * (1 - found[top]) and fitted[top] - found[top] > least
+    lost = np.flatnonzero((fitted < MOST_KEPT_OF_ONE * found) & (found - fitted > least))
+    if not (outside or len(lost)):
         return None
-    rng = np.random.default_rng(fit.seed)
-    sample = sample_items(fit.labels, rng, MOST_LABELS, most_per_item=MOST_PER_ITEM)
-    is_open = open_items[sample.codes]
-    if not is_open.any():
+    shown = int(top if outside else lost[0])
+    if not reference.rules.any() and _coincidence(reference, shown) <= LEAST_Z:
         return None
-    dissent = (sample.label != top).astype(float)
-    outvoted = (2 * np.bincount(sample.item, dissent) > sample.sizes)[is_open].mean()
-    kept = (chosen != top)[sample.codes][is_open].mean()
-    if outvoted < LEAST_OUTVOTED or kept > MOST_KEPT * outvoted:
-        return None
-
-    in_top = (chosen == top)[sample.codes][sample.item]
-    item, worker, dissent = sample.item[in_top], sample.worker[in_top], dissent[in_top]
-    habit = np.bincount(worker, dissent)[worker] / np.bincount(worker)[worker]
-    residual = dissent - habit
-    together = np.bincount(item, residual) ** 2 - np.bincount(item, residual**2)
-    if together.sum() <= LEAST_Z * np.sqrt(together @ together):
-        return None
-    remedy = "some --gold" if fit.model.discounts_shared_errors else "--model auto"
+    cause = "Workers who nearly always give one answer can cause this"
+    if guessers := int(reference.guessers.sum()):
+        cause = (
+            f"It is misled by {counted(guessers, 'worker')} whose answers do not vary with the item"
+        )
+    cure = "Fit again with --model auto, which allows for them"
     return (
-        f"The fit puts {1 - kept:.0%} of the items in the class {quoted(fit.labels.classes[top])}, "
-        f"though most workers say otherwise on {outvoted:.0%}, and agree beyond chance. Do not "
-        "trust its labels or its workers' accuracies. A worker who nearly always gives that "
-        f"answer can cause this: remove them, or use {remedy}."
+        f"The fit has collapsed: it puts {fitted[shown]:.0%} of the items in the class "
+        f"{quoted(fit.labels.classes[shown])}, where the labels suggest {found[shown]:.0%}. Do not "
+        f"trust its labels or its workers' accuracies. {cause}. {cure}, or give some --gold."
     )
+
+
+def _coincidence(reference: Reference, label: int) -> float:
+    """A z-score for workers giving this label on the same items. In pure noise they do not."""
+    sample = reference.sample
+    given = (sample.label == label).astype(float)
+    habit = np.bincount(sample.worker, given)[sample.worker] / sample.per_worker()[sample.worker]
+    residual = np.where(reference.guessers[sample.worker], 0, given - habit)
+    together = sample.item_sums(residual) ** 2 - sample.item_sums(residual**2)
+    return float(together.sum() / np.sqrt(together @ together + 1e-9))

@@ -40,8 +40,10 @@ def about_agreement(agreement: Agreement, prob: float) -> Iterator[Finding]:
             "--model pooled learns it from them.",
         )
     wider, z = max(map(agreement.excess, ("spread", "unanimous")), key=lambda pair: abs(pair[1]))
-    # A wrong mean moves the spread too, and is a matter for the prior.
-    if abs(z) > max(LEAST_Z, 2 * abs(mean.z)) and abs(wider) > LEAST_SPREAD_GAP:
+    # A wrong mean moves the spread too, and is a matter for the prior. Labels that agree more than
+    # expected have less room to vary: none, when they always agree.
+    has_room = wider > 0 or gap <= 0
+    if has_room and abs(z) > max(LEAST_Z, 2 * abs(mean.z)) and abs(wider) > LEAST_SPREAD_GAP:
         yield Finding(
             True,
             f"Agreement varies {'more' if wider > 0 else 'less'} from item to item than the model "

@@ -9,23 +9,24 @@ import pandas as pd
 
 from bayescrowd.arrays import expected_errors
 from bayescrowd.checks.check import Check
+from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.loo import loo, why_no_loo
-from bayescrowd.checks.shared_errors import shared_errors
 from bayescrowd.errors import InputError
 from bayescrowd.results.fit import Fit, need_fit, same_labels
 from bayescrowd.text import quoted
 
 COLUMNS = (
     "name", "model", "method", "elpd", "se", "elpd_diff", "diff_se", "p_loo", "n_high_k",
-    "shared_errors_z", "expected_errors",
+    "shared_errors_z", "expected_errors", "converged",
 )  # fmt: skip
 
 
 def compare_models(fits: Iterable[Fit | Check] | Mapping[str, Fit | Check]) -> pd.DataFrame:
     """Rank fits of the same labels by PSIS-LOO, the best first.
 
-    `elpd_diff` is against the best, so it is 0 or negative. Point fits and auto have no LOO, and
-    come last. Give a mapping to name the fits; a `Check` stands for its fit and saves the work.
+    Point fits and auto have no LOO, and follow the others. Fits that have not `converged` come
+    last, and `elpd_diff` is against the best of those that have. Give a mapping to name the fits;
+    a `Check` stands for its fit and saves the work.
     """
     named = _named(fits)
     plain = {name: each.fit if isinstance(each, Check) else each for name, each in named.items()}
@@ -33,23 +34,27 @@ def compare_models(fits: Iterable[Fit | Check] | Mapping[str, Fit | Check]) -> p
     rows: dict[str, dict[str, Any]] = {}
     scores = {}
     for name, fit in plain.items():
-        shared = shared_errors(fit)
+        shared = doubts(fit).shared_errors
         rows[name] = {
             "name": name,
             "model": fit.model.name,
             "method": fit.method.name,
             "shared_errors_z": shared.z if shared else np.nan,
             "expected_errors": expected_errors(fit.estimate.item_probabilities),
+            "converged": fit.converged,
         }
         if not why_no_loo(fit):
             scores[name] = getattr(named[name], "_loo", None) or loo(fit)
             rows[name] |= scores[name].summary()
     by_item = {name: score.by_item["elpd"].to_numpy() for name, score in scores.items()}
     for name, score in scores.items():
-        difference = by_item[name] - max(by_item.values(), key=np.sum)
+        best = max(by_item, key=lambda each: (plain[each].converged, by_item[each].sum()))
+        difference = by_item[name] - by_item[best]
         rows[name]["elpd_diff"], rows[name]["diff_se"] = score.total(difference)
     table = pd.DataFrame(rows.values(), columns=COLUMNS).astype({"n_high_k": "Int64"})
-    return table.sort_values("elpd", ascending=False, kind="stable", ignore_index=True)
+    return table.sort_values(
+        ["converged", "elpd"], ascending=False, kind="stable", ignore_index=True
+    )
 
 
 def need_same_labels(fits: Mapping[str, Fit]) -> None:

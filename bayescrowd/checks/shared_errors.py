@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescrowd.arrays import Floats, softmax
-from bayescrowd.checks.collapse import collapse_warning
 from bayescrowd.checks.left_out import Expectations, left_out_fit
 from bayescrowd.checks.sample import Sample, sample_items
 from bayescrowd.kernel.sparse import SparseLabels
@@ -35,14 +34,6 @@ class SharedErrors:
     @property
     def found(self) -> bool:
         return self.z > LEAST_Z and self.correlation > LEAST_CORRELATION
-
-
-def misfit_warning(fit: Fit) -> str | None:
-    """What to tell the user if this fit has collapsed, or is overconfident as errors are shared."""
-    if collapse := collapse_warning(fit):
-        return collapse
-    test = shared_errors(fit)
-    return describe(test, fit) if test and test.found else None
 
 
 def describe(test: SharedErrors, fit: Fit) -> str:

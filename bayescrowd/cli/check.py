@@ -50,6 +50,8 @@ def check(
     if models is not None:
         say("Models by PSIS-LOO, the best predictor of labels first:")
         print_table(models.round(1).astype("string").fillna("").drop(columns=["model", "se"]))
+        if not models["converged"].all():
+            say("A fit that did not converge comes last, since its figures cannot be trusted.")
         say(*dict.fromkeys(each.skipped["loo"] for each in results.values() if not each._loo))
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Set
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bayescrowd.arrays import Floats
 from bayescrowd.inference.mixing import Mixing, measure_mixing
-from bayescrowd.models.estimate import Convergence, Estimate, Sampling
+from bayescrowd.models.base import Model
+from bayescrowd.models.estimate import UNTHINNED, Convergence, Estimate, Sampling
 from bayescrowd.text import counted
 
 ESS_PER_CHAIN, ENOUGH_ESS = 100, 400
@@ -20,42 +22,79 @@ def rhat_limit(n_quantities: int) -> float:
     return 1.01 + 0.01 * max(float(np.log10(n_quantities / 100)), 0)
 
 
-def with_verdict(estimate: Estimate, others: Set[str]) -> Estimate:
-    """A sampler's estimate with its verdict and warnings. `others` are the other methods."""
+class Limits(NamedTuple):
+    rhat_limit: float
+    ess_limit: float
+
+
+def with_verdict(estimate: Estimate, model: Model, others: Set[str]) -> Estimate:
+    """A sampler's estimate with its verdict and warnings. `others` are the other methods.
+
+    One that has scenarios among its draws comes with `converged` set for those.
+    """
     assert estimate.sampling is not None
-    mixing, statistics = _mixing(estimate), estimate.sample_stats
-    size = estimate.draws["accuracy"].size
+    chains, statistics = estimate.sampling.chains, estimate.sample_stats
+    total, size = chains * estimate.sampling.draws, chains * int(estimate.from_chain.sum())
+    if not size:
+        return _with_no_chain(estimate, total)
+    draws = model.comparable(estimate.chain_draws())
+    too_few = estimate.stride > 1 and draws["confusion"][:, :, 0, 0, 0].size < LEAST_THINNED_DRAWS
+    mixing = {name: _mixing(draws[name]) for name in (UNTHINNED if too_few else draws)}
+    rhat, bulk, tail = (np.concatenate(column) for column in zip(*mixing.values(), strict=True))
     found = Convergence(
-        max_rhat=float(np.nanmax(mixing.rhat, initial=0)),
-        min_ess_bulk=float(np.nanmin(mixing.ess_bulk, initial=size)),
-        min_ess_tail=float(np.nanmin(mixing.ess_tail, initial=size)),
+        max_rhat=float(np.nanmax(rhat, initial=0)),
+        min_ess_bulk=float(np.nanmin(bulk, initial=size)),
+        min_ess_tail=float(np.nanmin(tail, initial=size)),
         divergences=int(np.sum(statistics.get("diverging", 0))),
         min_ebfmi=_least_ebfmi(statistics["energy"]) if "energy" in statistics else None,
         verdict="",
     )
-    problems = _problems(found, estimate.sampling, rhat_limit(len(mixing.rhat)), others)
+    # A chain that makes a part of the draws owes that part of the effective sample.
+    share = size / total
+    least_ess = round(share * min(ENOUGH_ESS, ESS_PER_CHAIN * chains))
+    limits = Limits(1 + (rhat_limit(len(rhat)) - 1) / share, least_ess)
+    worst = max(mixing, key=lambda name: np.nanmax(mixing[name].rhat, initial=0))
+    problems = _problems(found, estimate.sampling, limits, worst, others)
+    converged = not problems and (size == total or estimate.converged)
     verdict = (
-        f"{'Not converged' if problems else 'Converged'}: R-hat at most {found.max_rhat:.3f}, bulk "
-        f"ESS at least {found.min_ess_bulk:,.0f}, tail ESS at least {found.min_ess_tail:,.0f}."
+        f"{_state(converged)}: R-hat at most {found.max_rhat:.3f} (limit {limits.rhat_limit:.3f}), "
+        f"bulk ESS at least {found.min_ess_bulk:,.0f}, tail ESS at least "
+        f"{found.min_ess_tail:,.0f} (limit {least_ess})."
     )
+    if size < total:
+        verdict += (
+            f" That is of the {size:,} draws that come from chains; the other {total - size:,} "
+            "are independent scenarios."
+        )
+    if too_few:
+        verdict += " Only shares and accuracies were checked: too few draws of the rest were kept."
     return replace(
         estimate,
-        converged=not problems,
+        converged=converged,
         convergence=replace(found, verdict=verdict),
+        figures=estimate.figures | limits._asdict(),
         warnings=(*estimate.warnings, *problems),
     )
 
 
-def _mixing(estimate: Estimate) -> Mixing:
-    confusion = estimate.draws["confusion"]
-    chains, kept, _, n_classes, _ = confusion.shape
-    arrays = [estimate.draws["class_prior"], estimate.draws["accuracy"]]
-    if estimate.stride == 1 or chains * kept >= LEAST_THINNED_DRAWS:
-        # With two classes, the second entry of a row mirrors the first.
-        entries = confusion[..., 0] if n_classes == 2 else confusion
-        arrays.append(entries.reshape(chains, kept, -1))
-    parts = [measure_mixing(array) for array in arrays]
-    return Mixing(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+def _with_no_chain(estimate: Estimate, total: int) -> Estimate:
+    verdict = (
+        f"{_state(estimate.converged)}: the EM fits that the draws rest on "
+        f"{'have' if estimate.converged else 'have not'} settled. Nothing else was checked, since "
+        f"the {total:,} draws are independent scenarios and not a chain."
+    )
+    return replace(estimate, convergence=Convergence(None, total, total, 0, None, verdict))
+
+
+def _state(converged: bool) -> str:
+    return "Converged" if converged else "Not converged"
+
+
+def _mixing(draws: Floats) -> Mixing:
+    # Of a row of two probabilities, the second mirrors the first.
+    if draws.ndim > 3 and draws.shape[-1] == 2 and np.allclose(draws[0, 0].sum(-1), 1):
+        draws = draws[..., 0]
+    return measure_mixing(draws.reshape(*draws.shape[:2], -1))
 
 
 def _least_ebfmi(energy: Floats) -> float:
@@ -63,7 +102,7 @@ def _least_ebfmi(energy: Floats) -> float:
 
 
 def _problems(
-    found: Convergence, sampling: Sampling, most_rhat: float, others: Set[str]
+    found: Convergence, sampling: Sampling, limits: Limits, worst: str, others: Set[str]
 ) -> list[str]:
     problems, chains = [], sampling.chains
     or_gibbs = ", or use --method gibbs" if "gibbs" in others else ""
@@ -72,11 +111,13 @@ def _problems(
             f"{len(flipped)} of {chains} chains have the classes flipped, which R-hat can miss: "
             "good workers look bad in them. Raise --prior-diagonal, or give some --gold."
         )
-    least_ess = min(ENOUGH_ESS, ESS_PER_CHAIN * chains)
+    most_rhat, least_ess = limits
     ess = min(found.min_ess_bulk, found.min_ess_tail)
     symptoms = []
-    if found.max_rhat > most_rhat:
-        symptoms.append(f"R-hat reaches {found.max_rhat:.4f} (wanted: under {most_rhat:.4f})")
+    if found.max_rhat is not None and found.max_rhat > most_rhat:
+        symptoms.append(
+            f"R-hat reaches {found.max_rhat:.4f} in {worst} (wanted: under {most_rhat:.4f})"
+        )
     if ess < least_ess:
         symptoms.append(f"the smallest effective sample is {ess:,.0f} draws (wanted: {least_ess})")
     if symptoms:

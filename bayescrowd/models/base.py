@@ -12,7 +12,7 @@ from typing import ClassVar, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayescrowd.arrays import Floats
+from bayescrowd.arrays import Arrays, Floats
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
 from bayescrowd.kernel.tables import Tables
@@ -77,6 +77,10 @@ class Model(Settings):
     def adapt(self, method: AnyMethod) -> AnyMethod:
         """The form of `method` that fits this model. Most models take a method as it is."""
         return method
+
+    def comparable(self, draws: Arrays) -> Arrays:
+        """The draws in a form that means the same in every chain, for R-hat."""
+        return draws
 
     def table_draws(self, estimate: Estimate, most: int) -> Iterator[Tables]:
         """The kernel's tables under up to `most` of a fit's draws, as NumPy arrays."""

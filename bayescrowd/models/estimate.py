@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayescrowd.arrays import Arrays, Floats
 
 UNTHINNED = ("class_prior", "accuracy")
+SCENARIO = "scenario"  # the sample statistic that marks draws made independently, by no chain
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Convergence:
-    max_rhat: float
+    max_rhat: float | None  # None if no draw comes from a chain
     min_ess_bulk: float
     min_ess_tail: float
     divergences: int
@@ -67,6 +69,22 @@ class Estimate:
         """How many draws hold every parameter, over all chains."""
         chains, draws = self.draws["confusion"].shape[:2]
         return chains * draws
+
+    @property
+    def from_chain(self) -> NDArray[np.bool_]:
+        """Which draws are steps of a Markov chain. They are at the same places in every chain."""
+        if SCENARIO in self.sample_stats:
+            return ~self.sample_stats[SCENARIO][0]
+        return np.ones(self.draws["accuracy"].shape[1], bool)
+
+    def chain_draws(self) -> Arrays:
+        """The draws that R-hat can judge: those `from_chain`."""
+        if (kept := self.from_chain).all():
+            return self.draws
+        return {
+            name: draws[:, kept[:: 1 if name in UNTHINNED else self.stride]]
+            for name, draws in self.draws.items()
+        }
 
     def parameter_draws(self, most: int) -> Iterator[Arrays]:
         """Up to `most` of those draws, evenly spaced, chain by chain."""

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from bayescrowd.arrays import Arrays
 from bayescrowd.errors import InputError
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.conjugate import ConjugateModel, Split
@@ -44,6 +46,11 @@ class Subtypes(ConjugateModel):
     @property
     def n_substates(self) -> int:
         return self.subtypes
+
+    def comparable(self, draws: Arrays) -> Arrays:
+        """Each entry's values over the subtypes, in rising order."""
+        axes = {name: 2 + dims.index("subtype") for name, dims in self.dims.items()}
+        return draws | {name: np.sort(draws[name], axis) for name, axis in axes.items()}
 
     def blocks(self, prior: Prior) -> Parameters:
         return {

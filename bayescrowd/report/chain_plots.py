@@ -109,17 +109,20 @@ def _panels(fit: Fit, title: str, x: str) -> tuple[Figure, list[tuple[Axes, NDAr
 def _worst_mixed(fit: Fit) -> list[tuple[str, NDArray[Any]]]:
     labels = fit.labels
     shown: list[tuple[str, NDArray[Any]]] = []
+    has_chain = fit.estimate.from_chain.any()
+    arrays = fit.estimate.chain_draws() if has_chain else fit.estimate.draws
     n_shares = min(SHARES_SHOWN, labels.n_classes - 1)  # The last share follows from the others.
     for name, what, ids in (
         ("class_prior", "share of class", labels.classes),
         ("accuracy", "accuracy of worker", labels.worker_ids),
     ):
-        draws = fit.estimate.draws[name]
+        draws = arrays[name]
         mixing = measure_mixing(draws)
         order = np.argsort(-np.nan_to_num(mixing.rhat), kind="stable")
         moving = order[np.ptp(draws, axis=(0, 1))[order] > 0]
         chosen = moving[:n_shares] if name == "class_prior" else order[: SHOWN - len(shown)]
         for k in chosen:
             figures = f"R-hat {mixing.rhat[k]:.3f}, ESS {mixing.ess_bulk[k]:,.0f}"
-            shown.append((f"{what} {canvas.short(ids[k])}\n{figures}", draws[..., k]))
+            caption = figures if has_chain else "independent scenarios, not a chain"
+            shown.append((f"{what} {canvas.short(ids[k])}\n{caption}", draws[..., k]))
     return shown

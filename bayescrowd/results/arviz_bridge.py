@@ -1,6 +1,7 @@
 """The one place that imports ArviZ, whose 0.23 and 1.x lines differ."""
 
 import warnings
+from itertools import product
 from types import ModuleType
 from typing import Any
 
@@ -11,7 +12,7 @@ import xarray as xr
 from bayescrowd.arrays import Floats
 from bayescrowd.inference.mixing import TAILS
 from bayescrowd.results.record import Record
-from bayescrowd.results.tree import DIMS, SAMPLE, arviz_groups, draws_dataset
+from bayescrowd.results.tree import SAMPLE, arviz_groups, draws_dataset
 
 COLUMNS = ("r_hat", "ess_bulk", "ess_tail", "mcse_mean")
 
@@ -37,13 +38,15 @@ def to_arviz(fit: Record) -> Any:
 
 
 def diagnostics_table(fit: Record) -> pd.DataFrame:
-    """One row for each class share, accuracy and confusion entry."""
-    pieces = []
-    for name in ("class_prior", "accuracy", "confusion"):
-        draws = draws_dataset(fit, {name: fit.estimate.draws[name]})
-        index = pd.MultiIndex.from_product([draws[dim].to_numpy() for dim in DIMS[name]])
-        names = [f"{name}[{', '.join(ids)}]" for ids in index]
-        figures = _figures(draws.astype(np.float64)) if fit.has_draws else {}
+    """One row for each entry of each parameter. With no draws from a chain, the figures are NaN."""
+    pieces, estimate = [], fit.estimate
+    judged = fit.has_draws and estimate.from_chain.any()
+    arrays = fit.model.comparable(estimate.chain_draws()) if judged else estimate.draws
+    for name in dict.fromkeys(["class_prior", "accuracy", "confusion", *sorted(arrays)]):
+        draws = draws_dataset(fit, {name: arrays[name]})
+        entries = product(*(map(str, draws[dim].to_numpy()) for dim in draws[name].dims[2:]))
+        names = [f"{name}[{', '.join(ids)}]" if ids else name for ids in entries]
+        figures = _figures(draws.astype(np.float64)) if judged else {}
         columns = {
             column: figures[column][name].to_numpy().ravel() if column in figures else np.nan
             for column in COLUMNS

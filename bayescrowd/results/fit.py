@@ -44,7 +44,7 @@ class Fit(Record):
         return pd.Series(values, iteration, dtype=float, name="log_posterior")
 
     def diagnostics(self) -> pd.DataFrame:
-        """ArviZ's R-hat, bulk and tail ESS and MCSE for each quantity; NaN for a point fit."""
+        """ArviZ's R-hat, bulk and tail ESS and MCSE for every parameter; NaN without a chain."""
         from bayescrowd.results.arviz_bridge import diagnostics_table
 
         return diagnostics_table(self)

@@ -34,7 +34,9 @@ class Member(ABC):
             # Nesterov's momentum. Plain EM takes hundreds of steps to settle a rare class's share.
             now = log(self.state), log(self.or_guessed(self.answers_at_cells()))
             momentum = max(self.iterations - 2, 0) / (self.iterations + 1)
-            state, answers = (a + momentum * (a - b) for a, b in zip(now, earlier or now, strict=True))
+            state, answers = (
+                a + momentum * (a - b) for a, b in zip(now, earlier or now, strict=True)
+            )
             earlier, previous, q = now, q, crowd.log_e_step(state, answers)
             # The share of an item's probability that this iteration moved, on average.
             self.last_change = float(np.abs(q - previous).sum() / (2 * len(q)))

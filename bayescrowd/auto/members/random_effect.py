@@ -16,7 +16,10 @@ from bayescrowd.auto.members.hierarchical import Hierarchical
 
 EFFECTS, EFFECT_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 LOADING, LOADING_SPREAD = 0.7, 0.7  # The start, and the prior spread of the two about their mean.
-LEAST_LOADING, MOST_LOADING = 0.02, 2.5  # At 0 it could not grow. Far above, the grid is too coarse.
+LEAST_LOADING, MOST_LOADING = (
+    0.02,
+    2.5,
+)  # At 0 it could not grow. Far above, the grid is too coarse.
 EDGE = 1e-9
 
 
@@ -67,8 +70,13 @@ class RandomEffect(Hierarchical):
         """One step of Fisher scoring for the loadings."""
         crowd = self.crowd
         probit, slope = self._probit(super().answers_at_cells(), crowd.is_own_class)
-        chance, density = ndtr(probit).clip(EDGE, 1 - EDGE), np.exp(-(probit**2) / 2) / np.sqrt(2 * np.pi)
-        counts = crowd.counts(self.q) * (1 - self.population.guessing)[crowd.cell_worker, None, None]
+        chance, density = (
+            ndtr(probit).clip(EDGE, 1 - EDGE),
+            np.exp(-(probit**2) / 2) / np.sqrt(2 * np.pi),
+        )
+        counts = (
+            crowd.counts(self.q) * (1 - self.population.guessing)[crowd.cell_worker, None, None]
+        )
         score = (counts * density * slope / chance).sum((0, 2))
         information = (counts * (density * slope) ** 2 / (chance * (1 - chance))).sum((0, 2))
         pull = (self.loading - self.loading.mean()) / LOADING_SPREAD**2

@@ -10,6 +10,7 @@ import numpy as np
 from bayescrowd.arrays import expected_errors
 from bayescrowd.catalogue import can_fit
 from bayescrowd.checks.check import Check, check
+from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.refit import refit
 from bayescrowd.data.overlap import overlap_warnings
 from bayescrowd.decisions.deciding import Decisions, decide
@@ -59,13 +60,19 @@ class Findings:
         return WrongLabels(by_model, by_model, "model")
 
     def trust(self) -> Trust:
-        fit, labels = self.fit, self.fit.labels
-        reasons = list(dict.fromkeys([*fit.warnings, *self.check.reasons]))
+        fit, labels, doubt = self.fit, self.fit.labels, doubts(self.fit)
+        reasons = list(dict.fromkeys([*fit.warnings, *doubt.warnings, *self.check.reasons]))
         alone = fit.history is None
         if alone and labels.per_item().max() < 2 and not labels.has_gold:
             return Trust("no", "No item has two labels, so no worker can be judged.", reasons)
+        if doubt.collapse:
+            return Trust("no", "The fit has collapsed. Fit again with --model auto.", reasons)
+        if doubt.one_class:
+            return Trust("no", "Workers who use one class each cannot be judged.", reasons)
         if not fit.converged:
             return Trust("no", "The fit did not converge. Run it longer before acting.", reasons)
+        if doubt.unidentified:
+            return Trust("care", "The labels cannot settle some of these figures.", reasons)
         if self.check.misfit:
             summary = "The model does not describe these labels well, so it may be too sure."
             return Trust("care", summary, reasons)

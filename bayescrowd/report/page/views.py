@@ -144,7 +144,7 @@ def _comparison(findings: Findings) -> View | None:
 def _diagnostics(findings: Findings) -> View:
     fit, check = findings.fit, findings.check
     figures = {}
-    if fit.has_draws:
+    if fit.has_draws and fit.estimate.from_chain.any():
         figures["Traces of the sampler's chains"] = chain_plots.trace(fit)
         figures["Ranks of the sampler's chains"] = chain_plots.ranks(fit)
     elif fit.estimate.trace is not None:

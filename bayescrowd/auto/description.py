@@ -1,0 +1,78 @@
+"""What an auto fit says of itself."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, normalise
+from bayescrowd.auto.blend import Blend
+from bayescrowd.auto.correlation import PRIOR
+from bayescrowd.auto.members.base import MOST_ITERATIONS
+from bayescrowd.auto.selection import Selection
+from bayescrowd.models.estimate import Estimate
+from bayescrowd.text import counted
+
+MOST_LAST_CHANGE = 0.005  # in `Member.last_change`, for the members to count as converged
+MOSTLY_PRIOR = 0.5  # the share of the prior's variance that the labels leave
+
+
+def described(estimate: Estimate, selection: Selection) -> Estimate:
+    """With the blend, its figures, a description, and whether the members converged."""
+    discount, base = selection.discount, selection.base
+    misfit, rho = discount.misfit, discount.mean_rho
+    low, high = discount.rho[np.searchsorted(discount.rho_probability.cumsum(), [0.05, 0.95])]
+    learned, assumed = (
+        _variance(discount.rho[1:], p[1:]) for p in (discount.rho_probability, PRIOR)
+    )
+    mostly_prior = bool(learned > MOSTLY_PRIOR * assumed)
+    weights = list(zip(selection.members, selection.weights.tolist(), strict=True))
+    blend = ", ".join(f"{member.name} {weight:.0%}" for member, weight in weights)
+    if len(weights) == 1:
+        blend = "hierarchical Dawid-Skene"
+    finding = "Workers' errors look independent" if misfit < 0.5 else "Workers share their errors"
+    description = (
+        f"{finding} (probability {max(misfit, 1 - misfit):.2f}). Auto chose {blend}, and "
+        f"counts ten agreeing workers as {10 / (1 + 9 * rho):.1f} independent ones "
+        f"(ρ = {rho:.2f}, 90% interval {low:.2f} to {high:.2f})."
+    )
+    if mostly_prior and high > 0:
+        description += " The size of ρ is mostly its prior: the labels say little about it."
+    guessers = int(
+        np.count_nonzero((base.population.guessing > 0.5) & ~selection.rules[:-1].any(1))
+    )
+    if guessers:
+        description += (
+            f" The answers of {counted(guessers, 'worker')} seem not to depend on the item, and "
+            "carry little or no weight."
+        )
+    figures = {
+        "member_weights": {member.name: weight for member, weight in weights},
+        "members": {member.summary_key: weight for member, weight in weights},
+        "shared_errors_probability": misfit,
+        "shared_errors_z": selection.correlation.z,
+        "rho": rho,
+        "rho_low": float(low),
+        "rho_high": float(high),
+        "rho_mostly_prior": mostly_prior,
+        "n_guessers": guessers,
+    }
+    change = float(selection.weights @ [member.last_change for member in selection.members])
+    unsettled = (
+        f"Auto stops its EM after {MOST_ITERATIONS} iterations, and the last still moved "
+        f"{change:.1%} of an item's probability on average. These labels leave the classes in "
+        "doubt: give some --gold, or more labels for each item."
+    )
+    converged = change <= MOST_LAST_CHANGE or bool(estimate.sampling and estimate.from_chain.all())
+    return replace(
+        estimate,
+        converged=converged,
+        warnings=() if converged else (unsettled,),
+        description=description,
+        figures=figures,
+        extras=Blend.of(selection).to_arrays(),
+    )
+
+
+def _variance(values: Floats, weights: Floats) -> float:
+    weights = normalise(weights)
+    return float(weights @ (values - weights @ values) ** 2)

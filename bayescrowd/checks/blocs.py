@@ -1,0 +1,83 @@
+"""Do some workers share errors that the others do not?
+
+Then the labels cannot say who is right. A few accurate people among language models that err
+together look just like a few people who err together among accurate models.
+"""
+
+import numpy as np
+from scipy.special import ndtri, xlogy
+
+from bayescrowd.arrays import Floats, pick
+from bayescrowd.checks.reference import Reference
+from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.results.fit import Fit
+from bayescrowd.text import listed
+
+MOST_WORKERS, LEAST_COMMON, FALSE_ALARMS = 40, 20, 0.002
+LEAST_EXCESS = 0.3  # in the correlation of a pair's errors, over that of the median pair
+LEAST_IN_BLOCS = 0.2  # the share of the workers who must be in such pairs
+SURE, MOST_ITEMS, LEAST_BLOC = 0.9, 0.8, 3
+ENOUGH_GOLD = 50
+REMEDY = "Give --gold for a random sample of the items that both label."
+
+
+def bloc_warning(fit: Fit, reference: Reference) -> str | None:
+    if np.count_nonzero(fit.labels.gold != NO_GOLD) >= ENOUGH_GOLD:
+        return None
+    return _outvoted(fit, reference) or _apart(fit, reference)
+
+
+def _outvoted(fit: Fit, reference: Reference) -> str | None:
+    """Errors are shared, and the same few workers are the majority wherever the others label."""
+    labels = fit.labels
+    in_bloc = (labels.per_worker() >= MOST_ITEMS * labels.n_items) & ~reference.guessers
+    others = ~in_bloc & ~reference.guessers & (labels.per_worker() < labels.n_items / 2)
+    shared = fit.estimate.figures.get("shared_errors_probability", 0) > SURE
+    if not (shared and in_bloc.sum() >= LEAST_BLOC and others.any()):
+        return None
+    beside = np.bincount(labels.item, others[labels.worker])[labels.item] > 0
+    if not beside.any() or in_bloc[labels.worker[beside]].mean() <= 0.5:
+        return None
+    return (
+        f"The workers {listed(labels.worker_ids[in_bloc], 5)} label nearly every item, share their "
+        f"errors, and outvote the rest ({listed(labels.worker_ids[others], 5)}). A worker who is "
+        f"right where they all err is rated too low, and the labels cannot show it. {REMEDY}"
+    )
+
+
+def _apart(fit: Fit, reference: Reference) -> str | None:
+    """Some pairs go against the fit together, far more than the usual pair does."""
+    rng = np.random.default_rng(fit.seed)
+    sample = reference.sample.one_for_each_worker(rng)
+    busy = sample.per_worker() * ~reference.guessers
+    workers = np.argsort(-busy, kind="stable")[: min(MOST_WORKERS, np.count_nonzero(busy))]
+    place = np.full(sample.n_workers, -1)
+    place[workers] = np.arange(len(workers))
+    true, rows = pick(reference.probabilities, rng), place[sample.worker] >= 0
+    item, column = sample.item[rows], place[sample.worker[rows]]
+    outcome = np.zeros((2, sample.n_items, len(workers)))  # right, and wrong
+    outcome[(sample.label[rows] != true[item]).astype(int), item, column] = 1
+    first, second = np.triu_indices(len(workers), 1)
+    tables = np.einsum("aiv,biw->vwab", outcome, outcome, optimize=True)[first, second]
+    tested = tables.sum((1, 2)) >= LEAST_COMMON
+    if not tested.any():
+        return None
+    correlation, g = _association(tables[tested])
+    close = correlation > max(np.median(correlation), 0) + LEAST_EXCESS
+    close &= g > ndtri(FALSE_ALARMS / len(g)) ** 2
+    bloc = np.union1d(first[tested][close], second[tested][close])
+    if not len(bloc) or len(bloc) < LEAST_IN_BLOCS * len(workers):
+        return None
+    return (
+        f"The workers {listed(fit.labels.worker_ids[np.sort(workers[bloc])], 5)} go against the "
+        "rest together. Either they share errors, or they are right and the rest share errors: "
+        f"the labels cannot tell which, so the accuracies of both may be wrong. {REMEDY}"
+    )
+
+
+def _association(tables: Floats) -> tuple[Floats, Floats]:
+    """The correlation and the G statistic of each 2 × 2 table."""
+    rows, columns = tables.sum(2, keepdims=True), tables.sum(1, keepdims=True)
+    expected = np.maximum(rows * columns / rows.sum(1, keepdims=True), 1e-9)
+    spread = np.sqrt(np.maximum(rows.prod((1, 2)) * columns.prod((1, 2)), 1))
+    return np.linalg.det(tables) / spread, 2 * xlogy(tables, tables / expected).sum((1, 2))

@@ -1,0 +1,51 @@
+"""The checks that follow every fit, and that every decision inherits."""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from bayescrowd.checks.blocs import bloc_warning
+from bayescrowd.checks.collapse import collapse_warning
+from bayescrowd.checks.identification import one_class_warning, shares_warning, two_tests_warning
+from bayescrowd.checks.reference import Reference
+from bayescrowd.checks.shared_errors import SharedErrors, describe, shared_errors
+from bayescrowd.results.fit import Fit
+
+
+@dataclass(frozen=True)
+class Doubts:
+    shared_errors: SharedErrors | None
+    collapse: str | None
+    misfit: str | None  # the collapse, or else shared errors that the model does not allow for
+    one_class: str | None
+    unidentified: tuple[str, ...]  # what the labels cannot tell, `one_class` included
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*filter(None, [self.misfit]), *self.unidentified]
+
+    @property
+    def workers_unknown(self) -> bool:
+        """Whether the workers' accuracies are no ground for any verdict."""
+        return bool(self.collapse or self.one_class)
+
+
+_known: WeakKeyDictionary[Fit, Doubts] = WeakKeyDictionary()
+
+
+def doubts(fit: Fit) -> Doubts:
+    """Worked out once for each fit, and not saved, so that an older fit gets today's checks."""
+    if fit not in _known:
+        _known[fit] = _find(fit)
+    return _known[fit]
+
+
+def _find(fit: Fit) -> Doubts:
+    reference, shared = Reference.of(fit), shared_errors(fit)
+    collapse, one_class = collapse_warning(fit, reference), one_class_warning(fit, reference)
+    misfit = collapse or (describe(shared, fit) if shared and shared.found else None)
+    unidentified = one_class or two_tests_warning(fit)
+    # With one label on each item, the warning about overlap has said it all.
+    if not (unidentified or collapse) and fit.labels.per_item().max() > 1:
+        unidentified = shares_warning(fit, reference)
+    blocs = None if misfit else bloc_warning(fit, reference)
+    return Doubts(shared, collapse, misfit, one_class, tuple(filter(None, (unidentified, blocs))))
