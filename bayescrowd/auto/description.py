@@ -37,9 +37,7 @@ def described(estimate: Estimate, selection: Selection) -> Estimate:
     )
     if mostly_prior and high > 0:
         description += " The size of ρ is mostly its prior: the labels say little about it."
-    guessers = int(
-        np.count_nonzero((base.population.guessing > 0.5) & ~selection.rules[:-1].any(1))
-    )
+    guessers = int(np.count_nonzero(base.population.uninformative & ~selection.rules[:-1].any(1)))
     if guessers:
         description += (
             f" The answers of {counted(guessers, 'worker')} seem not to depend on the item, and "

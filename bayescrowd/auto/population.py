@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from bayescrowd.arrays import Floats, Integers, normalise, softmax
@@ -27,6 +28,7 @@ KNOWS, CONCENTRATION = 0.6, 8.0
 CONCENTRATION_SPREAD = 1.0  # of its prior, in logs
 ACCURACY_WEIGHT = 60.0  # How many labels the accuracy over all classes is worth, in each class.
 VOTE_WEIGHT = 8.0  # See `Population.class_prior`.
+LEAST_INFORMEDNESS = 0.15
 NEGLIGIBLE = 1e-3  # Smaller expected counts are skipped.
 STEPS, DAMPING = 3, 0.7
 
@@ -59,6 +61,15 @@ class Population:
     def skill(self) -> Floats:
         """As [worker, skill]: each worker's posterior, if they are no guesser."""
         return normalise(self.kind[:, : len(SKILLS)] + SMALL * SKILL_PRIOR)
+
+    @property
+    def uninformative(self) -> NDArray[np.bool_]:
+        """The likely guessers, and those whose skill makes them hardly differ from one."""
+        size = len(self.mean)
+        informedness = (self.skill @ np.trace(_tilted(self.mean), axis1=1, axis2=2) - 1) / (
+            size - 1
+        )
+        return (self.guessing > 0.5) | (np.abs(informedness) < LEAST_INFORMEDNESS)
 
     @cached_property
     def rows(self) -> Floats:

@@ -23,9 +23,10 @@ class Constants:
     """Chosen against gold, and again by `benchmarks/auto_constants.py` with each set left out."""
 
     typical_rho: float = 0.5  # the middle of ρ's prior, where errors are shared at all
-    difficulty_rho: float = 0.2  # the part of ρ that the member for difficulty leaves unmodelled
+    clustered_rho: float = 0.6  # the part of ρ that the clustered member leaves unmodelled
+    difficulty_rho: float = 0.2  # the same, for the member that models difficulty
     drift: float = 0.07  # in log odds: how far a worker's doubtful items may all lean one way
-    class_drift: float = 0.43  # the same, towards a class
+    class_drift: float = 0.43  # in log odds: how far all doubtful items may lean to one class
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,10 @@ class Selection:
     @cached_property
     def discount(self) -> Discount:
         unmodelled = np.ones(len(self.members))
-        unmodelled[2:] = self.constants.difficulty_rho
+        unmodelled[1:2], unmodelled[2:] = (
+            self.constants.clustered_rho,
+            self.constants.difficulty_rho,
+        )
         return Discount(
             weights=self.weights,
             shares=np.stack([member.state.sum(1) for member in self.members]),

@@ -6,6 +6,7 @@ favours the diagonal prefers that explanation. The fit then calls everyone else 
 
 import numpy as np
 
+from bayescrowd.arrays import Floats
 from bayescrowd.checks.reference import Reference
 from bayescrowd.results.fit import Fit
 from bayescrowd.text import counted, quoted
@@ -17,27 +18,39 @@ LEAST_Z = 3.0
 
 
 def collapse_warning(fit: Fit, reference: Reference) -> str | None:
-    sample, own = reference.sample, fit.estimate.item_probabilities[reference.sample.codes]
-    fitted, found = own.mean(0), reference.probabilities.mean(0)
-    top, least = fitted.argmax(), max(LEAST_LOST_SHARE, LEAST_LOST_ITEMS / sample.n_items)
-    outside = 1 - fitted[top] < MOST_KEPT * (1 - found[top]) and fitted[top] - found[top] > least
-    lost = np.flatnonzero((fitted < MOST_KEPT_OF_ONE * found) & (found - fitted > least))
-    if not (outside or len(lost)):
-        return None
-    shown = int(top if outside else lost[0])
-    if not reference.rules.any() and _coincidence(reference, shown) <= LEAST_Z:
+    """Each chain is tried too: one that has collapsed spoils the draws of all."""
+    found = reference.probabilities.mean(0)
+    whole = fit.estimate.item_probabilities[reference.sample.codes].mean(0)
+    chains = list(fit.estimate.draws["class_prior"].mean(1)) if fit.has_draws else []
+    for fitted in (whole, *chains):
+        shown = _distorted_class(fitted, found, reference.sample.n_items)
+        if shown is not None and (
+            reference.rules.any() or _coincidence(reference, shown) > LEAST_Z
+        ):
+            break
+    else:
         return None
     cause = "Workers who nearly always give one answer can cause this"
     if guessers := int(reference.guessers.sum()):
         cause = (
             f"It is misled by {counted(guessers, 'worker')} whose answers do not vary with the item"
         )
+    subject = "it" if fitted is whole else "one of its chains"
     cure = "Fit again with --model auto, which allows for them"
     return (
-        f"The fit has collapsed: it puts {fitted[shown]:.0%} of the items in the class "
+        f"The fit has collapsed: {subject} puts {fitted[shown]:.0%} of the items in the class "
         f"{quoted(fit.labels.classes[shown])}, where the labels suggest {found[shown]:.0%}. Do not "
         f"trust its labels or its workers' accuracies. {cause}. {cure}, or give some --gold."
     )
+
+
+def _distorted_class(fitted: Floats, found: Floats, n_items: int) -> int | None:
+    """The class that has swallowed the others in the `fitted` shares, or one that has vanished."""
+    top, least = int(fitted.argmax()), max(LEAST_LOST_SHARE, LEAST_LOST_ITEMS / n_items)
+    if 1 - fitted[top] < MOST_KEPT * (1 - found[top]) and fitted[top] - found[top] > least:
+        return top
+    lost = (fitted < MOST_KEPT_OF_ONE * found) & (found - fitted > least)
+    return int(lost.argmax()) if lost.any() else None
 
 
 def _coincidence(reference: Reference, label: int) -> float:

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 from bayescrowd.checks.blocs import bloc_warning
 from bayescrowd.checks.collapse import collapse_warning
 from bayescrowd.checks.identification import one_class_warning, shares_warning, two_tests_warning
+from bayescrowd.checks.learned_prior import prior_warning
 from bayescrowd.checks.reference import Reference
 from bayescrowd.checks.shared_errors import SharedErrors, describe, shared_errors
 from bayescrowd.results.fit import Fit
@@ -46,6 +47,6 @@ def _find(fit: Fit) -> Doubts:
     unidentified = one_class or two_tests_warning(fit)
     # With one label on each item, the warning about overlap has said it all.
     if not (unidentified or collapse) and fit.labels.per_item().max() > 1:
-        unidentified = shares_warning(fit, reference)
+        unidentified = shares_warning(fit, reference) or prior_warning(fit, reference)
     blocs = None if misfit else bloc_warning(fit, reference)
     return Doubts(shared, collapse, misfit, one_class, tuple(filter(None, (unidentified, blocs))))

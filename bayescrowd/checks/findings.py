@@ -11,13 +11,13 @@ import pandas as pd
 
 from bayescrowd.checks.agreement import Agreement
 from bayescrowd.checks.loo import Loo
-from bayescrowd.checks.pairs import Pairs
+from bayescrowd.checks.pairs import CLOSE_AGREEMENT, Pairs
 from bayescrowd.text import counted, quoted
 
 LEAST_Z = 3.2
 LEAST_SHORTFALL, LEAST_GAP, LEAST_SPREAD_GAP = 0.05, 0.02, 0.003
 MOST_PAIRS_NAMED = 3
-CLOSE_AGREEMENT, CLOSE_ITEMS, CLOSE_LEAD = 0.98, 50, 0.15
+CLOSE_ITEMS, CLOSE_LEAD = 50, 0.15
 HIGH_K_SHARE = 0.01
 SENSITIVE_LABELS, SENSITIVE_ACCURACY = 0.05, 0.05
 
@@ -54,11 +54,19 @@ def about_agreement(agreement: Agreement, prob: float) -> Iterator[Finding]:
 def about_copying(pairs: Pairs) -> Iterator[Finding]:
     copying = pairs.table[pairs.table["copying"]]
     for pair in copying.itertuples():
+        advice = "The fit counts their labels twice; drop one of them and fit again."
+        if pair.agreement < CLOSE_AGREEMENT:
+            advice = "Or both are right where the others err together: try them on some gold first."
         yield Finding(
             True,
             f"{_agree(pair)}, even where the others disagree: one seems to copy "
-            "the other, or both use one source. The fit counts their labels twice; drop one of "
-            "them and fit again.",
+            f"the other, or both use one source. {advice}",
+        )
+    for pair in pairs.unproved.head(MOST_PAIRS_NAMED).itertuples():
+        yield Finding(
+            False,
+            f"{_agree(pair)}, even where the others disagree. The others share errors, so both "
+            "may simply be accurate. Only gold can tell.",
         )
 
 
@@ -88,7 +96,7 @@ def about_pairs(pairs: Pairs) -> Iterator[Finding]:
             True,
             f"In {len(rows):,} of {counted(pairs.n_tested, 'pair')}, the two workers agree more "
             f"than the model allows{above_all}: {named}. "
-            "They may share a bias, or one may copy the other.",
+            "They may share a bias or a source, or be right where the others err together.",
         )
 
 

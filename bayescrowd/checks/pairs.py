@@ -10,6 +10,7 @@ from scipy.special import betainc, expit, logit
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.checks.copying import copying_evidence
 from bayescrowd.checks.sample import sample_items
+from bayescrowd.checks.shared_errors import shared_without
 from bayescrowd.data.labels import Labels
 from bayescrowd.results.fit import Fit
 
@@ -19,12 +20,14 @@ MOST_PAIRS, MOST_CELLS, DRAWS = 20_000, 2_000_000, 50
 SUSPECTS = 4  # By each of two rankings.
 FALSE_ALARMS = 0.005  # The chance that any pair is named, for each of the two tests.
 LEAST_EXCESS, LEAST_COPIED = 0.03, 0.5
+CLOSE_AGREEMENT = 0.98
 
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
     table: pd.DataFrame  # the most suspect first
     n_tested: int
+    unproved: pd.DataFrame  # the rows that would be copying, if the other workers were independent
 
 
 def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Generator) -> Pairs:
@@ -56,6 +59,11 @@ def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Ge
         evidence = copying_evidence(fit, first[row], second[row], LEAST_COPIED)
         if evidence is not None and evidence.p < level:
             copied[row], copying[row] = evidence.share, True
+    # That evidence is the rest of the crowd's dissent. It proves nothing if the rest err together.
+    unproved = copying & (same / common < CLOSE_AGREEMENT)
+    rest = shared_without(fit, second[copying]) if unproved.any() else None
+    unproved &= bool(rest and rest.found)
+    copied[unproved], copying[unproved] = np.nan, False
 
     columns = {
         "worker_a": labels.worker_ids.take(first),
@@ -70,7 +78,7 @@ def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Ge
     }
     table = pd.DataFrame(columns)
     order = np.lexsort((p, ~excessive, -np.nan_to_num(copied)))
-    return Pairs(table.iloc[order].reset_index(drop=True), n_tested)
+    return Pairs(table.iloc[order].reset_index(drop=True), n_tested, table[unproved])
 
 
 def _overlaps(labels: Labels, rng: np.random.Generator) -> tuple[Integers, ...]:

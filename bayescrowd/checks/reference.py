@@ -43,5 +43,5 @@ class Reference:
             member.crowd.with_gold(member.log_joint + rule_votes(present, weights))
         )
         guessers, rules = np.zeros((2, sample.n_workers), bool)
-        guessers[workers], rules[workers] = member.population.guessing > 0.5, weights[:-1].any(1)
+        guessers[workers], rules[workers] = member.population.uninformative, weights[:-1].any(1)
         return cls(sample, probabilities, guessers, rules)

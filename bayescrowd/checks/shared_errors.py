@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, softmax
+from bayescrowd.arrays import Floats, Integers, softmax
 from bayescrowd.checks.left_out import Expectations, left_out_fit
 from bayescrowd.checks.sample import Sample, sample_items
+from bayescrowd.data.labels import Labels, select
 from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.results.fit import Fit
 
@@ -48,7 +49,15 @@ def shared_errors(fit: Fit) -> SharedErrors | None:
     """The test. None if the model discounts such errors, or too few items have two labels."""
     if fit.model.discounts_shared_errors:
         return None
-    labels, substates = fit.labels, fit.model.n_substates
+    return _test(fit, fit.labels, fit.model.n_substates)
+
+
+def shared_without(fit: Fit, workers: Integers) -> SharedErrors | None:
+    """The test of Dawid-Skene, on the labels of all other workers."""
+    return _test(fit, select(fit.labels, ~np.isin(fit.labels.worker, workers)), 1)
+
+
+def _test(fit: Fit, labels: Labels, substates: int) -> SharedErrors | None:
     by_classes = max(MOST_CELLS // labels.n_classes, USUAL_LABELS)
     most = min(by_classes, MOST_STATE_CELLS // (labels.n_classes * substates))
     rng = np.random.default_rng(fit.seed)

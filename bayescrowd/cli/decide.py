@@ -1,12 +1,12 @@
 """`bayescrowd decide`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Prob, flag
 from bayescrowd.cli.printing import MOST_ROWS, print_table, say
-from bayescrowd.text import counted, listed
+from bayescrowd.text import counted, listed, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,7 +14,18 @@ if TYPE_CHECKING:
 
 def decide(
     folder: FitFolder,
-    min_accuracy: Annotated[float, flag("A", "The accuracy that a worker must have, such as 0.7.")],
+    min_accuracy: Annotated[
+        float | None, flag("A", "The accuracy that a worker must have, such as 0.7.")
+    ] = None,
+    min_sensitivity: Annotated[
+        float | None, flag("S", "The share of positive items that a worker must find.")
+    ] = None,
+    min_specificity: Annotated[
+        float | None, flag("S", "The share of other items that a worker must not call positive.")
+    ] = None,
+    positive: Annotated[
+        str | None, flag("CLASS", "The class to find. Needed with three classes or more.")
+    ] = None,
     certainty: Annotated[float, flag("P", "How probable a verdict must be.")] = 0.95,
     max_error: Annotated[
         float, flag("E", "The share of wrong labels that training may keep.")
@@ -22,14 +33,22 @@ def decide(
     prob: Prob = 0.9,
 ) -> None:
     """Say whom to keep or block, what to relabel, and which labels to train on."""
-    options = {"certainty": certainty, "max_error": max_error, "prob": prob}
-    decisions = bc.decide(bc.load(folder), min_accuracy, **options)
+    decisions = bc.decide(
+        bc.load(folder),
+        min_accuracy,
+        min_sensitivity=min_sensitivity,
+        min_specificity=min_specificity,
+        positive=positive,
+        certainty=certainty,
+        max_error=max_error,
+        prob=prob,
+    )
     workers, queue, training = decisions.workers(), decisions.relabel(), decisions.training()
     files = {"verdicts.csv": workers, "relabel.csv": queue, "training.csv": training}
     out = outputs.folder_of(folder)
     outputs.save(out, files)
 
-    _print_workers(workers, min_accuracy, decisions.approximate)
+    _print_workers(workers, decisions._bar_text(), decisions.approximate)
     say("", "Relabel these first:")
     print_table(queue.head(5))
     kept = int((~training["abstain"]).sum())
@@ -42,18 +61,31 @@ def decide(
     )
 
 
-def _print_workers(workers: "pd.DataFrame", bar: float, approximate: bool) -> None:
+def _print_workers(workers: "pd.DataFrame", bar: str, approximate: bool) -> None:
     keep, block, unsure = ((workers["verdict"] == v).sum() for v in ("keep", "block", "need-more"))
     say(
-        f"At an accuracy of {bar:g}{', approximately' if approximate else ''}: keep {keep:,}, "
-        f"block {block:,}, and {unsure:,} need more labels.",
+        f"At {bar}{', approximately' if approximate else ''}: keep {keep:,}, "
+        f"block {block:,}, and {unsure:,} need more evidence.",
         "",
         "The most suspect workers:",
     )
-    shown = workers.loc[:, :"accuracy_high"].head(MOST_ROWS)
-    print_table(shown.astype({"more_labels": "string"}).fillna({"more_labels": ""}))
+    rates = workers.filter(regex="^s.*ity")
+    if rates.empty:
+        rates = workers.filter(like="accuracy")
+    more = workers["more_labels"].astype("string").fillna("").mask(workers["needs_gold"], "gold")
+    print_table(workers.loc[:, :"n_labels"].assign(more_labels=more).join(rates).head(MOST_ROWS))
+    if len(weak := workers.dropna(subset="confused_true").head(MOST_ROWS)):
+        say("", "The commonest confusion of each weak worker, for retraining:")
+        say(*map(_confusion, weak.itertuples()))
     if len(wrong := workers["worker"][workers["kind"] == "consistently-wrong"]):
         say(
             f"Consistently wrong: {listed(wrong)}. Their labels are informative, so keep them in "
             "the fit; they may have misread the instructions."
         )
+
+
+def _confusion(row: Any) -> str:
+    return (
+        f"- {quoted(row.worker)} labels {quoted(row.confused_true)} as "
+        f"{quoted(row.confused_given)} {row.confused_share:.0%} of the time."
+    )

@@ -9,9 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
+from bayescrowd.checks.doubts import doubts
+from bayescrowd.decisions.bars import Bars
 from bayescrowd.decisions.cautions import cautions
+from bayescrowd.decisions.evidence import FEWEST_LABELS, WorkerEvidence
 from bayescrowd.decisions.relabel import relabel_queue
-from bayescrowd.decisions.verdicts import FEWEST_LABELS, WorkerEvidence, verdict_table
+from bayescrowd.decisions.verdicts import verdict_table
 from bayescrowd.errors import InputError, warn
 from bayescrowd.options import probability
 from bayescrowd.results.fit import Fit, need_fit
@@ -27,13 +30,17 @@ APPROXIMATE = (
 class Decisions:
     """What to do about workers and items. Make one with `decide`."""
 
-    min_accuracy: float
     certainty: float
     max_error: float
     warnings: list[str]
+    _bars: Bars
     _fit: Fit
     _evidence: WorkerEvidence
     _verdicts: pd.DataFrame
+
+    @property
+    def min_accuracy(self) -> float | None:
+        return self._bars.levels.get("accuracy")
 
     @property
     def approximate(self) -> bool:
@@ -54,7 +61,9 @@ class Decisions:
                 raise InputError(
                     f"There is no worker {quoted(name)}. Ids here look like {listed(ids, 3)}."
                 )
-        first, second = (self._evidence.accuracy[..., ids.get_loc(str(w))] for w in (worker, other))
+        first, second = (
+            self._evidence.accuracy.draws[..., ids.get_loc(str(w))] for w in (worker, other)
+        )
         return float((1 + np.sign(first - second).mean()) / 2)
 
     def relabel(self) -> pd.DataFrame:
@@ -71,32 +80,48 @@ class Decisions:
     def _queue(self) -> pd.DataFrame:
         verdicts = self._verdicts
         unfit = (verdicts["verdict"] == "block") | (verdicts["kind"] == "consistently-wrong")
-        known = self._evidence.n_labels >= FEWEST_LABELS
+        known = (self._evidence.n_labels >= FEWEST_LABELS) & (not doubts(self._fit).workers_unknown)
         return relabel_queue(self._fit, known & ~unfit.to_numpy())
+
+    def _bar_text(self) -> str:
+        text = " and ".join(f"{name} {level:g}" for name, level in self._bars.levels.items())
+        if self._bars.positive is None:
+            return text
+        return f"{text} for {quoted(self._fit.labels.classes[self._bars.positive])}"
 
     def __repr__(self) -> str:
         verdicts = self._verdicts["verdict"]
         counts = (f"{(verdicts == name).sum():,} {name}" for name in ("keep", "block", "need-more"))
-        return f"Decisions(at accuracy {self.min_accuracy:g}: {', '.join(counts)})"
+        return f"Decisions(at {self._bar_text()}: {', '.join(counts)})"
 
 
 def decide(
     fit: Fit,
-    min_accuracy: float,
+    min_accuracy: float | None = None,
     *,
+    min_sensitivity: float | None = None,
+    min_specificity: float | None = None,
+    positive: object = None,
     certainty: float = 0.95,
     max_error: float = 0.05,
     prob: float = 0.9,
 ) -> Decisions:
     """Whom to keep or block, what to relabel, and which labels to train on.
 
-    min_accuracy: the bar that a worker must meet.
+    min_accuracy, min_sensitivity, min_specificity: the bars that a worker must meet; one at least.
+    positive: the class that sensitivity is about. With two classes it defaults to the positive one.
     certainty: how probable it must be that a worker is below the bar, or above it, for a verdict.
     max_error: the expected share of wrong labels that the training export may keep.
     prob: the mass of the intervals on accuracy and rank.
     """
     need_fit(fit, "decide")
-    probability(min_accuracy, "min_accuracy", example=0.7)
+    bars = Bars.of(
+        fit.labels.classes,
+        positive,
+        accuracy=min_accuracy,
+        sensitivity=min_sensitivity,
+        specificity=min_specificity,
+    )
     probability(max_error, "max_error", example=0.05)
     probability(prob, "prob")
     if not isinstance(certainty, Real) or not 0.5 < float(certainty) < 1:
@@ -104,16 +129,24 @@ def decide(
             f"certainty must be between 0.5 and 1, such as 0.95, but is {certainty!r}."
         )
     evidence = WorkerEvidence.of(fit)
-    verdicts = verdict_table(fit, evidence, min_accuracy, certainty, prob)
+    verdicts = verdict_table(fit, evidence, bars, certainty, prob)
     warnings = cautions(fit) if fit.has_draws else [*cautions(fit), APPROXIMATE]
     kept = verdicts.loc[(verdicts["verdict"] == "keep") & (verdicts["kind"] == "guesser"), "worker"]
     if len(kept):
         warnings.append(
             f"Guessing the commonest class meets this bar, so {listed(kept, 5)} would be kept "
-            "although their answers hardly depend on the item. Raise the bar, or go by `kind`."
+            "although their answers hardly depend on the item. Raise the bar, set one on "
+            "sensitivity, or go by `kind`."
+        )
+    if doubts(fit).workers_unknown:
+        warnings.append("This fit cannot judge its workers, so nobody is blocked or kept.")
+    elif len(stuck := verdicts.loc[verdicts["needs_gold"], "worker"]):
+        warnings.append(
+            f"No number of further labels would settle the verdict on {listed(stuck, 5)}: the "
+            "doubt is about the true classes. Gold is needed: give some of their items as --gold."
         )
     warn(*warnings)
-    return Decisions(min_accuracy, certainty, max_error, warnings, fit, evidence, verdicts)
+    return Decisions(certainty, max_error, warnings, bars, fit, evidence, verdicts)
 
 
 def abstentions(confidence: Floats, max_error: float) -> NDArray[np.bool_]:

@@ -69,8 +69,23 @@ class Plan:
                 "Clearer instructions, better workers or an expert's review may do more than "
                 "further labels."
             )
-        best = self._cheapest.drop_duplicates("start").itertuples()
-        return " ".join([opening, *(_describe(row, self.target, self.current) for row in best)])
+        best = list(self._cheapest.drop_duplicates("start").itertuples())
+        low, high = self._band(best[0].labels_per_item, best[0].accuracy)
+        sure = low >= self.target
+        sentences = [opening, *(_describe(row, self.target, self.current, sure) for row in best)]
+        if not sure:
+            band = f"The band there is {low:.0%} to {high:.0%}, so the target may be missed."
+            sentences.insert(2, f"{band} Only gold can confirm it.")
+        return " ".join(sentences)
+
+    def _band(self, labels_per_item: float, accuracy: float) -> tuple[float, float]:
+        """The table's band at this depth, moved to be about `accuracy`."""
+        table = self._table
+        low, middle, high = (
+            float(np.interp(labels_per_item, table["labels_per_item"], table[column]))
+            for column in ("low", "accuracy", "high")
+        )
+        return max(accuracy + low - middle, 0), min(accuracy + high - middle, 1)
 
     def _abridged(self) -> pd.DataFrame:
         """The rows that are worth showing."""
@@ -208,7 +223,7 @@ def _other_model(loss: float) -> list[str]:
     return [message] if loss > NOTABLE_LOSS else []
 
 
-def _describe(row: Any, target: float, current: float) -> str:
+def _describe(row: Any, target: float, current: float, sure: bool) -> str:
     amount = round(row.labels_per_item, 1)
     how, spend = "buy evenly", f"{amount:g} {'label' if amount == 1 else 'labels'} per item"
     if row.way == "queue":
@@ -219,6 +234,7 @@ def _describe(row: Any, target: float, current: float) -> str:
     if row.start == "scratch":
         return f"For a new batch of this size, {how}: {spend}, at a cost of {price}."
     if row.cost == 0:
-        enough = "enough" if current >= target else "about enough, under --model auto,"
-        return f"The labels in hand are {enough} for {target * 100:g}%."
+        verb = "are enough for" if sure else "are expected to reach"
+        under = "" if current >= target else " under --model auto"
+        return f"The labels in hand {verb} {target * 100:g}%{under}."
     return f"To reach {target * 100:g}%, {how} up to {spend}, at a further cost of {price}."

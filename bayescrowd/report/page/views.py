@@ -47,6 +47,7 @@ def _workers(findings: Findings) -> View:
     table = decisions.workers()
     table["habit"] = table["kind"].map(HABITS).fillna("")
     table["more_labels"] = table["more_labels"].fillna(0)
+    table["confused_share"] = table["confused_share"].fillna(0)
     blocked = table[table["verdict"] == "block"]
     # A verdict comes before mere suspicion, which one unlucky label can raise.
     rows = pd.concat([blocked, table.drop(blocked.index)]).head(MOST_WORKERS)

@@ -1,0 +1,78 @@
+"""What a fit knows of its workers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, Integers
+from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.history import answers_so_far
+
+# With fewer labels, a verdict would be about the prior or the crowd, and not about the worker.
+FEWEST_LABELS = 5
+APPROXIMATE_DRAWS = 1000
+# What a point fit assumes of a worker before any label: right two times in three, loosely.
+PRIOR_RIGHT, PRIOR_WRONG = 2.0, 1.0
+LEAST_EFFICIENCY = 0.05
+
+
+@dataclass(frozen=True)
+class Rate:
+    """How often each worker is right, on all items or on those of some classes."""
+
+    draws: Floats  # [chain, draw, worker]
+    n_labels: Floats  # [worker]: on such items, of those that gold or another worker can contradict
+    efficiency: float  # one label's worth, next to one on an item of known class
+    share: float = 1.0  # of all items
+
+    def around_point(self, seed: int) -> "Rate":
+        """A point fit has one draw. This has a Beta distribution's draws about it."""
+        if self.draws.shape[1] > 1:
+            return self
+        worth, point = self.n_labels * self.efficiency, self.draws[0, 0].clip(0, 1)
+        draws = np.random.default_rng(seed).beta(
+            PRIOR_RIGHT + worth * point,
+            PRIOR_WRONG + worth * (1 - point),
+            (1, APPROXIMATE_DRAWS, len(point)),
+        )
+        return replace(self, draws=draws)
+
+
+@dataclass(frozen=True)
+class WorkerEvidence:
+    accuracy: Rate
+    counts: Floats  # [worker, class, label], earlier fits included
+
+    @classmethod
+    def of(cls, fit: Fit) -> "WorkerEvidence":
+        labels, counts = fit.labels, answers_so_far(fit)
+        n_labels = counts.sum((1, 2)).round() - _unchecked(labels)
+        p_right = fit.estimate.item_probabilities[labels.item, labels.label]
+        accuracy = Rate(
+            fit.estimate.draws["accuracy"], n_labels, _efficiency(p_right, labels.worker)
+        )
+        return cls(accuracy.around_point(fit.seed), counts)
+
+    @property
+    def n_labels(self) -> Floats:
+        return self.accuracy.n_labels
+
+    @property
+    def efficiency(self) -> float:
+        return self.accuracy.efficiency
+
+
+def _unchecked(labels: Labels) -> Integers:
+    """How many of each worker's labels are on items with no gold and no other worker."""
+    checked = labels.gold != NO_GOLD
+    checked[labels.item[1:][(np.diff(labels.item) == 0) & (np.diff(labels.worker) != 0)]] = True
+    return np.bincount(labels.worker[~checked[labels.item]], minlength=labels.n_workers)
+
+
+def _efficiency(right: Floats, worker: Integers) -> float:
+    """The share of the variance of being right that the items' probabilities reveal."""
+    tried = np.bincount(worker)
+    accuracy = (np.bincount(worker, right) + PRIOR_RIGHT) / (tried + PRIOR_RIGHT + PRIOR_WRONG)
+    hidden = (right @ (1 - right)) / (tried @ (accuracy * (1 - accuracy)))
+    return float(np.clip(1 - hidden, LEAST_EFFICIENCY, 1))
