@@ -28,7 +28,7 @@ from bayescrowd.runtime.run import Run
 LEAST_CHAIN_SHARE = 0.25
 # Chains start at the point fit and scenarios are independent, so the default run is a short one.
 WARMUP, MOST_DRAWS, ENOUGH_DRAWS, FEWEST_DRAWS = 100, 500, 250, 25
-WORK, MOST_WORK, SWEEP_OVERHEAD = 3e8, 1e9, 30_000  # About 20 s, 70 s and 2 ms; see `_sweep_work`.
+WORK, MOST_WORK, SWEEP_OVERHEAD = 3e8, 1e9, 15_000  # About 20 s, 70 s and 1 ms; see `_sweep_work`.
 WANTED_EFFICIENCY, MOST_THIN = 0.5, 20
 
 

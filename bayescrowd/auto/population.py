@@ -26,7 +26,7 @@ KIND_PRIOR = np.concatenate([SKILL_PRIOR, HABIT_PRIOR])
 # otherwise answers as the crowd does. Above one half, a lone label stands however rare its class.
 KNOWS, CONCENTRATION = 0.6, 8.0
 CONCENTRATION_SPREAD = 1.0  # of its prior, in logs
-ACCURACY_WEIGHT = 60.0  # How many labels the accuracy over all classes is worth, in each class.
+ACCURACY_WEIGHT = 30.0  # How many labels the accuracy over all classes is worth, in each class.
 VOTE_WEIGHT = 8.0  # See `Population.class_prior`.
 LEAST_INFORMEDNESS = 0.15
 NEGLIGIBLE = 1e-3  # Smaller expected counts are skipped.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from bayescrowd.arrays import Floats, Integers, normalise, pick, softmax
+from bayescrowd.arrays import Floats, normalise, pick, softmax
 from bayescrowd.auto.conditionals import Conditionals, Draw, with_diagonal
 from bayescrowd.auto.discount import offset_for
 from bayescrowd.auto.selection import Selection
@@ -21,10 +21,9 @@ def gibbs_step(
     conditionals: Conditionals, q: Floats, sweeps: int, rng: np.random.Generator
 ) -> tuple[Draw, Floats]:
     """Sweeps of the hierarchical member: the last draw, and the class probabilities under it."""
-    kind: Integers | None = None  # Drawing the kinds is slow, so only the first sweep does.
     for _ in range(sweeps):
-        draw = conditionals.parameters(pick(q, rng), rng, kind)
-        q, kind = conditionals.classes(draw), draw.kind
+        draw = conditionals.parameters(pick(q, rng), rng)
+        q = conditionals.classes(draw)
     return draw, q
 
 

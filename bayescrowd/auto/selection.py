@@ -26,7 +26,7 @@ class Constants:
     clustered_rho: float = 0.6  # the part of ρ that the clustered member leaves unmodelled
     difficulty_rho: float = 0.2  # the same, for the member that models difficulty
     drift: float = 0.07  # in log odds: how far a worker's doubtful items may all lean one way
-    class_drift: float = 0.43  # in log odds: how far all doubtful items may lean to one class
+    class_drift: float = 0.5  # in log odds: how far all doubtful items may lean to one class
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ from bayescrowd.results.tables import interval
 from bayescrowd.text import listed, quoted
 
 ENOUGH_KNOWN, MOST_CLASSES = 20, 10
+TELLING = 0.1  # the share of items with gold or three labels, under which there are only pairs
 MANY_PER_ITEM = 10  # So many labels tell an item's class, whatever the prior.
 # Shares are compared in log odds.
 STEPS, ITERATIONS = np.linspace(-4, 4, 41), 150
 HALF_CHI_SQUARED = 1.35  # The fall in log likelihood that bounds a 90% interval.
-WIDE, WIDER = (
-    1.8,
-    2.5,
-)  # A range that says little, and how many of the fit's intervals it must span.
+# A range is too wide past this width, and this many of the fit's own intervals. Pairs of labels
+# leave a range however many there are. With more labels it is only noise, so more is forgiven.
+WIDE_FOR_PAIRS, WIDE = (1.2, 1.5), (3.0, 2.5)
 
 
 def one_class_warning(fit: Fit, reference: Reference) -> str | None:
@@ -64,7 +64,9 @@ def shares_warning(fit: Fit, reference: Reference) -> str | None:
         if n_settled >= min(ENOUGH_KNOWN, fit.labels.n_items / 2):
             return None
         least, most = allowed_log_odds(patterns, shares[k])
-        if most - least > max(WIDE, WIDER * (high[k] - low[k])):
+        n_telling = patterns[:, 3] @ ((patterns[:, 0] > 2) | (patterns[:, 2] >= 0))
+        width, times = WIDE if n_telling >= TELLING * fit.labels.n_items else WIDE_FOR_PAIRS
+        if most - least > max(width, times * (high[k] - low[k])):
             return (
                 f"The share of the class {quoted(fit.labels.classes[k])}, {as_share(shares[k])}, "
                 f"mostly reflects the prior: the votes alone allow {as_share(least)} to "
