@@ -16,8 +16,8 @@ import time
 import warnings
 
 import pandas as pd
-from crowd_sets import MEASURES, Scores, means, saved, score, set_names
-from harness import CREDIT, CROWDS, RESULTS, machine
+from crowd_sets import MEASURES, Scores, folder_of, means, saved, score, set_names
+from harness import CREDIT, CROWDS, MORE_CREDIT, MORE_CROWDS, RESULTS, machine
 
 import bayescrowd as bc
 from bayescrowd.catalogue import MODELS
@@ -30,7 +30,7 @@ Results = dict[str, dict[str, Scores]]
 
 
 def run(contender: str, name: str, cap: float) -> Scores:
-    path, began = CROWDS / name / "label.csv", time.process_time()
+    path, began = folder_of(name) / "label.csv", time.process_time()
     if contender in MODELS:
         fit = bc.fit(path, contender, None if contender == "auto" else SHORT_RUN, progress=False)
         tables = fit.items(), fit.workers()
@@ -65,29 +65,41 @@ def peer(method: str, frame: pd.DataFrame, cap: float) -> pd.DataFrame:
     return p.div(p.sum(axis=1), axis=0)
 
 
-def report(results: Results, names: list[str]) -> str:
-    done = {
-        contender: {name: row for name, row in results[contender].items() if "accuracy" in row}
-        for contender in CONTENDERS
-        if contender in results
-    }
-    complete = {key: means(rows) for key, rows in done.items() if len(rows) == len(names)}
+def report(results: Results) -> str:
     parts = [
         "# Accuracy on public crowds",
         f"Made by `python benchmarks/accuracy.py` on {machine('crowd-kit')} No fit "
         "saw gold. Auto and crowd-kit ran with their defaults, and the other models with two Gibbs "
         "chains of 250 draws. The vote adds half a count to each class. A blank is a measure that "
-        f"the method does not give, or a peer that passed the time cap.\n\n{CREDIT}",
-        f"## Means over {len(names)} sets",
-        _markdown(complete, list(MEASURES), 3),
+        "the method does not give, or a peer that passed the time cap.",
+        "Coverage is scored on the workers with 20 gold answers or more. It is the share of them "
+        "whose count of right answers is within their 90% interval, once binomial noise is allowed "
+        "for. Width and worker error are over the same workers.",
+        f"{CREDIT} {MORE_CREDIT}",
     ]
+    for title, collection in (("The eleven sets", CROWDS), ("Seven further sets", MORE_CROWDS)):
+        parts += [f"## {title}", *_tables(results, set_names(collection))]
+    return "\n\n".join(parts) + "\n"
+
+
+def _tables(results: Results, names: list[str]) -> list[str]:
+    done = {
+        contender: {
+            name: row
+            for name, row in results.get(contender, {}).items()
+            if name in names and "accuracy" in row
+        }
+        for contender in CONTENDERS
+    }
+    complete = {key: means(rows) for key, rows in done.items() if len(rows) == len(names)}
+    parts = ["### Means", _markdown(complete, list(MEASURES), 3)]
     for measure in ("accuracy", "log_loss", "coverage", "cpu_seconds"):
         rows = {
             contender: {name: row[measure] for name, row in by_set.items() if measure in row}
             for contender, by_set in done.items()
         }
-        parts += [f"## By set: {measure}", _markdown(rows, names, 1 if "cpu" in measure else 3)]
-    return "\n\n".join(parts) + "\n"
+        parts += [f"### By set: {measure}", _markdown(rows, names, 1 if "cpu" in measure else 3)]
+    return parts
 
 
 def _markdown(rows: Results, columns: list[str], digits: int) -> str:
@@ -100,7 +112,7 @@ def _markdown(rows: Results, columns: list[str], digits: int) -> str:
 
 
 def main() -> None:
-    names, file = set_names(), RESULTS / "accuracy.json"
+    names, file = set_names(MORE_CROWDS) + set_names(), RESULTS / "accuracy.json"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=CONTENDERS)
     parser.add_argument("--sets", nargs="+", choices=names, default=names)
@@ -117,7 +129,7 @@ def main() -> None:
                 results = saved(file)  # Another piece may have added to it meanwhile.
                 results.setdefault(contender, {})[name] = row
                 file.write_text(json.dumps(results, indent=1) + "\n")
-                (RESULTS / "accuracy.md").write_text(report(results, names))
+                (RESULTS / "accuracy.md").write_text(report(results))
             if "stopped_after" in row:
                 break
 

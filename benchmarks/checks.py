@@ -21,7 +21,8 @@ from harness import machine
 import bayescrowd as bc
 from bayescrowd.checks.calibration import calibrate
 from bayescrowd.checks.check import Check, predictive_checks
-from bayescrowd.checks.shared_errors import misfit_warning, shared_errors
+from bayescrowd.checks.doubts import doubts
+from bayescrowd.checks.shared_errors import shared_errors
 from bayescrowd.data.gold import with_gold
 
 DESIGNS = (
@@ -53,7 +54,7 @@ def real(shared: Path) -> Rows:
             name,
             {
                 "misfit": summary["misfit"],
-                "warns": misfit_warning(fit) is not None,
+                "warns": doubts(fit).misfit is not None,
                 "z": round(summary["shared_errors"]["z"], 1),
                 "copying_pairs": len(summary["pairs"]["copying"]),
             },
@@ -63,7 +64,7 @@ def real(shared: Path) -> Rows:
 def null(_: Path) -> Rows:
     """Crowds from Dawid-Skene under four priors, all fitted with the default one."""
     for name, (right, wrong) in CROWDS.items():
-        count = {"crowds": 0, "misfit": 0, "warns": 0}
+        count = {"crowds": 0, "misfit": 0, "warns": 0, "unidentified": 0}
         for design, seed in product(DESIGNS, range(8)):
             off = wrong / (design["classes"] - 1)
             model = bc.DawidSkene(prior_diagonal=right, prior_off_diagonal=off)
@@ -71,7 +72,8 @@ def null(_: Path) -> Rows:
             fit = bc.fit(labels, method=SHORT if seed % 4 == 0 else POINT, seed=seed)
             count["crowds"] += 1
             count["misfit"] += verdict(fit).misfit
-            count["warns"] += misfit_warning(fit) is not None
+            count["warns"] += doubts(fit).misfit is not None
+            count["unidentified"] += bool(doubts(fit).unidentified)
         yield name, count
 
 
@@ -138,7 +140,7 @@ def gold(shared: Path) -> Rows:
 
 
 def cost(shared: Path) -> Rows:
-    """CPU time and peak memory of the cheap check."""
+    """CPU time and peak memory of the checks that follow every fit."""
     cases = {
         "rte": lambda: bc.read_labels(shared / "data/crowd/rte/label.csv"),
         "10,000,000 labels": lambda: bc.simulate(items=2_000_000, workers=10_000, classes=4).labels,
@@ -147,10 +149,10 @@ def cost(shared: Path) -> Rows:
     for name, make in cases.items():
         fit = bc.fit(make(), method=bc.EM(restarts=1, max_iter=10, tol=0))
         began = time.process_time()
-        warns = misfit_warning(fit) is not None
+        warns = bool(doubts(replace(fit)).warnings)  # A copy, since each fit's are remembered.
         seconds = time.process_time() - began
         tracemalloc.start()
-        misfit_warning(fit)
+        doubts(replace(fit))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         yield name, {"seconds": round(seconds, 2), "peak_mb": round(peak / 1e6), "warns": warns}

@@ -7,19 +7,23 @@ from functools import cache
 from pathlib import Path
 
 import pandas as pd
-from harness import CROWDS, SHARED
+from harness import CROWDS, MORE_CROWDS, SHARED
 
 MEASURES = ("accuracy", "log_loss", "brier", "coverage", "width", "worker_error")
 
 Scores = dict[str, float]
 
 
-def set_names() -> list[str]:
+def set_names(collection: Path = CROWDS) -> list[str]:
     """Smallest first."""
-    if not CROWDS.is_dir():
-        raise SystemExit("This needs the public data sets in ../shared/data/crowd.")
-    files = sorted(CROWDS.glob("*/label.csv"), key=lambda file: file.stat().st_size)
+    if not collection.is_dir():
+        raise SystemExit(f"This needs the public data sets in ../shared/data/{collection.name}.")
+    files = sorted(collection.glob("*/label.csv"), key=lambda file: file.stat().st_size)
     return [file.parent.name for file in files]
+
+
+def folder_of(name: str) -> Path:
+    return next(each / name for each in (CROWDS, MORE_CROWDS) if (each / name).is_dir())
 
 
 def score(name: str, items: pd.DataFrame, workers: pd.DataFrame | None = None) -> Scores:
@@ -30,7 +34,7 @@ def score(name: str, items: pd.DataFrame, workers: pd.DataFrame | None = None) -
         nobody = pd.DataFrame(columns=["worker"])
         (nobody if workers is None else workers).to_csv(folder / "workers.csv", index=False)
         scores = _script()["score"](
-            folder, CROWDS / name / "label.csv", CROWDS / name / "truth.csv"
+            folder, folder_of(name) / "label.csv", folder_of(name) / "truth.csv"
         )
     return {measure: round(value, 4) for measure, value in scores.items()}
 

@@ -16,6 +16,7 @@ import pandas as pd
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 CROWDS = SHARED / "data" / "crowd"
+MORE_CROWDS = SHARED / "data" / "more_crowds"
 RATERS = SHARED / "data" / "raters"
 RESULTS = ROOT / "results"
 BAYESCROWD = (sys.executable, "-m", "bayescrowd")
@@ -23,6 +24,11 @@ CREDIT = (
     "The crowd data sets were labelled by the crowd workers of their studies, and gathered by Yuan "
     "Li in github.com/yuan-li/truth-inference-at-scale (MIT licence). The anaesthesia ratings are "
     "from Dawid and Skene (1979), and the caries ratings from Espeland and Handelman (1989)."
+)
+MORE_CREDIT = (
+    "The further sets were labelled by the workers of Rodrigues and Pereira (labelme), the CEKA "
+    "collection (leaves), Collins, Bhatt and Weller (cifar10s), Snow, O'Connor, Jurafsky and Ng "
+    "(snow_temp), and Li, Baba and Kashima (the quizzes, CC BY 4.0)."
 )
 # Linux starts a child's peak memory at its parent's size, so a small process does the starting.
 LAUNCHER = """

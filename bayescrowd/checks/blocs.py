@@ -14,7 +14,7 @@ from bayescrowd.results.fit import Fit
 from bayescrowd.text import listed
 
 MOST_WORKERS, LEAST_COMMON, FALSE_ALARMS = 40, 20, 0.002
-LEAST_EXCESS = 0.3  # in the correlation of a pair's errors, over that of the median pair
+LEAST_EXCESS = 0.2  # in the correlation of a pair's errors, over that of the median pair
 LEAST_IN_BLOCS = 0.2  # the share of the workers who must be in such pairs
 SURE, MOST_ITEMS, LEAST_BLOC = 0.9, 0.8, 3
 ENOUGH_GOLD = 50
@@ -58,7 +58,7 @@ def _apart(fit: Fit, reference: Reference) -> str | None:
     outcome = np.zeros((2, sample.n_items, len(workers)))  # right, and wrong
     outcome[(sample.label[rows] != true[item]).astype(int), item, column] = 1
     first, second = np.triu_indices(len(workers), 1)
-    tables = np.einsum("aiv,biw->vwab", outcome, outcome, optimize=True)[first, second]
+    tables = _pair_tables(outcome, np.eye(sample.n_classes)[true])[first, second]
     tested = tables.sum((1, 2)) >= LEAST_COMMON
     if not tested.any():
         return None
@@ -73,6 +73,18 @@ def _apart(fit: Fit, reference: Reference) -> str | None:
         "rest together. Either they share errors, or they are right and the rest share errors: "
         f"the labels cannot tell which, so the accuracies of both may be wrong. {REMEDY}"
     )
+
+
+def _pair_tables(outcome: Floats, true: Floats) -> Floats:
+    """Each pair's 2 × 2 table of right and wrong, less what comes of a class that both find hard.
+
+    `outcome` is [right or wrong, item, worker], and `true` is [item, class].
+    """
+    tried, wrong = outcome.sum(0), outcome[1]
+    overall = wrong.sum(0) / tried.sum(0)
+    by_class = tried * (true @ ((true.T @ wrong + overall) / (true.T @ tried + 1)) - overall)
+    from_class = (by_class.T @ by_class)[..., None, None] * np.array([[1, -1], [-1, 1]])
+    return np.maximum(np.einsum("aiv,biw->vwab", outcome, outcome, optimize=True) - from_class, 0)
 
 
 def _association(tables: Floats) -> tuple[Floats, Floats]:

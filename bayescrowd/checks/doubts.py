@@ -47,6 +47,8 @@ def _find(fit: Fit) -> Doubts:
     unidentified = one_class or two_tests_warning(fit)
     # With one label on each item, the warning about overlap has said it all.
     if not (unidentified or collapse) and fit.labels.per_item().max() > 1:
-        unidentified = shares_warning(fit, reference) or prior_warning(fit, reference)
+        unidentified = shares_warning(fit, reference)
+        if not (unidentified or misfit):  # A misfit has already named auto as the cure.
+            unidentified = prior_warning(fit, reference)
     blocs = None if misfit else bloc_warning(fit, reference)
     return Doubts(shared, collapse, misfit, one_class, tuple(filter(None, (unidentified, blocs))))

@@ -11,6 +11,7 @@ from bayescrowd.results.tables import interval
 from bayescrowd.text import listed, quoted
 
 ENOUGH_KNOWN, MOST_CLASSES = 20, 10
+FEWEST_IN_CLASS, WIDTH_IN_SDS = 5, 3.29
 TELLING = 0.1  # the share of items with gold or three labels, under which there are only pairs
 MANY_PER_ITEM = 10  # So many labels tell an item's class, whatever the prior.
 # Shares are compared in log odds.
@@ -57,7 +58,11 @@ def shares_warning(fit: Fit, reference: Reference) -> str | None:
     if fit.model.uniform_classes or has_own_priors(fit):
         return None
     shares, low, high = share_log_odds(fit)
+    # A point fit has no interval. It would be no narrower than if the classes were known.
+    variance = fit.labels.n_items * expit(shares) * expit(-shares)
+    own_width = np.maximum(high - low, WIDTH_IN_SDS / np.sqrt(variance))
     rarest_first = np.argsort(-shares, kind="stable")[:MOST_CLASSES][::-1]
+    rarest_first = rarest_first[variance[rarest_first] >= FEWEST_IN_CLASS]
     for k in rarest_first[: 1 if len(shares) == 2 else None]:
         patterns = _patterns(fit, reference, k)
         n_settled = patterns[:, 3] @ (patterns[:, 0] > MANY_PER_ITEM)
@@ -66,7 +71,7 @@ def shares_warning(fit: Fit, reference: Reference) -> str | None:
         least, most = allowed_log_odds(patterns, shares[k])
         n_telling = patterns[:, 3] @ ((patterns[:, 0] > 2) | (patterns[:, 2] >= 0))
         width, times = WIDE if n_telling >= TELLING * fit.labels.n_items else WIDE_FOR_PAIRS
-        if most - least > max(width, times * (high[k] - low[k])):
+        if most - least > max(width, times * own_width[k]):
             return (
                 f"The share of the class {quoted(fit.labels.classes[k])}, {as_share(shares[k])}, "
                 f"mostly reflects the prior: the votes alone allow {as_share(least)} to "

@@ -1,6 +1,7 @@
 """Simulated crowds that share no code with the package's own simulator."""
 
 import numpy as np
+from scipy.special import ndtr
 
 from bayescrowd.data.labels import from_codes
 
@@ -26,6 +27,55 @@ def sharing_errors(items, workers, shares, per_item, seed=0):
     label = (care[worker] * pull[item] + rng.gumbel(size=(len(item), size))).argmax(1)
     right = np.bincount(worker, label == truth[item]) / np.bincount(worker)
     return from_codes(item, worker, label, (items, workers, size)), truth, right
+
+
+def with_guessers(items, honest, habits, per_item, seed=0):
+    """Equal classes. The honest workers come first, then a guesser for each row of `habits`."""
+    rng, (guessers, size) = np.random.default_rng(seed), np.shape(habits)
+    shares = np.full(size, 1 / size)
+    labels, truth, skill = independent(
+        items, honest + guessers, shares, per_item, (0.85, 0.95), seed
+    )
+    rows = np.asarray(habits)[np.maximum(labels.worker - honest, 0)]
+    guess = (rows / rng.exponential(size=rows.shape)).argmax(1)
+    label = np.where(labels.worker < honest, labels.label, guess)
+    skill[honest:] = habits @ np.bincount(truth) / items
+    return (
+        from_codes(labels.item, labels.worker, label, (items, honest + guessers, size)),
+        truth,
+        skill,
+    )
+
+
+def rules(items, own, shares, seed=0):
+    """Each rule votes for its `own` class on half of that class's items, and on few others."""
+    rng, own = np.random.default_rng(seed), np.array(own)
+    truth = rng.choice(len(shares), items, p=shares)
+    fires = rng.random((items, len(own))) < np.where(truth[:, None] == own, 0.5, 0.04)
+    truth, (item, worker) = truth[fires.any(1)], np.nonzero(fires[fires.any(1)])
+    return from_codes(item, worker, own[worker], (len(truth), len(own), len(shares))), truth
+
+
+def panel(items, prevalence, right, loading=0.0, seen=1.0, seed=0):
+    """Binary tests with one normal effect for each item. `right` and `loading` are [test, class].
+
+    Each test is given a share `seen` of the items, the first ones.
+    """
+    rng, right = np.random.default_rng(seed), np.array(right)
+    truth = (rng.random(items) < prevalence).astype(int)
+    tied = np.broadcast_to(loading, right.shape).T[truth]
+    noise = tied * rng.normal(size=(items, 1)) + rng.normal(size=tied.shape)
+    is_wrong = ndtr(noise / np.hypot(1, tied)) > right.T[truth]
+    given = np.arange(items)[:, None] < items * np.broadcast_to(seen, len(right))
+    item, worker = np.nonzero(given)
+    label = truth[item] ^ is_wrong[item, worker]
+    return from_codes(item, worker, label, (items, len(right), 2)), truth
+
+
+def judges(seed=0):
+    """Four models that share their errors label everything, and three good people a tenth."""
+    right = [(0.75, 0.9)] * 4 + [(0.93, 0.93)] * 3
+    return panel(2000, 0.65, right, np.c_[[1.8] * 4 + [0] * 3], [1] * 4 + [0.1] * 3, seed)
 
 
 def accuracy(probabilities, truth):

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bayescrowd as bc
 from bayescrowd.auto import methods
+from bayescrowd.auto.members import base
 from bayescrowd.catalogue import MODELS
 from bayescrowd.data.labels import from_codes
 from bayescrowd.errors import BayescrowdWarning, InputError
@@ -202,8 +203,10 @@ def test_on_very_many_labels_it_keeps_its_own_run_length(monkeypatch):
     assert quietly(labels, bc.Gibbs(warmup=5, draws=40)).summary()["draws"] == 40
 
 
-def test_by_em_it_converges_only_if_the_probabilities_have_settled():
+def test_by_em_it_converges_only_if_the_probabilities_have_settled(monkeypatch):
     clear = independent(1000, 10, [0.5, 0.5], 5, (0.7, 0.9))[0]
     assert bc.fit(clear, "auto", "em").converged
-    fit = quietly(independent(150, 10, [0.5, 0.5], 5, (0.2, 0.85), seed=1)[0], "em")
-    assert not fit.converged and "still moved" in fit.warnings[0]
+    monkeypatch.setattr(base, "MOST_ITERATIONS", 2)
+    for method in ("em", SHORT):
+        fit = quietly(sharing_errors(600, 12, [0.6, 0.4], 6)[0], method)
+        assert not fit.converged and "still moved" in fit.warnings[0]

@@ -7,21 +7,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import logsumexp
-from scipy.stats import dirichlet_multinomial
+from scipy.special import logsumexp, softmax
 
 from bayescrowd.auto import conditionals as conditionals_module
 from bayescrowd.auto.blend import coupling
-from bayescrowd.auto.conditionals import VOTE_WEIGHT, Conditionals
+from bayescrowd.auto.conditionals import Conditionals
 from bayescrowd.auto.correlation import Correlation, simulate_copy
 from bayescrowd.auto.crowd import Crowd
-from bayescrowd.auto.discount import Discount, Evidence, effective_labels
-from bayescrowd.auto.members import Hierarchical, all_members, class_prior
-from bayescrowd.auto.population import Population
+from bayescrowd.auto.discount import Discount, Evidence, effective_labels, offset_for
+from bayescrowd.auto.members import Hierarchical, all_members
+from bayescrowd.auto.population import HABITS, Population, _fresh_draws
 from bayescrowd.auto.sampler import gibbs_step
 from bayescrowd.auto.stacking import stacking_weights
 from bayescrowd.data.labels import from_codes
-from tests.auto.crowds import independent
+from tests.auto.crowds import independent, panel
 
 
 def dense_counts(labels, q):
@@ -49,16 +48,27 @@ def test_leaving_an_item_out_matches_a_recount_even_with_repeated_labels():
         assert_allclose(found[row], counts[:, labels.label[row]] / counts.sum(1))
 
 
-def test_the_skill_posterior_is_dirichlet_multinomial():
-    labels, truth, _ = independent(40, 4, [1 / 3] * 3, 3, (0.4, 0.9))
-    crowd, population = Crowd(labels), Population.assumed(4, 3)
-    counts = dense_counts(labels, np.eye(3)[truth])
-    fit = [
-        [dirichlet_multinomial.logpmf(own, rows, own.sum(1)).sum() for rows in population.rows]
-        for own in counts
-    ] + np.log(population.shares)
-    expected = np.exp(fit - logsumexp(fit, axis=1, keepdims=True))
-    assert_allclose(population.skill_given(crowd, crowd.hard_counts(truth)), expected, atol=1e-9)
+def log_probability_by_kind(counts, population):
+    """Of one worker's labels, from counts as [class, label]."""
+    skills = [sum(map(sequence_log_probability, counts, rows)) for rows in population.rows]
+    habits = [sequence_log_probability(counts.sum(0), np.full(3, habit)) for habit in HABITS]
+    return np.log(population.shares) + np.array([*skills, *habits])
+
+
+def test_the_posterior_over_kinds_is_that_of_polya_urns():
+    labels, truth, _ = independent(40, 4, [1 / 3] * 3, 3, (0.3, 0.9))
+    crowd = Crowd(labels)
+    population, counts = Population.assumed(crowd), dense_counts(labels, np.eye(3)[truth])
+    expected = softmax([log_probability_by_kind(own, population) for own in counts], axis=1)
+    found = population.kind_given(crowd, crowd.certain_counts(crowd.hard_counts(truth)))
+    assert_allclose(found, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(("start", "count"), [(0.05, 30), (1.0, 5), (40.0, 200)])
+def test_fresh_draws_are_close_to_a_sum_of_bernoullis(start, count):
+    chances = start / (start + np.arange(count))
+    exact = chances.sum(), chances @ (1 - chances)
+    assert_allclose(_fresh_draws(start, np.float64(count)), exact, atol=0.04)
 
 
 def test_the_population_recovers_the_workers_mean_and_concentration():
@@ -67,9 +77,9 @@ def test_the_population_recovers_the_workers_mean_and_concentration():
     truth, (item, worker) = rng.integers(3, size=120), np.indices((120, 300)).reshape(2, -1)
     label = (confusion[worker, truth[item]].cumsum(1) < rng.random((len(item), 1))).sum(1)
     crowd = Crowd(from_codes(item, worker, label, (120, 300, 3)))
-    population = Population.assumed(300, 3)
+    population = Population.assumed(crowd)
     for _ in range(60):
-        population = population.learn(crowd, *crowd.with_past(crowd.hard_counts(truth)))
+        population = population.learn(crowd, crowd.certain_counts(crowd.hard_counts(truth)))
     assert_allclose(population.newcomer(), mean, atol=0.025)
     assert population.concentration == pytest.approx(15, rel=0.25)
 
@@ -78,19 +88,20 @@ def test_the_chain_samples_the_exact_posterior(monkeypatch):
     monkeypatch.setattr(conditionals_module, "LEARNING_STEPS", 0)
     item, worker = np.indices((4, 2)).reshape(2, -1)
     labels = from_codes(item, worker, np.array([0, 0, 0, 1, 1, 1, 0, 2]), (4, 2, 3))
-    crowd, population = Crowd(labels), Population.assumed(2, 3)
+    crowd, population = Crowd(labels), Population.assumed(Crowd(labels))
+    population = replace(population, shares=population.shares * np.r_[[0.6] * 17, 7, 7])
     rows, log_weights, values = population.rows, [], []
     for true in product(range(3), repeat=4):
         q = np.eye(3)[list(true)]
         counts = dense_counts(labels, q)
-        by_skill = np.log(population.shares) + [
-            [sum(map(sequence_log_probability, own, prior)) for prior in rows] for own in counts
-        ]
+        by_skill = np.array([log_probability_by_kind(own, population) for own in counts])
         by_worker = logsumexp(by_skill, axis=1)
-        shares = sequence_log_probability(q.sum(0), class_prior(crowd, VOTE_WEIGHT))
+        shares = sequence_log_probability(q.sum(0), population.class_prior(crowd))
         log_weights.append(by_worker.sum() + shares)
-        posterior = counts[0] + np.tensordot(np.exp(by_skill[0] - by_worker[0]), rows, 1)
-        values.append(np.concatenate([q, posterior / posterior.sum(1, keepdims=True)]))
+        guessed = np.broadcast_to(counts[0].sum(0) + HABITS[:, None, None], (len(HABITS), 3, 3))
+        by_kind = np.concatenate([counts[0] + rows, guessed])
+        means = by_kind / by_kind.sum(2, keepdims=True)
+        values.append(np.concatenate([q, np.tensordot(softmax(by_skill[0]), means, 1)]))
     exact = np.tensordot(np.exp(log_weights - logsumexp(log_weights)), values, 1)
 
     q, rng = np.full((4, 3), 1 / 3), np.random.default_rng(0)
@@ -117,7 +128,8 @@ def test_each_member_is_a_distribution_and_ignores_held_out_items():
     for member, other in zip(first, second, strict=True):
         assert member.state.sum() == pytest.approx(1)
         assert_allclose(member.answers().sum(-1), 1)
-        assert_allclose(member.answers(), other.answers())
+        # Only each worker's own mix of labels, by which guessers are found, sees those items.
+        assert_allclose(member.answers(), other.answers(), atol=0.01)
 
 
 def test_the_discount_gives_the_gaussian_posterior_under_equal_correlation():
@@ -127,9 +139,22 @@ def test_the_discount_gives_the_gaussian_posterior_under_equal_correlation():
     shares = np.array([[0.8, 0.2]])
     naive = np.log(shares) + [-((x - m) ** 2).sum() / 2 for m in (-1, 1)]
     one = np.ones(1)
-    discount = Discount(one, shares, one, np.array([rho]), one, undiscounted=1.0)
+    discount = Discount(one, shares, one, np.array([rho]), one, offset=np.zeros(1))
     found = discount.probabilities(Evidence(naive[None], np.array([4.0]), np.array([-1])))
     assert_allclose(found, shares * np.exp(exact) / (shares @ np.exp(exact)))
+
+
+def test_offsets_bring_the_probabilities_to_the_shares():
+    logits, shares = np.random.default_rng(0).normal(0, 2, (500, 3)), np.array([0.9, 0.09, 0.01])
+    assert_allclose(softmax(logits + offset_for(logits, shares), axis=1).mean(0), shares, atol=1e-5)
+
+
+def test_the_random_effect_recovers_a_loading_for_each_class():
+    right = np.array([(0.9, 0.8), (0.85, 0.85), (0.95, 0.75)] * 2)
+    member = all_members(Hierarchical(Crowd(panel(20_000, 0.4, right, [0.3, 1.0])[0])))[-1]
+    assert_allclose(member.loading, [0.3, 1.0], atol=0.15)
+    state, answer = member.tables()
+    assert_allclose(np.einsum("kg,wkgk->wk", state, answer[:-1]) / state.sum(1), right, atol=0.025)
 
 
 def test_an_expert_among_guessers_counts_as_one():

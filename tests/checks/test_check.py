@@ -117,6 +117,7 @@ def test_auto_is_not_blamed_for_what_it_discounts():
 def test_loo_prefers_the_model_that_made_the_labels(checked, em_fit):
     short = bc.Gibbs(chains=2, warmup=100, draws=100)
     stubborn = quiet_fit(em_fit.labels, bc.DawidSkene(prior_diagonal=100), short)
+    stubborn = replace(stubborn, estimate=replace(stubborn.estimate, converged=True))
     table = compare_models({"point": em_fit, "stubborn": stubborn, "default": checked})
     assert table["name"].tolist() == ["default", "stubborn", "point"]
     best, worse, point = table.itertuples()

@@ -1,9 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.checks.collapse import collapse_warning
+from bayescrowd.checks.doubts import doubts
+from bayescrowd.report.page.findings import gather
+from tests.auto.crowds import with_guessers
 from tests.reference import fit_quietly
+
+SHORT = bc.Gibbs(chains=2, warmup=100, draws=100)
 
 
 def answers(prevalence, accuracy, seed=0):
@@ -20,7 +26,7 @@ def test_a_fit_captured_by_a_constant_worker_says_so():
         fit = bc.fit(labels, "one-coin", "em")
     assert (fit.items()["label"] == "0").all()
     assert bc.check(fit).reasons[0] in fit.warnings
-    assert collapse_warning(fit_quietly(labels, method="em")) is None
+    assert doubts(fit_quietly(labels, method="em")).collapse is None
 
 
 def test_a_rare_class_among_noisy_workers_is_no_collapse():
@@ -29,7 +35,7 @@ def test_a_rare_class_among_noisy_workers_is_no_collapse():
         fit = fit_quietly(labels, bc.OneCoin(prior_class=[1000, 1]), "em")
         assert (fit.items()["label"] == "0").all()
         assert (labels.votes()[:, 1] > 2).mean() > 0.1
-        assert collapse_warning(fit) is None
+        assert doubts(fit).collapse is None
 
 
 def test_a_guesser_who_meets_the_bar_is_named():
@@ -40,3 +46,33 @@ def test_a_guesser_who_meets_the_bar_is_named():
         workers = bc.decide(fit, 0.8).workers().set_index("worker")
     assert workers.loc["3", ["verdict", "kind"]].tolist() == ["keep", "guesser"]
     assert "'3' would be kept" in str(caught[-1].message)
+
+
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [("dawid-skene", "em"), ("dawid-skene", SHORT), ("class-conditional", "em")],
+)
+def test_a_collapsed_fit_names_the_cure_and_judges_nobody(model, method):
+    labels, _, _ = with_guessers(500, 12, np.eye(3)[[0] * 24], 3)
+    fit = fit_quietly(labels, model, method)
+    assert (fit.items()["label"] == "0").mean() > 0.95
+    assert any("collapsed" in text and "--model auto" in text for text in fit.warnings)
+    with pytest.warns(bc.BayescrowdWarning) as caught:
+        workers = bc.decide(fit, 0.7).workers()
+    assert "nobody is blocked" in str(caught[-1].message)
+    assert set(workers["verdict"]) == {"need-more"} and workers["more_labels"].isna().all()
+
+
+def test_the_report_does_not_trust_a_collapsed_fit():
+    fit = fit_quietly(with_guessers(500, 12, np.eye(3)[[0] * 24], 3)[0], method=SHORT)
+    findings = gather(fit, 0.7, None, None, 0.9)
+    assert findings.trust().level == "no" and "collapsed" in findings.trust().summary
+    assert findings.wrong_labels().expected > 100 > findings.wrong_labels().by_model
+
+
+def test_one_collapsed_chain_is_enough(gibbs_fit):
+    shares = gibbs_fit.estimate.draws["class_prior"].copy()
+    shares[0] = [0.98, 0.01, 0.01]
+    draws = gibbs_fit.estimate.draws | {"class_prior": shares}
+    spoilt = replace(gibbs_fit, estimate=replace(gibbs_fit.estimate, draws=draws))
+    assert "one of its chains" in doubts(spoilt).collapse and not doubts(gibbs_fit).warnings

@@ -5,9 +5,10 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd import textbook
+from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.left_out import OtherItems
 from bayescrowd.checks.sample import sample_items
-from bayescrowd.checks.shared_errors import misfit_warning, shared_errors
+from bayescrowd.checks.shared_errors import shared_errors
 from bayescrowd.data.labels import from_codes, select
 from tests.checks.crowds import QUICK_EM, quiet_fit, with_hard_items
 
@@ -22,7 +23,7 @@ def voted(fit, labels):
 def test_a_plain_fit_warns_of_shared_errors():
     with pytest.warns(bc.BayescrowdWarning, match="confidence is too high.*--model auto"):
         fit = bc.fit(with_hard_items().labels, method=QUICK_EM)
-    assert misfit_warning(fit) in fit.warnings
+    assert doubts(fit).misfit in fit.warnings
 
 
 def test_it_is_silent_on_independent_workers_whatever_their_prior(em_fit):
@@ -53,7 +54,7 @@ def test_it_finds_the_misfit_of_real_crowds(shared, em_fit, path):
 
 def test_repeated_labels_are_shared_errors(crowd, em_fit):
     codes = (np.tile(getattr(crowd.labels, name), 2) for name in ("item", "worker", "label"))
-    assert misfit_warning(voted(em_fit, from_codes(*codes, (300, 20, 3))))
+    assert doubts(voted(em_fit, from_codes(*codes, (300, 20, 3)))).misfit
 
 
 def test_one_label_for_each_item_cannot_be_tested(crowd, em_fit):

@@ -20,7 +20,7 @@ def probabilities(items):
 @pytest.fixture(scope="module")
 def known():
     confusion = even_confusion([0.9, 0.6, 0.75], 2)
-    return oracle_fit(draw_crowd(confusion, 100, 3)[0], confusion)
+    return oracle_fit(draw_crowd(confusion, 1000, 3)[0], confusion)
 
 
 def test_new_items_follow_bayes_rule(known):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import bayescrowd as bc
 from bayescrowd.inference.convergence import with_verdict
 
 NOISE = np.random.default_rng(0).normal(size=(4, 1000))
@@ -14,7 +15,9 @@ NOISE = np.random.default_rng(0).normal(size=(4, 1000))
 )
 def test_each_problem_names_its_remedy(gibbs_fit, energy, divergences, remedy):
     statistics = {"energy": energy, "diverging": np.arange(4000).reshape(4, 1000) < divergences}
-    result = with_verdict(replace(gibbs_fit.estimate, sample_stats=statistics), {"gibbs"})
+    result = with_verdict(
+        replace(gibbs_fit.estimate, sample_stats=statistics), bc.DawidSkene(), {"gibbs"}
+    )
     assert result.converged == (remedy is None)
     assert result.convergence.divergences == divergences
     assert [remedy in warning for warning in result.warnings] == [True] * (remedy is not None)
@@ -24,7 +27,7 @@ def test_one_stray_confusion_entry_fails_the_verdict(gibbs_fit):
     confusion = gibbs_fit.estimate.draws["confusion"].copy()
     confusion[0, :, 7, 1, 2] += 0.2
     draws = gibbs_fit.estimate.draws | {"confusion": confusion}
-    result = with_verdict(replace(gibbs_fit.estimate, draws=draws), {"nuts"})
+    result = with_verdict(replace(gibbs_fit.estimate, draws=draws), bc.DawidSkene(), {"nuts"})
     assert result.convergence.verdict.startswith("Not converged")
     assert "R-hat reaches" in result.warnings[0]
 

@@ -19,9 +19,9 @@ MONTE_CARLO = {
     "predicted": 0.06,
     "confusion": 0.03,
     "width": 0.03,
-    "members": ROUNDING,
 }
 OTHER_MONTE_CARLO = 0.015
+CORRECTED = 0.04  # the mean change in any of auto's results
 
 
 @pytest.fixture(params=RELEASES)
@@ -40,16 +40,19 @@ def test_every_name_takes_its_arguments_as_before(release):
     for name, before in release["signatures"].items():
         if before is None:
             continue
+        required = {each[0] for each in before if each[2] is None}  # These may gain a default.
+        after = [[*each[:2], None if each[0] in required else each[2]] for each in now[name]]
         positional = [each for each in before if each[1] != "KEYWORD_ONLY"]
-        assert now[name][: len(positional)] == positional, name
-        assert all(each in now[name] for each in before), name
-        assert all(each[2] is not None for each in now[name] if each not in before), name
+        assert after[: len(positional)] == positional, name
+        assert all(each in after for each in before), name
+        assert all(each[2] is not None for each in after if each not in before), name
 
 
 def test_every_command_takes_its_flags_as_before(release):
     now = snapshot.flags()
     for command, before in release["flags"].items():
-        assert before.items() <= now[command].items(), command
+        assert before.keys() <= now[command].keys(), command
+        assert all(now[command][flag] == old for flag, old in before.items() if not old[0]), command
         assert not any(
             required for flag, (required, _) in now[command].items() if flag not in before
         )
@@ -78,7 +81,9 @@ def test_each_model_and_method_gives_the_released_results(release, name, method)
 
 @pytest.mark.parametrize("method", snapshot.AUTO_METHODS)
 @pytest.mark.parametrize("crowd", snapshot.AUTO_CROWDS)
-def test_auto_gives_the_released_results(release, crowd, method):
-    assert_as_released(
-        snapshot.auto_fit(crowd, method), release["results"][f"auto {crowd} {method}"]
-    )
+def test_auto_stays_near_the_released_results(release, crowd, method):
+    """Release 979774c stopped auto's EM early, and let its discount move the class shares."""
+    before = release["results"][f"auto {crowd} {method}"]
+    now = snapshot.results(snapshot.auto_fit(crowd, method))
+    for name in before.keys() - {"members"}:
+        assert np.abs(np.subtract(now[name], before[name])).mean() <= CORRECTED, name

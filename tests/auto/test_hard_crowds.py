@@ -1,0 +1,116 @@
+"""Auto on crowds that mislead plain Dawid-Skene, against their simulated truth."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import bayescrowd as bc
+from bayescrowd.data.labels import from_codes, select
+from tests.auto.crowds import accuracy, independent, panel, rules, with_guessers
+from tests.auto.test_fits import blend_scores, coverage, implied_over_real_errors, quietly
+
+FIVE_TESTS = np.array([(0.98, 0.9), (0.95, 0.85), (0.97, 0.8), (0.99, 0.85), (0.96, 0.75)])
+
+
+def assert_keeps_its_books(fit, tolerance=0.005):
+    p = fit.estimate.item_probabilities
+    assert_allclose(p.mean(0), fit.classes()["estimate"], atol=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("habits", "per_item"),
+    [
+        pytest.param(np.eye(3)[[0] * 18], 2, id="constant"),
+        pytest.param(np.eye(2)[[1] * 48], 12, id="four in five constant"),
+        pytest.param(np.eye(3)[[0, 1] * 10], 4, id="two constants"),
+        pytest.param(np.tile([0.9, 0.05, 0.05], (30, 1)), 6, id="nearly constant"),
+        pytest.param(np.full((30, 4), 0.25), 6, id="random"),
+    ],
+)
+def test_guessers_carry_no_weight_however_many(habits, per_item):
+    labels, truth, skill = with_guessers(500, 12, habits, per_item)
+    fit = quietly(labels)
+    honest_vote = accuracy(select(labels, labels.worker < 12).votes(), truth)
+    assert accuracy(fit.estimate.item_probabilities, truth) > honest_vote - 0.025
+    assert implied_over_real_errors(fit, truth) == pytest.approx(1, abs=0.3)
+    assert coverage(fit, skill) > 0.75
+    assert fit.summary()["n_guessers"] == pytest.approx(len(habits), abs=2)
+    assert_keeps_its_books(fit, 0.01)
+
+
+def test_spammers_who_share_a_batch_are_not_taken_for_rules():
+    labels, truth, _ = with_guessers(400, 4, np.eye(2)[[0] * 12], 16)
+    labels = select(
+        labels, np.where(labels.worker < 4, labels.item % 4 != labels.worker, labels.item < 200)
+    )
+    fit = quietly(labels, "em")
+    assert accuracy(fit.estimate.item_probabilities, truth) > 0.95 and not fit.warnings
+
+
+@pytest.mark.parametrize("method", ["em", bc.Gibbs(chains=2, warmup=50, draws=200)])
+def test_a_rare_class_stays_rare(method):
+    labels, truth, _ = independent(3000, 30, [0.99, 0.01], 3, (0.8, 0.95))
+    fit = quietly(labels, method)
+    assert fit.classes()["estimate"][1] == pytest.approx(truth.mean(), rel=0.6)
+    assert_keeps_its_books(fit, 0.002)
+
+
+@pytest.mark.parametrize("dependent", [0, 1])
+def test_errors_may_be_shared_in_one_class_alone(dependent):
+    right = FIVE_TESTS if dependent else FIVE_TESTS[:, ::-1]
+    labels, _ = panel(4000, 0.2 if dependent else 0.8, right, np.eye(2)[dependent])
+    fit = quietly(labels)
+    entries = fit.confusion().query("true == given")
+    assert entries["estimate"][1 - dependent :: 2].mean() == pytest.approx(0.97, abs=0.012)
+    assert ((entries["low"] < right.ravel()) & (right.ravel() < entries["high"])).mean() >= 0.7
+    assert_keeps_its_books(fit)
+
+
+@pytest.mark.parametrize("method", ["em", bc.Gibbs(chains=2, warmup=0, draws=200)])
+def test_with_one_label_an_item_it_keeps_the_labels(method):
+    labels, _, _ = independent(900, 12, [0.9, 0.09, 0.01], 1, (0.97, 0.99))
+    assert (quietly(labels, method).estimate.item_probabilities.argmax(1) == labels.label).all()
+
+
+def test_relabelling_only_the_positives_does_not_inflate_their_share():
+    labels, truth, skill = independent(1500, 25, [0.85, 0.15], 3, (0.8, 0.95))
+    first = 3 * labels.item + labels.item % 3
+    again = (labels.label[first] == 1) | (labels.item % 20 == 0)
+    fit = quietly(select(labels, again | (np.arange(labels.n_labels) == first)))
+    assert fit.classes()["estimate"][1] == pytest.approx(truth.mean(), abs=0.04)
+    assert coverage(fit, skill) > 0.75
+
+
+@pytest.mark.parametrize(
+    ("own", "shares"),
+    [([0, 1] * 4, [0.6, 0.4]), ([0] * 6 + [1] * 2, [0.6, 0.4]), ([0, 1, 2] * 3, [0.7, 0.2, 0.1])],
+)
+def test_rules_do_no_worse_than_the_vote_and_are_saved(own, shares, tmp_path):
+    labels, truth = rules(600, own, shares)
+    fit = quietly(labels)
+    assert accuracy(fit.estimate.item_probabilities, truth) > accuracy(labels.votes(), truth) - 0.01
+    assert any("each use one class" in text for text in fit.warnings)
+    fit.save(tmp_path / "fit.nc")
+    scores = blend_scores(bc.load(tmp_path / "fit.nc"), labels)
+    assert_allclose(scores, fit.estimate.item_probabilities, atol=0.01)
+
+
+def test_a_few_experts_win_a_short_quiz():
+    labels, truth, _ = with_guessers(20, 5, np.full((50, 6), 1 / 6), 55)
+    assert accuracy(labels.votes(), truth) < 0.8
+    assert accuracy(quietly(labels, "em").estimate.item_probabilities, truth) == 1
+
+
+def test_a_veteran_who_gives_one_answer_today_is_no_guesser():
+    labels, _, _ = independent(300, 4, [0.5, 0.5], 4, (0.85, 0.95))
+    today = from_codes(np.array([0, 1, 1]), np.array([0, 1, 2]), np.array([0, 1, 1]), (2, 3, 2))
+    today = replace(today, item_ids="new " + today.item_ids)
+    fit = quietly(today, "em", history=quietly(labels, "em"))
+    assert fit.summary()["n_guessers"] == 0 and fit.workers()["accuracy"].min() > 0.8
+
+
+def test_workers_who_never_err_share_no_errors():
+    labels, _, _ = independent(200, 3, [0.5, 0.5], 3, (1, 1))
+    assert quietly(labels, "em").summary()["shared_errors_probability"] < 0.5

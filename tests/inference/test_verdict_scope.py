@@ -1,0 +1,85 @@
+"""What the verdict covers, and what it claims."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import bayescrowd as bc
+from bayescrowd.inference.convergence import with_verdict
+from bayescrowd.inference.mixing import measure_mixing
+from bayescrowd.models.estimate import Estimate, Sampling
+from tests.auto.crowds import independent, sharing_errors
+from tests.every_model import fitted
+from tests.reference import fit_quietly
+
+SHORT = bc.Gibbs(chains=2, warmup=20, draws=200)
+
+
+def well_mixed(**own):
+    rng = np.random.default_rng(0)
+    shapes = {"class_prior": (2,), "accuracy": (3,), "confusion": (3, 2, 2)} | own
+    draws = {name: rng.random((4, 1000, *shape)) for name, shape in shapes.items()}
+    return Estimate(np.ones((1, 2)), draws, np.ones((3, 2, 2)), sampling=Sampling(4, 1000, 1))
+
+
+def test_a_models_own_parameter_can_fail_the_verdict_which_states_its_limits():
+    estimate = well_mixed(level_shares=(3,))
+    passed = with_verdict(estimate, bc.Difficulty(), set())
+    assert passed.converged and "(limit 1.010)" in passed.convergence.verdict
+    assert (passed.summary()["rhat_limit"], passed.summary()["ess_limit"]) == (1.01, 400)
+    estimate.draws["level_shares"][0, :, 1] += 0.15
+    failed = with_verdict(estimate, bc.Difficulty(), set())
+    assert not failed.converged and "in level_shares" in failed.warnings[0]
+
+
+def test_subtypes_that_swap_places_between_chains_are_no_failure():
+    estimate = well_mixed(subtype_shares=(2, 2), subtype_confusion=(3, 2, 2, 2))
+    estimate.draws["subtype_shares"][:2, ..., 0] += 1
+    estimate.draws["subtype_shares"][2:, ..., 1] += 1
+    assert with_verdict(estimate, bc.Subtypes(), set()).converged
+
+
+@pytest.mark.parametrize("name", ["difficulty", "pooled", "spammer", "subtypes"])
+def test_diagnostics_have_every_parameter_and_agree_with_the_verdict(name):
+    fit = fitted(name, "gibbs")
+    table = fit.diagnostics()
+    assert len(table) == sum(draws[0, 0].size for draws in fit.estimate.draws.values())
+    assert table["r_hat"].max() == pytest.approx(fit.summary()["max_rhat"], abs=0.003)
+
+
+def test_scenarios_get_no_rhat(tmp_path):
+    fit = fit_quietly(sharing_errors(600, 12, [0.6, 0.4], 6)[0], "auto", SHORT)
+    fit.save(tmp_path / "fit.nc")
+    for each in (fit, bc.load(tmp_path / "fit.nc")):
+        summary = each.summary()
+        assert summary["max_rhat"] is None and each.diagnostics()["r_hat"].isna().all()
+        assert "R-hat at most" not in summary["verdict"] and "EM fits" in summary["verdict"]
+    assert summary["rho_low"] < summary["rho"] < summary["rho_high"]
+    assert summary["rho_mostly_prior"] and "mostly its prior" in summary["description"]
+
+
+def test_beside_scenarios_rhat_is_of_the_chains_draws_alone():
+    fit = fit_quietly(independent(150, 6, [0.5, 0.5], 3, (0.7, 0.9))[0], "auto", SHORT)
+    by_chain = fit.estimate.draws["rho"][0] == 0
+    assert 0.25 < by_chain.mean() < 0.95
+    assert f"the {2 * by_chain.sum()} draws that come from chains" in fit.summary()["verdict"]
+    expected = measure_mixing(fit.estimate.draws["accuracy"][:, by_chain]).rhat
+    np.testing.assert_allclose(fit.diagnostics()["r_hat"][2:8], expected, atol=1e-3)
+
+
+def test_a_fit_that_did_not_converge_is_marked_and_never_ranked_first(gibbs_fit):
+    stubborn = fit_quietly(gibbs_fit.labels, bc.DawidSkene(prior_diagonal=100), SHORT)
+    fits = {"default": gibbs_fit, "stubborn": stubborn}
+
+    def ranking(unconverged):
+        marked = {
+            name: replace(fit, estimate=replace(fit.estimate, converged=name != unconverged))
+            for name, fit in fits.items()
+        }
+        return bc.compare_models(marked)
+
+    best = ranking(None)["name"][0]
+    table = ranking(best)
+    assert table["name"][1] == best and table["converged"].tolist() == [True, False]
+    assert table["elpd_diff"][0] == 0 < table["elpd_diff"][1]
