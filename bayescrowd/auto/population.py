@@ -13,10 +13,10 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln
 
-from bayescrowd.arrays import Floats, Integers, normalise, softmax
-from bayescrowd.auto.crowd import SMALL, Count, Counts, Crowd
+from bayescrowd.arrays import Floats, normalise, softmax
+from bayescrowd.auto.crowd import SMALL, Counts, Crowd
+from bayescrowd.auto.urns import Urns, fresh_draws, log_rising
 
 SKILLS = np.linspace(-3, 3, 17)  # Shifts in the log odds of a right answer.
 HABITS = np.array([0.2, 10.0])  # Concentrations on each answer: lopsided guessers, and even ones.
@@ -29,7 +29,6 @@ CONCENTRATION_SPREAD = 1.0  # of its prior, in logs
 ACCURACY_WEIGHT = 30.0  # How many labels the accuracy over all classes is worth, in each class.
 VOTE_WEIGHT = 8.0  # See `Population.class_prior`.
 LEAST_INFORMEDNESS = 0.15
-NEGLIGIBLE = 1e-3  # Smaller expected counts are skipped.
 STEPS, DAMPING = 3, 0.7
 
 
@@ -76,10 +75,6 @@ class Population:
         """Dirichlet concentrations as [skill, class, label]."""
         return self.concentration * _tilted(self.mean)
 
-    @cached_property
-    def _log_gamma_rows(self) -> Floats:
-        return gammaln(self.rows).reshape(len(SKILLS), -1)
-
     def table(self) -> Floats:
         """The workers' concentrations as [worker, class, label]."""
         return np.tensordot(self.skill, self.rows, 1)
@@ -115,65 +110,39 @@ class Population:
 
     def kind_given(self, crowd: Crowd, counts: Counts) -> Floats:
         """Each worker's posterior over kinds."""
-        (chance, count), worker, entry = _entries(crowd, counts)
-        rows, n_workers = self.rows.reshape(len(SKILLS), -1), len(self.kind)
-        fit = chance * (gammaln(count + rows[:, entry]) - self._log_gamma_rows[:, entry])
+        return self._kind_given(crowd, counts, Urns(crowd, counts.by_cell))
+
+    def _kind_given(self, crowd: Crowd, counts: Counts, urns: Urns) -> Floats:
         chance, count = counts.by_worker.if_any()
-        totals = (chance * _log_rising(self.concentration, count)).sum(1)
-        skills = [np.bincount(worker, row, n_workers) - totals for row in fit]
+        totals = (chance * log_rising(self.concentration, count)).sum(1, keepdims=True)
         given = counts.by_cell.mean.sum(1, keepdims=True)
-        habits = crowd.per_worker(_log_rising(HABITS, given))
-        habits -= _log_rising(crowd.n_classes * HABITS, crowd.per_worker(given))
-        return softmax(np.column_stack([*skills, habits]) + np.log(self.shares))
+        habits = crowd.per_worker(log_rising(HABITS, given))
+        habits -= log_rising(crowd.n_classes * HABITS, crowd.per_worker(given))
+        fits = np.hstack([urns.log_rising(self.rows) - totals, habits])
+        return softmax(fits + np.log(self.shares))
 
     def learn(self, crowd: Crowd, counts: Counts) -> "Population":
         """One step up the Dirichlet-multinomial likelihood of the counts."""
-        size, kind = crowd.n_classes, self.kind_given(crowd, counts)
+        urns = Urns(crowd, counts.by_cell)
+        kind = self._kind_given(crowd, counts, urns)
         shares = normalise(kind[counts.by_worker.mean.sum(1) > 0].sum(0) + KIND_PRIOR)
         learned, skill = replace(self, shares=shares, kind=kind), kind[:, : len(SKILLS)]
-
-        (chance, count), worker, entry = _entries(crowd, counts)
-        prior = self.rows.reshape(len(SKILLS), -1)[:, entry]
-        fresh, variance = _fresh_draws(prior, count) * (chance * skill[worker].T)
-        draws = np.stack([np.bincount(entry, row, size**2) for row in fresh])
+        draws, variance = urns.fresh_draws(self.rows, skill)
         assumed = _assumed_mean(crowd.label_shares(learned.guessing))
-        mean = _mean(self.mean, draws.reshape(-1, size, size), assumed)
+        mean = _mean(self.mean, draws, assumed)
 
         # Newton's step in the log of the concentration.
         chance, count = counts.by_worker.if_any()
-        usual = (_fresh_draws(self.concentration, count) * chance).sum(2) @ skill.sum(1)
+        usual = (fresh_draws(self.concentration, count) * chance).sum(2) @ skill.sum(1)
         pull = np.log(self.concentration / CONCENTRATION) / CONCENTRATION_SPREAD**2
-        slope = fresh.sum() - usual[0] - pull
-        curvature = max(abs(usual[1] - variance.sum()), abs(slope)) + 1 / CONCENTRATION_SPREAD**2
+        slope = draws.sum() - usual[0] - pull
+        curvature = max(abs(usual[1] - variance), abs(slope)) + 1 / CONCENTRATION_SPREAD**2
         concentration = self.concentration * np.exp(DAMPING * slope / curvature)
         return replace(learned, mean=mean, concentration=float(concentration))
 
 
 def _assumed_mean(label_shares: Floats) -> Floats:
     return KNOWS * np.eye(len(label_shares)) + (1 - KNOWS) * label_shares
-
-
-def _fresh_draws(start: Floats | float, count: Floats) -> Floats:
-    """Of `count` draws from a Pólya urn, how many came from its prior: the mean and the variance.
-
-    The digamma and trigamma functions are taken from the first terms of their series, for speed.
-    """
-    end = start + count
-    mean = 1 - start / end + start * np.log((end + 0.5) / (start + 0.5))
-    squares = 1 - (start / end) ** 2 + start**2 * count / ((start + 0.5) * (end + 0.5))
-    return np.stack([mean, mean - squares])
-
-
-def _log_rising(start: Floats | float, count: Floats) -> Floats:
-    return gammaln(start + count) - gammaln(start)
-
-
-def _entries(crowd: Crowd, counts: Counts) -> tuple[tuple[Floats, Floats], Integers, Integers]:
-    """The counts that matter, with each one's worker and its place in a flat confusion matrix."""
-    cell, true = np.nonzero(counts.by_cell.mean > NEGLIGIBLE)
-    entry = true * crowd.n_classes + crowd.cell_label[cell]
-    kept = Count(*(each[cell, true] for each in counts.by_cell))
-    return kept.if_any(), crowd.cell_worker[cell], entry
 
 
 def _tilted(mean: Floats) -> Floats:

@@ -16,9 +16,10 @@ from bayescrowd.auto.correlation import Correlation, simulate_copy
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount, Evidence, effective_labels, offset_for
 from bayescrowd.auto.members import Hierarchical, all_members
-from bayescrowd.auto.population import HABITS, Population, _fresh_draws
+from bayescrowd.auto.population import HABITS, Population
 from bayescrowd.auto.sampler import gibbs_step
 from bayescrowd.auto.stacking import stacking_weights
+from bayescrowd.auto.urns import fresh_draws
 from bayescrowd.data.labels import from_codes
 from tests.auto.crowds import independent, panel
 
@@ -68,7 +69,7 @@ def test_the_posterior_over_kinds_is_that_of_polya_urns():
 def test_fresh_draws_are_close_to_a_sum_of_bernoullis(start, count):
     chances = start / (start + np.arange(count))
     exact = chances.sum(), chances @ (1 - chances)
-    assert_allclose(_fresh_draws(start, np.float64(count)), exact, atol=0.04)
+    assert_allclose(fresh_draws(start, np.float64(count)), exact, atol=0.04)
 
 
 def test_the_population_recovers_the_workers_mean_and_concentration():
