@@ -17,12 +17,12 @@ MOST_WORKERS, LEAST_COMMON, FALSE_ALARMS = 40, 20, 0.002
 LEAST_EXCESS = 0.2  # in the correlation of a pair's errors, over that of the median pair
 LEAST_IN_BLOCS = 0.2  # the share of the workers who must be in such pairs
 SURE, MOST_ITEMS, LEAST_BLOC = 0.9, 0.8, 3
-ENOUGH_GOLD = 50
-REMEDY = "Give --gold for a random sample of the items that both label."
+REMEDY = "Score both against gold, on a random sample of the items that they share."
 
 
 def bloc_warning(fit: Fit, reference: Reference) -> str | None:
-    if np.count_nonzero(fit.labels.gold != NO_GOLD) >= ENOUGH_GOLD:
+    """Gold does not silence this. The other items still outweigh it, unless most have gold."""
+    if np.mean(fit.labels.gold != NO_GOLD) > 0.5:
         return None
     return _outvoted(fit, reference) or _apart(fit, reference)
 

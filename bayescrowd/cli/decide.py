@@ -65,10 +65,11 @@ def _print_workers(workers: "pd.DataFrame", bar: str, approximate: bool) -> None
     keep, block, unsure = ((workers["verdict"] == v).sum() for v in ("keep", "block", "need-more"))
     say(
         f"At {bar}{', approximately' if approximate else ''}: keep {keep:,}, "
-        f"block {block:,}, and {unsure:,} need more evidence.",
-        "",
-        "The most suspect workers:",
+        f"block {block:,}, and {unsure:,} need more evidence."
     )
+    if not keep + block and workers["needs_gold"].all():
+        return
+    say("", "The most suspect workers:")
     rates = workers.filter(regex="^s.*ity")
     if rates.empty:
         rates = workers.filter(like="accuracy")

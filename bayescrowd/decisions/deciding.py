@@ -143,7 +143,7 @@ def decide(
     elif len(stuck := verdicts.loc[verdicts["needs_gold"], "worker"]):
         warnings.append(
             f"No number of further labels would settle the verdict on {listed(stuck, 5)}: the "
-            "doubt is about the true classes. Gold is needed: give some of their items as --gold."
+            "doubt is about the true classes. Gold is needed: score them on items of known class."
         )
     warn(*warnings)
     return Decisions(certainty, max_error, warnings, bars, fit, evidence, verdicts)

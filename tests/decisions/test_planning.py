@@ -92,3 +92,12 @@ def test_one_label_per_item_promises_nothing():
 def test_bad_options_are_named(em_fit, option):
     with pytest.raises(bc.InputError, match=next(iter(option))):
         bc.plan(em_fit, **option)
+
+
+def test_a_target_inside_the_band_may_be_missed(independent):
+    fit = oracle_fit(draw_crowd(EQUALS, 1500, 5)[0], EQUALS)
+    near, far = (
+        bc.plan(fit, target=independent.current - gap, max_per_item=5) for gap in (0.005, 0.1)
+    )
+    assert "are enough" not in near.advice() and "may be missed" in near.advice()
+    assert "are enough" in far.advice() and "may be missed" not in far.advice()
