@@ -101,6 +101,11 @@ def fit_labels(
     else:
         earlier = history if isinstance(history, Fit) else load(history)
         labels, carried, cautions = carry_over(earlier, labels)
+        if doubts(earlier).collapse:
+            cautions.append(
+                "The fit given as the history has collapsed, so what it carries over about the "
+                "workers is wrong. Fit its labels again with --model auto, or drop --history."
+            )
     check_size(labels)
     prior = model.bind(labels, None if carried is None else carried.for_workers(labels.worker_ids))
     problem = Problem(labels, model.structure(), prior, int(seed))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bayescrowd.arrays import Floats, Integers, normalise, pick
 from bayescrowd.auto.crowd import SMALL
 from bayescrowd.auto.members import Hierarchical
-from bayescrowd.auto.population import HABITS, SKILLS
+from bayescrowd.auto.population import SKILLS
 
 LEARNING_STEPS = 15
 UNCHECKED_WORTH = 30  # The most that all unchecked items together count for, in the class shares.
@@ -64,7 +64,7 @@ class Conditionals:
         shares = rng.dirichlet(by_class + self._class_prior)
         errors = wrong / all_wrong[crowd.cell_worker]
         right /= right + all_wrong
-        habit = HABITS[kind[guessers] - len(SKILLS), None]
+        habit = self.population.habits[kind[guessers] - len(SKILLS)]
         right[guessers] = habits = normalise(rng.gamma(crowd.given[guessers] + habit) + SMALL)
         return Draw(shares, kind, habits, right, errors, counts)
 

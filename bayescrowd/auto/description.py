@@ -30,8 +30,9 @@ def described(estimate: Estimate, selection: Selection) -> Estimate:
     if len(weights) == 1:
         blend = "hierarchical Dawid-Skene"
     finding = "Workers' errors look independent" if misfit < 0.5 else "Workers share their errors"
+    caution = ". In case they are not, it" if misfit < 0.5 else ", and"
     description = (
-        f"{finding} (probability {max(misfit, 1 - misfit):.2f}). Auto chose {blend}, and "
+        f"{finding} (probability {max(misfit, 1 - misfit):.2f}). Auto chose {blend}{caution} "
         f"counts ten agreeing workers as {10 / (1 + 9 * rho):.1f} independent ones "
         f"(ρ = {rho:.2f}, 90% interval {low:.2f} to {high:.2f})."
     )

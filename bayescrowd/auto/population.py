@@ -19,14 +19,14 @@ from bayescrowd.auto.crowd import SMALL, Counts, Crowd
 from bayescrowd.auto.urns import Urns, fresh_draws, log_rising
 
 SKILLS = np.linspace(-3, 3, 17)  # Shifts in the log odds of a right answer.
-HABITS = np.array([0.2, 10.0])  # Concentrations on each answer: lopsided guessers, and even ones.
+HABITS = np.array([0.2, 10.0])  # Assumed concentrations: of lopsided guessers, and of even ones.
 SKILL_PRIOR, HABIT_PRIOR = 3 * normalise(np.exp(-(SKILLS**2) / 2)), np.full(len(HABITS), 0.1)
 KIND_PRIOR = np.concatenate([SKILL_PRIOR, HABIT_PRIOR])
 # Where learning starts, and what scant data fall back on: a worker knows the class this often, and
 # otherwise answers as the crowd does. Above one half, a lone label stands however rare its class.
 KNOWS, CONCENTRATION = 0.6, 8.0
 CONCENTRATION_SPREAD = 1.0  # of its prior, in logs
-ACCURACY_WEIGHT = 30.0  # How many labels the accuracy over all classes is worth, in each class.
+ACCURACY_WEIGHT = 60.0  # How many labels the accuracy over all classes is worth, in each class.
 VOTE_WEIGHT = 8.0  # See `Population.class_prior`.
 LEAST_INFORMEDNESS = 0.15
 STEPS, DAMPING = 3, 0.7
@@ -36,20 +36,24 @@ STEPS, DAMPING = 3, 0.7
 class Population:
     mean: Floats  # [class, label], for a worker of skill 0
     concentration: float
+    habits: Floats  # [habit, label]: Dirichlet concentrations
     shares: Floats  # [kind]: the skills, and then the habits
     kind: Floats  # [worker, kind]: each worker's posterior
 
     @classmethod
     def assumed(cls, crowd: Crowd) -> "Population":
         shares, mean = normalise(KIND_PRIOR), _assumed_mean(crowd.label_shares())
-        return cls(mean, CONCENTRATION, shares, np.tile(shares, (crowd.labels.n_workers, 1)))
+        habits = np.outer(HABITS, np.ones(crowd.n_classes))
+        return cls(
+            mean, CONCENTRATION, habits, shares, np.tile(shares, (crowd.labels.n_workers, 1))
+        )
 
     def only_guessers(self, crowd: Crowd) -> "Population":
         """The assumed population, keeping only what this one knows of guessers."""
         habits = self.shares[len(SKILLS) :]
         shares = np.concatenate([(1 - habits.sum()) * normalise(SKILL_PRIOR), habits])
         mean = _assumed_mean(crowd.label_shares(self.guessing))
-        return Population(mean, CONCENTRATION, shares, self.kind)
+        return Population(mean, CONCENTRATION, self.habits, shares, self.kind)
 
     @cached_property
     def guessing(self) -> Floats:
@@ -87,17 +91,17 @@ class Population:
             prior[cells] = self.skill[crowd.cell_worker[cells]] @ rows[:, :, label]
         return prior
 
-    def habits(self, crowd: Crowd) -> Floats:
+    def guesses(self, crowd: Crowd) -> Floats:
         """As [worker, label]: each worker's expected answers, if they are a guesser."""
         weights = normalise(self.kind[:, len(SKILLS) :] + SMALL)
-        pairs = zip(weights.T, HABITS, strict=True)
+        pairs = zip(weights.T, self.habits, strict=True)
         return np.sum([each[:, None] * normalise(crowd.given + habit) for each, habit in pairs], 0)
 
     def or_guessed(self, crowd: Crowd, answers: Floats) -> Floats:
         """Mix answer probabilities, as [worker, class, ..., label], with those of a guesser."""
         between = tuple(range(1, answers.ndim - 1))
         guessing = np.expand_dims(self.guessing[:, None], between)
-        return answers + guessing * (np.expand_dims(self.habits(crowd), between) - answers)
+        return answers + guessing * (np.expand_dims(self.guesses(crowd), between) - answers)
 
     def class_prior(self, crowd: Crowd) -> Floats:
         """A flat prior on the class shares, plus a few items shared out as the labels are."""
@@ -106,7 +110,7 @@ class Population:
     def newcomer(self) -> Floats:
         """The expected confusion matrix of a worker who has given no label."""
         skills, habits = np.split(self.shares, [len(SKILLS)])
-        return np.tensordot(skills, _tilted(self.mean), 1) + habits.sum() / len(self.mean)
+        return np.tensordot(skills, _tilted(self.mean), 1) + habits @ normalise(self.habits)
 
     def kind_given(self, crowd: Crowd, counts: Counts) -> Floats:
         """Each worker's posterior over kinds."""
@@ -116,8 +120,8 @@ class Population:
         chance, count = counts.by_worker.if_any()
         totals = (chance * log_rising(self.concentration, count)).sum(1, keepdims=True)
         given = counts.by_cell.mean.sum(1, keepdims=True)
-        habits = crowd.per_worker(log_rising(HABITS, given))
-        habits -= log_rising(crowd.n_classes * HABITS, crowd.per_worker(given))
+        habits = crowd.per_worker(log_rising(self.habits.T[crowd.cell_label], given))
+        habits -= log_rising(self.habits.sum(1), crowd.per_worker(given))
         fits = np.hstack([urns.log_rising(self.rows) - totals, habits])
         return softmax(fits + np.log(self.shares))
 
@@ -138,7 +142,23 @@ class Population:
         slope = draws.sum() - usual[0] - pull
         curvature = max(abs(usual[1] - variance), abs(slope)) + 1 / CONCENTRATION_SPREAD**2
         concentration = self.concentration * np.exp(DAMPING * slope / curvature)
-        return replace(learned, mean=mean, concentration=float(concentration))
+        habits = _habits(
+            self.habits, crowd, kind[:, len(SKILLS)] * (counts.by_worker.mean.sum(1) > 0)
+        )
+        return replace(learned, mean=mean, concentration=float(concentration), habits=habits)
+
+
+def _habits(habits: Floats, crowd: Crowd, lopsided: Floats) -> Floats:
+    """Minka's step for the lopsided habit, given each worker's probability of having it.
+
+    Were it not learned, many small workers with one answer would be likelier as perfect workers
+    in a world of one class.
+    """
+    old, given = habits[0], crowd.given[crowd.cell_worker, crowd.cell_label]
+    fresh = fresh_draws(old[crowd.cell_label], given)[0] * lopsided[crowd.cell_worker]
+    exposure = lopsided @ fresh_draws(old.sum(), crowd.given.sum(1))[0] / old.sum()
+    new = (np.bincount(crowd.cell_label, fresh, len(old)) + HABITS[0]) / (exposure + 1)
+    return np.stack([new, habits[1]])
 
 
 def _assumed_mean(label_shares: Floats) -> Floats:

@@ -1,9 +1,9 @@
 """Workers who vote for one class or abstain, as labelling rules do.
 
 Such a worker's answer never varies, so every member takes them for a guesser. But a rule chooses
-its items, and a spammer does not. The other workers' labels tell the two apart; where there are
-none, the worker is taken to be a rule. Rules never vouch for each other, since spammers who were
-given the same items would do so too.
+its items, and a spammer does not. Rules for different classes show that by avoiding each other.
+Failing that, the other workers' labels decide; where there are none, the worker is taken to be a
+rule. Rules for one class do not vouch for each other: spammers given the same items would too.
 """
 
 import numpy as np
@@ -12,8 +12,10 @@ from scipy.special import expit, logit
 from bayescrowd.arrays import Floats, log, softmax
 from bayescrowd.auto.members.hierarchical import Hierarchical
 from bayescrowd.auto.population import KNOWS
-from bayescrowd.data.labels import Labels
+from bayescrowd.data.labels import NO_GOLD, Labels, select
 
+ONE_CLASS, MOST_ITEMS = 0.9, 0.9  # A rule gives one class this often, on under this share of items.
+MOST_DIFFERING, LEAST_Z = 0.6, 4.0  # Rules' pairs of votes that differ, against chance.
 RULE_PRIOR = 0.9  # The share of rules among those who give one class, worth one worker.
 LEAST_CHANGE = 0.05  # Votes that move less of an item's probability, on average, are left out.
 TIE_BREAK = 0.2  # How far `_silence` may raise or lower a vote. It is too rough to do more.
@@ -24,21 +26,36 @@ def rule_weights(base: Hierarchical) -> Floats:
     """The log odds that a vote adds to its class, as [worker and then a newcomer, label]."""
     crowd, labels, shares = base.crowd, base.crowd.labels, base.state[:, 0]
     weights = np.zeros((labels.n_workers + 1, labels.n_classes))
-    one_class = np.count_nonzero(crowd.given, axis=1) == 1
-    suspects = np.flatnonzero(one_class & (base.population.guessing > 0.5))
+    given, per_worker = crowd.given, labels.per_worker()
+    suspected = (given.max(1) >= ONE_CLASS * given.sum(1)) & (base.population.guessing > 0.5)
+    suspects = np.flatnonzero(
+        suspected & (per_worker > 0) & (per_worker < MOST_ITEMS * labels.n_items)
+    )
     if not len(suspects):
         return weights
     q = softmax(crowd.with_gold(base.log_joint.copy()))
-    ratio = 1 - KNOWS + KNOWS * q[labels.item, labels.label] / shares[labels.label]
-    evidence, share = np.bincount(labels.worker, log(ratio), labels.n_workers)[suspects], RULE_PRIOR
-    for _ in range(STEPS):
-        is_rule = expit(evidence + logit(share))
-        share = (is_rule.sum() + RULE_PRIOR) / (len(suspects) + 1)
-    own, knows = crowd.given[suspects].argmax(1), KNOWS * is_rule
+    is_rule = np.ones(len(suspects))
+    if not _agree(select(labels, np.isin(labels.worker, suspects))):
+        ratio = 1 - KNOWS + KNOWS * q[labels.item, labels.label] / shares[labels.label]
+        evidence = np.bincount(labels.worker, log(ratio), labels.n_workers)[suspects]
+        for _ in range(STEPS):
+            is_rule = expit(evidence + logit((is_rule.sum() + RULE_PRIOR) / (len(suspects) + 1)))
+    own, knows = given[suspects].argmax(1), KNOWS * is_rule
     weights[suspects, own] = np.log1p(knows / ((1 - knows) * shares[own]))
     weights *= 1 + TIE_BREAK * np.tanh(_silence(labels, weights, q))
-    change = np.abs(softmax(log(q) + rule_votes(labels, weights)) - q).sum(1).mean() / 2
-    return weights if change >= LEAST_CHANGE else 0 * weights
+    moved = np.abs(softmax(log(q) + rule_votes(labels, weights)) - q).sum() / 2
+    return weights if moved > LEAST_CHANGE * np.sum(labels.gold == NO_GOLD) else 0 * weights
+
+
+def _agree(labels: Labels) -> bool:
+    """Whether votes for different classes avoid each other's items, as spammers' votes do not."""
+    votes = labels.votes().astype(float)
+    size, shares = votes.sum(1), votes.sum(0) / labels.n_labels
+    differing = (size**2 - (votes**2).sum(1)).sum() / 2
+    by_chance = (1 - shares @ shares) * (size @ (size - 1)) / 2
+    return bool(
+        differing < min(MOST_DIFFERING * by_chance, by_chance - LEAST_Z * np.sqrt(by_chance))
+    )
 
 
 def _silence(labels: Labels, weights: Floats, q: Floats) -> Floats:

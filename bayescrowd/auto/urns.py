@@ -54,7 +54,7 @@ def log_rising(start: Floats | float, count: Floats) -> Floats:
     return gammaln(start + count) - gammaln(start)
 
 
-def fresh_draws(start: float, count: Floats) -> Floats:
+def fresh_draws(start: Floats | float, count: Floats) -> Floats:
     """Of `count` draws from an urn, how many came from its prior: the mean and the variance."""
     mean, variance = _later_draws(start, np.maximum(count - 1, 0))
     return np.stack([1 + mean, variance])

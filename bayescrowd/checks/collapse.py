@@ -1,47 +1,82 @@
-"""Has the fit lost classes that the workers tell apart?
+"""Has the fit lost what the workers tell apart?
 
 A worker who always gives one answer is perfect if that answer is always right, and a prior that
-favours the diagonal prefers that explanation. The fit then calls everyone else a guesser.
+favours the diagonal prefers that explanation. So are two who give the same random answers. The
+fit then calls everyone else a guesser.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
 from bayescrowd.checks.reference import Reference
+from bayescrowd.checks.sample import Sample
 from bayescrowd.results.fit import Fit
 from bayescrowd.text import counted, quoted
 
 # What a fit that has collapsed keeps, at most, of the items outside its main class, or of a class.
 MOST_KEPT, MOST_KEPT_OF_ONE = 0.5, 0.2
 LEAST_LOST_SHARE, LEAST_LOST_ITEMS = 0.03, 8
-LEAST_Z = 3.0
+MANY_LABELS = 0.25  # as a share of all the labels
+LEAST_Z, LEAST_CORRELATION, MOST_INFORMEDNESS = 3.0, 0.1, 0.15
+DISTRUST = "Do not trust its labels or its workers' accuracies."
 
 
 def collapse_warning(fit: Fit, reference: Reference) -> str | None:
-    """Each chain is tried too: one that has collapsed spoils the draws of all."""
-    found = reference.probabilities.mean(0)
-    whole = fit.estimate.item_probabilities[reference.sample.codes].mean(0)
+    return _lost_classes(fit, reference) or _ignored_agreement(fit, reference.sample)
+
+
+def _lost_classes(fit: Fit, reference: Reference) -> str | None:
+    """Against the reference. Each chain is tried too: one that has collapsed spoils all."""
+    sample, found = reference.sample, reference.probabilities.mean(0)
+    whole = fit.estimate.item_probabilities[sample.codes].mean(0)
     chains = list(fit.estimate.draws["class_prior"].mean(1)) if fit.has_draws else []
-    for fitted in (whole, *chains):
-        shown = _distorted_class(fitted, found, reference.sample.n_items)
-        if shown is not None and (
-            reference.rules.any() or _coincidence(reference, shown) > LEAST_Z
-        ):
-            break
-    else:
+    tried = ((each, _distorted_class(each, found, sample.n_items)) for each in (whole, *chains))
+    fitted, shown = next((pair for pair in tried if pair[1] is not None), (whole, None))
+    if shown is None:
+        return None
+    # In pure noise there are no classes to lose, whatever the reference's prior makes of it.
+    constant = np.bincount(sample.worker, sample.label == fitted.argmax(), sample.n_workers)
+    constant = reference.guessers & (constant > 0.9 * sample.per_worker())
+    has_cause = reference.rules.any() or constant[sample.worker].mean() > MANY_LABELS
+    if not has_cause and _agreement(sample, ~reference.guessers)[1] <= LEAST_Z:
         return None
     cause = "Workers who nearly always give one answer can cause this"
-    if guessers := int(reference.guessers.sum()):
-        cause = (
-            f"It is misled by {counted(guessers, 'worker')} whose answers do not vary with the item"
-        )
-    subject = "it" if fitted is whole else "one of its chains"
-    cure = "Fit again with --model auto, which allows for them"
+    if n_guessers := int(reference.guessers.sum()):
+        cause = f"It is misled by {counted(n_guessers, 'worker')} whose answers ignore the item"
     return (
-        f"The fit has collapsed: {subject} puts {fitted[shown]:.0%} of the items in the class "
-        f"{quoted(fit.labels.classes[shown])}, where the labels suggest {found[shown]:.0%}. Do not "
-        f"trust its labels or its workers' accuracies. {cause}. {cure}, or give some --gold."
+        f"The fit has collapsed: {'it' if fitted is whole else 'one of its chains'} puts "
+        f"{fitted[shown]:.0%} of the items in the class {quoted(fit.labels.classes[shown])}, where "
+        f"the labels suggest {found[shown]:.0%}. {DISTRUST} {cause}. {_cure(fit)}"
     )
+
+
+def _ignored_agreement(fit: Fit, sample: Sample) -> str | None:
+    """With no reference, which can be misled too: guessers do not agree with each other."""
+    p = fit.estimate.item_probabilities[sample.codes]
+    shares = p.mean(0)
+    gain = np.bincount(sample.worker, (p - shares)[sample.item, sample.label], sample.n_workers)
+    enough = MOST_INFORMEDNESS * np.maximum(1 - shares @ shares, 0.1) * sample.per_worker()
+    ignored = np.abs(gain) < enough
+    correlation, z = _agreement(sample, ignored)
+    if (
+        ignored[sample.worker].mean() < MANY_LABELS
+        or correlation < LEAST_CORRELATION
+        or z < 2 * LEAST_Z
+    ):
+        return None
+    return (
+        "The fit has collapsed: it makes no use of many workers, although they agree with each "
+        f"other far beyond chance (z = {z:.0f}). {DISTRUST} Workers who give one answer, rows "
+        "given twice, or accounts that copy each other can cause this; `bayescrowd check` looks "
+        f"for copies. {_cure(fit)}"
+    )
+
+
+def _cure(fit: Fit) -> str:
+    if fit.model.discounts_shared_errors:
+        return "Remove the labels that cause it, and fit again."
+    return "Fit again with --model auto, which gives guessers no weight."
 
 
 def _distorted_class(fitted: Floats, found: Floats, n_items: int) -> int | None:
@@ -53,11 +88,15 @@ def _distorted_class(fitted: Floats, found: Floats, n_items: int) -> int | None:
     return int(lost.argmax()) if lost.any() else None
 
 
-def _coincidence(reference: Reference, label: int) -> float:
-    """A z-score for workers giving this label on the same items. In pure noise they do not."""
-    sample = reference.sample
-    given = (sample.label == label).astype(float)
-    habit = np.bincount(sample.worker, given)[sample.worker] / sample.per_worker()[sample.worker]
-    residual = np.where(reference.guessers[sample.worker], 0, given - habit)
-    together = sample.item_sums(residual) ** 2 - sample.item_sums(residual**2)
-    return float(together.sum() / np.sqrt(together @ together + 1e-9))
+def _agreement(sample: Sample, workers: NDArray[np.bool_]) -> tuple[float, float]:
+    """How these workers' labels on one item correlate, beyond their habits; and a z-score."""
+    given = np.eye(sample.n_classes)[sample.label]
+    habits = np.zeros((sample.n_workers, sample.n_classes))
+    np.add.at(habits, sample.worker, given / sample.per_worker()[sample.worker, None])
+    residual = (given - habits[sample.worker]).T * workers[sample.worker]
+    sizes = np.sqrt((residual**2).sum(0))
+    squares = sample.item_sums(sizes**2)
+    together = (sample.item_sums(residual) ** 2).sum(0) - squares
+    most = (sample.item_sums(sizes) ** 2 - squares).sum()
+    total = float(together.sum())
+    return total / float(most + 1e-9), total / float(np.linalg.norm(together) + 1e-9)

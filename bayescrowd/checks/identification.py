@@ -75,8 +75,8 @@ def shares_warning(fit: Fit, reference: Reference) -> str | None:
             return (
                 f"The share of the class {quoted(fit.labels.classes[k])}, {as_share(shares[k])}, "
                 f"mostly reflects the prior: the votes alone allow {as_share(least)} to "
-                f"{as_share(most)}. So do the workers' error rates on it. More items with three "
-                "labels or more would help, and so would --gold or a prior that you can defend."
+                f"{as_share(most)}. So do the workers' error rates on it. More labels on each "
+                "item would help, and so would --gold or a prior that you can defend."
             )
     return None
 

@@ -73,7 +73,8 @@ class Decisions:
     def training(self) -> pd.DataFrame:
         """Hard and soft labels. Those without `abstain` are expected to meet `max_error`."""
         table = self._fit.items().drop(columns="n_labels")
-        table.insert(3, "abstain", abstentions(table["confidence"].to_numpy(), self.max_error))
+        abstain = abstentions(table["confidence"].to_numpy(), self.max_error)
+        table.insert(3, "abstain", abstain | bool(doubts(self._fit).collapse))
         return table
 
     @cached_property
@@ -130,7 +131,11 @@ def decide(
         )
     evidence = WorkerEvidence.of(fit)
     verdicts = verdict_table(fit, evidence, bars, certainty, prob)
-    warnings = cautions(fit) if fit.has_draws else [*cautions(fit), APPROXIMATE]
+    warnings = (
+        cautions(fit)
+        if fit.has_draws or doubts(fit).workers_unknown
+        else [*cautions(fit), APPROXIMATE]
+    )
     kept = verdicts.loc[(verdicts["verdict"] == "keep") & (verdicts["kind"] == "guesser"), "worker"]
     if len(kept):
         warnings.append(

@@ -14,6 +14,7 @@ from bayescrowd.auto.blend import Blend
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount
 from bayescrowd.auto.selection import select
+from bayescrowd.checks.doubts import doubts
 from bayescrowd.decisions import buying
 from bayescrowd.decisions.cautions import cautions
 from bayescrowd.decisions.subsampling import ItemSubset, LearningCurve, learning_curve
@@ -139,6 +140,8 @@ def plan(
         model_alone=buying.model_accuracy(fit, most, rng),
     )
     warnings = cautions(fit) + _other_model(best - current)
+    if doubts(fit).one_class:
+        warnings.append("The plan asks workers to label more items, so it does not hold for rules.")
     warn(*warnings)
     goal = np.inf if target is None else target
     cheapest = buying.cheapest_ways(learning, goal, price, float(held.mean()), current)

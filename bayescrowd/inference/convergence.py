@@ -36,7 +36,7 @@ def with_verdict(estimate: Estimate, model: Model, others: Set[str]) -> Estimate
     chains, statistics = estimate.sampling.chains, estimate.sample_stats
     total, size = chains * estimate.sampling.draws, chains * int(estimate.from_chain.sum())
     if not size:
-        return _with_no_chain(estimate, total)
+        return _with_no_chain(estimate, total, min(ENOUGH_ESS, ESS_PER_CHAIN * chains))
     draws = model.comparable(estimate.chain_draws())
     too_few = estimate.stride > 1 and draws["confusion"][:, :, 0, 0, 0].size < LEAST_THINNED_DRAWS
     mixing = {name: _mixing(draws[name]) for name in (UNTHINNED if too_few else draws)}
@@ -77,13 +77,21 @@ def with_verdict(estimate: Estimate, model: Model, others: Set[str]) -> Estimate
     )
 
 
-def _with_no_chain(estimate: Estimate, total: int) -> Estimate:
+def _with_no_chain(estimate: Estimate, total: int, least: int) -> Estimate:
+    few = f"Only {total:,} draws were made (wanted: {least}), too few to trust. Raise --draws."
+    problems = (few,) if total < least else ()
+    converged = estimate.converged and not problems
     verdict = (
-        f"{_state(estimate.converged)}: the EM fits that the draws rest on "
-        f"{'have' if estimate.converged else 'have not'} settled. Nothing else was checked, since "
-        f"the {total:,} draws are independent scenarios and not a chain."
+        f"{_state(converged)}: the EM fits that the draws rest on "
+        f"{'have' if estimate.converged else 'have not'} settled, and there are {total:,} draws "
+        f"(limit {least}). They are independent scenarios and not a chain, so there is no R-hat."
     )
-    return replace(estimate, convergence=Convergence(None, total, total, 0, None, verdict))
+    return replace(
+        estimate,
+        converged=converged,
+        convergence=Convergence(None, total, total, 0, None, verdict),
+        warnings=(*estimate.warnings, *problems),
+    )
 
 
 def _state(converged: bool) -> str:

@@ -40,6 +40,30 @@ def test_guessers_carry_no_weight_however_many(habits, per_item):
     assert_keeps_its_books(fit, 0.01)
 
 
+@pytest.mark.parametrize(("items", "per_item"), [(500, 5), (30, 100)])
+@pytest.mark.parametrize("seed", range(2))
+def test_so_it_is_when_each_worker_has_few_labels(items, per_item, seed):
+    labels, truth, _ = with_guessers(items, 150, np.eye(2)[[0] * 300], per_item, seed)
+    honest_vote = accuracy(select(labels, labels.worker < 150).votes(), truth)
+    assert accuracy(quietly(labels, "em").estimate.item_probabilities, truth) > honest_vote - 0.04
+
+
+def test_rules_count_despite_a_stray_label_and_a_random_worker():
+    labels, truth = rules(600, [0, 1] * 3, [0.6, 0.4])
+    label = labels.label.copy()
+    label[np.unique(labels.worker, return_index=True)[1]] ^= 1
+    everything, noise = np.arange(len(truth)), np.random.default_rng(1).integers(2, size=len(truth))
+    columns = (
+        np.r_[labels.item, everything],
+        np.r_[labels.worker, 0 * everything + 6],
+        np.r_[label, noise],
+    )
+    mixed = from_codes(*columns, (len(truth), 7, 2))
+    assert accuracy(quietly(mixed, "em").estimate.item_probabilities, truth) > accuracy(
+        mixed.votes(), truth
+    )
+
+
 def test_spammers_who_share_a_batch_are_not_taken_for_rules():
     labels, truth, _ = with_guessers(400, 4, np.eye(2)[[0] * 12], 16)
     labels = select(

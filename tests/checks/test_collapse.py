@@ -5,8 +5,9 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.checks.doubts import doubts
+from bayescrowd.data.labels import from_codes
 from bayescrowd.report.page.findings import gather
-from tests.auto.crowds import with_guessers
+from tests.auto.crowds import independent, with_guessers
 from tests.reference import fit_quietly
 
 SHORT = bc.Gibbs(chains=2, warmup=100, draws=100)
@@ -58,7 +59,9 @@ def test_a_collapsed_fit_names_the_cure_and_judges_nobody(model, method):
     assert (fit.items()["label"] == "0").mean() > 0.95
     assert any("collapsed" in text and "--model auto" in text for text in fit.warnings)
     with pytest.warns(bc.BayescrowdWarning) as caught:
-        workers = bc.decide(fit, 0.7).workers()
+        decisions = bc.decide(fit, 0.7)
+    workers = decisions.workers()
+    assert decisions.training()["abstain"].all()
     assert "nobody is blocked" in str(caught[-1].message)
     assert set(workers["verdict"]) == {"need-more"} and workers["more_labels"].isna().all()
 
@@ -76,3 +79,29 @@ def test_one_collapsed_chain_is_enough(gibbs_fit):
     draws = gibbs_fit.estimate.draws | {"class_prior": shares}
     spoilt = replace(gibbs_fit, estimate=replace(gibbs_fit.estimate, draws=draws))
     assert "one of its chains" in doubts(spoilt).collapse and not doubts(gibbs_fit).warnings
+
+
+def test_a_collapse_is_seen_beside_a_single_honest_worker():
+    fit = fit_quietly(with_guessers(400, 1, np.eye(2)[[0] * 4], 5)[0], method="em")
+    assert (fit.items()["label"] == "0").all() and doubts(fit).collapse
+
+
+@pytest.mark.parametrize("model", ["dawid-skene", "auto"])
+def test_a_fit_taken_over_by_copies_of_random_answers_says_so(model):
+    labels, _, _ = independent(400, 6, [0.5, 0.5], 3, (0.8, 0.8))
+    item, bot = np.indices((400, 3)).reshape(2, -1)
+    noise = np.random.default_rng(1).integers(2, size=400)
+    columns = (
+        np.r_[labels.item, item],
+        np.r_[labels.worker, 6 + bot],
+        np.r_[labels.label, noise[item]],
+    )
+    fit = fit_quietly(from_codes(*columns, (400, 9, 2)), model, "em")
+    assert (fit.items()["label"].astype(int) == noise).all()
+    assert "agree with each other" in doubts(fit).collapse
+
+
+def test_a_collapsed_history_draws_a_warning():
+    first, second = (with_guessers(500, 12, np.eye(3)[[0] * 24], 3, seed)[0] for seed in (0, 1))
+    fit = fit_quietly(second, "auto", "em", history=fit_quietly(first, method="em"))
+    assert any("history has collapsed" in text for text in fit.warnings)

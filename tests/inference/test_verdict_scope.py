@@ -59,6 +59,12 @@ def test_scenarios_get_no_rhat(tmp_path):
     assert summary["rho_mostly_prior"] and "mostly its prior" in summary["description"]
 
 
+def test_a_handful_of_scenarios_has_not_converged():
+    labels = sharing_errors(600, 12, [0.6, 0.4], 6)[0]
+    fit = fit_quietly(labels, "auto", bc.Gibbs(chains=1, draws=4))
+    assert not fit.converged and "Raise --draws" in fit.warnings[0]
+
+
 def test_beside_scenarios_rhat_is_of_the_chains_draws_alone():
     fit = fit_quietly(independent(150, 6, [0.5, 0.5], 3, (0.7, 0.9))[0], "auto", SHORT)
     by_chain = fit.estimate.draws["rho"][0] == 0

@@ -72,7 +72,7 @@ class Member(ABC):
         """Mix answer probabilities, as [cell, class, substate], with those of a guesser."""
         worker, label = self.crowd.cell_worker, self.crowd.cell_label
         guessing = self.population.guessing[worker]
-        guessed = guessing * self.population.habits(self.crowd)[worker, label]
+        guessed = guessing * self.population.guesses(self.crowd)[worker, label]
         return (1 - guessing)[cells, None, None] * answers + guessed[cells, None, None]
 
     def tables(self) -> Tables:

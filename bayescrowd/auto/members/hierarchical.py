@@ -7,7 +7,7 @@ from bayescrowd.auto.crowd import SMALL
 from bayescrowd.auto.members.base import Member, with_newcomer
 from bayescrowd.auto.population import Population
 
-SCREENING_VOTE, SCREENING_STEPS = 2.0, 2  # The log odds that one vote is worth, and steps to learn.
+SCREENING_VOTE, SCREENING_STEPS = 2.0, 8  # The log odds that one vote is worth, and steps to learn.
 
 
 class Hierarchical(Member):
@@ -23,8 +23,8 @@ class Hierarchical(Member):
         q = crowd.log_e_step(np.zeros(1), SCREENING_VOTE * unusual)
         counts, screened = crowd.uncertain_counts(q * self.used[:, None]), Population.assumed(crowd)
         for _ in range(SCREENING_STEPS):
-            screened = screened.learn(crowd, counts)
-        self.population = screened.only_guessers(crowd)
+            screened = screened.learn(crowd, counts).only_guessers(crowd)
+        self.population = screened
         answers = self.or_guessed(self.population.mean.T[crowd.cell_label, :, None])
         return crowd.e_step(crowd.label_shares(screened.guessing)[:, None], answers)
 
