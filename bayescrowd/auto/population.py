@@ -28,8 +28,8 @@ KNOWS, CONCENTRATION = 0.6, 8.0
 CONCENTRATION_SPREAD = 1.0  # of its prior, in logs
 ACCURACY_WEIGHT = 60.0  # How many labels the accuracy over all classes is worth, in each class.
 VOTE_WEIGHT = 8.0  # See `Population.class_prior`.
-LEAST_INFORMEDNESS = 0.15
-STEPS, DAMPING = 3, 0.7
+LEAST_INFORMEDNESS = 0.15  # Informedness is 0 for a guesser, and 1 for a perfect worker.
+STEPS, DAMPING = 3, 0.7  # of the updates to the mean, and to the concentration
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,8 @@ class Population:
     def assumed(cls, crowd: Crowd) -> "Population":
         shares, mean = normalise(KIND_PRIOR), _assumed_mean(crowd.label_shares())
         habits = np.outer(HABITS, np.ones(crowd.n_classes))
-        return cls(
-            mean, CONCENTRATION, habits, shares, np.tile(shares, (crowd.labels.n_workers, 1))
-        )
+        kind = np.tile(shares, (crowd.labels.n_workers, 1))
+        return cls(mean, CONCENTRATION, habits, shares, kind)
 
     def only_guessers(self, crowd: Crowd) -> "Population":
         """The assumed population, keeping only what this one knows of guessers."""
@@ -68,10 +67,8 @@ class Population:
     @property
     def uninformative(self) -> NDArray[np.bool_]:
         """The likely guessers, and those whose skill makes them hardly differ from one."""
-        size = len(self.mean)
-        informedness = (self.skill @ np.trace(_tilted(self.mean), axis1=1, axis2=2) - 1) / (
-            size - 1
-        )
+        traces = self.skill @ np.trace(_tilted(self.mean), axis1=1, axis2=2)
+        informedness = (traces - 1) / (len(self.mean) - 1)
         return (self.guessing > 0.5) | (np.abs(informedness) < LEAST_INFORMEDNESS)
 
     @cached_property
@@ -129,7 +126,8 @@ class Population:
         """One step up the Dirichlet-multinomial likelihood of the counts."""
         urns = Urns(crowd, counts.by_cell)
         kind = self._kind_given(crowd, counts, urns)
-        shares = normalise(kind[counts.by_worker.mean.sum(1) > 0].sum(0) + KIND_PRIOR)
+        is_counted = counts.by_worker.mean.sum(1) > 0
+        shares = normalise(kind[is_counted].sum(0) + KIND_PRIOR)
         learned, skill = replace(self, shares=shares, kind=kind), kind[:, : len(SKILLS)]
         draws, variance = urns.fresh_draws(self.rows, skill)
         assumed = _assumed_mean(crowd.label_shares(learned.guessing))
@@ -142,9 +140,7 @@ class Population:
         slope = draws.sum() - usual[0] - pull
         curvature = max(abs(usual[1] - variance), abs(slope)) + 1 / CONCENTRATION_SPREAD**2
         concentration = self.concentration * np.exp(DAMPING * slope / curvature)
-        habits = _habits(
-            self.habits, crowd, kind[:, len(SKILLS)] * (counts.by_worker.mean.sum(1) > 0)
-        )
+        habits = _habits(self.habits, crowd, kind[:, len(SKILLS)] * is_counted)
         return replace(learned, mean=mean, concentration=float(concentration), habits=habits)
 
 

@@ -28,9 +28,8 @@ def rule_weights(base: Hierarchical) -> Floats:
     weights = np.zeros((labels.n_workers + 1, labels.n_classes))
     given, per_worker = crowd.given, labels.per_worker()
     suspected = (given.max(1) >= ONE_CLASS * given.sum(1)) & (base.population.guessing > 0.5)
-    suspects = np.flatnonzero(
-        suspected & (per_worker > 0) & (per_worker < MOST_ITEMS * labels.n_items)
-    )
+    abstains = (per_worker > 0) & (per_worker < MOST_ITEMS * labels.n_items)
+    suspects = np.flatnonzero(suspected & abstains)
     if not len(suspects):
         return weights
     q = softmax(crowd.with_gold(base.log_joint.copy()))
@@ -53,9 +52,8 @@ def _agree(labels: Labels) -> bool:
     size, shares = votes.sum(1), votes.sum(0) / labels.n_labels
     differing = (size**2 - (votes**2).sum(1)).sum() / 2
     by_chance = (1 - shares @ shares) * (size @ (size - 1)) / 2
-    return bool(
-        differing < min(MOST_DIFFERING * by_chance, by_chance - LEAST_Z * np.sqrt(by_chance))
-    )
+    most = min(MOST_DIFFERING * by_chance, by_chance - LEAST_Z * np.sqrt(by_chance))
+    return bool(differing < most)
 
 
 def _silence(labels: Labels, weights: Floats, q: Floats) -> Floats:

@@ -19,7 +19,7 @@ STEPS, ITERATIONS = np.linspace(-4, 4, 41), 150
 HALF_CHI_SQUARED = 1.35  # The fall in log likelihood that bounds a 90% interval.
 # A range is too wide past this width, and this many of the fit's own intervals. Pairs of labels
 # leave a range however many there are. With more labels it is only noise, so more is forgiven.
-WIDE_FOR_PAIRS, WIDE = (1.2, 1.5), (3.0, 2.5)
+WIDE_FOR_PAIRS, WIDE = (1.2, 1.5), (4.0, 2.5)
 
 
 def one_class_warning(fit: Fit, reference: Reference) -> str | None:

@@ -158,6 +158,13 @@ def test_the_random_effect_recovers_a_loading_for_each_class():
     assert_allclose(np.einsum("kg,wkgk->wk", state, answer[:-1]) / state.sum(1), right, atol=0.025)
 
 
+def test_on_pairs_of_labels_no_member_mistakes_the_class_for_an_effect():
+    labels, truth, _ = independent(800, 40, [0.5, 0.5], 2, (0.55, 0.95))
+    for member in all_members(Hierarchical(Crowd(labels))):
+        assert member.name != "random-effect"
+        assert (member.log_joint.argmax(1) == truth).mean() > 0.72
+
+
 def test_an_expert_among_guessers_counts_as_one():
     found = effective_labels(np.array([0, 0, 0, 1, 1, 1]), np.array([1, 1, 1, 1, 1e-9, 1e-9]), 3)
     assert_allclose(found, [3, 1, 1])

@@ -16,10 +16,8 @@ from bayescrowd.auto.members.hierarchical import Hierarchical
 
 EFFECTS, EFFECT_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 LOADING, LOADING_SPREAD = 0.7, 0.7  # The start, and the prior spread of the two about their mean.
-LEAST_LOADING, MOST_LOADING = (
-    0.02,
-    2.5,
-)  # At 0 it could not grow. Far above, the grid is too coarse.
+# At 0 a loading could not grow. Far above the top, the grid of effects is too coarse.
+LEAST_LOADING, MOST_LOADING = 0.02, 2.5
 EDGE = 1e-9
 
 
