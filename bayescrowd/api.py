@@ -16,7 +16,7 @@ import numpy as np
 
 from bayescrowd import catalogue
 from bayescrowd._version import __version__
-from bayescrowd.checks.doubts import doubts
+from bayescrowd.checks.doubts import doubts, with_warnings
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.limits import check_size
 from bayescrowd.data.overlap import overlap_warnings
@@ -119,11 +119,12 @@ def fit_labels(
     seconds = time.perf_counter() - began
 
     if estimate.sampling is not None:
+        made: dict[str, Any] = {"draws": estimate.sampling.draws}  # Auto may have needed fewer.
+        method = replace(method, **made)
         others = set(catalogue.methods_for(model)) - {method.name}
-        estimate = with_verdict(estimate, model, others)
+        estimate = with_verdict(estimate, others)
     result = Fit(labels, model, method, int(seed), seconds, _versions(), estimate, carried)
-    messages = (*cautions, *estimate.warnings, *doubts(result).warnings)
-    result = replace(result, estimate=replace(estimate, warnings=messages))
+    result = with_warnings(result, cautions)
     warn(*result.warnings)
     return result
 

@@ -2,12 +2,14 @@
 
 import itertools
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
 import bayescrowd as bc
 from bayescrowd.data.labels import from_codes
+from bayescrowd.inference.convergence import measured, with_verdict
 
 # rater's default prior for four classes.
 RATER_PRIOR = {"prior_class": 3, "prior_diagonal": 4.8, "prior_off_diagonal": 3.2 / 3}
@@ -18,6 +20,10 @@ def fit_quietly(*arguments, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", bc.BayescrowdWarning)
         return bc.fit(*arguments, **options)
+
+
+def judged(estimate, model, other_methods):
+    return with_verdict(measured(replace(estimate, figures={}), model), other_methods)
 
 
 def ragged_labels(seed, items=30, workers=5, classes=3, size=120):

@@ -17,6 +17,7 @@ from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import information
 from bayescrowd.auto.members import Hierarchical
 from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.runtime.threads import in_parallel
 
 SIMULATED = 0.4  # How often two labels of a typical simulated crowd share their noise.
 MULTIPLES = np.array([0, 0.05, 0.3, 0.6, 1, 1.4, 1.8])  # The values of ρ, over the typical one.
@@ -54,8 +55,8 @@ def learn_correlation(base: Hierarchical, rng: np.random.Generator) -> Correlati
     shares, confusion = base.state[:, 0], base.tables().answer[:-1, :, 0]
 
     def simulated(sharing: float, copies: int) -> float:
-        crowds = (simulate_copy(crowd, shares, confusion, sharing, rng) for _ in range(copies))
-        return fmean(residual_correlation(Hierarchical(copy))[0] for copy in crowds)
+        crowds = [simulate_copy(crowd, shares, confusion, sharing, rng) for _ in range(copies)]
+        return fmean(in_parallel(lambda copy: residual_correlation(Hierarchical(copy))[0], crowds))
 
     work = crowd.labels.n_labels + crowd.n_classes * len(crowd.cell_label) // 4
     copies = int(np.clip(LABELS_TO_SIMULATE // work, FEWEST_COPIES, MOST_COPIES))
@@ -108,4 +109,4 @@ def simulate_copy(
     noise[alone] = rng.exponential(size=(alone.sum(), size))
     label = (confusion[labels.worker, true[labels.item]] / noise).argmax(1).astype(np.int32)
     gold = np.where(labels.gold == NO_GOLD, NO_GOLD, true).astype(np.int32)
-    return Crowd(replace(labels, label=label, gold=gold), crowd.history)
+    return Crowd(replace(labels, label=label, gold=gold), crowd.history, crowd.report)

@@ -1,5 +1,6 @@
 """The labels as auto counts them: with the history, and without those that teach nothing."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -33,12 +34,20 @@ class Counts(NamedTuple):
 
 
 class Crowd(SparseLabels):
-    """`history` is as in `Prior`. `past_by_cell` and `past_by_worker` hold it as [..., class]."""
+    """`history` is as in `Prior`. `past_by_cell` and `past_by_worker` hold it as [..., class].
 
-    def __init__(self, labels: Labels, history: Floats | None = None) -> None:
+    A member that is fitted to this crowd calls `report` with 1 after each iteration.
+    """
+
+    def __init__(
+        self,
+        labels: Labels,
+        history: Floats | None = None,
+        report: Callable[[int], None] = lambda steps: None,
+    ) -> None:
         past = np.zeros((labels.n_workers, labels.n_classes)) if history is None else history.sum(1)
         super().__init__(labels, np.flatnonzero(past).astype(np.int32))
-        self.history = history
+        self.history, self.report = history, report
         self.past_by_cell = np.zeros((1, 1)) if history is None else self.at_cells(history)
         self.past_by_worker = np.zeros((1, 1)) if history is None else history.sum(2)
         # A worker whom nothing can contradict does not show how good workers are. Other workers'
@@ -93,15 +102,15 @@ class Crowd(SparseLabels):
             table += self.history[:, :, None] / table.shape[2] if table.ndim > 3 else self.history
         return table
 
-    def left_out(self, by_cell: Floats, by_worker: Floats, own: Floats) -> Floats:
-        """Each label's probability in each state, from counts that leave its item out.
+    def left_out(self, by_cell: Floats, by_worker: Floats, own: Floats, rows: slice) -> Floats:
+        """Some labels' probabilities in each state, from counts that leave each one's item out.
 
-        `own` is what each label added to the counts, as [label, class, ...].
+        `own` is what each of them added to the counts, as [label, class, ...].
         """
         shape = (-1,) + (1,) * (own.ndim - 1)
-        same_cell, same_worker = (count.reshape(shape) for count in self._repeats)
-        seen = np.maximum(by_cell[self.cell] - same_cell * own, SMALL)
-        return seen / np.maximum(by_worker[self.labels.worker] - same_worker * own, seen)
+        same_cell, same_worker = (count[rows].reshape(shape) for count in self._repeats)
+        seen = np.maximum(by_cell[self.cell[rows]] - same_cell * own, SMALL)
+        return seen / np.maximum(by_worker[self.labels.worker[rows]] - same_worker * own, seen)
 
     @cached_property
     def _checked_labels(self) -> tuple[Integers, Integers]:
@@ -112,6 +121,9 @@ class Crowd(SparseLabels):
     def _repeats(self) -> tuple[Integers, Integers]:
         """How often each label's cell, and its worker, occur on its item."""
         item = self.labels.item.astype(np.int64) * (len(self.cell) + self.labels.n_workers)
+        if np.diff(item + self.labels.worker).all():
+            once = np.broadcast_to(1, len(item))
+            return once, once
         return _occurrences(item + self.cell), _occurrences(item + self.labels.worker)
 
 

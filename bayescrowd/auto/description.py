@@ -44,6 +44,11 @@ def described(estimate: Estimate, selection: Selection) -> Estimate:
             f" The answers of {counted(guessers, 'worker')} seem not to depend on the item, and "
             "carry little or no weight."
         )
+    if selection.sampled_labels:
+        description += (
+            f" ρ and the blend's weights were learned from {selection.sampled_labels:,} labels, on "
+            "a random sample of the items. All else uses every label."
+        )
     figures = {
         "member_weights": {member.name: weight for member, weight in weights},
         "members": {member.summary_key: weight for member, weight in weights},
@@ -67,7 +72,7 @@ def described(estimate: Estimate, selection: Selection) -> Estimate:
         converged=converged,
         warnings=() if converged else (unsettled,),
         description=description,
-        figures=figures,
+        figures=figures | estimate.figures,
         extras=Blend.of(selection).to_arrays(),
     )
 

@@ -1,9 +1,9 @@
 """What EM and Gibbs mean for auto: both make the same blend, and Gibbs adds intervals."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,9 +27,9 @@ from bayescrowd.runtime.run import Run
 
 LEAST_CHAIN_SHARE = 0.25
 # Chains start at the point fit and scenarios are independent, so the default run is a short one.
-WARMUP, MOST_DRAWS, ENOUGH_DRAWS, FEWEST_DRAWS = 100, 500, 250, 25
-WORK, MOST_WORK, SWEEP_OVERHEAD = 3e8, 1e9, 15_000  # About 20 s, 70 s and 1 ms; see `_sweep_work`.
-WANTED_EFFICIENCY, MOST_THIN = 0.5, 20
+WARMUP, DRAWS, SCENARIO_DRAWS, FEWEST_DRAWS = 50, 300, 150, 25
+MOST_TABLE_WORK = 1.2e9  # Over all draws. With many classes, it cuts their number.
+SWEEP_OVERHEAD, SLOWNESS = 15_000, 2  # A sweep's fixed work, and its cost beside a compiled one's.
 
 
 def adapt(method: Method) -> Method:
@@ -84,18 +84,18 @@ class AutoGibbs(Gibbs):
     passes_per_draw: ClassVar = 10
     table_copies: ClassVar = 3
     table_copies_per_chain: ClassVar = 0
+    most_scenarios: ClassVar[int | None] = None  # in each chain, if all draws are scenarios
 
     def can_fit(self, model: Model) -> bool:
         return True
 
-    def suited_to(self, problem: Problem, given: Collection[str] | None) -> Self:
+    def suited_to(self, problem: Problem, given: Collection[str] | None) -> "AutoGibbs":
         """Auto's own run length, unless the user set any option."""
         if given or self != type(self)():
             return super().suited_to(problem, given)
-        each = self.chains * _sweep_work(problem)
-        enough = np.clip(MOST_WORK / each, FEWEST_DRAWS, ENOUGH_DRAWS)
-        draws = int(np.clip(WORK / each, enough, MOST_DRAWS))
-        return replace(self, warmup=WARMUP * min(draws, ENOUGH_DRAWS) // ENOUGH_DRAWS, draws=draws)
+        affordable = MOST_TABLE_WORK / (self.chains * _table_work(problem))
+        draws = int(np.clip(affordable, FEWEST_DRAWS, DRAWS))
+        return _DefaultLength(warmup=WARMUP * draws // DRAWS, draws=draws)
 
     def run(self, problem: Problem, run: Run) -> Estimate:
         selection, rng = _select(problem, run)
@@ -109,30 +109,36 @@ class AutoGibbs(Gibbs):
         by_chain = round(share * self.draws)
         # The chain has no place for rules, and a short one could not be checked.
         if selection.rules.any() or share < LEAST_CHAIN_SHARE or by_chain < LEAST_DRAWS:
-            by_chain, schedule = 0, Schedule(self.chains, 0, self.draws, Thinning())
+            draws = min(self.draws, self.most_scenarios or self.draws)
+            by_chain, schedule = 0, Schedule(self.chains, 0, draws, Thinning())
         else:
-            most = int(min(MOST_THIN, WORK // (_sweep_work(problem) * self.chains * by_chain)))
-            thinning = self._thinning_within(1, most, WANTED_EFFICIENCY)
+            thinning = self.within_budget(SLOWNESS * _sweep_work(problem), by_chain)
             schedule = Schedule(self.chains, self.warmup, self.draws, thinning)
-        is_scenario = np.pad(rng.permutation(self.draws) >= by_chain, (schedule.warmup, 0))
+        is_scenario = rng.permutation(schedule.draws) >= by_chain
         block = self.block(problem.table_size, problem.work)
         sampler = AutoSampler(selection, is_scenario, block, rng)
-        steps, fingerprint = len(is_scenario), partial(self.fingerprint, problem)
+        steps, fingerprint = schedule.warmup + schedule.draws, partial(self.fingerprint, problem)
         with run.monitor("auto draws", steps, fingerprint) as monitor:
-            estimate = run_chains(sampler, schedule, monitor)
-        if estimate.stride > 1:
-            return estimate
-        exact = estimate.draws["confusion"].mean((0, 1), np.float64)
-        return replace(estimate, confusion_mean=exact)
+            return run_chains(sampler, schedule, problem.model, monitor)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _DefaultLength(AutoGibbs):
+    most_scenarios: ClassVar = SCENARIO_DRAWS
 
 
 def _select(problem: Problem, run: Run) -> tuple[Selection, np.random.Generator]:
     rng = np.random.default_rng(problem.seed)
-    with progress_bar("auto: choosing the blend", None, run.progress):
-        return select(Crowd(problem.labels, problem.prior.history), rng), rng
+    with progress_bar("auto's EM iterations", None, run.progress) as report:
+        return select(Crowd(problem.labels, problem.prior.history, report), rng), rng
 
 
 def _sweep_work(problem: Problem) -> int:
     labels = problem.labels
-    n_cells = int(np.count_nonzero(np.bincount(label_cells(labels))))
-    return SWEEP_OVERHEAD + labels.n_labels + labels.n_classes * (labels.n_items + 2 * n_cells)
+    by_item = labels.n_classes * labels.n_items
+    return SWEEP_OVERHEAD + labels.n_labels + by_item + _table_work(problem)
+
+
+def _table_work(problem: Problem) -> int:
+    n_cells = int(np.count_nonzero(np.bincount(label_cells(problem.labels))))
+    return 2 * problem.labels.n_classes * n_cells

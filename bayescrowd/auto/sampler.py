@@ -72,17 +72,19 @@ class Scenarios:
 class _State(NamedTuple):
     chain: int
     step: int  # counted from the start of the warm-up
+    kept: int  # counted from its end
     q: Floats  # [item, class], where the Gibbs chain is
 
 
 class _Sums(NamedTuple):
+    scenarios: int = 0
     q: Floats | float = 0.0  # [item, class], over the Gibbs steps alone
     counts: Floats | float = 0.0  # [cell, class]
     right: Floats | float = 0.0  # [worker, class]
 
 
 class AutoSampler(Sampler):
-    """`is_scenario` is by step. The Gibbs chains start at the point fit."""
+    """`is_scenario` is by kept draw, and repeats. The Gibbs chains start at the point fit."""
 
     def __init__(
         self, selection: Selection, is_scenario: np.ndarray, block: int, rng: np.random.Generator
@@ -98,15 +100,19 @@ class AutoSampler(Sampler):
         self._seed = int(rng.integers(2**63))
 
     def init(self, number: int) -> _State:
-        return _State(number, 0, self._start)
+        return _State(number, 0, 0, self._start)
 
     def empty_sums(self) -> _Sums:
         return _Sums()
 
-    def advance(self, chain: Chain, draws: int, thin: int, in_full: slice) -> Block:
-        (number, first, q), sums = chain
+    def advance(self, chain: Chain, draws: int, thin: int, in_full: slice | None) -> Block:
+        (number, first, kept, q), sums = chain
+        is_scenario = np.zeros(draws, bool)
+        if in_full is not None:
+            is_scenario = self._is_scenario.take(kept + np.arange(draws), mode="wrap")
+            kept += draws
         size, n_workers = self._crowd.n_classes, self._crowd.labels.n_workers
-        full = range(draws)[in_full]
+        full = range(draws)[in_full or slice(0)]
         rows = {
             "class_prior": np.empty((draws, size)),
             "accuracy": np.empty((draws, n_workers)),
@@ -115,7 +121,7 @@ class AutoSampler(Sampler):
         }
         for index in range(draws):
             rng = np.random.default_rng([self._seed, number, first + index])
-            if self._scenarios and self._is_scenario[first + index]:
+            if self._scenarios and is_scenario[index]:
                 conditionals, draw = self._scenarios.conditionals, self._scenarios.draw(rng)
             else:
                 assert self._gibbs is not None
@@ -127,15 +133,16 @@ class AutoSampler(Sampler):
             if index in full:  # With many classes, whole matrices cost more than all the rest.
                 rows["confusion"][full.index(index)] = conditionals.confusion(draw, rng)
                 rows["rho"][full.index(index)] = draw.rho
-        statistics = {SCENARIO: self._is_scenario[first : first + draws]}
-        return Block(Chain(_State(number, first + draws, q), sums), rows, statistics)
+        sums = sums._replace(scenarios=sums.scenarios + int(is_scenario.sum()))
+        state = _State(number, first + draws, kept, q)
+        return Block(Chain(state, sums), rows, {SCENARIO: is_scenario})
 
     def means(self, sums: list[_Sums], draws: int) -> tuple[Floats, Floats]:
         """The errors within a confusion row come from the mean counts, which is a little rough."""
-        q, counts, right = (np.asarray(sum(each)) for each in zip(*sums, strict=True))
+        scenarios, q, counts, right = (np.asarray(sum(each)) for each in zip(*sums, strict=True))
         conditionals = self._gibbs
         if self._scenarios:
-            q = q + len(sums) * self._is_scenario.sum() * self._scenarios.q
+            q = q + scenarios * self._scenarios.q
             conditionals = self._scenarios.conditionals
         assert conditionals is not None
         table = self._crowd.table(counts / draws) + conditionals.population.table()

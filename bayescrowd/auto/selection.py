@@ -12,10 +12,11 @@ from bayescrowd.auto.discount import Discount, Evidence, information
 from bayescrowd.auto.members import Hierarchical, Member, all_members
 from bayescrowd.auto.rules import rule_weights
 from bayescrowd.auto.stacking import held_out_fit, stacking_weights
-from bayescrowd.data.labels import without_gold
+from bayescrowd.data.labels import of_items, without_gold
 
 LEAST_MISFIT = 0.2  # Below this, the richer members would get too little weight to matter.
 MOST_RICH_CELLS = 2**22  # workers × classes²: past this, their tables take too much memory.
+SAMPLE_LABELS = 250_000  # From more labels, ρ and the weights are learned on a sample of the items.
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Selection:
     correlation: Correlation
     information: Floats  # [worker and then a newcomer]
     rules: Floats  # see `rule_weights`
+    sampled_labels: int | None = None  # if ρ and the weights come from a sample
     constants: Constants = field(default_factory=Constants)
 
     @cached_property
@@ -64,15 +66,27 @@ class Selection:
 def select(crowd: Crowd, rng: np.random.Generator) -> Selection:
     """The hierarchical member where errors are independent, and all three, stacked, where not."""
     base = Hierarchical(crowd)
-    correlation = learn_correlation(base, rng)
+    sample = _sample(crowd, rng)
+    correlation = learn_correlation(base if sample is crowd else Hierarchical(sample), rng)
     members: list[Member] = [base]
     weights = np.ones(1)
     affordable = crowd.labels.n_workers * crowd.n_classes**2 <= MOST_RICH_CELLS
     if affordable and correlation.typical_z > 0 and correlation.misfit >= LEAST_MISFIT:
         members = all_members(base)
-        weights = correlation.misfit * stacking_weights(held_out_fit(crowd, rng))
+        weights = correlation.misfit * stacking_weights(held_out_fit(sample, rng))
         weights[0] += correlation.probability[0]
-    return Selection(base, members, weights, correlation, _information(base), rule_weights(base))
+    size = None if sample is crowd else sample.labels.n_labels
+    nats, rules = _information(base), rule_weights(base)
+    return Selection(base, members, weights, correlation, nats, rules, size)
+
+
+def _sample(crowd: Crowd, rng: np.random.Generator) -> Crowd:
+    labels = crowd.labels
+    if labels.n_labels <= SAMPLE_LABELS:
+        return crowd
+    size = -(-labels.n_items * SAMPLE_LABELS // labels.n_labels)
+    items = np.sort(rng.choice(labels.n_items, size, replace=False))
+    return Crowd(of_items(labels, items), crowd.history, crowd.report)
 
 
 def refit_under(discount: Discount, crowd: Crowd) -> Floats:

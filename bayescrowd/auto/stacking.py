@@ -6,6 +6,7 @@ from scipy.special import logsumexp
 from bayescrowd.arrays import Floats, normalise, softmax
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.members import Hierarchical, all_members
+from bayescrowd.runtime.threads import in_parallel
 
 FOLDS = 5
 ENOUGH_ITEMS = 4000  # No further fold is fitted once this many have been held out.
@@ -15,15 +16,16 @@ ITERATIONS = 500
 def held_out_fit(crowd: Crowd, rng: np.random.Generator) -> Floats:
     """Log likelihoods as [held-out item, member]."""
     fold = rng.permutation(crowd.labels.n_items) % FOLDS
-    parts: list[Floats] = []
-    for number in range(fold.max() + 1):
+
+    def fit_without(number: int) -> Floats:
         out = fold == number
         members = all_members(Hierarchical(crowd, np.where(out, 0.0, 1.0)))
         fits = [logsumexp(crowd.with_gold(member.log_joint)[out], axis=1) for member in members]
-        parts.append(np.stack(fits, axis=1))
-        if sum(map(len, parts)) >= ENOUGH_ITEMS:
-            break
-    return np.concatenate(parts)
+        return np.stack(fits, axis=1)
+
+    held_out = np.bincount(fold).cumsum()
+    n_folds = min(int(held_out.searchsorted(ENOUGH_ITEMS)) + 1, len(held_out))
+    return np.concatenate(in_parallel(fit_without, range(n_folds)))
 
 
 def stacking_weights(log_likelihood: Floats) -> Floats:

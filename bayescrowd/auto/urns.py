@@ -5,12 +5,17 @@ fresh draw from the prior, so those sums are matrix products. Only repeats need 
 and workers with few labels have few repeats.
 """
 
+from functools import cached_property
+
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array
 from scipy.special import gammaln
 
 from bayescrowd.arrays import Floats
 from bayescrowd.auto.crowd import Count, Crowd
+
+Reals = NDArray[np.floating]
 
 NEGLIGIBLE = 1e-3  # Smaller expected counts are skipped.
 
@@ -34,7 +39,8 @@ class Urns:
     def log_rising(self, rows: Floats) -> Floats:
         """As [worker, skill]: the log of the counts' probability, without the rows' totals."""
         prior = rows.reshape(len(rows), -1).T
-        repeats = gammaln(prior[self._entry] + 1 + self._more) - gammaln(prior + 1)[self._entry]
+        repeats = _log_gamma((prior + 1).take(self._entry, axis=0) + self._more)
+        repeats -= _log_gamma(prior + 1).take(self._entry, axis=0)
         return self._firsts @ np.log(prior) + self._repeats @ repeats
 
     def fresh_draws(self, rows: Floats, skill: Floats) -> tuple[Floats, float]:
@@ -42,12 +48,17 @@ class Urns:
 
         `skill` weighs each worker's skills, as [worker, skill].
         """
-        prior = rows.reshape(len(rows), -1).T[self._entry]
-        weights = self._chance[:, None] * skill[self._worker]
-        mean, variance = _later_draws(prior, self._more)
-        repeats = [np.bincount(self._entry, each, rows[0].size) for each in (mean * weights).T]
-        draws = (self._firsts.T @ skill).T + repeats
-        return draws.reshape(rows.shape), float(np.vdot(variance, weights))
+        # Single precision is ample for expected counts, and several times as fast.
+        prior = rows.reshape(len(rows), -1).T.astype(np.float32).take(self._entry, axis=0)
+        weights = skill.astype(np.float32).take(self._worker, axis=0)
+        mean, variance = _later_draws(prior, self._more.astype(np.float32))
+        draws = self._firsts.T @ skill + self._entries @ (mean * weights)
+        return draws.T.reshape(rows.shape), float(np.vecdot(variance, weights) @ self._chance)
+
+    @cached_property
+    def _entries(self) -> csc_array:
+        parts = self._chance, self._entry, np.arange(len(self._entry) + 1)
+        return csc_array(parts, (self._firsts.shape[1], len(self._entry)))
 
 
 def log_rising(start: Floats | float, count: Floats) -> Floats:
@@ -60,8 +71,14 @@ def fresh_draws(start: Floats | float, count: Floats) -> Floats:
     return np.stack([1 + mean, variance])
 
 
-def _later_draws(start: Floats | float, more: Floats) -> tuple[Floats, Floats]:
+def _later_draws(start: Reals | float, more: Reals) -> tuple[Reals, Reals]:
     """The same for `more` draws after the first, with the sums over draws taken as integrals."""
     low = start + 0.5
     mean = start * np.log1p(more / low)
     return mean, mean - start**2 * more / (low * (low + more))
+
+
+def _log_gamma(x: Floats) -> Floats:
+    """log Γ(x) less a constant, for x ≥ 1: within 1e-4, and much faster than SciPy's exact one."""
+    # Stirling's series, with its correction as a continued fraction.
+    return (x - 0.5) * np.log(x) - x + x / (12 * x * x + 0.34)

@@ -1,6 +1,6 @@
 """The checks that follow every fit, and that every decision inherits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from bayescrowd.checks.blocs import bloc_warning
@@ -38,6 +38,15 @@ def doubts(fit: Fit) -> Doubts:
     if fit not in _known:
         _known[fit] = _find(fit)
     return _known[fit]
+
+
+def with_warnings(fit: Fit, first: list[str]) -> Fit:
+    """A new fit with its doubts among its warnings, and those `first` before all."""
+    found = doubts(fit)
+    messages = (*first, *fit.estimate.warnings, *found.warnings)
+    warned = replace(fit, estimate=replace(fit.estimate, warnings=messages))
+    _known[warned] = found
+    return warned
 
 
 def _find(fit: Fit) -> Doubts:

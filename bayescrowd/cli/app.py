@@ -1,5 +1,6 @@
 """The commands, and how a failure ends. Nothing here imports JAX or pandas, so --help is quick."""
 
+import gc
 import os
 import re
 import signal
@@ -16,6 +17,7 @@ from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
 from bayescrowd.text import for_terminal
 
 BAD_INPUT, FAILED = 2, 1
+COLLECT_AFTER = 100_000  # new objects
 _ARGUMENT = re.compile(r"^[a-z]+(_[a-z]+)+(?= must )")  # as Python's errors name a flag
 # Each is the function of that name in the module of that name.
 COMMANDS = "demo fit compare simulate convert inspect check decide plan predict report"
@@ -72,7 +74,11 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     use_compilation_cache(os.environ)
-    sys.exit(run())
+    # The imports make a million lasting objects, which the collector would search again and again.
+    gc.set_threshold(COLLECT_AFTER)
+    status = run()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _say(kind: str, message: object) -> None:

@@ -1,14 +1,21 @@
-"""The driver for every sampler: warm-up, thinning, kept draws, progress and checkpoints."""
+"""The driver for every sampler: warm-up, kept draws, progress and checkpoints.
+
+While the kept draws have not mixed well enough, the run grows by thinning: the driver keeps one in
+several of them, and makes up their number with that many times more steps for each. So the length
+follows the verdict, and the memory stays the same.
+"""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayescrowd.arrays import Arrays, Floats
-from bayescrowd.inference.mixing import measure_mixing
+from bayescrowd.inference.convergence import longer_by, measured
 from bayescrowd.inference.recorder import Recorder
+from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import Estimate, Sampling
 from bayescrowd.runtime.progress import Monitor
 from bayescrowd.runtime.sharding import from_host, to_host
@@ -44,7 +51,8 @@ class Sampler(ABC):
     def empty_sums(self) -> Any: ...
 
     @abstractmethod
-    def advance(self, chain: Chain, draws: int, thin: int, in_full: slice) -> Block: ...
+    def advance(self, chain: Chain, draws: int, thin: int, in_full: slice | None) -> Block:
+        """`in_full` is None in the warm-up, where only the class shares are wanted."""
 
     @abstractmethod
     def means(self, sums: list[Any], draws: int) -> tuple[Floats, Floats]:
@@ -59,19 +67,10 @@ class Sampler(ABC):
 
 
 class Thinning(NamedTuple):
-    """Bounds on the steps for each kept draw. Between them, the warm-up's mixing decides."""
+    """The steps for each kept draw: at first, and the most that the budget allows."""
 
-    least: int = 1
+    first: int = 1
     most: int = 1
-    efficiency: float = 1.0  # effective draws wanted for each one kept, in the slowest quantity
-
-    def choose(self, warmup: Arrays) -> int:
-        if self.least >= self.most:
-            return self.most
-        draws = np.concatenate(list(warmup.values()), axis=2)
-        size = draws.shape[0] * draws.shape[1]
-        slowest = np.nanmin(measure_mixing(draws).ess_bulk, initial=size)
-        return int(np.clip(np.ceil(self.efficiency * size / slowest), self.least, self.most))
 
 
 class Schedule(NamedTuple):
@@ -81,7 +80,7 @@ class Schedule(NamedTuple):
     thinning: Thinning
 
 
-def run_chains(sampler: Sampler, schedule: Schedule, monitor: Monitor) -> Estimate:
+def run_chains(sampler: Sampler, schedule: Schedule, model: Model, monitor: Monitor) -> Estimate:
     driver = _Driver(sampler, schedule, monitor)
     if driver.phase == EARLY:
         driver.run_phase()
@@ -94,30 +93,31 @@ def run_chains(sampler: Sampler, schedule: Schedule, monitor: Monitor) -> Estima
         driver.enter(LATE)
     if driver.phase == LATE:
         driver.run_phase()
-        driver.thin = schedule.thinning.choose(driver.recorder.draws)
+        driver.thin = schedule.thinning.first
         driver.enter(KEPT)
-    driver.run_phase()
-
-    kept, flipped = driver.recorder, None
-    if monitor.peers.leads:
-        flipped = sampler.flipped_chains(driver.chains, kept.draws["class_prior"])
+    while True:
+        driver.run_phase()
+        estimate, factor = driver.estimate(), 1
+        if monitor.peers.leads:
+            estimate = measured(estimate, model)
+            factor, room = longer_by(estimate), schedule.thinning.most // driver.thin
+            if factor > 1 and 2 * factor > room:  # The last growth takes all that is left.
+                factor = room
+        if (factor := monitor.peers.follow(factor)) < 2:
+            break
+        driver.lengthen(factor)
     sums = [chain.sums for chain in driver.chains]
-    probabilities, confusion = sampler.means(sums, schedule.chains * schedule.draws)
-    return Estimate(
-        item_probabilities=probabilities,
-        draws=kept.draws,
-        confusion_mean=confusion,
-        stride=kept.stride,
-        sample_stats=kept.statistics,
-        sampling=Sampling(schedule.chains, schedule.draws, driver.thin, flipped),
-    )
+    probabilities, confusion = sampler.means(sums, schedule.chains * driver.made)
+    if monitor.peers.leads and estimate.stride == 1:  # The sums include draws that were dropped.
+        confusion = estimate.draws["confusion"].mean((0, 1), np.float64)
+    return replace(estimate, item_probabilities=probabilities, confusion_mean=confusion)
 
 
 class _Driver:
     """All chains of one run, advanced together a block at a time."""
 
     def __init__(self, sampler: Sampler, schedule: Schedule, monitor: Monitor) -> None:
-        self._sampler, self._monitor, self.thin = sampler, monitor, 1
+        self._sampler, self._schedule, self._monitor, self.thin = sampler, schedule, monitor, 1
         half = schedule.warmup // 2
         self._lengths = half, schedule.warmup - half, schedule.draws
         self.chains = [Chain(sampler.init(number), None) for number in range(schedule.chains)]
@@ -128,18 +128,20 @@ class _Driver:
         saved = monitor.checkpoint.begin()
         self.enter(EARLY if saved is None else saved["phase"])
         if saved is not None:
-            self._done, self.thin = saved["done"], saved["thin"]
+            self._done, self.made, self.thin = saved["done"], saved["made"], saved["thin"]
             for number, chain in enumerate(self.chains):
                 self.chains[number] = from_host(saved["chains"].pop(0), chain)
             self.recorder.restore(saved["recorder"])
         monitor.report(sum(self._lengths[: self.phase]) + self._done)
 
     def enter(self, phase: int) -> None:
-        self.phase, self._done = phase, 0
-        size = len(self.chains), self._lengths[phase]
-        self.recorder = Recorder(*size, *self._shapes, in_full=phase == KEPT)
-        if phase == KEPT and not self._monitor.peers.leads:  # Only the leader keeps the draws.
-            self.recorder = Recorder(*size, {}, {}, in_full=False)
+        self.phase, self._done, self.made = phase, 0, 0  # `made` includes draws that were dropped.
+        parameters, statistics = self._shapes
+        if phase != KEPT:
+            parameters, statistics = {"class_prior": parameters["class_prior"]}, {}
+        elif not self._monitor.peers.leads:  # Only the leader keeps the draws.
+            parameters, statistics = {}, {}
+        self.recorder = Recorder(len(self.chains), self._lengths[phase], parameters, statistics)
         for number, chain in enumerate(self.chains):  # One at a time, to free the old sums.
             self.chains[number] = Chain(chain.state, self._sampler.empty_sums())
 
@@ -147,12 +149,31 @@ class _Driver:
         while size := min(self._sampler.block, self._lengths[self.phase] - self._done):
             numbers = range(len(self.chains))
             in_parallel(partial(self._advance, size), numbers, threads=self._sampler.threads)
-            self._done += size
+            self._done, self.made = self._done + size, self.made + size
             self._monitor.report(size)
             self._monitor.checkpoint.offer(self._snapshot)
 
+    def lengthen(self, factor: int) -> None:
+        self._done, self.thin = self.recorder.thin_out(factor), self.thin * factor
+        self._monitor.report(self._done - self._lengths[KEPT])
+
+    def estimate(self) -> Estimate:
+        """The kept draws, without the means."""
+        kept, flipped, (chains, _, draws, thinning) = self.recorder, None, self._schedule
+        if self._monitor.peers.leads:
+            flipped = self._sampler.flipped_chains(self.chains, kept.draws["class_prior"])
+        most_thin = thinning.most if thinning.most > thinning.first else None
+        return Estimate(
+            item_probabilities=np.zeros(0),
+            draws=kept.draws,
+            confusion_mean=np.zeros(0),
+            stride=kept.stride,
+            sample_stats=kept.statistics,
+            sampling=Sampling(chains, draws, self.thin, flipped, most_thin),
+        )
+
     def _advance(self, size: int, number: int) -> Chain:
-        in_full = self.recorder.in_full(self._done, size)
+        in_full = self.recorder.in_full(self._done, size) if self.phase == KEPT else None
         block = self._sampler.advance(self.chains[number], size, self.thin, in_full)
         self.recorder.add(number, self._done, block.parameters, block.statistics)
         self.chains[number] = block.chain
@@ -162,6 +183,7 @@ class _Driver:
         return {
             "phase": self.phase,
             "done": self._done,
+            "made": self.made,
             "thin": self.thin,
             "chains": [to_host(chain) for chain in self.chains],
             "recorder": self.recorder.snapshot(self._done),

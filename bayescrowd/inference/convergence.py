@@ -2,19 +2,24 @@
 
 from collections.abc import Set
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from bayescrowd.arrays import Floats
 from bayescrowd.inference.mixing import Mixing, measure_mixing
 from bayescrowd.models.base import Model
-from bayescrowd.models.estimate import UNTHINNED, Convergence, Estimate, Sampling
+from bayescrowd.models.estimate import UNTHINNED, Convergence, Estimate
 from bayescrowd.text import counted
 
 ESS_PER_CHAIN, ENOUGH_ESS = 100, 400
 LEAST_EBFMI = 0.3
 LEAST_THINNED_DRAWS = 1000  # With fewer, thinning would limit the ESS more than mixing does.
+# A longer run aims at this multiple of the least ESS, since a run that just misses is wasted. It
+# grows by a bounded factor at once, since a very small ESS is also a very rough one.
+ESS_MARGIN, MOST_GROWTH = 1.5, 8
+# Chains that each have this ESS agree to an R-hat near 1.02, if they sample the same mode.
+MODE_ESS, MODE_RHAT = 30, 1.1
+MODE_THIN = 16  # Chains that have stayed apart through so long a run are not run any longer.
 
 
 def rhat_limit(n_quantities: int) -> float:
@@ -22,24 +27,15 @@ def rhat_limit(n_quantities: int) -> float:
     return 1.01 + 0.01 * max(float(np.log10(n_quantities / 100)), 0)
 
 
-class Limits(NamedTuple):
-    rhat_limit: float
-    ess_limit: float
-
-
-def with_verdict(estimate: Estimate, model: Model, others: Set[str]) -> Estimate:
-    """A sampler's estimate with its verdict and warnings. `others` are the other methods.
-
-    One that has scenarios among its draws comes with `converged` set for those.
-    """
+def measured(estimate: Estimate, model: Model) -> Estimate:
+    """A sampler's estimate with its diagnostics and their limits, but no verdict yet."""
     assert estimate.sampling is not None
     chains, statistics = estimate.sampling.chains, estimate.sample_stats
-    total, size = chains * estimate.sampling.draws, chains * int(estimate.from_chain.sum())
-    if not size:
-        return _with_no_chain(estimate, total, min(ENOUGH_ESS, ESS_PER_CHAIN * chains))
+    if not (size := chains * int(estimate.from_chain.sum())):
+        return estimate
     draws = model.comparable(estimate.chain_draws())
-    too_few = estimate.stride > 1 and draws["confusion"][:, :, 0, 0, 0].size < LEAST_THINNED_DRAWS
-    mixing = {name: _mixing(draws[name]) for name in (UNTHINNED if too_few else draws)}
+    draws = {name: _columns(draws[name]) for name in (UNTHINNED if _too_few(estimate) else draws)}
+    mixing = {name: measure_mixing(each) for name, each in draws.items()}
     rhat, bulk, tail = (np.concatenate(column) for column in zip(*mixing.values(), strict=True))
     found = Convergence(
         max_rhat=float(np.nanmax(rhat, initial=0)),
@@ -50,29 +46,59 @@ def with_verdict(estimate: Estimate, model: Model, others: Set[str]) -> Estimate
         verdict="",
     )
     # A chain that makes a part of the draws owes that part of the effective sample.
-    share = size / total
-    least_ess = round(share * min(ENOUGH_ESS, ESS_PER_CHAIN * chains))
-    limits = Limits(1 + (rhat_limit(len(rhat)) - 1) / share, least_ess)
+    share = size / (chains * estimate.sampling.draws)
     worst = max(mixing, key=lambda name: np.nanmax(mixing[name].rhat, initial=0))
-    problems = _problems(found, estimate.sampling, limits, worst, others)
+    figures = {
+        "rhat_limit": 1 + (rhat_limit(len(rhat)) - 1) / share,
+        "ess_limit": round(share * min(ENOUGH_ESS, ESS_PER_CHAIN * chains)),
+        "max_rhat_in": worst,
+        "separate_modes": _in_separate_modes(draws[worst], mixing[worst]),
+    }
+    return replace(estimate, convergence=found, figures=estimate.figures | figures)
+
+
+def longer_by(estimate: Estimate) -> int:
+    """How many times as long a `measured` run should be: 1 if it passes, or length is no cure."""
+    found, sampling = estimate.convergence, estimate.sampling
+    assert sampling is not None
+    if found is None or not _symptoms(estimate):
+        return 1
+    if estimate.figures["separate_modes"] and (
+        sampling.flipped_chains or sampling.thin >= MODE_THIN
+    ):
+        return 1
+    shortfall = estimate.figures["ess_limit"] / min(found.min_ess_bulk, found.min_ess_tail)
+    return int(np.clip(np.ceil(ESS_MARGIN * shortfall), 2, MOST_GROWTH))
+
+
+def with_verdict(estimate: Estimate, others: Set[str]) -> Estimate:
+    """A `measured` estimate with its verdict and warnings. `others` are the other methods.
+
+    One that has scenarios among its draws comes with `converged` set for those.
+    """
+    assert estimate.sampling is not None
+    chains, found, figures = estimate.sampling.chains, estimate.convergence, estimate.figures
+    total, size = chains * estimate.sampling.draws, chains * int(estimate.from_chain.sum())
+    if found is None:
+        return _with_no_chain(estimate, total, min(ENOUGH_ESS, ESS_PER_CHAIN * chains))
+    problems = _problems(estimate, others)
     converged = not problems and (size == total or estimate.converged)
     verdict = (
-        f"{_state(converged)}: R-hat at most {found.max_rhat:.3f} (limit {limits.rhat_limit:.3f}), "
-        f"bulk ESS at least {found.min_ess_bulk:,.0f}, tail ESS at least "
-        f"{found.min_ess_tail:,.0f} (limit {least_ess})."
+        f"{_state(converged)}: R-hat at most {found.max_rhat:.3f} (limit "
+        f"{figures['rhat_limit']:.3f}), bulk ESS at least {found.min_ess_bulk:,.0f}, tail ESS at "
+        f"least {found.min_ess_tail:,.0f} (limit {figures['ess_limit']})."
     )
     if size < total:
         verdict += (
             f" That is of the {size:,} draws that come from chains; the other {total - size:,} "
             "are independent scenarios."
         )
-    if too_few:
+    if _too_few(estimate):
         verdict += " Only shares and accuracies were checked: too few draws of the rest were kept."
     return replace(
         estimate,
         converged=converged,
         convergence=replace(found, verdict=verdict),
-        figures=estimate.figures | limits._asdict(),
         warnings=(*estimate.warnings, *problems),
     )
 
@@ -98,20 +124,49 @@ def _state(converged: bool) -> str:
     return "Converged" if converged else "Not converged"
 
 
-def _mixing(draws: Floats) -> Mixing:
-    # Of a row of two probabilities, the second mirrors the first.
+def _too_few(estimate: Estimate) -> bool:
+    kept = len(estimate.draws["confusion"]) * estimate.from_chain[:: estimate.stride].sum()
+    return bool(estimate.stride > 1 and kept < LEAST_THINNED_DRAWS)
+
+
+def _columns(draws: Floats) -> Floats:
+    """As [chain, draw, quantity]. Of a row of two probabilities, the second mirrors the first."""
     if draws.ndim > 3 and draws.shape[-1] == 2 and np.allclose(draws[0, 0].sum(-1), 1):
         draws = draws[..., 0]
-    return measure_mixing(draws.reshape(*draws.shape[:2], -1))
+    return draws.reshape(*draws.shape[:2], -1)
+
+
+def _in_separate_modes(draws: Floats, mixing: Mixing) -> bool:
+    """Whether each chain mixes well by itself, in the quantity on which they most disagree."""
+    if not np.nanmax(mixing.rhat, initial=0) > MODE_RHAT:
+        return False
+    each_alone = draws[:, :, np.nanargmax(mixing.rhat)].T[None]
+    return len(draws) > 1 and not (measure_mixing(each_alone).ess_bulk < MODE_ESS).any()
 
 
 def _least_ebfmi(energy: Floats) -> float:
     return float(((np.diff(energy) ** 2).mean(1) / energy.var(1, ddof=1)).min())
 
 
-def _problems(
-    found: Convergence, sampling: Sampling, limits: Limits, worst: str, others: Set[str]
-) -> list[str]:
+def _symptoms(estimate: Estimate) -> list[str]:
+    """Where R-hat and the effective sample miss their limits."""
+    found, figures, symptoms = estimate.convergence, estimate.figures, []
+    assert found is not None and found.max_rhat is not None
+    if found.max_rhat > figures["rhat_limit"]:
+        symptoms.append(
+            f"R-hat reaches {found.max_rhat:.4f} in {figures['max_rhat_in']} (wanted: under "
+            f"{figures['rhat_limit']:.4f})"
+        )
+    if (ess := min(found.min_ess_bulk, found.min_ess_tail)) < figures["ess_limit"]:
+        symptoms.append(
+            f"the smallest effective sample is {ess:,.0f} draws (wanted: {figures['ess_limit']})"
+        )
+    return symptoms
+
+
+def _problems(estimate: Estimate, others: Set[str]) -> list[str]:
+    found, sampling = estimate.convergence, estimate.sampling
+    assert found is not None and sampling is not None
     problems, chains = [], sampling.chains
     or_gibbs = ", or use --method gibbs" if "gibbs" in others else ""
     if flipped := sampling.flipped_chains:
@@ -119,20 +174,25 @@ def _problems(
             f"{len(flipped)} of {chains} chains have the classes flipped, which R-hat can miss: "
             "good workers look bad in them. Raise --prior-diagonal, or give some --gold."
         )
-    most_rhat, least_ess = limits
-    ess = min(found.min_ess_bulk, found.min_ess_tail)
-    symptoms = []
-    if found.max_rhat is not None and found.max_rhat > most_rhat:
-        symptoms.append(
-            f"R-hat reaches {found.max_rhat:.4f} in {worst} (wanted: under {most_rhat:.4f})"
+    symptoms = _symptoms(estimate)
+    if symptoms and estimate.figures["separate_modes"]:
+        problems.append(
+            f"The chains sit in separate modes: each mixes well by itself, but {symptoms[0]}. The "
+            "labels have more than one explanation, and chance decides how much weight each gets, "
+            "so more draws will not help. Give some --gold, which can tell them apart."
         )
-    if ess < least_ess:
-        symptoms.append(f"the smallest effective sample is {ess:,.0f} draws (wanted: {least_ess})")
-    if symptoms:
+    elif symptoms:
+        remedy = "Raise --draws and --warmup"
+        if sampling.most_thin:
+            sweeps, longer = sampling.thin * sampling.draws, MOST_GROWTH * sampling.thin
+            remedy = (
+                f"The run reached its budget, at {sweeps:,} sweeps a chain. Give --thin {longer} "
+                f"for one {MOST_GROWTH} times as long"
+            )
         other = ", or try NUTS (--method nuts)" if "nuts" in others else ""
         problems.append(
             f"The chains mix slowly: {' and '.join(symptoms)}. Some intervals may be off. "
-            f"Raise --draws and --warmup{other}."
+            f"{remedy}{other}."
         )
     if found.divergences:
         problems.append(

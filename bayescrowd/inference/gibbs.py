@@ -1,33 +1,43 @@
-"""Blocked Gibbs sampling: the items' states given the parameters, then the reverse."""
+"""Gibbs sampling, and how long it runs.
+
+The blocked sweep here draws the items' states given the parameters, then the reverse. It suits
+every conjugate model, on any devices. Dawid-Skene on one CPU has the faster `collapsed` sampler.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from bayescrowd.inference.chains import Thinning
+from bayescrowd.inference.chains import Schedule, Thinning, run_chains
+from bayescrowd.inference.collapsed import CollapsedSampler
 from bayescrowd.inference.mcmc import MCMC, Algorithm, State
 from bayescrowd.inference.method import Problem
 from bayescrowd.inference.tiled import Overview, Target
 from bayescrowd.kernel.variates import subkey
 from bayescrowd.models.base import Model
 from bayescrowd.models.conjugate import ConjugateModel, with_history
+from bayescrowd.models.estimate import Estimate
 from bayescrowd.models.generative import Parameters
 from bayescrowd.options import whole_number
+from bayescrowd.runtime import sharding
+from bayescrowd.runtime.run import Run
 
-LEAST_WARMUP_TO_MEASURE = 100
-# Effective draws for each one kept, in the slowest accuracy. Confusion entries mix more slowly.
-WANTED_EFFICIENCY = 0.8
-MOST_THIN, MOST_DRAW_WORK = 30, 500_000
-# Under a concentration this small, a rare confusion sticks near zero for many sweeps, unseen by
-# the accuracies. So where sweeps are cheap, a draw gets several regardless.
-SPARSE, SPARSE_THIN, SPARSE_DRAW_WORK = 0.3, 8, 150_000
+# Drawing, checking and saving a draw cost as much as its table has cells, so a large table gets
+# fewer draws by default. Each pair is a number of cells, and the draws in a chain from there on.
+DEFAULT_DRAWS = (0, 1000), (2000, 500), (10_000, 300)
+MANY_LABELS, SHORTER_WARMUP, SHORTER_DRAWS = 3_000_000, 100, 500  # A sweep then takes long.
+DENSE = 10  # labels for each cell of the table
+# The budget of a default run: the labels that one chain may visit, and bounds on its thinning.
+BUDGET, THIN_BOUNDS = 125_000_000, (4, 64)
+TOO_FEW_DRAWS = 150  # So short a chain could hardly pass the verdict, however far it was thinned.
+MOST_FIRST_THIN = 8
+TILED_SPEED = 4  # A blocked sweep's `work` goes about this much faster than a collapsed one's.
 SUM_WORK = 100_000  # Adding counts across processes takes as long as this many labels.
-MANY_LABELS = 3_000_000  # From here the usual run takes minutes, so the default is shorter.
-SHORTER_RUN: dict[str, Any] = {"warmup": 100, "draws": 500}
 
 
 def init(target: Target, key: Array, parameters: Parameters) -> State:
@@ -44,10 +54,11 @@ def step(target: Target, state: State, sums: Array) -> tuple[State, Array]:
 
 @dataclass(frozen=True, kw_only=True)
 class Gibbs(MCMC):
-    """Exact posterior draws by blocked Gibbs sampling. The fastest sampler.
+    """Exact posterior draws by Gibbs sampling. The fastest sampler.
 
     chains, warmup, draws: how many chains, and the sweeps dropped and the draws kept in each.
-    thin: sweeps for each kept draw. By default, chosen from how fast the warm-up mixed.
+    thin: sweeps for each kept draw. By default it is raised until the verdict passes, or a
+        budget runs out.
     oriented: guard against flipped classes. Turn it off only to study that failure.
     """
 
@@ -70,20 +81,47 @@ class Gibbs(MCMC):
         return Algorithm(init, step)
 
     def suited_to(self, problem: Problem, given: Collection[str] | None) -> Self:
-        if given is None or problem.labels.n_labels < MANY_LABELS:
+        if given is None:
             return self
-        return replace(self, **{name: n for name, n in SHORTER_RUN.items() if name not in given})
+        defaults: dict[str, Any] = {"draws": default_draws(problem.table_size)}
+        if problem.labels.n_labels >= MANY_LABELS:
+            defaults = {"warmup": SHORTER_WARMUP, "draws": min(defaults["draws"], SHORTER_DRAWS)}
+        return replace(self, **{name: n for name, n in defaults.items() if name not in given})
 
-    def thinning(self, target: Target, overview: Overview, processes: int) -> Thinning:
+    def run(self, problem: Problem, run: Run) -> Estimate:
+        labels = problem.labels
+        if not _is_collapsed(problem, run):
+            return super().run(problem, run)
+        work = labels.n_labels * (8 + labels.n_classes) // 12
+        # Where sweeps are cheap beside a kept draw, a few more cost less than a second verdict.
+        first = min(-(-2 * problem.table_size // work), MOST_FIRST_THIN)
+        thinning = self.within_budget(work, default_draws(problem.table_size), first)
+        schedule = Schedule(self.chains, self.warmup, self.draws, thinning)
+        with run.monitor(*self.steps(), partial(self.fingerprint, problem)) as monitor:
+            return run_chains(CollapsedSampler(self, problem), schedule, problem.model, monitor)
+
+    def thinning(self, overview: Overview, processes: int) -> Thinning:
         work = overview.work + SUM_WORK if processes > 1 else overview.work
-        is_sparse = np.asarray(target.prior.confusion).min() < SPARSE
-        least = min(SPARSE_THIN, SPARSE_DRAW_WORK // overview.work) if is_sparse else 1
-        most = min(MOST_THIN, MOST_DRAW_WORK // work)
-        return self._thinning_within(least, most, WANTED_EFFICIENCY)
+        return self.within_budget(-(-work // TILED_SPEED), default_draws(overview.table_size))
 
-    def _thinning_within(self, least: int, most: int, efficiency: float) -> Thinning:
+    def within_budget(self, work: int, usual_draws: int, first: int = 1) -> Thinning:
+        """`work` is a sweep's cost in labels. More draws than usual get a larger budget."""
         if self.thin is not None:
             return Thinning(self.thin, self.thin)
-        if self.warmup < LEAST_WARMUP_TO_MEASURE:
-            return Thinning()
-        return Thinning(max(least, 1), max(most, 1), efficiency)
+        most = int(np.clip(BUDGET // (work * usual_draws), *THIN_BOUNDS))
+        return Thinning(first, first if self.draws <= TOO_FEW_DRAWS else max(first, most))
+
+
+def _is_collapsed(problem: Problem, run: Run) -> bool:
+    """A collapsed sweep takes one item after another, so it cannot use wide or several devices.
+
+    It also loses to the blocked sweep on very many labels from few workers.
+    """
+    size, devices = problem.labels.n_labels, sharding.useful_devices(problem.labels.n_labels)
+    on_one_cpu = run.team is None and len(devices) == 1 and not sharding.wants_wide_steps()
+    is_dense = size >= max(MANY_LABELS, DENSE * problem.table_size)
+    return problem.model.has_free_rows and on_one_cpu and not is_dense
+
+
+def default_draws(table_size: int) -> int:
+    return min(draws for cells, draws in DEFAULT_DRAWS if table_size >= cells)

@@ -11,11 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from bayescrowd.arrays import Floats
+from bayescrowd.arrays import Floats, Integers
 from bayescrowd.errors import InputError
 from bayescrowd.inference import starts
-from bayescrowd.inference.chains import Block, Chain, Sampler, Schedule, Thinning, run_chains
-from bayescrowd.inference.orientation import better_order
+from bayescrowd.inference.chains import Block, Chain, Schedule, Thinning, run_chains
+from bayescrowd.inference.orientation import OrientedSampler
 from bayescrowd.inference.tiled import Overview, Target, TiledMethod
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.estimate import UNTHINNED, Estimate
@@ -62,7 +62,7 @@ class MCMC(TiledMethod):
     @abstractmethod
     def algorithm(self) -> Algorithm: ...
 
-    def thinning(self, target: Target, overview: Overview, processes: int) -> Thinning:
+    def thinning(self, overview: Overview, processes: int) -> Thinning:
         return Thinning()
 
     def steps(self) -> tuple[str, int | None]:
@@ -74,9 +74,9 @@ class MCMC(TiledMethod):
         return max(1, min(MOST_BLOCK_DRAWS, *limits))
 
     def solve(self, target: Target, overview: Overview, monitor: Monitor) -> Estimate:
-        thinning = self.thinning(target, overview, monitor.peers.count)
+        thinning = self.thinning(overview, monitor.peers.count)
         schedule = Schedule(self.chains, self.warmup, self.draws, thinning)
-        return run_chains(_CompiledSampler(self, target, overview), schedule, monitor)
+        return run_chains(_CompiledSampler(self, target, overview), schedule, target.model, monitor)
 
 
 class _Sums(NamedTuple):
@@ -84,9 +84,10 @@ class _Sums(NamedTuple):
     confusion: Floats  # [worker, class, label]
 
 
-class _CompiledSampler(Sampler):
+class _CompiledSampler(OrientedSampler):
     def __init__(self, method: MCMC, target: Target, overview: Overview) -> None:
-        self._algorithm, self._oriented = method.algorithm(), method.oriented
+        super().__init__(oriented=method.oriented, anchored=overview.anchored)
+        self._algorithm = method.algorithm()
         self._target, self._overview = target, overview
         self.block = method.block(overview.table_size, overview.work)
         self.threads = target.labels.mesh is None
@@ -94,7 +95,7 @@ class _CompiledSampler(Sampler):
     def init(self, number: int) -> State:
         rng = np.random.default_rng([self._overview.seed, number])
         counts = starts.dispersed(rng, self._overview.votes)
-        if not self._oriented:
+        if not self.oriented:
             counts = counts.renamed(rng.permutation(len(counts.classes)))
         return self._start(rng, counts)
 
@@ -103,14 +104,14 @@ class _CompiledSampler(Sampler):
         states = target.labels.zeros(target.prior.n_classes * target.model.n_substates)
         return _Sums(states, np.zeros(self._overview.votes.answers.shape))
 
-    def advance(self, chain: Chain, draws: int, thin: int, in_full: slice) -> Block:
+    def advance(self, chain: Chain, draws: int, thin: int, in_full: slice | None) -> Block:
         step = self._algorithm.step
         state, state_sums, records = _advance(
             step, self.block, self._target, chain.state, chain.sums.states, draws, thin
         )
         parameters, statistics = jax.tree.map(lambda rows: np.asarray(rows)[:draws], records)
         sums = _Sums(state_sums, chain.sums.confusion + parameters["confusion"].sum(0))
-        kept = {name: rows[in_full] for name, rows in parameters.items()}
+        kept = {name: rows[in_full or slice(0)] for name, rows in parameters.items()}
         kept |= {name: parameters[name] for name in UNTHINNED}
         return Block(Chain(state, sums), kept, statistics)
 
@@ -122,24 +123,14 @@ class _CompiledSampler(Sampler):
         total /= np.maximum(total.sum(2, keepdims=True), 1)  # Padding has a sum of 0.
         return total, sum((each.confusion for each in sums), np.zeros(())) / draws
 
-    def reorient(self, number: int, chain: Chain, class_prior: Floats) -> State:
-        """Start a flipped chain again from where it was, with its classes renamed."""
-        order = self._better_order(chain, class_prior)
-        if order is None or self._overview.anchored or not self._oriented:
-            return chain.state
+    def answers(self, chain: Chain, class_prior: Floats) -> Floats:
+        all_workers = np.tensordot(self._overview.per_worker, chain.sums.confusion, 1)
+        return class_prior.mean(0)[:, None] * all_workers
+
+    def renamed(self, number: int, chain: Chain, class_prior: Floats, order: Integers) -> State:
         confusion = starts.ROW_COUNT * chain.sums.confusion / len(class_prior)
         counts = starts.Counts(starts.ROW_COUNT * class_prior.mean(0), confusion).renamed(order)
         return self._start(np.random.default_rng([self._overview.seed, number, 1]), counts)
-
-    def flipped_chains(self, chains: list[Chain], class_prior: Floats) -> list[int]:
-        flipped = [order is not None for order in map(self._better_order, chains, class_prior)]
-        if self._overview.anchored and all(flipped):
-            return []  # Gold or a prior has shown that these workers are mostly wrong.
-        return np.flatnonzero(flipped).tolist()
-
-    def _better_order(self, chain: Chain, class_prior: Floats) -> Any:
-        all_workers = np.tensordot(self._overview.per_worker, chain.sums.confusion, 1)
-        return better_order(class_prior.mean(0)[:, None] * all_workers)
 
     def _start(self, rng: np.random.Generator, counts: starts.Counts) -> State:
         tables = starts.over_substates(rng, counts, self._target.model.n_substates)

@@ -31,6 +31,12 @@ class Problem:
         return labels.n_workers * labels.n_classes**2 * self.model.n_substates
 
     @property
+    def anchored(self) -> bool:
+        """Whether something besides agreement says which class is which."""
+        prior = self.prior
+        return self.labels.has_gold or prior.history is not None or len(prior.confusion) > 1
+
+    @property
     def work(self) -> int:
         """The rough cost of one pass over the labels and the parameters."""
         return self.labels.n_labels * self.model.n_substates + 3 * self.table_size

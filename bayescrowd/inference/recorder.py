@@ -13,22 +13,19 @@ MOST_BYTES = 2**28  # Past this, they are thinned.
 
 
 class Recorder:
-    """Every draw of the small quantities and, with `in_full`, a thinned sample of the large.
+    """Every draw of the small quantities and a thinned sample of the large.
 
     `parameters` and `statistics` are those of any block, and give the names and shapes.
     """
 
-    def __init__(
-        self, chains: int, draws: int, parameters: Arrays, statistics: Arrays, *, in_full: bool
-    ) -> None:
+    def __init__(self, chains: int, draws: int, parameters: Arrays, statistics: Arrays) -> None:
         shapes = {name: rows.shape[1:] for name, rows in parameters.items()}
         cells = sum(math.prod(shapes[name]) for name in shapes if name not in UNTHINNED)
         dtype, self.stride = storage_plan(chains, draws, cells)
-        self._in_full = in_full
+        self._length = draws
         self.draws: Arrays = {
             name: np.zeros((chains, self._rows_before(draws, name), *shape), dtype)
             for name, shape in shapes.items()
-            if in_full or name in UNTHINNED
         }
         self.statistics: Arrays = {
             name: np.zeros((chains, draws), rows.dtype) for name, rows in statistics.items()
@@ -36,7 +33,7 @@ class Recorder:
 
     def in_full(self, first: int, size: int) -> slice:
         """Which draws of a block keep every parameter, when it begins at draw number `first`."""
-        return slice(-first % self.stride, size, self.stride) if self._in_full else slice(0)
+        return slice(-first % self.stride, size, self.stride)
 
     def add(self, chain: int, first: int, parameters: Arrays, statistics: Arrays) -> None:
         for name, kept in self.statistics.items():
@@ -44,6 +41,13 @@ class Recorder:
         for name, kept in self.draws.items():
             start = self._rows_before(first, name)
             kept[chain, start : start + len(parameters[name])] = parameters[name]
+
+    def thin_out(self, factor: int) -> int:
+        """Move one draw in `factor` to the front, and give their number."""
+        for kept in (*self.draws.values(), *self.statistics.values()):
+            for chain in kept:
+                chain[: len(chain[::factor])] = chain[::factor]
+        return len(range(0, self._length, factor))
 
     def snapshot(self, done: int) -> dict[str, Any]:
         """What the first `done` draws have left, for a checkpoint."""

@@ -26,7 +26,18 @@ class Counts(NamedTuple):
 
 def vote_shares(labels: Labels) -> Floats:
     """Each item's share of votes, as [item, class]. Gold overrides the votes."""
-    shares = labels.votes().astype(np.float64)
+    return _shares(labels, labels.votes().astype(np.float64))
+
+
+def dispersed_votes(rng: np.random.Generator, labels: Labels) -> Floats:
+    """`vote_shares`, with a random weight on each worker and on each class."""
+    weights = _noise(rng, (labels.n_workers,))[labels.worker]
+    entries = labels.item * np.int64(labels.n_classes) + labels.label
+    votes = np.bincount(entries, weights, labels.n_items * labels.n_classes)
+    return _shares(labels, votes.reshape(labels.n_items, -1) * _noise(rng, (labels.n_classes,)))
+
+
+def _shares(labels: Labels, shares: Floats) -> Floats:
     shares[~shares.any(1)] = 1
     known = np.flatnonzero(labels.gold != NO_GOLD)
     shares[known] = 0

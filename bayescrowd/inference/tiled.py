@@ -37,18 +37,18 @@ class Overview(NamedTuple):
     seed: int
     votes: starts.Counts
     per_worker: Integers
-    anchored: bool  # Something besides agreement says which class is which.
+    anchored: bool
     table_size: int
     work: int
 
     @classmethod
     def of(cls, problem: Problem) -> "Overview":
-        labels, prior = problem.labels, problem.prior
+        labels = problem.labels
         return cls(
             seed=problem.seed,
             votes=starts.vote_start(labels),
             per_worker=labels.per_worker(),
-            anchored=labels.has_gold or prior.history is not None or len(prior.confusion) > 1,
+            anchored=problem.anchored,
             table_size=problem.table_size,
             work=problem.work,
         )

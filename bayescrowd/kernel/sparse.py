@@ -25,9 +25,10 @@ class SparseLabels:
 
     def __init__(self, labels: Labels, more_cells: Integers = NO_CELLS) -> None:
         self.labels, self.n_classes = labels, labels.n_classes
-        codes, cell = np.unique(np.r_[label_cells(labels), more_cells], return_inverse=True)
-        self.cell = cell[: labels.n_labels]
-        self.cell_worker, self.cell_label = np.divmod(codes.astype(np.intp), self.n_classes)
+        cells, occurs = label_cells(labels), np.zeros(labels.n_workers * self.n_classes, bool)
+        occurs[cells] = occurs[more_cells] = True
+        codes, self.cell = np.flatnonzero(occurs), (occurs.cumsum() - 1)[cells]
+        self.cell_worker, self.cell_label = np.divmod(codes, self.n_classes)
         self._item_cells = _incidence(labels.item, self.cell, (labels.n_items, len(codes)))
         self._cell_items = self._item_cells.T
         self._worker_cells = _incidence(

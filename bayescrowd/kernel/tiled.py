@@ -18,11 +18,11 @@ Carry = TypeVar("Carry")
 
 def expected_counts(tables: Tables, tiles: Tiles) -> tuple[Tables, Array]:
     """The E-step: the expected counts, and the log likelihood."""
-    log_weight, rows = _log_rows(tables)
+    log_weight, rows = log_rows(tables)
 
     def add_tile(tile: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         by_state, by_cell, total = carry
-        weight = _at(tiles.weight, tile)
+        weight = at(tiles.weight, tile)
         q, log_likelihood = _posterior(log_weight, rows, tiles, tile, weight)
         by_cell = _fold_cells(tiles, tile, by_cell, partial(_add_rows, values=q))
         return by_state + q, by_cell, total + weight * log_likelihood
@@ -30,7 +30,7 @@ def expected_counts(tables: Tables, tiles: Tiles) -> tuple[Tables, Array]:
     lanes = jnp.shape(tiles.weight)[1]
     start = jnp.zeros((lanes, len(log_weight))), jnp.zeros_like(rows), jnp.zeros(lanes)
     by_state, by_cell, total = lax.fori_loop(0, tiles.used, add_tile, start)
-    return _as_tables(by_state.sum(0), by_cell, tables), total.sum()
+    return as_tables(by_state.sum(0), by_cell, tables), total.sum()
 
 
 def sampled_counts(
@@ -41,45 +41,45 @@ def sampled_counts(
     `uniforms` is [tile, lane]. The state probabilities are added to `state_sums`, which is
     [tile, lane, state].
     """
-    log_weight, rows = _log_rows(tables)
+    log_weight, rows = log_rows(tables)
     n_states = len(log_weight)
 
     def add_tile(tile: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         by_state, by_cell, sums = carry
         q, _ = _posterior(log_weight, rows, tiles, tile)
-        state = _pick(q, _at(uniforms, tile))
+        state = pick(q, at(uniforms, tile))
 
         def count(counts: Array, cells: Array) -> Array:
             return _add(counts, (cells * n_states + state).ravel(), 1)
 
         by_cell = _fold_cells(tiles, tile, by_cell, count)
-        by_state = _add(by_state, state, _at(tiles.weight, tile))
-        return by_state, by_cell, _put(sums, tile, _at(sums, tile) + q)
+        by_state = _add(by_state, state, at(tiles.weight, tile))
+        return by_state, by_cell, put(sums, tile, at(sums, tile) + q)
 
     start = jnp.zeros(n_states), jnp.zeros(rows.size, jnp.int32), state_sums
     by_state, by_cell, state_sums = lax.fori_loop(0, tiles.used, add_tile, start)
-    return _as_tables(by_state, by_cell.reshape(rows.shape).astype(rows.dtype), tables), state_sums
+    return as_tables(by_state, by_cell.reshape(rows.shape).astype(rows.dtype), tables), state_sums
 
 
 @jax.jit
 def item_posterior(tables: Tables, tiles: Tiles) -> tuple[Array, Array]:
     """State probabilities as [tile, lane, state], and log likelihoods as [tile, lane]."""
-    log_weight, rows = _log_rows(tables)
+    log_weight, rows = log_rows(tables)
 
     def fill_tile(tile: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         q, log_likelihood = _posterior(log_weight, rows, tiles, tile)
-        return _put(carry[0], tile, q), _put(carry[1], tile, log_likelihood)
+        return put(carry[0], tile, q), put(carry[1], tile, log_likelihood)
 
     shape = jnp.shape(tiles.weight)
     start = jnp.zeros((*shape, len(log_weight))), jnp.zeros(shape)
     return lax.fori_loop(0, tiles.used, fill_tile, start)
 
 
-def _log_rows(tables: Tables) -> tuple[Array, Array]:
+def log_rows(tables: Tables) -> tuple[Array, Array]:
     return safe_log(tables.state).ravel(), cell_rows(tables.answer)
 
 
-def _as_tables(by_state: Array, by_cell: Array, like: Tables) -> Tables:
+def as_tables(by_state: Array, by_cell: Array, like: Tables) -> Tables:
     n_workers, n_classes, n_substates, _ = like.answer.shape
     answer = by_cell[: n_workers * n_classes].reshape(n_workers, n_classes, n_classes, n_substates)
     return Tables(by_state.reshape(like.state.shape), answer.transpose(0, 2, 3, 1))
@@ -91,7 +91,7 @@ def _posterior(
     """One tile's state probabilities, times `scale`, and its log likelihoods."""
     start = jnp.broadcast_to(log_weight, (jnp.shape(tiles.weight)[1], len(log_weight)))
     if tiles.log_prior is not None:
-        log_prior = _at(tiles.log_prior, tile)
+        log_prior = at(tiles.log_prior, tile)
         start += jnp.repeat(log_prior, len(log_weight) // log_prior.shape[1], axis=1)
     evidence = _fold_cells(tiles, tile, start, partial(_sum_rows, rows))
     # The barriers keep each step a flat loop that vectorises; fused, it is half as fast.
@@ -110,7 +110,7 @@ def _sum_rows(rows: Array, sums: Array, cells: Array) -> Array:
     return sums
 
 
-def _pick(q: Array, uniforms: Array) -> Array:
+def pick(q: Array, uniforms: Array) -> Array:
     """Invert each row's distribution function."""
     if q.shape[1] > MOST_UNROLLED:
         return (jnp.cumsum(q[:, :-1], axis=1) <= uniforms[:, None]).sum(1, dtype=jnp.uint32)
@@ -125,19 +125,19 @@ def _fold_cells(
     tiles: Tiles, tile: Array, carry: Carry, update: Callable[[Carry, Array], Carry]
 ) -> Carry:
     """Apply `update` to one tile's cells, as [row, lane]: the head, then each row of the tail."""
-    carry = update(carry, lax.optimization_barrier(_at(tiles.head, tile)))
-    first, last = _at(tiles.tail_start, tile), _at(tiles.tail_start, tile + 1)
+    carry = update(carry, lax.optimization_barrier(at(tiles.head, tile)))
+    first, last = at(tiles.tail_start, tile), at(tiles.tail_start, tile + 1)
     return lax.fori_loop(
-        first, last, lambda row, so_far: update(so_far, _at(tiles.tail, row)[None]), carry
+        first, last, lambda row, so_far: update(so_far, at(tiles.tail, row)[None]), carry
     )
 
 
-def _at(array: jax.typing.ArrayLike, index: Array) -> Array:
+def at(array: jax.typing.ArrayLike, index: Array) -> Array:
     array = jnp.asarray(array)
     return lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
 
 
-def _put(array: Array, index: Array, value: Array) -> Array:
+def put(array: Array, index: Array, value: Array) -> Array:
     return lax.dynamic_update_index_in_dim(array, value, index, 0, allow_negative_indices=False)
 
 

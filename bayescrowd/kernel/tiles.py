@@ -60,7 +60,7 @@ def lay_out(
         return cells[starts[slot] + (slot + depth) % sizes[slot]]
 
     lanes = _lanes(labels.n_items)
-    n_tiles = _round_up(-(-labels.n_items // lanes))
+    n_tiles = round_up(-(-labels.n_items // lanes))
     head_rows = int(np.clip(round(labels.n_labels / labels.n_items), 1, MOST_HEAD_ROWS))
     head = np.empty((n_tiles, head_rows, lanes), np.uint32)
     for row in range(head_rows):
@@ -74,7 +74,7 @@ def lay_out(
     tail_start[1 : len(extra[::lanes]) + 1] = extra[::lanes]
     tail_start = np.cumsum(tail_start, dtype=np.int32)
     usual_rows = (labels.n_labels - head_rows * labels.n_items // 2) // lanes + 64
-    tail = np.full((_round_up(max(usual_rows, int(tail_start[-1]))), lanes), padding, np.uint32)
+    tail = np.full((round_up(max(usual_rows, int(tail_start[-1]))), lanes), padding, np.uint32)
     slot = np.repeat(np.arange(len(extra)), extra)
     depth = np.arange(len(slot)) - (np.cumsum(extra) - extra)[slot]
     tail[tail_start[slot // lanes] + depth, slot % lanes] = cell_at(slot, head_rows + depth)
@@ -105,7 +105,7 @@ def split_tiles(tiles: Tiles, n_shards: int, shard: int) -> Tiles:
     rows = np.arange(own_start[-1]) + np.repeat(shift, depths[:, shard])
     return Tiles(
         pad(head[shard::n_shards], n_tiles),
-        pad(tail[rows], _round_up(max(int(depths.sum(0).max()), 1))),
+        pad(tail[rows], round_up(max(int(depths.sum(0).max()), 1))),
         own_start,
         pad(weight[shard::n_shards], n_tiles),
         np.int32(len(range(shard, int(used), n_shards))),
@@ -158,7 +158,7 @@ def _lanes(n_items: int) -> int:
     return MEDIUM_TILE if n_items > 2 * MEDIUM_TILE else SMALL_TILE
 
 
-def _round_up(size: int) -> int:
+def round_up(size: int) -> int:
     """The next number with at most three significant bits: at most a quarter more."""
     step = 1 << max(size.bit_length() - 3, 0)
     return -(-size // step) * step

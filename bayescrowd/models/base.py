@@ -58,6 +58,11 @@ class Model(Settings):
     def n_substates(self) -> int:
         return 1
 
+    @property
+    def has_free_rows(self) -> bool:
+        """Whether each confusion row is one draw from `Prior.confusion`, to be integrated out."""
+        return False
+
     def structure(self) -> Self:
         """This model without its prior: hashable, and all that compiled code depends on."""
         return replace(

@@ -22,6 +22,10 @@ class DawidSkene(ConjugateModel):
 
     name: ClassVar[str] = "dawid-skene"
 
+    @property
+    def has_free_rows(self) -> bool:
+        return type(self) is DawidSkene  # A subclass may have changed the model.
+
     def blocks(self, prior: Prior) -> Parameters:
         return {"confusion": prior.per_worker}
 

@@ -29,6 +29,7 @@ class Sampling:
     draws: int
     thin: int
     flipped_chains: list[int] | None = None  # None if the sampler does not look for them
+    most_thin: int | None = None  # the budget, if the run could grow
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
-from scipy import stats
 
 from bayescrowd.errors import InputError
 from bayescrowd.inference.mixing import measure_mixing
@@ -66,7 +66,9 @@ def ranks(fit: Fit) -> Figure:
     title = "Ranks: healthy chains are flat"
     figure, panels = _panels(fit, title, "rank among all chains' draws")
     for axes, draws in panels:
-        shares = (stats.rankdata(draws).reshape(draws.shape) - 0.5) / draws.size
+        shares = (
+            pd.Series(draws.ravel()).rank().to_numpy().reshape(draws.shape) - 0.5
+        ) / draws.size
         edges = np.linspace(0, 1, min(RANK_BINS, draws.shape[1]) + 1)
         counts = np.array([np.histogram(chain, edges)[0] for chain in shares])
         scale = 0.9 / counts.max()

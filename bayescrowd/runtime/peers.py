@@ -24,9 +24,9 @@ class Peers:
         self.count: int = jax.process_count() if joined else 1
         self.leads = self.rank == 0
 
-    def follow(self, choice: bool) -> bool:
+    def follow(self, choice: int) -> int:
         """The leader's choice."""
-        return choice if self.count == 1 else bool(broadcast_one_to_all(np.int64(choice)))
+        return choice if self.count == 1 else int(broadcast_one_to_all(np.int64(choice)))
 
     def scatter(self, share: Callable[[int], Any]) -> Any:
         """This process's share. Only the leader calls `share`, and it holds one at a time."""

@@ -16,7 +16,7 @@ FIRST_LINE_SECONDS, MOST_SECONDS_APART = 5.0, 60.0
 class Monitor:
     """What a driver calls between its steps, in each process."""
 
-    report: Callable[[int], None]  # takes the steps made since its last call
+    report: Callable[[int], None]  # takes the steps made since its last call, or those to redo
     checkpoint: Checkpoint
     peers: Peers
 
@@ -52,6 +52,8 @@ class _Lines:
 
     def advance(self, steps: int) -> None:
         self._done += steps
+        if steps < 0:  # The run has grown, and its pace has changed.
+            self._first, self._due = None, FIRST_LINE_SECONDS
         self._first = self._first or (time.monotonic(), self._done)
         elapsed, made = time.monotonic() - self._first[0], self._done - self._first[1]
         if elapsed < self._due or not made:

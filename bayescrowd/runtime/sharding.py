@@ -15,7 +15,7 @@ from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
 
-from bayescrowd.kernel import tiled
+from bayescrowd.kernel import tiled, wide
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.tiles import Tiles, join_tiles, split_tiles
 from bayescrowd.kernel.variates import open_uniforms, subkey
@@ -34,12 +34,14 @@ class ShardedLabels:
 
     tiles: Tiles
     mesh: Mesh | None = field(metadata={"static": True})
+    is_wide: bool = field(metadata={"static": True})  # All tiles are taken at once.
 
     @classmethod
     def on(cls, devices: Sequence[Any], tiles: Tiles) -> Self:
         """Divide this process's tiles among those of the devices that are its own."""
+        is_wide = wants_wide_steps()
         if len(devices) < 2:
-            return cls(jax.device_put(tiles), None)
+            return cls(jax.device_put(tiles), None, is_wide)
         mesh = Mesh(np.array(devices), (AXIS,))
         count = len(mesh.local_devices)
         shards = [split_tiles(tiles, count, shard) for shard in range(count)]
@@ -48,7 +50,11 @@ class ShardedLabels:
             own = np.concatenate([np.atleast_1d(part) for part in parts])
             return _place(own, NamedSharding(mesh, SPLIT))
 
-        return cls(jax.tree.map(place, *shards), mesh)
+        return cls(jax.tree.map(place, *shards), mesh, is_wide)
+
+    @property
+    def _kernel(self) -> Any:
+        return wide if self.is_wide else tiled
 
     def expected_counts(self, tables: Tables, log_prior: Array) -> tuple[Tables, Array]:
         """The E-step's counts, and the log likelihood plus `log_prior`.
@@ -58,7 +64,7 @@ class ShardedLabels:
         """
 
         def count(tiles: Tiles, tables: Tables, share: Array) -> tuple[Tables, Array]:
-            counts, log_likelihood = tiled.expected_counts(tables, tiles)
+            counts, log_likelihood = self._kernel.expected_counts(tables, tiles)
             return self._summed((counts, log_likelihood + share))
 
         share = log_prior if self.mesh is None else log_prior / self.mesh.size
@@ -71,7 +77,7 @@ class ShardedLabels:
             if self.mesh is not None:
                 key = subkey(key, lax.axis_index(AXIS))
             uniforms = open_uniforms(key, jnp.shape(tiles.weight))
-            counts, sums = tiled.sampled_counts(tables, tiles, uniforms, sums)
+            counts, sums = self._kernel.sampled_counts(tables, tiles, uniforms, sums)
             return self._summed(counts), sums
 
         sharded = self._on_shards(count, (WHOLE, WHOLE, SPLIT), (WHOLE, SPLIT))
@@ -79,7 +85,7 @@ class ShardedLabels:
 
     def state_probabilities(self, tables: Tables) -> Array:
         def score(tiles: Tiles, tables: Tables) -> Array:
-            return tiled.item_posterior(tables, tiles)[0]
+            return self._kernel.item_posterior(tables, tiles)[0]
 
         return self._on_shards(score, (WHOLE,), SPLIT)(self.tiles, tables)
 
@@ -117,6 +123,10 @@ class ShardedLabels:
             return tree
         flat, unravel = ravel_pytree(tree)  # One message instead of three.
         return unravel(lax.psum(flat, AXIS))
+
+
+def wants_wide_steps() -> bool:
+    return jax.default_backend() != "cpu"
 
 
 def useful_devices(n_labels: int) -> list[Any]:

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bayescrowd as bc
-from bayescrowd.auto import methods
+from bayescrowd.auto import methods, selection
 from bayescrowd.auto.members import base
 from bayescrowd.catalogue import MODELS
 from bayescrowd.data.labels import from_codes
@@ -17,6 +17,7 @@ from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.inference import gibbs, recorder
 from bayescrowd.inference.method import Problem
 from bayescrowd.results.record import History
+from bayescrowd.runtime import progress
 from bayescrowd.runtime.run import Run
 from tests.auto.crowds import accuracy, independent, sharing_errors
 
@@ -195,8 +196,7 @@ def test_on_dog_it_expects_about_as_many_errors_as_it_makes(shared):
 
 def test_on_very_many_labels_it_keeps_its_own_run_length(monkeypatch):
     labels = independent(200, 8, [0.5, 0.5], 4, (0.7, 0.9))[0]
-    monkeypatch.setattr(methods, "WORK", 1)  # as if each sweep were very costly
-    monkeypatch.setattr(methods, "MOST_WORK", 1)
+    monkeypatch.setattr(methods, "MOST_TABLE_WORK", 1)  # as if each sweep were very costly
     monkeypatch.setattr(gibbs, "MANY_LABELS", 1)
     for method in (None, "gibbs"):
         assert quietly(labels, method).summary()["draws"] == methods.FEWEST_DRAWS
@@ -210,3 +210,24 @@ def test_by_em_it_converges_only_if_the_probabilities_have_settled(monkeypatch):
     for method in ("em", SHORT):
         fit = quietly(sharing_errors(600, 12, [0.6, 0.4], 6)[0], method)
         assert not fit.converged and "still moved" in fit.warnings[0]
+
+
+def test_on_many_labels_it_learns_rho_from_a_sample_and_says_so(monkeypatch):
+    labels, truth = sharing_errors(1500, 12, [0.6, 0.4], 6)[:2]
+    whole = quietly(labels, "em")
+    monkeypatch.setattr(selection, "SAMPLE_LABELS", 4500)
+    monkeypatch.setattr(base, "CELLS_AT_ONCE", 5000)
+    part = quietly(labels, "em")
+    assert "from 4,500 labels" in part.summary()["description"]
+    assert "sample" not in whole.summary()["description"]
+    assert part.summary()["shared_errors_probability"] > 0.9
+    np.testing.assert_allclose(part.workers()["accuracy"], whole.workers()["accuracy"], atol=0.02)
+    assert (
+        accuracy(part.estimate.item_probabilities, truth) >= accuracy(labels.votes(), truth) - 0.01
+    )
+
+
+def test_choosing_the_blend_shows_progress_in_a_log(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "FIRST_LINE_SECONDS", 0)
+    bc.fit(independent(200, 8, [0.5, 0.5], 4, (0.7, 0.9))[0], "auto", "em", progress=True)
+    assert "auto's EM iterations: 2 after" in capsys.readouterr().err

@@ -43,7 +43,7 @@ def test_leaving_an_item_out_matches_a_recount_even_with_repeated_labels():
     labels = from_codes(*(rng.integers(size, size=60) for size in (8, 3, 3)), (8, 3, 3))
     crowd, q = Crowd(labels), rng.dirichlet(np.ones(3), 8)
     by_cell, by_worker = crowd.with_past(crowd.counts(q))
-    found = crowd.left_out(by_cell + 1, by_worker + 3, q[labels.item])
+    found = crowd.left_out(by_cell + 1, by_worker + 3, q[labels.item], slice(None))
     for row, item in enumerate(labels.item):
         counts = dense_counts(labels, q * (np.arange(8) != item)[:, None])[labels.worker[row]] + 1
         assert_allclose(found[row], counts[:, labels.label[row]] / counts.sum(1))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.inference.convergence import with_verdict
+from tests.reference import judged
 
 NOISE = np.random.default_rng(0).normal(size=(4, 1000))
 
@@ -15,7 +15,7 @@ NOISE = np.random.default_rng(0).normal(size=(4, 1000))
 )
 def test_each_problem_names_its_remedy(gibbs_fit, energy, divergences, remedy):
     statistics = {"energy": energy, "diverging": np.arange(4000).reshape(4, 1000) < divergences}
-    result = with_verdict(
+    result = judged(
         replace(gibbs_fit.estimate, sample_stats=statistics), bc.DawidSkene(), {"gibbs"}
     )
     assert result.converged == (remedy is None)
@@ -27,7 +27,7 @@ def test_one_stray_confusion_entry_fails_the_verdict(gibbs_fit):
     confusion = gibbs_fit.estimate.draws["confusion"].copy()
     confusion[0, :, 7, 1, 2] += 0.2
     draws = gibbs_fit.estimate.draws | {"confusion": confusion}
-    result = with_verdict(replace(gibbs_fit.estimate, draws=draws), bc.DawidSkene(), {"nuts"})
+    result = judged(replace(gibbs_fit.estimate, draws=draws), bc.DawidSkene(), {"nuts"})
     assert result.convergence.verdict.startswith("Not converged")
     assert "R-hat reaches" in result.warnings[0]
 

@@ -7,10 +7,18 @@ from scipy import stats
 
 import bayescrowd as bc
 from bayescrowd.inference.orientation import better_order
+from bayescrowd.runtime import sharding
 from tests.reference import RATER_PRIOR, exact_posterior, fit_quietly, ragged_labels
 
 
-@pytest.mark.parametrize("method", [bc.Gibbs(draws=5000, thin=3), bc.NUTS(draws=4000)], ids=repr)
+@pytest.fixture
+def method(request, monkeypatch):
+    """Gibbs is collapsed, or else blocked and on the accelerators' kernel."""
+    monkeypatch.setattr(sharding, "wants_wide_steps", lambda: request.param == "blocked")
+    return bc.NUTS(draws=4000) if request.param == "nuts" else bc.Gibbs(draws=5000, thin=3)
+
+
+@pytest.mark.parametrize("method", ["collapsed", "blocked", "nuts"], indirect=True)
 def test_tiny_data_matches_the_exact_posterior(method):
     labels = ragged_labels(1, items=6, workers=3, classes=3, size=16)
     labels = replace(labels, gold=np.array([-1, -1, 1, -1, -1, -1], np.int32))

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.inference.convergence import with_verdict
 from bayescrowd.inference.mixing import measure_mixing
 from bayescrowd.models.estimate import Estimate, Sampling
 from tests.auto.crowds import independent, sharing_errors
 from tests.every_model import fitted
-from tests.reference import fit_quietly
+from tests.reference import fit_quietly, judged
 
 SHORT = bc.Gibbs(chains=2, warmup=20, draws=200)
 
@@ -25,11 +24,11 @@ def well_mixed(**own):
 
 def test_a_models_own_parameter_can_fail_the_verdict_which_states_its_limits():
     estimate = well_mixed(level_shares=(3,))
-    passed = with_verdict(estimate, bc.Difficulty(), set())
+    passed = judged(estimate, bc.Difficulty(), set())
     assert passed.converged and "(limit 1.010)" in passed.convergence.verdict
     assert (passed.summary()["rhat_limit"], passed.summary()["ess_limit"]) == (1.01, 400)
     estimate.draws["level_shares"][0, :, 1] += 0.15
-    failed = with_verdict(estimate, bc.Difficulty(), set())
+    failed = judged(estimate, bc.Difficulty(), set())
     assert not failed.converged and "in level_shares" in failed.warnings[0]
 
 
@@ -37,7 +36,7 @@ def test_subtypes_that_swap_places_between_chains_are_no_failure():
     estimate = well_mixed(subtype_shares=(2, 2), subtype_confusion=(3, 2, 2, 2))
     estimate.draws["subtype_shares"][:2, ..., 0] += 1
     estimate.draws["subtype_shares"][2:, ..., 1] += 1
-    assert with_verdict(estimate, bc.Subtypes(), set()).converged
+    assert judged(estimate, bc.Subtypes(), set()).converged
 
 
 @pytest.mark.parametrize("name", ["difficulty", "pooled", "spammer", "subtypes"])

@@ -1,13 +1,15 @@
 from dataclasses import replace
+from functools import partial
 
 import jax
 import numpy as np
 import pytest
 
 from bayescrowd.data.labels import from_codes
+from bayescrowd.kernel import tiled, wide
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.tiled import expected_counts, item_posterior, sampled_counts
-from bayescrowd.kernel.tiles import lay_out
+from bayescrowd.kernel.tiles import lay_out, split_tiles
 from tests.reference import joint_by_loop, ragged_labels, rows
 
 
@@ -84,3 +86,27 @@ def test_thousands_of_labels_on_one_item_do_not_underflow():
         states, log_likelihood = jax.device_get(item_posterior(tables, lay_out(labels)[0]))
     np.testing.assert_allclose(states[0, 0], [0.25, 0.75], atol=1e-8)
     assert log_likelihood[0, 0] == pytest.approx(1500 * np.log(0.09))
+
+
+@pytest.mark.parametrize("shard", [None, 2])
+@pytest.mark.parametrize(("labels", "substates"), CASES)
+def test_the_wide_kernel_gives_the_same_results(labels, substates, shard):
+    tables, rng = random_tables(labels, substates), np.random.default_rng(0)
+    tiles, _ = lay_out(labels, rng.normal(size=(labels.n_items, labels.n_classes)))
+    tiles = tiles if shard is None else split_tiles(tiles, 3, shard)
+    uniforms = rng.random(tiles.weight.shape)
+    sums = np.ones((*uniforms.shape, tables.state.size))
+
+    def results(kernel):
+        counts, sampled_sums = kernel.sampled_counts(tables, tiles, uniforms, sums)
+        return (
+            kernel.expected_counts(tables, tiles),
+            kernel.item_posterior(tables, tiles),
+            counts,
+            sampled_sums,
+        )
+
+    with jax.enable_x64(True):
+        tables, tiles = jax.device_put((tables, tiles))
+        narrow, broad = (jax.jit(results, static_argnums=0)(kernel) for kernel in (tiled, wide))
+    jax.tree.map(partial(np.testing.assert_allclose, atol=1e-9), broad, narrow)

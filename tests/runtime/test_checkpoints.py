@@ -1,3 +1,4 @@
+import warnings
 import zipfile
 from dataclasses import replace
 
@@ -157,3 +158,14 @@ def test_the_command_resumes_and_spares_an_earlier_folder(crowd, tmp_path, stop_
     assert counter["saves"] == 2
     assert all(contents()[name] == earlier[name] for name in earlier if name.endswith(".csv"))
     assert not checkpoint_for(out).exists()
+
+
+def test_a_run_that_has_grown_resumes_exactly(path, stop_after):
+    labels = bc.simulate(model=bc.DawidSkene(prior_diagonal=3, prior_off_diagonal=0.8)).labels
+    method = bc.Gibbs(warmup=100, draws=250)  # Four blocks, and then it grows.
+    with warnings.catch_warnings(action="ignore"):
+        stop_after(5)
+        stopped(labels, method, path)
+        resumed, unbroken = (bc.fit(labels, method=method, checkpoint=at) for at in (path, None))
+    assert resumed.summary()["thin"] > 1
+    assert_same(resumed, unbroken)

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Integers, log, normalise
+from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, log, normalise
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.population import Population
 from bayescrowd.kernel.tables import Tables
@@ -40,12 +40,22 @@ class Member(ABC):
             earlier, previous, q = now, q, crowd.log_e_step(state, answers)
             # The share of an item's probability that this iteration moved, on average.
             self.last_change = float(np.abs(q - previous).sum() / (2 * len(q)))
+            crowd.report(1)
             if self.iterations > FEWEST_ITERATIONS and self.last_change < SETTLED:
                 break
-        # As [item, class], with each item scored by counts that leave it out.
-        left_out = self.or_guessed(self.left_out(), crowd.cell)
-        by_state = crowd.per_item(log(left_out)) + log(self.state)
-        self.log_joint: Floats = np.logaddexp.reduce(by_state, axis=2)
+        self.log_joint = self._left_out_log_joint()
+
+    def _left_out_log_joint(self) -> Floats:
+        """As [item, class], with each item scored by counts that leave it out."""
+        crowd, step = self.crowd, max(1, CELLS_AT_ONCE // self.state.size)
+        by_state = np.tile(log(self.state), (crowd.labels.n_items, 1, 1))
+        for start in range(0, crowd.labels.n_labels, step):
+            rows = slice(start, start + step)
+            logs = log(self.or_guessed(self.left_out(rows), crowd.cell[rows]))
+            item = crowd.labels.item[rows]
+            first = np.flatnonzero(np.diff(item, prepend=-1))
+            by_state[item[first]] += np.add.reduceat(logs, first)
+        return np.logaddexp.reduce(by_state, axis=2)
 
     def first_e_step(self) -> Floats:
         return self.crowd.e_step(self.state, self.or_guessed(self.answers_at_cells()))
@@ -64,9 +74,10 @@ class Member(ABC):
     def answers_at_cells(self) -> Floats:
         return self.by_cell / self.by_worker[self.crowd.cell_worker]
 
-    def left_out(self) -> Floats:
-        """Each label's probability in each state, had its item not been counted."""
-        return self.crowd.left_out(self.by_cell, self.by_worker, self.q[self.crowd.labels.item])
+    def left_out(self, rows: slice) -> Floats:
+        """The probability of each of these labels in each state, had its item not been counted."""
+        own = self.q[self.crowd.labels.item[rows]]
+        return self.crowd.left_out(self.by_cell, self.by_worker, own, rows)
 
     def or_guessed(self, answers: Floats, cells: Integers | slice = slice(None)) -> Floats:
         """Mix answer probabilities, as [cell, class, substate], with those of a guesser."""

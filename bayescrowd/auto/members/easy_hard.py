@@ -41,10 +41,10 @@ class EasyHard(Member):
     def answers_at_cells(self) -> Floats:
         return _easy_and_hard(super().answers_at_cells()[..., 0])
 
-    def left_out(self) -> Floats:
-        crowd = self.crowd
-        own = _as_seen(self.q[crowd.labels.item], self._counted_under[crowd.cell])
-        return _easy_and_hard(crowd.left_out(self.by_cell[..., 0], self.by_worker[..., 0], own))
+    def left_out(self, rows: slice) -> Floats:
+        crowd, by_cell, by_worker = self.crowd, self.by_cell[..., 0], self.by_worker[..., 0]
+        own = _as_seen(self.q[crowd.labels.item[rows]], self._counted_under[crowd.cell[rows]])
+        return _easy_and_hard(crowd.left_out(by_cell, by_worker, own, rows))
 
     def answers(self) -> Floats:
         counts = self.crowd.table(self._counts) + self.population.table()

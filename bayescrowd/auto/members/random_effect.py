@@ -41,11 +41,11 @@ class RandomEffect(Hierarchical):
     def answers_at_cells(self) -> Floats:
         return self._by_effect(super().answers_at_cells(), self.crowd.is_own_class)
 
-    def left_out(self) -> Floats:
+    def left_out(self, rows: slice) -> Floats:
         crowd = self.crowd
-        own = self.q.sum(2, keepdims=True)[crowd.labels.item]
-        chance = crowd.left_out(self.by_cell, self.by_worker, own)
-        return self._by_effect(chance, crowd.is_own_class[crowd.cell])
+        own = self.q[crowd.labels.item[rows]].sum(2, keepdims=True)
+        chance = crowd.left_out(self.by_cell, self.by_worker, own, rows)
+        return self._by_effect(chance, crowd.is_own_class[crowd.cell[rows]])
 
     def answers(self) -> Floats:
         rows, is_right = super().answers(), np.eye(2, dtype=bool)

@@ -3,7 +3,9 @@
 import math
 import warnings
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from functools import partial
+from operator import call
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from bayescrowd.errors import BayescrowdWarning
 from bayescrowd.inference.em import EM
 from bayescrowd.results.comparison import Comparison, compare
 from bayescrowd.results.fit import Fit
+from bayescrowd.runtime.threads import in_parallel
 
 BAR_MARGIN, BAR_STEPS = 0.1, 20
 
@@ -93,14 +96,20 @@ def gather(
     # Each step would repeat the same warnings, which `Findings.trust` gives once.
     with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
         decisions = decide(fit, default_bar(fit) if bar is None else bar, prob=prob)
-        budget = plan(fit, target=target, cost_per_label=price, prob=prob)
-        checked = check(fit, prob=prob)
-    comparison = None
-    if fit.has_draws and can_fit(EM(), fit.model):
-        point = replace(fit, method=EM(), estimate=refit(fit, EM()))
-        comparison = compare(point, fit, prob=prob)
+        steps: tuple[Any, ...] = (
+            partial(plan, fit, target=target, cost_per_label=price, prob=prob),
+            partial(check, fit, prob=prob),
+            partial(_against_em, fit, prob),
+        )
+        budget, checked, comparison = in_parallel(call, steps)
     given = bar is not None
     return Findings(fit, prob, given, cost_per_label, decisions, budget, checked, comparison)
+
+
+def _against_em(fit: Fit, prob: float) -> Comparison | None:
+    if not (fit.has_draws and can_fit(EM(), fit.model)):
+        return None
+    return compare(replace(fit, method=EM(), estimate=refit(fit, EM())), fit, prob=prob)
 
 
 def default_bar(fit: Fit) -> float:

@@ -1,0 +1,126 @@
+"""Collapsed Gibbs for Dawid-Skene: a chain on the items' classes alone.
+
+The parameters are drawn from their Dirichlet conditionals only for the draws that are kept. They
+never feed back into the chain, so a rare confusion cannot stick near zero.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from bayescrowd.arrays import Arrays, Floats, Integers, normalise, pad, pick
+from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.inference import starts
+from bayescrowd.inference.chains import Block, Chain
+from bayescrowd.inference.mcmc import MCMC
+from bayescrowd.inference.method import Problem
+from bayescrowd.inference.orientation import OrientedSampler
+from bayescrowd.kernel import collapsed
+from bayescrowd.kernel.collapsed import Assignment, Tally
+from bayescrowd.kernel.gammas import dirichlets
+
+# Over the first half of the warm-up, the confusion prior fades from this many times its weight.
+# Under a light prior, a chain on few items can settle at once in a poor mode.
+FIRST_WEIGHT = 8.0
+
+
+class _State(NamedTuple):
+    chain: int
+    step: int  # draws made, counted from the start of the warm-up
+    assignment: Assignment
+
+
+class _Sums(NamedTuple):
+    q: Any  # [item, class], on the device
+    # The parts of the expected confusion entry, (count + concentration) / row total:
+    by_cell: Floats  # [cell, class]: count / row total
+    inverse: Floats  # [worker, class]: 1 / row total
+
+
+class CollapsedSampler(OrientedSampler):
+    def __init__(self, method: MCMC, problem: Problem) -> None:
+        super().__init__(oriented=method.oriented, anchored=problem.anchored)
+        self._labels, self._seed, prior = problem.labels, problem.seed, problem.prior
+        self._fading = method.warmup // 2 if method.oriented else 0
+        self._alpha = None if problem.model.uniform_classes else prior.classes
+        shape = prior.n_workers, prior.n_classes, prior.n_classes
+        beta = prior.confusion if prior.history is None else prior.confusion + prior.history
+        self._beta = np.broadcast_to(beta, shape)
+        self._right = np.einsum("wkk->wk", beta)
+        self._wrong = beta.sum(2, where=~np.eye(prior.n_classes, dtype=bool))
+        self._cells = collapsed.number_cells(self._labels)
+        scan = collapsed.scan_of(self._labels, self._cells, self._alpha, self._beta)
+        self._prior, self._scan = scan.prior, jax.device_put(scan)
+        self._cell_worker = np.zeros(len(scan.prior.by_cell), np.intp)
+        self._cell_worker[self._cells] = np.arange(prior.n_workers)[:, None]
+        self.block = method.block(problem.table_size, problem.work)
+
+    def init(self, number: int) -> _State:
+        rng = np.random.default_rng([self._seed, number])
+        classes = pick(starts.dispersed_votes(rng, self._labels), rng)
+        if not self.oriented:
+            renamed = rng.permutation(self._labels.n_classes)[classes]
+            classes = np.where(self._labels.gold == NO_GOLD, renamed, classes)
+        return _State(number, 0, self._assign(classes))
+
+    def empty_sums(self) -> _Sums:
+        q = jax.device_put(np.zeros((len(self._scan.gold), self._labels.n_classes)))
+        return _Sums(q, np.zeros_like(self._prior.by_cell), np.zeros_like(self._prior.by_worker))
+
+    def advance(self, chain: Chain, draws: int, thin: int, in_full: slice | None) -> Block:
+        (number, step, assignment), sums = chain
+        rng = np.random.default_rng([self._seed, number, step, 1])
+        left = np.maximum(self._fading - step - np.arange(draws), 0) / max(self._fading, 1)
+        weights, key = pad(FIRST_WEIGHT**left, self.block), rng.integers(2**64, dtype=np.uint64)
+        assignment, q, rows = collapsed.sweeps(
+            self.block, self._scan, assignment, sums.q, key, weights, np.int64(thin)
+        )
+        counts = Tally(*(np.asarray(each)[:draws] for each in rows))
+        inverse = 1 / (counts.by_worker + self._prior.by_worker)
+        chance = np.einsum("dck,dck->ck", counts.by_cell, inverse.take(self._cell_worker, axis=1))
+        sums = _Sums(q, sums.by_cell + chance, sums.inverse + inverse.sum(0))
+        state = _State(number, step + draws, assignment)
+        return Block(Chain(state, sums), self._parameters(counts, in_full, rng), {})
+
+    def means(self, sums: list[_Sums], draws: int) -> tuple[Floats, Floats]:
+        q = sum((np.asarray(each.q) for each in sums), np.zeros(()))[: self._labels.n_items]
+        return normalise(q), sum(map(self._confusion_sum, sums), np.zeros(())) / draws
+
+    def answers(self, chain: Chain, class_prior: Floats) -> Floats:
+        confusion = np.tensordot(self._labels.per_worker(), self._confusion_sum(chain.sums), 1)
+        return class_prior.mean(0)[:, None] * confusion
+
+    def renamed(self, number: int, chain: Chain, class_prior: Floats, order: Integers) -> _State:
+        classes = np.asarray(chain.state.assignment.classes)[: self._labels.n_items]
+        return chain.state._replace(assignment=self._assign(np.argsort(order)[classes]))
+
+    def _assign(self, classes: Integers) -> Assignment:
+        return jax.device_put(collapsed.assign(self._labels, self._scan, classes))
+
+    def _confusion_sum(self, sums: _Sums) -> Floats:
+        return sums.by_cell[self._cells].transpose(0, 2, 1) + self._beta * sums.inverse[..., None]
+
+    def _parameters(self, counts: Tally, in_full: slice | None, rng: np.random.Generator) -> Arrays:
+        """One draw given each row of the counts."""
+        size = self._labels.n_classes
+        shares = np.full(counts.by_class.shape, 1 / size)
+        if self._alpha is not None:
+            shares = dirichlets((counts.by_class + self._alpha).T, rng).T
+        if in_full is None:
+            return {"class_prior": shares}
+        diagonal, rest = np.empty(counts.by_worker.shape), np.ones(len(shares), bool)
+        rest[in_full] = False
+        # As [label, draw, worker, class].
+        seen = counts.by_cell[in_full].take(self._cells.T, axis=1).swapaxes(0, 1)
+        beta = self._beta.transpose(2, 0, 1)[:, None]
+        confusion = np.moveaxis(
+            dirichlets(np.add(seen, beta, dtype=np.float32, order="C"), rng), 0, 3
+        )
+        diagonal[in_full] = np.einsum("dwkk->dwk", confusion)
+        # An accuracy needs only each row's diagonal, which has a beta distribution.
+        right = counts.by_cell[rest][:, self._cells, np.arange(size)]
+        wrong = counts.by_worker[rest] - right
+        diagonal[rest] = dirichlets(np.stack([right + self._right, wrong + self._wrong]), rng)[0]
+        accuracy = np.einsum("dwk,dk->dw", diagonal, shares)
+        return {"class_prior": shares, "accuracy": accuracy, "confusion": confusion}

@@ -1,0 +1,263 @@
+"""Collapsed Gibbs sweeps: each item's class given all the others, with θ and π integrated out.
+
+    p(z[i] = k | the rest) ∝ (α[k] + M[k]) Π (β[a, k, c] + N[a, k, c]) / Σ_c (β + N)[a, k, c]
+
+The product is over the labels (a, c) of item i. M counts the other items by class, and N counts
+their labels. Only the cells, the (worker, label) pairs that occur, are counted, so a sweep costs
+labels × classes however many workers there are.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from jax import Array, lax
+from jax.experimental.xla_metadata import set_xla_metadata
+
+from bayescrowd.arrays import Floats, Integers, pad
+from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.kernel.tiled import at, put
+from bayescrowd.kernel.tiles import label_cells, round_up
+from bayescrowd.kernel.variates import open_uniforms, subkey
+
+DIGITS = 280  # A product of probabilities may fall this many powers of ten without underflow.
+PIECE = 1024  # items
+SWAP_ITEMS = 256  # A sweep ends with SWAP_ITEMS // items swaps, so only small crowds have any.
+
+
+class Tally(NamedTuple):
+    """Counts given the items' classes, or the prior's concentrations on the same entries."""
+
+    by_cell: Any  # [cell, class]
+    by_worker: Any  # [worker, class]
+    by_class: Any  # [class]
+
+
+class Scan(NamedTuple):
+    """The labels in item order. Shapes are rounded up, so that a compilation is reused."""
+
+    n_items: Any
+    start: Any  # [item + 1]: where each item's labels begin
+    gold: Any  # [item]
+    cell: Any  # [label]
+    worker: Any  # [label]
+    prior: Tally
+    learns_shares: Any  # 0 if the class shares are held equal, or else 1
+    # Each of these is None where it is not needed, and is then not compiled.
+    repeats: Any  # [label, 2]: how many earlier labels of the item have this cell, and this worker
+    run: Any  # how many labels' probabilities are multiplied before a logarithm is taken
+    swaps: Any
+
+
+class Assignment(NamedTuple):
+    classes: Any  # [item]
+    counts: Tally
+
+
+def number_cells(labels: Labels) -> Integers:
+    """As [worker, label]: each cell's row in a `Tally`. All that never occur share the last row."""
+    size = labels.n_workers * labels.n_classes
+    occurs = np.bincount(label_cells(labels), minlength=size) > 0
+    unused = round_up(min(size, labels.n_labels))
+    return np.where(occurs, occurs.cumsum() - 1, unused).reshape(labels.n_workers, -1)
+
+
+def scan_of(labels: Labels, cells: Integers, alpha: Floats | None, beta: Floats) -> Scan:
+    """`alpha` is None for equal class shares, and `beta` is [worker, class, label]."""
+    sizes, cell = labels.per_item(), cells.ravel()[label_cells(labels)].astype(np.int32)
+    by_cell = np.ones((round_up(min(cells.size, labels.n_labels)) + 1, labels.n_classes))
+    by_cell[cells] = beta.transpose(0, 2, 1)
+    prior = Tally(by_cell, beta.sum(2), np.ones(labels.n_classes) if alpha is None else alpha)
+    longest_odds = np.log10(labels.n_labels + prior.by_worker.max()) - np.log10(beta.min())
+    run = max(1, int(DIGITS / longest_odds))
+    swaps = min(SWAP_ITEMS // labels.n_items, labels.n_items // 2)
+    n_items, n_labels, repeats = round_up(labels.n_items), round_up(labels.n_labels), None
+    if not np.diff(labels.item * np.int64(labels.n_workers) + labels.worker).all():
+        frame = pd.DataFrame({"item": labels.item, "cell": cell, "worker": labels.worker})
+        earlier = [frame.groupby(["item", key]).cumcount() for key in ("cell", "worker")]
+        repeats = pad(np.stack(earlier, axis=1).astype(np.int32), n_labels)
+    return Scan(
+        n_items=np.int32(labels.n_items),
+        start=pad(np.r_[0, sizes.cumsum()], n_items + 1).astype(np.int32),
+        gold=pad(labels.gold, n_items),
+        cell=pad(cell, n_labels),
+        worker=pad(labels.worker, n_labels),
+        prior=prior,
+        learns_shares=np.float64(alpha is not None),
+        repeats=repeats,
+        run=np.int32(run) if sizes.max() > run else None,
+        swaps=np.int32(swaps) if swaps else None,
+    )
+
+
+def assign(labels: Labels, scan: Scan, classes: Integers) -> Assignment:
+    size, true = labels.n_classes, classes.astype(np.int32)[labels.item]
+
+    def count(rows: Any, like: Any) -> Integers:
+        entries = np.asarray(rows)[: labels.n_labels] * np.int64(size) + true
+        return np.bincount(entries, minlength=like.size).reshape(like.shape)
+
+    by_cell, by_worker, _ = scan.prior
+    counts = count(scan.cell, by_cell), count(scan.worker, by_worker)
+    tally = Tally(*counts, np.bincount(classes, minlength=size))
+    assignment = Assignment(pad(classes, len(scan.gold)), tally)
+    return jax.tree.map(lambda array: array.astype(np.int32), assignment)
+
+
+@partial(jax.jit, static_argnums=0, donate_argnames="sums")
+def sweeps(
+    block: int, scan: Scan, state: Assignment, sums: Array, key: Array, weights: Array, thin: Array
+) -> tuple[Assignment, Array, Tally]:
+    """`thin` sweeps for each draw, and the counts after each, in `block` rows.
+
+    `weights` has a positive multiple of β for each draw, and then zeros. Each sweep adds the items'
+    class probabilities to `sums`.
+    """
+    # Have XLA emit the loops as one piece of machine code. It would otherwise dispatch each small
+    # operation by itself, which takes ten times as long.
+    results = _draws(block, scan, state, sums, key, weights, thin)
+    return set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
+
+
+@partial(jax.jit, static_argnums=0)
+def _draws(
+    block: int, scan: Scan, state: Assignment, sums: Array, key: Array, weights: Array, thin: Array
+) -> tuple[Assignment, Array, Tally]:
+    def draw(index: Array, carry: tuple[Assignment, Array, Tally]) -> Any:
+        def sweep(number: Array, both: tuple[Assignment, Array]) -> tuple[Assignment, Array]:
+            return _sweep(scan, at(weights, index), subkey(key, index * thin + number), *both)
+
+        state, sums = lax.fori_loop(0, thin, sweep, carry[:2])
+        rows = jax.tree.map(lambda rows, row: put(rows, index, row), carry[2], state.counts)
+        return state, sums, rows
+
+    blank = jax.tree.map(lambda row: jnp.zeros((block, *row.shape), row.dtype), state.counts)
+    return lax.fori_loop(0, jnp.count_nonzero(weights), draw, (state, sums, blank))
+
+
+def _sweep(
+    scan: Scan, weight: Array, key: Array, state: Assignment, sums: Array
+) -> tuple[Assignment, Array]:
+    # In pieces, since XLA does not make machine code of a loop that has large arrays by item.
+    size = len(sums) if len(sums) <= 4 * PIECE else PIECE  # `round_up` made it a multiple.
+
+    def update_piece(number: Array, both: tuple[Assignment, Array]) -> tuple[Assignment, Array]:
+        ((classes, counts), sums), first = both, number * size
+        cut = partial(lax.dynamic_slice_in_dim, start_index=first, slice_size=size)
+        paste = partial(lax.dynamic_update_slice_in_dim, start_index=first, axis=0)
+        piece = scan._replace(
+            n_items=jnp.minimum(scan.n_items - first, size),
+            start=cut(scan.start, slice_size=size + 1),
+            gold=cut(scan.gold),
+        )
+        before = Assignment(cut(classes), counts)
+        after, q = _update(piece, weight, subkey(key, number + 1), before, cut(sums))
+        return Assignment(paste(classes, after.classes), after.counts), paste(sums, q)
+
+    n_pieces = -(-scan.n_items // size)
+    state, sums = lax.fori_loop(np.int32(0), n_pieces, update_piece, (state, sums))
+    if scan.swaps is not None:
+        state = _swaps(scan, weight, subkey(key, 0), state)
+    return state, sums
+
+
+def _update(
+    scan: Scan, weight: Array, key: Array, state: Assignment, sums: Array
+) -> tuple[Assignment, Array]:
+    def update(item: Array, carry: tuple[Assignment, Array]) -> tuple[Assignment, Array]:
+        (classes, counts), sums = carry
+        # Read from the first state: reading the array that is written would copy it each time.
+        old = at(state.classes, item)
+        odds = _conditional(scan, weight, counts, item, old)
+        q = odds / odds.sum()
+        new = _pick(q, open_uniforms(subkey(key, item), ()))
+        moved = Assignment(put(classes, item, new), _move(scan, counts, item, old, new))
+        return moved, _add(sums, item, q)
+
+    return lax.fori_loop(np.int32(0), scan.n_items, update, (state, sums))
+
+
+def _swaps(scan: Scan, weight: Array, key: Array, state: Assignment) -> Assignment:
+    def swap(number: Array, state: Assignment) -> Assignment:
+        return _swap(scan, weight, subkey(key, number), state)
+
+    return lax.fori_loop(np.int32(0), scan.swaps, swap, state)
+
+
+def _swap(scan: Scan, weight: Array, key: Array, state: Assignment) -> Assignment:
+    """A Metropolis step in which two random items exchange classes.
+
+    With few items and many workers, a class may suit either of two items and not both. One item at
+    a time, the chain would have to pass through the unlikely state between.
+    """
+    uniforms = open_uniforms(key, (3,))
+    one, other = (uniforms[:2] * scan.n_items).astype(jnp.int32)
+    first, second = at(state.classes, one), at(state.classes, other)
+    there = _conditional(scan, weight, state.counts, one, first)
+    counts = _move(scan, state.counts, one, first, second)
+    back = _conditional(scan, weight, counts, other, second)
+    accept = uniforms[2] < at(there, second) / at(there, first) * at(back, first) / at(back, second)
+    item = jnp.where(accept, other, one)  # It takes the first's class, or the first goes back.
+    classes = put(put(state.classes, one, second), item, first)
+    return Assignment(classes, _move(scan, counts, item, second, first))
+
+
+def _conditional(scan: Scan, weight: Array, counts: Tally, item: Array, old: Array) -> Array:
+    """The class probabilities, up to a factor, of an item that is counted in class `old`."""
+    prior, classes = scan.prior, jnp.arange(len(scan.prior.by_class))
+    own = (classes == old).astype(jnp.int32)
+
+    def multiply(label: Array, odds: Array) -> Array:
+        cell, worker = at(scan.cell, label), at(scan.worker, label)
+        given, total = at(counts.by_cell, cell) - own, at(counts.by_worker, worker) - own
+        if scan.repeats is not None:  # The item's earlier labels are counted, and its later not.
+            same_cell, same_worker = at(scan.repeats, label)[:, None] * (1 - 2 * own)
+            given, total = given + same_cell, total + same_worker
+        chance = given + weight * at(prior.by_cell, cell)
+        return odds * chance / (total + weight * at(prior.by_worker, worker))
+
+    gold, first, last = at(scan.gold, item), at(scan.start, item), at(scan.start, item + 1)
+    shares = prior.by_class + scan.learns_shares * (counts.by_class - own)
+    shares = jnp.where((gold == NO_GOLD) | (gold == classes), shares, 0)
+    if scan.run is None:
+        return lax.fori_loop(first, last, multiply, shares)
+
+    def add_run(number: Array, logs: Array) -> Array:
+        begin = first + number * scan.run
+        end = jnp.minimum(begin + scan.run, last)
+        return logs + jnp.log(lax.fori_loop(begin, end, multiply, jnp.ones_like(logs)))
+
+    logs = lax.fori_loop(np.int32(0), -((first - last) // scan.run), add_run, jnp.log(shares))
+    return jnp.exp(logs - logs.max())
+
+
+def _pick(q: Array, uniform: Array) -> Array:
+    def go_on(carry: tuple[Array, Array]) -> Array:
+        return (carry[1] <= uniform) & (carry[0] < len(q) - 1)
+
+    def add(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        return carry[0] + 1, carry[1] + at(q, carry[0] + 1)
+
+    return lax.while_loop(go_on, add, (jnp.int32(0), q[0]))[0]
+
+
+def _move(scan: Scan, counts: Tally, item: Array, old: Array, new: Array) -> Tally:
+    classes = jnp.arange(len(scan.prior.by_class))
+    change = (classes == new).astype(jnp.int32) - (classes == old)
+
+    def recount(label: Array, tables: tuple[Array, Array]) -> tuple[Array, Array]:
+        cell, worker = at(scan.cell, label), at(scan.worker, label)
+        return _add(tables[0], cell, change), _add(tables[1], worker, change)
+
+    first = at(scan.start, item)
+    last = jnp.where(new == old, first, at(scan.start, item + 1))  # Most items stay as they are.
+    by_cell, by_worker = lax.fori_loop(first, last, recount, counts[:2])
+    return Tally(by_cell, by_worker, counts.by_class + change)
+
+
+def _add(rows: Array, index: Array, row: Array) -> Array:
+    # Fused, the read and the write of a large array would keep its loop from being machine code.
+    return put(rows, index, lax.optimization_barrier(at(rows, index) + row))

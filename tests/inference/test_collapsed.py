@@ -1,0 +1,68 @@
+"""The collapsed sampler is exact on each of its paths. More such tests are in test_samplers."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import bayescrowd as bc
+from bayescrowd.data.labels import from_codes
+from bayescrowd.inference import recorder
+from bayescrowd.kernel import collapsed
+from tests.reference import exact_posterior, fit_quietly, ragged_labels
+
+LONG = bc.Gibbs(draws=6000, thin=4)
+
+
+@pytest.mark.parametrize("path", ["plain", "logarithms", "diagonals alone"])
+def test_it_matches_the_exact_posterior_under_the_sparse_default_prior(path, monkeypatch):
+    if path == "logarithms":
+        monkeypatch.setattr(collapsed, "DIGITS", 5)
+    if path == "diagonals alone":
+        monkeypatch.setattr(recorder, "MOST_BYTES", 2**18)
+    labels = ragged_labels(2, items=5, workers=4, classes=4, size=14)
+    exact = exact_posterior(labels, np.ones(4), np.where(np.eye(4), 1.8, 0.7 / 3))
+    estimate = fit_quietly(labels, method=LONG).estimate
+    assert (estimate.stride > 1) == (path == "diagonals alone")
+    np.testing.assert_allclose(estimate.item_probabilities, exact["items"], atol=0.012)
+    np.testing.assert_allclose(estimate.confusion_mean, exact["confusion"], atol=0.008)
+    for name in ("class_prior", "accuracy"):
+        np.testing.assert_allclose(estimate.draws[name].mean((0, 1)), exact[name], atol=0.005)
+
+
+def test_equal_class_shares_are_the_limit_of_a_firm_prior():
+    labels = ragged_labels(2, items=5, workers=4, classes=4, size=14)
+    exact = exact_posterior(labels, np.full(4, 1e6), np.where(np.eye(4), 1.8, 0.7 / 3))
+    estimate = fit_quietly(labels, bc.DawidSkene(uniform_classes=True), LONG).estimate
+    np.testing.assert_allclose(estimate.item_probabilities, exact["items"], atol=0.012)
+    assert (estimate.draws["class_prior"] == 0.25).all()
+
+
+def test_ranks_of_sparse_confusion_entries_are_uniform():
+    """Simulation-based calibration. Gold keeps the chain from renaming the classes."""
+    model = bc.DawidSkene(prior_class=3, prior_diagonal=1.8, prior_off_diagonal=0.15)
+    method, ranks = bc.Gibbs(chains=1, warmup=100, draws=99, thin=10), []
+    for seed in range(25):
+        crowd = bc.simulate(model=model, seed=seed)
+        fit = fit_quietly(crowd.labels, model, method, seed=seed, gold=crowd.truth[:30])
+        below = fit.estimate.draws["confusion"][0] < crowd.parameters["confusion"]
+        ranks.extend(below[:, :, [0, 1, 2], [1, 2, 0]].sum(0).ravel())
+    assert stats.chisquare(np.bincount(np.array(ranks) // 10)).pvalue > 0.001
+
+
+def test_a_crowd_of_several_pieces_agrees_with_the_truth_and_with_em():
+    crowd = bc.simulate(items=5 * collapsed.PIECE + 7, workers=10, per_item=4)
+    sampled = fit_quietly(crowd.labels, method=bc.Gibbs(chains=2, warmup=50, draws=100, thin=1))
+    point = fit_quietly(crowd.labels, method=bc.EM(restarts=1))
+    gap = sampled.estimate.item_probabilities - point.estimate.item_probabilities
+    assert np.abs(gap).max() < 0.05
+
+
+def test_thousands_of_labels_on_an_item_do_not_underflow():
+    rng = np.random.default_rng(0)
+    item, worker = np.indices((6, 3000)).reshape(2, -1)
+    label = np.where(rng.random(len(item)) < 0.7, item % 3, rng.integers(3, size=len(item)))
+    method = bc.Gibbs(chains=1, warmup=10, draws=10)
+    fit = fit_quietly(from_codes(item, worker, label, (6, 3000, 3)), method=method)
+    np.testing.assert_allclose(
+        fit.estimate.item_probabilities, np.eye(3)[np.arange(6) % 3], atol=1e-6
+    )
