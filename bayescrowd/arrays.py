@@ -40,6 +40,13 @@ def pick(weights: NDArray[np.floating], rng: np.random.Generator) -> NDArray[np.
     return (cumulative[:-1] <= rng.random(len(weights)) * cumulative[-1]).sum(0)
 
 
+def log_gammas(shape: Floats, rng: np.random.Generator) -> Floats:
+    """The logarithms of Gamma(shape, 1) draws, which would underflow for a small shape."""
+    logs = np.log(rng.standard_gamma(shape + 1))
+    logs -= rng.standard_exponential(shape.shape) / shape
+    return logs
+
+
 def pad(rows: NDArray[Any], length: int, value: int = 0) -> NDArray[Any]:
     """With rows of `value` added, up to `length`."""
     return np.concatenate([rows, np.full((length - len(rows), *rows.shape[1:]), value, rows.dtype)])

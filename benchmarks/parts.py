@@ -23,7 +23,6 @@ from bayescrowd.data.writing import write_csv
 from bayescrowd.inference.mixing import TAILS, measure_mixing
 from bayescrowd.inference.starts import vote_shares
 from bayescrowd.kernel import tiled
-from bayescrowd.kernel.gammas import gammas
 from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.tiles import lay_out
@@ -85,13 +84,6 @@ def gamma():
     return "Gamma sampler", "`jax.random.loggamma`", "160,000 draws", *both
 
 
-def numpy_gamma():
-    shapes = (rng := np.random.default_rng(0)).choice([0.1, 0.1, 0.1, 2], 160_000)
-    both = lambda: gammas(shapes, rng), lambda: rng.standard_gamma(shapes)
-    np.testing.assert_allclose(*(draw().mean() for draw in both), rtol=0.03)
-    return "Gamma sampler in NumPy", "`standard_gamma`", "160,000 draws for sparse rows", *both
-
-
 def mixing():
     draws, az = np.random.default_rng(0).normal(size=(4, 1000, 1000)), arviz()
     data = xr.Dataset({"x": (("chain", "draw", "quantity"), draws)})
@@ -150,7 +142,7 @@ def sparse():
 def main():
     rows = []
     with jax.enable_x64(True):
-        for part in (tiles, gamma, numpy_gamma, mixing, csv, sparse):
+        for part in (tiles, gamma, mixing, csv, sparse):
             name, peer, work, *both = part()
             ours, theirs = (1e3 * best_time(run) for run in both)
             times = {"ours, ms": ours, "theirs, ms": theirs, "ratio": theirs / ours}

@@ -9,7 +9,6 @@ from bayescrowd.arrays import Floats, Integers, normalise, pick
 from bayescrowd.auto.crowd import SMALL
 from bayescrowd.auto.members import Hierarchical
 from bayescrowd.auto.population import SKILLS
-from bayescrowd.kernel.gammas import gammas
 
 LEARNING_STEPS = 15
 UNCHECKED_WORTH = 30  # The most that all unchecked items together count for, in the class shares.
@@ -59,8 +58,8 @@ class Conditionals:
         all_wrong = by_worker + self.population.concentration - right
         never_given = np.maximum(all_wrong - crowd.per_worker(wrong), 0)
 
-        right, wrong = gammas(right, rng) + SMALL, gammas(wrong, rng)
-        all_wrong = crowd.per_worker(wrong) + gammas(never_given, rng) + SMALL
+        right, wrong = rng.gamma(right) + SMALL, rng.gamma(wrong)
+        all_wrong = crowd.per_worker(wrong) + rng.gamma(never_given) + SMALL
         by_class = np.bincount(true, self._item_weights, crowd.n_classes)
         shares = rng.dirichlet(by_class + self._class_prior)
         errors = wrong / all_wrong[crowd.cell_worker]
@@ -82,7 +81,7 @@ class Conditionals:
         shape = self._rows[draw.kind.clip(max=len(SKILLS) - 1)] + (
             0 if crowd.history is None else crowd.history
         )
-        errors = gammas(shape, rng) + SMALL * shape
+        errors = rng.gamma(shape) + SMALL * shape
         errors[:, diagonal] = errors[crowd.cell_worker, :, crowd.cell_label] = 0
         left = np.maximum(1 - crowd.per_worker(draw.errors), 0)
         errors *= (left / np.maximum(errors.sum(2), SMALL**2))[..., None]

@@ -30,9 +30,7 @@ class FitFlags:
     chains: Annotated[int | None, flag("N", "Sampling: chains (4).")] = None
     warmup: Annotated[int | None, flag("N", "Sampling: draws dropped per chain (500).")] = None
     draws: Annotated[int | None, flag("N", "Sampling: draws kept per chain (up to 1000).")] = None
-    thin: Annotated[int | None, flag("N", "Gibbs: sweeps for each draw (as many as needed).")] = (
-        None
-    )
+    thin: Annotated[int | None, flag("N", "Gibbs: sweeps for each draw (as needed).")] = None
     target_accept: Annotated[float | None, flag("P", "NUTS: target acceptance rate (0.8).")] = None
     restarts: Annotated[int | None, flag("R", "EM: starts; 1 is the vote start alone.")] = None
     max_iter: Annotated[int | None, flag("N", "EM: most iterations (2000).")] = None

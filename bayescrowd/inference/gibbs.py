@@ -37,7 +37,7 @@ BUDGET, THIN_BOUNDS = 125_000_000, (4, 64)
 TOO_FEW_DRAWS = 150  # So short a chain could hardly pass the verdict, however far it was thinned.
 MOST_FIRST_THIN = 8
 TILED_SPEED = 4  # A blocked sweep's `work` goes about this much faster than a collapsed one's.
-SUM_WORK = 100_000  # Adding counts across processes takes as long as this many labels.
+SWEEP_WORK, SUM_WORK = 8000, 100_000  # Its fixed work: in one process, and across several.
 
 
 def init(target: Target, key: Array, parameters: Parameters) -> State:
@@ -101,7 +101,7 @@ class Gibbs(MCMC):
             return run_chains(CollapsedSampler(self, problem), schedule, problem.model, monitor)
 
     def thinning(self, overview: Overview, processes: int) -> Thinning:
-        work = overview.work + SUM_WORK if processes > 1 else overview.work
+        work = overview.work + (SUM_WORK if processes > 1 else SWEEP_WORK)
         return self.within_budget(-(-work // TILED_SPEED), default_draws(overview.table_size))
 
     def within_budget(self, work: int, usual_draws: int, first: int = 1) -> Thinning:

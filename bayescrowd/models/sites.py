@@ -13,7 +13,7 @@ from numpyro import handlers
 from numpyro.distributions import biject_to
 from numpyro.infer.util import potential_energy
 
-from bayescrowd.arrays import softmax
+from bayescrowd.arrays import log_gammas, softmax
 from bayescrowd.models.simplex import Dirichlet
 
 ADAM_STEPS, ADAM_STEP_SIZE = 300, 0.1
@@ -74,10 +74,7 @@ def prior_draw(program: Program, rng: np.random.Generator) -> Values:
             return jnp.asarray(rng.gamma(each.concentration, size=each.shape()) / each.rate)
         if type(each) is not Dirichlet:
             return prior.sample(jax.random.key(rng.integers(2**32)))
-        shape = np.asarray(each.concentration)
-        # In logarithms, because small shapes underflow.
-        logs = np.log(rng.gamma(shape + 1)) - rng.exponential(size=shape.shape) / shape
-        return jnp.asarray(softmax(logs))
+        return jnp.asarray(softmax(log_gammas(np.asarray(each.concentration), rng)))
 
     return _run(program, draw)
 

@@ -66,9 +66,8 @@ def ranks(fit: Fit) -> Figure:
     title = "Ranks: healthy chains are flat"
     figure, panels = _panels(fit, title, "rank among all chains' draws")
     for axes, draws in panels:
-        shares = (
-            pd.Series(draws.ravel()).rank().to_numpy().reshape(draws.shape) - 0.5
-        ) / draws.size
+        order = pd.Series(draws.ravel()).rank().to_numpy()
+        shares = (order.reshape(draws.shape) - 0.5) / draws.size
         edges = np.linspace(0, 1, min(RANK_BINS, draws.shape[1]) + 1)
         counts = np.array([np.histogram(chain, edges)[0] for chain in shares])
         scale = 0.9 / counts.max()

@@ -9,9 +9,10 @@ import bayescrowd as bc
 from bayescrowd.inference.mixing import measure_mixing
 from bayescrowd.models.estimate import Estimate, Sampling
 from tests.auto.crowds import independent, sharing_errors
-from tests.every_model import fitted
+from tests.every_model import each_model, fitted
 from tests.reference import fit_quietly, judged
 
+WITH_OWN = "difficulty", "pooled", "spammer", "subtypes"  # parameters
 SHORT = bc.Gibbs(chains=2, warmup=20, draws=200)
 
 
@@ -39,7 +40,9 @@ def test_subtypes_that_swap_places_between_chains_are_no_failure():
     assert judged(estimate, bc.Subtypes(), set()).converged
 
 
-@pytest.mark.parametrize("name", ["difficulty", "pooled", "spammer", "subtypes"])
+@pytest.mark.parametrize(
+    "name", [each for each in each_model("gibbs") if each.values[0] in WITH_OWN]
+)
 def test_diagnostics_have_every_parameter_and_agree_with_the_verdict(name):
     fit = fitted(name, "gibbs")
     table = fit.diagnostics()

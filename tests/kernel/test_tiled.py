@@ -98,13 +98,8 @@ def test_the_wide_kernel_gives_the_same_results(labels, substates, shard):
     sums = np.ones((*uniforms.shape, tables.state.size))
 
     def results(kernel):
-        counts, sampled_sums = kernel.sampled_counts(tables, tiles, uniforms, sums)
-        return (
-            kernel.expected_counts(tables, tiles),
-            kernel.item_posterior(tables, tiles),
-            counts,
-            sampled_sums,
-        )
+        sampled = kernel.sampled_counts(tables, tiles, uniforms, sums)
+        return kernel.expected_counts(tables, tiles), kernel.item_posterior(tables, tiles), sampled
 
     with jax.enable_x64(True):
         tables, tiles = jax.device_put((tables, tiles))

@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bayescrowd.kernel.gammas import log_gammas
 from bayescrowd.kernel.variates import (
     dirichlets,
     log_gamma,
@@ -42,13 +41,8 @@ def test_uniforms_and_normals(draw, name):
 
 
 @pytest.mark.parametrize("shape", [1e-4, 0.003, 0.1, 0.7, 0.999, 1, 1.8, 12, 4e3, 1e6])
-@pytest.mark.parametrize("library", ["jax", "numpy"])
-def test_gamma_has_the_right_distribution(shape, library):
-    shapes = np.full(SIZE, float(shape))
-    if library == "jax":
-        logs = np.asarray(jax.jit(log_gamma)(KEY, shapes))
-    else:
-        logs = log_gammas(shapes, np.random.default_rng(0)).astype(float)
+def test_gamma_has_the_right_distribution(shape):
+    logs = np.asarray(jax.jit(log_gamma)(KEY, np.full(SIZE, float(shape))))
     # Where exp underflows, the distribution function is x^a / Γ(a + 1).
     tiny = np.exp(shape * np.minimum(logs, -600) - special.gammaln(shape + 1))
     levels = np.where(logs < -600, tiny, special.gammainc(shape, np.exp(logs)))
