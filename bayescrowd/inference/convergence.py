@@ -187,7 +187,7 @@ def _problems(estimate: Estimate, others: Set[str]) -> list[str]:
             sweeps, longer = sampling.thin * sampling.draws, MOST_GROWTH * sampling.thin
             remedy = (
                 f"The run reached its budget, at {sweeps:,} sweeps a chain. Give --thin {longer} "
-                f"for one {MOST_GROWTH} times as long"
+                f"for one {MOST_GROWTH} times as long, or raise --draws"
             )
         other = ", or try NUTS (--method nuts)" if "nuts" in others else ""
         problems.append(
