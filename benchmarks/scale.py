@@ -24,11 +24,12 @@ WORKERS, CLASSES, PER_ITEM = 10_000, 4, 5
 FLAGS = {
     "em": ["--method", "em"],
     "gibbs": [],
+    "auto": ["--model", "auto"],
     "em-two-processes": ["--method=em", "--processes=2"],
 }
 PIECES = [
     *("em-1", "em-10", "crowd-kit-1", "crowd-kit-10"),
-    *("gibbs-1", "gibbs-10", "em-two-processes-10"),
+    *("gibbs-1", "gibbs-10", "auto-1", "auto-10", "em-two-processes-10"),
 ]
 CROWD_KIT = """
 import sys, pandas as pd
@@ -71,7 +72,7 @@ def run_piece(piece: str, data: Path) -> dict:
             facts["inference_seconds"] = round(summary["seconds"], 1)
         items = pd.read_csv(out / "items.csv", usecols=["item", "label"])
         facts["accuracy"] = float((known["classes"][items["item"]] == items["label"]).mean())
-        if kind == "gibbs":
+        if kind in ("gibbs", "auto"):
             workers = pd.read_csv(out / "workers.csv")
             true = known["accuracy"][workers["worker"]]
             inside = (workers["accuracy_low"] <= true) & (true <= workers["accuracy_high"])
@@ -86,6 +87,7 @@ def page(runs: dict[str, dict]) -> str:
         "cpu_seconds": "CPU s",
         "peak_mb": "peak MB",
         "iterations": "iterations",
+        "converged": "converged",
         "accuracy": "item accuracy",
         "coverage": "coverage of 90% intervals",
         "load": "load",
@@ -93,6 +95,7 @@ def page(runs: dict[str, dict]) -> str:
     rows = {piece: runs[piece] for piece in PIECES if piece in runs}
     table = pd.DataFrame(rows, dtype=object).T.reindex(columns=list(names)).rename(columns=names)
     pairs = [("em-10", "em-1"), ("crowd-kit-1", "em-1"), ("crowd-kit-10", "em-10")]
+    pairs += [("auto-1", "gibbs-1"), ("auto-10", "gibbs-10")]
     ratios = [
         {"ratio": f"{top} / {bottom}"}
         | {names[cost]: runs[top][cost] / runs[bottom][cost] for cost in list(names)[:3]}

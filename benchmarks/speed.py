@@ -1,6 +1,6 @@
 """bayescrowd against crowd-kit, Stan and stock NumPyro. Writes results/speed.{md,json,png}.
 
-Usage: python benchmarks/speed.py [em] [samplers] [commands]     (all three by default)
+Usage: python benchmarks/speed.py [em] [samplers] [default_prior] [commands]     (all by default)
 
 Needs the `benchmarks` extra, and CmdStan where cmdstanpy finds it. Run it on a quiet machine.
 Each ratio compares contenders of one run; a part left out keeps its figures from speed.json.
@@ -10,6 +10,7 @@ import json
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ CONTENDERS = Path(__file__).with_name("contenders")
 MILLION = "--items 200000 --workers 1000 --classes 4 --per-item 5"
 SAMPLER_SETS = ("bluebird", "rte", "dog")
 STOCK_NUMPYRO_SETS = ("bluebird", "rte")
-SAMPLERS = ("stan", "numpyro", "nuts", "gibbs")
+SAMPLERS = {"rater": ("stan", "numpyro", "nuts", "gibbs"), "default": ("stan", "nuts", "gibbs")}
 
 
 def contender(script, *arguments):
@@ -57,15 +58,14 @@ def em(scratch):
     ]
 
 
-def samplers(scratch):
+def samplers(prior, names, scratch):
     rows = []
-    for name in SAMPLER_SETS:
-        for sampler in SAMPLERS:
+    for name in names:
+        for sampler in SAMPLERS[prior]:
             if sampler == "numpyro" and name not in STOCK_NUMPYRO_SETS:
                 continue
-            output = contender(
-                "time_sampler.py", sampler, CROWDS / name / "label.csv", scratch
-            ).output
+            labels = CROWDS / name / "label.csv"
+            output = contender("time_sampler.py", sampler, labels, scratch, prior).output
             row = json.loads(output.splitlines()[-1])
             rate = row["min_ess"] / row["cpu_s"]
             if sampler == "stan":
@@ -120,7 +120,12 @@ def commands(scratch):
     return rows
 
 
-PARTS = {"em": em, "samplers": samplers, "commands": commands}
+PARTS = {
+    "em": em,
+    "samplers": partial(samplers, "rater", SAMPLER_SETS),
+    "default_prior": partial(samplers, "default", SAMPLER_SETS[:2]),
+    "commands": commands,
+}
 PAGE = """# Speed
 
 Made by `python benchmarks/speed.py` on {machine}
@@ -139,16 +144,25 @@ because the tiles stay in cache, and the lookups and exponentials are the limit.
 ## Samplers, against Stan
 
 Smallest bulk ESS over class shares and confusion entries, per CPU second, warm-up included
-and compilation left out. All run 4 chains of 500 + 1,000 draws under rater's prior. Stan and
-bayescrowd use every core; `numpyro` is stock `MCMC.run`, whose chains run in turn. Stan's memory is
-that of its chain processes; the others' is the whole Python process. One run each.
+and compilation left out. All run 4 chains of 500 + 1,000 draws. Stan and bayescrowd use every core;
+`numpyro` is stock `MCMC.run`, whose chains run in turn. Stan's memory is that of its chain
+processes; the others' is the whole Python process. One run each.
+
+### Under the prior of the R package rater
 
 {samplers}
 
-## Whole commands
+### Under bayescrowd's default prior
+
+This prior is lighter, so every sampler mixes more slowly.
+
+{default_prior}
+
+## Whole commands, with and without compiled code
 
 From start to exit, with diagnostics and output files, best of two. A second run finds its compiled
 code in the cache. The peers' scripts are in `benchmarks/contenders/`.
+[Whole commands](commands.md) has the first run on every public crowd.
 
 {commands}
 

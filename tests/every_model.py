@@ -11,7 +11,7 @@ from tests.reference import fit_quietly
 NAMES = [name for name in MODELS if name != "auto"]  # Auto is no generative model: tests/auto.
 METHODS = {
     "em": bc.EM(),
-    "gibbs": bc.Gibbs(),
+    "gibbs": bc.Gibbs(thin=10),
     "nuts": bc.NUTS(chains=2, warmup=150, draws=250, max_tree_depth=6),
 }
 SHAPE = {"items": 600, "workers": 8, "classes": 3, "per_item": 6}

@@ -70,7 +70,7 @@ def test_gibbs_and_nuts_draw_from_one_posterior(name):
 def test_a_second_fit_of_a_like_shape_compiles_nothing(method):
     first = fitted("dawid-skene", method)
     # NUTS alone needs the exact shape.
-    other = bc.simulate(seed=2, **SHAPE | ({} if method == "nuts" else {"items": 597})).labels
+    other = bc.simulate(seed=2, **SHAPE | ({} if method == "nuts" else {"items": 599})).labels
     compilations = []
 
     def listen(event, duration, **details):

@@ -45,11 +45,14 @@ class Conditionals:
         self._item_weights = np.where(crowd.checked, 1, unchecked)
         self._past_right = 0 if crowd.history is None else np.einsum("wkk->wk", crowd.history)
 
-    def parameters(self, true: Integers, rng: np.random.Generator) -> Draw:
-        """A draw given the items' classes."""
+    def parameters(
+        self, true: Integers, rng: np.random.Generator, kind: Integers | None = None
+    ) -> Draw:
+        """A draw given the items' classes, and perhaps the workers' kinds."""
         crowd, rows, counts = self.crowd, self._rows, self.crowd.hard_counts(true)
         by_cell, by_worker = crowd.with_past(counts)
-        kind = pick(self.population.kind_given(crowd, crowd.certain_counts(counts)), rng)
+        if kind is None:
+            kind = pick(self.population.kind_given(crowd, crowd.certain_counts(counts)), rng)
         skill, guessers = kind.clip(max=len(SKILLS) - 1), kind >= len(SKILLS)
         right = np.diagonal(rows, axis1=1, axis2=2)[skill] + self._past_right
         right += crowd.per_worker(np.where(self.crowd.is_own_class, counts, 0))

@@ -14,6 +14,7 @@ from bayescrowd.inference.chains import Block, Chain, Sampler
 from bayescrowd.models.estimate import SCENARIO
 
 COMMON_DRIFT = 0.25  # The part of the drift's variance that all workers share.
+KIND_SWEEPS = 4  # The workers' kinds cost most to draw, so they are kept for this many sweeps.
 LEAST_THREADED_CELLS = 30_000  # On smaller arrays, threads only wait for the interpreter's lock.
 
 
@@ -21,9 +22,10 @@ def gibbs_step(
     conditionals: Conditionals, q: Floats, sweeps: int, rng: np.random.Generator
 ) -> tuple[Draw, Floats]:
     """Sweeps of the hierarchical member: the last draw, and the class probabilities under it."""
-    for _ in range(sweeps):
-        draw = conditionals.parameters(pick(q, rng), rng)
-        q = conditionals.classes(draw)
+    kind = None
+    for sweep in range(sweeps):
+        draw = conditionals.parameters(pick(q, rng), rng, kind if sweep % KIND_SWEEPS else None)
+        q, kind = conditionals.classes(draw), draw.kind
     return draw, q
 
 

@@ -1,7 +1,9 @@
-"""Run one sampler on one file. Prints JSON. Usage: gibbs|nuts|stan|numpyro LABELS.csv SCRATCH
+"""Run one sampler on one file. Prints JSON.
 
-Each runs four chains of 500 warm-up and 1,000 kept draws, under rater's prior, from a start near
-the diagonal. Sampling time includes the warm-up and leaves out compilation.
+Usage: gibbs|nuts|stan|numpyro LABELS.csv SCRATCH rater|default
+
+Each runs four chains of 500 warm-up and 1,000 kept draws, under the named prior, from a start near
+the diagonal. Sampling time includes the warm-up, and leaves out compilation and diagnostics.
 """
 
 import json
@@ -20,10 +22,16 @@ import jax
 import numpy as np
 
 import bayescrowd as bc
+from bayescrowd.inference import chains
 from bayescrowd.inference.method import Problem
+from bayescrowd.models import priors
 from bayescrowd.runtime.run import Run
 
-CLASS, DIAGONAL, ERROR_TOTAL = 3.0, 4.8, 3.2
+PRIORS = {
+    "rater": (3.0, 4.8, 3.2),
+    "default": (priors.DEFAULT_CLASS, priors.DEFAULT_DIAGONAL, priors.DEFAULT_ERROR_TOTAL),
+}
+CLASS, DIAGONAL, ERROR_TOTAL = PRIORS[sys.argv[4]]
 
 
 def prior(labels):
@@ -52,6 +60,19 @@ def compile_clock():
     return seconds
 
 
+def diagnostics_clock():
+    """An array that gathers the `clocks` of the driver's diagnostics."""
+    spent, measured = np.zeros(2), chains.measured
+
+    def timed(*arguments):
+        began, estimate = clocks(), measured(*arguments)
+        spent[:] += clocks() - began
+        return estimate
+
+    chains.measured = timed
+    return spent
+
+
 def run_ours(method, labels, scratch):
     model = bc.DawidSkene(
         prior_class=CLASS, prior_diagonal=DIAGONAL, prior_off_diagonal=prior(labels)[1][0, 1]
@@ -61,9 +82,9 @@ def run_ours(method, labels, scratch):
     bc.fit(labels, model, sampler(chains=1, draws=4))
     problem = Problem(labels, model.structure(), model.bind(labels), 0)
     with jax.enable_x64(True):
-        began = clocks()
+        diagnosing, began = diagnostics_clock(), clocks()
         draws = sampler().run(problem, Run()).draws
-    return sum(compiling), clocks() - began, peak_mb(), draws
+    return sum(compiling), clocks() - began - diagnosing, peak_mb(), draws
 
 
 def run_numpyro(method, labels, scratch):

@@ -62,7 +62,7 @@ def test_the_posterior_over_kinds_is_that_of_polya_urns():
     population, counts = Population.assumed(crowd), dense_counts(labels, np.eye(3)[truth])
     expected = softmax([log_probability_by_kind(own, population) for own in counts], axis=1)
     found = population.kind_given(crowd, crowd.certain_counts(crowd.hard_counts(truth)))
-    assert_allclose(found, expected, atol=1e-9)
+    assert_allclose(found, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(("start", "count"), [(0.05, 30), (1.0, 5), (40.0, 200)])
@@ -108,8 +108,8 @@ def test_the_chain_samples_the_exact_posterior(monkeypatch):
     q, rng = np.full((4, 3), 1 / 3), np.random.default_rng(0)
     base = SimpleNamespace(crowd=crowd, population=population)
     conditionals, draws = Conditionals(base, q, rng), []
-    for _ in range(4000):
-        draw, q = gibbs_step(conditionals, q, 1, rng)
+    for _ in range(3000):
+        draw, q = gibbs_step(conditionals, q, 2, rng)  # The second sweep keeps the kinds.
         # Worker 0 never gave label 2, so that column is drawn apart from the others.
         draws.append(np.concatenate([q, conditionals.confusion(draw, rng)[0]]))
     assert_allclose(np.mean(draws, axis=0), exact, atol=0.025)

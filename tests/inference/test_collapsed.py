@@ -49,12 +49,13 @@ def test_ranks_of_sparse_confusion_entries_are_uniform():
     assert stats.chisquare(np.bincount(np.array(ranks) // 10)).pvalue > 0.001
 
 
-def test_a_crowd_of_several_pieces_agrees_with_the_truth_and_with_em():
-    crowd = bc.simulate(items=5 * collapsed.PIECE + 7, workers=10, per_item=4)
-    sampled = fit_quietly(crowd.labels, method=bc.Gibbs(chains=2, warmup=50, draws=100, thin=1))
-    point = fit_quietly(crowd.labels, method=bc.EM(restarts=1))
-    gap = sampled.estimate.item_probabilities - point.estimate.item_probabilities
-    assert np.abs(gap).max() < 0.05
+def test_a_crowd_of_several_pieces_agrees_with_the_blocked_sweep(monkeypatch):
+    labels = bc.simulate(items=5 * collapsed.PIECE + 7, workers=10, per_item=4).labels
+    method = bc.Gibbs(chains=2, warmup=100, draws=300, thin=2)
+    found = fit_quietly(labels, method=method).estimate.item_probabilities
+    monkeypatch.setattr(bc.DawidSkene, "has_free_rows", False)
+    blocked = fit_quietly(labels, method=method).estimate.item_probabilities
+    assert 0 < np.abs(found - blocked).max() < 0.05
 
 
 def test_thousands_of_labels_on_an_item_do_not_underflow():

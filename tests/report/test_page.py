@@ -35,6 +35,7 @@ def test_a_sound_fit_is_trusted_and_foresees_its_errors(findings, crowd):
 def test_trust_falls_with_a_warning_with_no_convergence_and_with_no_overlap(findings):
     assert with_estimate(findings, warnings=("Odd.",)).trust()[::2] == ("care", ["Odd."])
     assert with_estimate(findings, converged=False).trust().level == "no"
+    assert "Add gold" in with_estimate(findings, figures={"separate_modes": True}).trust().summary
     labels = findings.fit.labels
     single = select(labels, np.diff(labels.item, prepend=-1) > 0)
     trust = replace(findings, fit=replace(findings.fit, labels=single)).trust()

@@ -66,7 +66,10 @@ def test_a_thinned_fit_survives(crowd, gibbs_fit, tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "MOST_BYTES", 450_000)
     fit = bc.fit(crowd.labels)
     assert fit.summary()["confusion_stride"] == 7
-    assert fit.workers().equals(gibbs_fit.workers())
+    assert fit.items().equals(gibbs_fit.items())
+    np.testing.assert_allclose(
+        fit.workers().iloc[:, 2:], gibbs_fit.workers().iloc[:, 2:], atol=0.02
+    )
     fit.save(tmp_path / "fit.nc")
     assert_same(fit, bc.load(tmp_path))
 

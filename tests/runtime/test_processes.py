@@ -145,7 +145,9 @@ def test_em_on_three_devices_equals_one(alone, tmp_path):
     assert_close(bc.load(tmp_path / "fit.nc"), alone)
 
 
-def test_gibbs_agrees_across_hosts_and_resumes_after_a_kill(start, labels_file, tmp_path):
+def test_gibbs_agrees_across_hosts_and_resumes_after_a_kill(
+    start, labels_file, tmp_path, monkeypatch
+):
     out = tmp_path / "out"
     joint = ["--coordinator", f"127.0.0.2:{free_port()}"]
     leader = start(out, *joint, "--process-id", 0)
@@ -166,6 +168,7 @@ def test_gibbs_agrees_across_hosts_and_resumes_after_a_kill(start, labels_file, 
     error = np.sqrt(sum(each.var((0, 1)) / measure_mixing(each).ess_bulk for each in draws))
     assert np.abs((draws[0].mean((0, 1)) - draws[1].mean((0, 1))) / error).max() < 4.5
     assert np.median(draws[0].std((0, 1)) / draws[1].std((0, 1))) == pytest.approx(1, abs=0.04)
+    monkeypatch.setattr(bc.DawidSkene, "has_free_rows", False)  # The hosts' sweep is blocked.
     reseeded = fit_quietly(labels_file, method=bc.Gibbs(**GIBBS), seed=1)
     gap, noise = (
         np.abs(one.estimate.item_probabilities - fit.estimate.item_probabilities).mean()

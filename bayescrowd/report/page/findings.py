@@ -72,6 +72,8 @@ class Findings:
             return Trust("no", "The fit has collapsed. Fit again with --model auto.", reasons)
         if doubt.one_class:
             return Trust("no", "Workers who use one class each cannot be judged.", reasons)
+        if fit.estimate.figures.get("separate_modes"):
+            return Trust("no", "The labels have more than one explanation. Add gold.", reasons)
         if not fit.converged:
             return Trust("no", "The fit did not converge. Run it longer before acting.", reasons)
         if doubt.unidentified:
