@@ -78,7 +78,8 @@ def run_piece(piece: str, data: Path) -> dict:
             inside = (workers["accuracy_low"] <= true) & (true <= workers["accuracy_high"])
             facts["coverage"] = float(inside.mean())
     costs = {name: round(getattr(run, name), 1) for name in ("seconds", "cpu_seconds", "peak_mb")}
-    return costs | facts | {"load": round(os.getloadavg()[0], 1)}
+    setting = {"load": round(os.getloadavg()[0], 1), "machine": machine("crowd-kit", "pandas")}
+    return costs | facts | setting
 
 
 def page(runs: dict[str, dict]) -> str:
@@ -100,8 +101,11 @@ def page(runs: dict[str, dict]) -> str:
         {"ratio": f"{top} / {bottom}"}
         | {names[cost]: runs[top][cost] / runs[bottom][cost] for cost in list(names)[:3]}
         for top, bottom in pairs
-        if top in runs and bottom in runs
+        if top in runs and bottom in runs and runs[top]["machine"] == runs[bottom]["machine"]
     ]
+    machines: dict[str, list[str]] = {}
+    for piece, run in rows.items():
+        machines.setdefault(run["machine"], []).append(piece)
     parts = [
         "# Scale",
         f"`python benchmarks/scale.py`. Simulated labels in random order: {CLASSES} classes, "
@@ -112,7 +116,7 @@ def page(runs: dict[str, dict]) -> str:
         "work stretched the wall time.",
         markdown_table(table.reset_index(names="run")),
         markdown_table(pd.DataFrame(ratios)) if ratios else "",
-        machine("crowd-kit", "pandas"),
+        *(f"Runs {', '.join(pieces)}: {name}" for name, pieces in machines.items()),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

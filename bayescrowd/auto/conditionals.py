@@ -1,16 +1,19 @@
 """The hierarchical member's parameters given the items' classes, and the reverse."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers, normalise, pick
+from bayescrowd.auto.collapsed import CollapsedSweeps
 from bayescrowd.auto.crowd import SMALL
 from bayescrowd.auto.members import Hierarchical
 from bayescrowd.auto.population import SKILLS
 
 LEARNING_STEPS = 15
+KIND_SWEEPS = 16  # The workers' kinds cost more to draw than a sweep, so they are kept for several.
 UNCHECKED_WORTH = 30  # The most that all unchecked items together count for, in the class shares.
 
 
@@ -45,14 +48,23 @@ class Conditionals:
         self._item_weights = np.where(crowd.checked, 1, unchecked)
         self._past_right = 0 if crowd.history is None else np.einsum("wkk->wk", crowd.history)
 
+    def step(self, true: Integers, sweeps: int, rng: np.random.Generator) -> Draw:
+        """A draw after so many collapsed sweeps from these classes."""
+        others, kind = ~self.crowd.checked, None
+        by_class = np.bincount(true[others], self._item_weights[others], self.crowd.n_classes)
+        alpha = self._class_prior + by_class
+        for done in range(0, 0 if others.all() else sweeps, KIND_SWEEPS):
+            kind = self._kinds(self.crowd.hard_counts(true), rng)
+            true = self._collapsed(true, kind, alpha, min(KIND_SWEEPS, sweeps - done), rng)
+        return self.parameters(true, rng, kind)
+
     def parameters(
         self, true: Integers, rng: np.random.Generator, kind: Integers | None = None
     ) -> Draw:
         """A draw given the items' classes, and perhaps the workers' kinds."""
         crowd, rows, counts = self.crowd, self._rows, self.crowd.hard_counts(true)
         by_cell, by_worker = crowd.with_past(counts)
-        if kind is None:
-            kind = pick(self.population.kind_given(crowd, crowd.certain_counts(counts)), rng)
+        kind = self._kinds(counts, rng) if kind is None else kind
         skill, guessers = kind.clip(max=len(SKILLS) - 1), kind >= len(SKILLS)
         right = np.diagonal(rows, axis1=1, axis2=2)[skill] + self._past_right
         right += crowd.per_worker(np.where(self.crowd.is_own_class, counts, 0))
@@ -91,6 +103,13 @@ class Conditionals:
         errors[crowd.cell_worker, :, crowd.cell_label] = draw.errors + SMALL
         errors[draw.guessers] = draw.habits[:, None]
         return with_diagonal(errors, draw.right)
+
+    def _kinds(self, counts: Floats, rng: np.random.Generator) -> Integers:
+        return pick(self.population.kind_given(self.crowd, self.crowd.certain_counts(counts)), rng)
+
+    @cached_property
+    def _collapsed(self) -> CollapsedSweeps:
+        return CollapsedSweeps(self.crowd, self.population)
 
 
 def with_diagonal(table: Floats, right: Floats) -> Floats:

@@ -29,7 +29,6 @@ LEAST_CHAIN_SHARE = 0.25
 # Chains start at the point fit and scenarios are independent, so the default run is a short one.
 WARMUP, DRAWS, SCENARIO_DRAWS, FEWEST_DRAWS = 50, 300, 150, 25
 MOST_TABLE_WORK = 1.2e9  # Over all draws. With many classes, it cuts their number.
-SWEEP_OVERHEAD, SLOWNESS = 15_000, 2  # A sweep's fixed work, and its cost beside a compiled one's.
 
 
 def adapt(method: Method) -> Method:
@@ -112,7 +111,7 @@ class AutoGibbs(Gibbs):
             draws = min(self.draws, self.most_scenarios or self.draws)
             by_chain, schedule = 0, Schedule(self.chains, 0, draws, Thinning())
         else:
-            thinning = self.within_budget(SLOWNESS * _sweep_work(problem), by_chain)
+            thinning = self.collapsed_thinning(problem, by_chain)
             schedule = Schedule(self.chains, self.warmup, self.draws, thinning)
         is_scenario = rng.permutation(schedule.draws) >= by_chain
         block = self.block(problem.table_size, problem.work)
@@ -131,12 +130,6 @@ def _select(problem: Problem, run: Run) -> tuple[Selection, np.random.Generator]
     rng = np.random.default_rng(problem.seed)
     with progress_bar("auto's EM iterations", None, run.progress) as report:
         return select(Crowd(problem.labels, problem.prior.history, report), rng), rng
-
-
-def _sweep_work(problem: Problem) -> int:
-    labels = problem.labels
-    by_item = labels.n_classes * labels.n_items
-    return SWEEP_OVERHEAD + labels.n_labels + by_item + _table_work(problem)
 
 
 def _table_work(problem: Problem) -> int:

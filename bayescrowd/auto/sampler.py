@@ -14,19 +14,18 @@ from bayescrowd.inference.chains import Block, Chain, Sampler
 from bayescrowd.models.estimate import SCENARIO
 
 COMMON_DRIFT = 0.25  # The part of the drift's variance that all workers share.
-KIND_SWEEPS = 4  # The workers' kinds cost most to draw, so they are kept for this many sweeps.
 LEAST_THREADED_CELLS = 30_000  # On smaller arrays, threads only wait for the interpreter's lock.
 
 
 def gibbs_step(
     conditionals: Conditionals, q: Floats, sweeps: int, rng: np.random.Generator
 ) -> tuple[Draw, Floats]:
-    """Sweeps of the hierarchical member: the last draw, and the class probabilities under it."""
-    kind = None
-    for sweep in range(sweeps):
-        draw = conditionals.parameters(pick(q, rng), rng, kind if sweep % KIND_SWEEPS else None)
-        q, kind = conditionals.classes(draw), draw.kind
-    return draw, q
+    """Sweeps of the hierarchical member: the last draw, and the class probabilities under it.
+
+    All but the last are collapsed. A run that needs no thinning therefore compiles nothing.
+    """
+    draw = conditionals.step(pick(q, rng), sweeps - 1, rng)
+    return draw, conditionals.classes(draw)
 
 
 class Scenarios:

@@ -36,6 +36,7 @@ DENSE = 10  # labels for each cell of the table
 BUDGET, THIN_BOUNDS = 125_000_000, (4, 64)
 TOO_FEW_DRAWS = 150  # So short a chain could hardly pass the verdict, however far it was thinned.
 MOST_FIRST_THIN = 8
+MOST_KEPT_CELLS = 45_000  # Larger tables are not drawn in full for every draw.
 TILED_SPEED = 4  # A blocked sweep's `work` goes about this much faster than a collapsed one's.
 SWEEP_WORK, SUM_WORK = 8000, 100_000  # Its fixed work: in one process, and across several.
 
@@ -89,16 +90,18 @@ class Gibbs(MCMC):
         return replace(self, **{name: n for name, n in defaults.items() if name not in given})
 
     def run(self, problem: Problem, run: Run) -> Estimate:
-        labels = problem.labels
         if not _is_collapsed(problem, run):
             return super().run(problem, run)
-        work = labels.n_labels * (8 + labels.n_classes) // 12
-        # Where sweeps are cheap beside a kept draw, a few more cost less than a second verdict.
-        first = min(-(-2 * problem.table_size // work), MOST_FIRST_THIN)
-        thinning = self.within_budget(work, default_draws(problem.table_size), first)
+        thinning = self.collapsed_thinning(problem, default_draws(problem.table_size))
         schedule = Schedule(self.chains, self.warmup, self.draws, thinning)
         with run.monitor(*self.steps(), partial(self.fingerprint, problem)) as monitor:
             return run_chains(CollapsedSampler(self, problem), schedule, problem.model, monitor)
+
+    def collapsed_thinning(self, problem: Problem, usual_draws: int) -> Thinning:
+        work = problem.labels.n_labels * (8 + problem.labels.n_classes) // 12
+        # Where sweeps are cheap beside a kept draw, a few more cost less than a second verdict.
+        first = min(-(-2 * min(problem.table_size, MOST_KEPT_CELLS) // work), MOST_FIRST_THIN)
+        return self.within_budget(work, usual_draws, first)
 
     def thinning(self, overview: Overview, processes: int) -> Thinning:
         work = overview.work + (SUM_WORK if processes > 1 else SWEEP_WORK)

@@ -85,7 +85,8 @@ def test_the_population_recovers_the_workers_mean_and_concentration():
     assert population.concentration == pytest.approx(15, rel=0.25)
 
 
-def test_the_chain_samples_the_exact_posterior(monkeypatch):
+@pytest.mark.parametrize("sweeps", [1, 4])  # All but one are collapsed.
+def test_the_chain_samples_the_exact_posterior(sweeps, monkeypatch):
     monkeypatch.setattr(conditionals_module, "LEARNING_STEPS", 0)
     item, worker = np.indices((4, 2)).reshape(2, -1)
     labels = from_codes(item, worker, np.array([0, 0, 0, 1, 1, 1, 0, 2]), (4, 2, 3))
@@ -108,8 +109,8 @@ def test_the_chain_samples_the_exact_posterior(monkeypatch):
     q, rng = np.full((4, 3), 1 / 3), np.random.default_rng(0)
     base = SimpleNamespace(crowd=crowd, population=population)
     conditionals, draws = Conditionals(base, q, rng), []
-    for _ in range(3000):
-        draw, q = gibbs_step(conditionals, q, 2, rng)  # The second sweep keeps the kinds.
+    for _ in range(4000):
+        draw, q = gibbs_step(conditionals, q, sweeps, rng)
         # Worker 0 never gave label 2, so that column is drawn apart from the others.
         draws.append(np.concatenate([q, conditionals.confusion(draw, rng)[0]]))
     assert_allclose(np.mean(draws, axis=0), exact, atol=0.025)
