@@ -92,13 +92,17 @@ class AutoSampler(Sampler):
     ) -> None:
         self._is_scenario, self.block, self._start = is_scenario, block, selection.base.q[..., 0]
         self._crowd = selection.base.crowd
-        self.threads = self._start.size + selection.base.by_cell.size >= LEAST_THREADED_CELLS
+        self._cells = self._start.size + selection.base.by_cell.size
         # Each takes long to set up, so only those that some step needs are.
         self._scenarios = None
         if is_scenario.any():
             self._scenarios = Scenarios(selection, not is_scenario.all(), rng)
         self._gibbs = None if is_scenario.all() else Conditionals(selection.base, self._start, rng)
         self._seed = int(rng.integers(2**63))
+
+    def suits_threads(self, thin: int) -> bool:
+        # Collapsed sweeps are compiled, and run without the interpreter's lock.
+        return self._cells + (thin - 1) * self._crowd.labels.n_labels >= LEAST_THREADED_CELLS
 
     def init(self, number: int) -> _State:
         return _State(number, 0, 0, self._start)

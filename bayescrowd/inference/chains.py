@@ -41,7 +41,10 @@ class Sampler(ABC):
     """An algorithm bound to one problem. It knows nothing of progress, threads or saving."""
 
     block: int  # the most draws that `advance` makes at once
-    threads: bool = True
+
+    def suits_threads(self, thin: int) -> bool:
+        """Whether chains can be advanced side by side, and gain from it."""
+        return True
 
     @abstractmethod
     def init(self, number: int) -> Any:
@@ -147,8 +150,8 @@ class _Driver:
 
     def run_phase(self) -> None:
         while size := min(self._sampler.block, self._lengths[self.phase] - self._done):
-            numbers = range(len(self.chains))
-            in_parallel(partial(self._advance, size), numbers, threads=self._sampler.threads)
+            numbers, threads = range(len(self.chains)), self._sampler.suits_threads(self.thin)
+            in_parallel(partial(self._advance, size), numbers, threads=threads)
             self._done, self.made = self._done + size, self.made + size
             self._monitor.report(size)
             self._monitor.checkpoint.offer(self._snapshot)

@@ -90,7 +90,9 @@ class _CompiledSampler(OrientedSampler):
         self._algorithm = method.algorithm()
         self._target, self._overview = target, overview
         self.block = method.block(overview.table_size, overview.work)
-        self.threads = target.labels.mesh is None
+
+    def suits_threads(self, thin: int) -> bool:
+        return self._target.labels.mesh is None
 
     def init(self, number: int) -> State:
         rng = np.random.default_rng([self._overview.seed, number])
