@@ -18,10 +18,13 @@ from bayescrowd.inference.method import Problem
 from bayescrowd.inference.orientation import OrientedSampler
 from bayescrowd.kernel import collapsed
 from bayescrowd.kernel.collapsed import Assignment, Tally
+from bayescrowd.kernel.sparse import SparseLabels
 
-# Over the first half of the warm-up, the confusion prior fades from this many times its weight.
-# Under a light prior, a chain on few items can settle at once in a poor mode.
-FIRST_WEIGHT = 8.0
+# Where an item has more labels than a class has items, a chain under a light prior can settle at
+# once in a poor mode. There the prior fades from this many times its weight, over the first half of
+# the warm-up. Elsewhere it does not: a heavy prior collapses a crowd with many constant workers.
+FIRST_WEIGHT = 4.0
+START_STEPS = 5
 
 
 class _State(NamedTuple):
@@ -41,7 +44,8 @@ class CollapsedSampler(OrientedSampler):
     def __init__(self, method: MCMC, problem: Problem) -> None:
         super().__init__(oriented=method.oriented, anchored=problem.anchored)
         self._labels, self._seed, prior = problem.labels, problem.seed, problem.prior
-        self._fading = method.warmup // 2 if method.oriented else 0
+        few_items = self._labels.n_items / prior.n_classes < self._labels.per_item().mean()
+        self._fading = method.warmup // 2 if method.oriented and few_items else 0
         self._alpha = None if problem.model.uniform_classes else prior.classes
         shape = prior.n_workers, prior.n_classes, prior.n_classes
         beta = prior.confusion if prior.history is None else prior.confusion + prior.history
@@ -57,7 +61,7 @@ class CollapsedSampler(OrientedSampler):
 
     def init(self, number: int) -> _State:
         rng = np.random.default_rng([self._seed, number])
-        classes = pick(starts.dispersed_votes(rng, self._labels), rng)
+        classes = pick(self._settled(starts.dispersed_votes(rng, self._labels)), rng)
         if not self.oriented:
             renamed = rng.permutation(self._labels.n_classes)[classes]
             classes = np.where(self._labels.gold == NO_GOLD, renamed, classes)
@@ -93,6 +97,17 @@ class CollapsedSampler(OrientedSampler):
     def renamed(self, number: int, chain: Chain, class_prior: Floats, order: Integers) -> _State:
         classes = np.asarray(chain.state.assignment.classes)[: self._labels.n_items]
         return chain.state._replace(assignment=self._assign(np.argsort(order)[classes]))
+
+    def _settled(self, q: Floats) -> Floats:
+        """After a few EM steps. Classes drawn from a weak vote would hide the good workers."""
+        sparse = SparseLabels(self._labels)
+        beta = sparse.at_cells(self._beta)
+        for _ in range(START_STEPS):
+            counts = sparse.counts(q)
+            totals = sparse.per_worker(counts) + self._prior.by_worker
+            shares = np.ones(q.shape[1]) if self._alpha is None else q.sum(0) + self._alpha
+            q = sparse.e_step(shares, (counts + beta) / totals[sparse.cell_worker])
+        return q
 
     def _assign(self, classes: Integers) -> Assignment:
         return jax.device_put(collapsed.assign(self._labels, self._scan, classes))

@@ -89,7 +89,7 @@ def in_pieces(labels: Labels, n_states: int) -> Iterator[tuple[slice, SparseLabe
 
 
 def _incidence(rows: Integers, columns: Integers, shape: tuple[int, int]) -> Any:
-    from scipy.sparse import csr_array  # Slow to import, and a plain fit never needs it.
+    from scipy.sparse import csr_array  # Slow to import, and not every command needs it.
 
     return csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
 

@@ -67,3 +67,19 @@ def test_thousands_of_labels_on_an_item_do_not_underflow():
     np.testing.assert_allclose(
         fit.estimate.item_probabilities, np.eye(3)[np.arange(6) % 3], atol=1e-6
     )
+
+
+@pytest.mark.parametrize(("items", "per_item", "most_wrong"), [(48, 20, 0.05), (900, 4, 0.2)])
+@pytest.mark.parametrize("seed", range(3))
+def test_workers_who_seldom_change_their_answer_do_not_trap_the_chains(
+    items, per_item, most_wrong, seed
+):
+    """The vote is near a poor mode here, in which one class holds most of the items."""
+    rng, item = np.random.default_rng(seed), np.arange(items).repeat(per_item)
+    worker = rng.random((items, 30)).argsort(1)[:, :per_item].ravel()
+    meant = np.where(worker < 13, item % 3, 0)
+    label = np.where(rng.random(len(item)) < 0.87, meant, rng.integers(3, size=len(item)))
+    labels = from_codes(item, worker, label, (items, 30, 3))
+    fit = fit_quietly(labels, method=bc.Gibbs(draws=200, thin=1))
+    right = fit.estimate.item_probabilities[np.arange(items), np.arange(items) % 3]
+    assert (right < 0.5).mean() < most_wrong
