@@ -41,8 +41,8 @@ def _lost_classes(fit: Fit, reference: Reference) -> str | None:
     has_cause = reference.rules.any() or constant[sample.worker].mean() > MANY_LABELS
     if not has_cause and _agreement(sample, ~reference.guessers)[1] <= LEAST_Z:
         return None
-    cause = "Workers who nearly always give one answer can cause this"
-    if n_guessers := int(reference.guessers.sum()):
+    cause = "Workers who nearly always give one answer can cause this, or weak ones on few items"
+    if has_cause and (n_guessers := int(reference.guessers.sum())):
         cause = f"It is misled by {counted(n_guessers, 'worker')} whose answers ignore the item"
     return (
         f"The fit has collapsed: {'it' if fitted is whole else 'one of its chains'} puts "

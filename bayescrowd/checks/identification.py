@@ -5,7 +5,9 @@ from scipy.special import expit, logit
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.checks.reference import Reference
+from bayescrowd.checks.refit import problem_of
 from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.inference.orientation import better_order, known_answers, likelier_order
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.tables import interval
 from bayescrowd.text import listed, quoted
@@ -50,6 +52,28 @@ def two_tests_warning(fit: Fit) -> str | None:
         "the prior decides, however many items there are. Add a third test, some --gold, or a "
         "prior for each test from earlier studies (worker_priors). Groups of items with different "
         "class shares would identify them too, in a Hui-Walter analysis."
+    )
+
+
+def reversal_warning(fit: Fit) -> str | None:
+    """Contrary workers, and gold that holds only the crowd's mistakes, give the same labels."""
+    if not fit.labels.has_gold or has_own_priors(fit):
+        return None
+    known, confusion = known_answers(problem_of(fit)), fit.estimate.confusion_mean
+    assert known is not None
+    answers = np.tensordot(fit.labels.per_worker(), confusion, 1)
+    answers *= fit.estimate.item_probabilities.mean(0)[:, None] / fit.labels.n_labels
+    if np.trace(answers) < answers.sum(0) @ answers.sum(1) and better_order(answers) is not None:
+        choice = "follows the gold, and takes the labels to be worse than chance"
+    elif likelier_order(known, confusion) is not None:
+        choice = "follows the workers"
+    else:
+        return None
+    return (
+        "The gold and the workers disagree on which class is which, so the fit may have its "
+        f"classes the wrong way round. It {choice}. If the gold was chosen where the crowd went "
+        "wrong, the workers are right. If it is a random sample, check that it names the classes "
+        "as the labels do, and whether some workers had them reversed."
     )
 
 

@@ -15,7 +15,7 @@ from bayescrowd.inference import starts
 from bayescrowd.inference.chains import Block, Chain
 from bayescrowd.inference.mcmc import MCMC
 from bayescrowd.inference.method import Problem
-from bayescrowd.inference.orientation import OrientedSampler
+from bayescrowd.inference.orientation import OrientedSampler, known_answers
 from bayescrowd.kernel import collapsed
 from bayescrowd.kernel.collapsed import Assignment, Tally
 from bayescrowd.kernel.sparse import SparseLabels
@@ -42,7 +42,9 @@ class _Sums(NamedTuple):
 
 class CollapsedSampler(OrientedSampler):
     def __init__(self, method: MCMC, problem: Problem) -> None:
-        super().__init__(oriented=method.oriented, anchored=problem.anchored)
+        super().__init__(
+            problem.labels.per_worker(), known_answers(problem), oriented=method.oriented
+        )
         self._labels, self._seed, prior = problem.labels, problem.seed, problem.prior
         few_items = self._labels.n_items / prior.n_classes < self._labels.per_item().mean()
         self._fading = method.warmup // 2 if method.oriented and few_items else 0
@@ -88,11 +90,10 @@ class CollapsedSampler(OrientedSampler):
 
     def means(self, sums: list[_Sums], draws: int) -> tuple[Floats, Floats]:
         q = sum((np.asarray(each.q) for each in sums), np.zeros(()))[: self._labels.n_items]
-        return normalise(q), sum(map(self._confusion_sum, sums), np.zeros(())) / draws
+        return normalise(q), sum(map(self.confusion_sum, sums), np.zeros(())) / draws
 
-    def answers(self, chain: Chain, class_prior: Floats) -> Floats:
-        confusion = np.tensordot(self._labels.per_worker(), self._confusion_sum(chain.sums), 1)
-        return class_prior.mean(0)[:, None] * confusion
+    def confusion_sum(self, sums: _Sums) -> Floats:
+        return sums.by_cell[self._cells].transpose(0, 2, 1) + self._beta * sums.inverse[..., None]
 
     def renamed(self, number: int, chain: Chain, class_prior: Floats, order: Integers) -> _State:
         classes = np.asarray(chain.state.assignment.classes)[: self._labels.n_items]
@@ -111,9 +112,6 @@ class CollapsedSampler(OrientedSampler):
 
     def _assign(self, classes: Integers) -> Assignment:
         return jax.device_put(collapsed.assign(self._labels, self._scan, classes))
-
-    def _confusion_sum(self, sums: _Sums) -> Floats:
-        return sums.by_cell[self._cells].transpose(0, 2, 1) + self._beta * sums.inverse[..., None]
 
     def _parameters(self, counts: Tally, in_full: slice | None, rng: np.random.Generator) -> Arrays:
         """One draw given each row of the counts."""

@@ -137,11 +137,17 @@ def _columns(draws: Floats) -> Floats:
 
 
 def _in_separate_modes(draws: Floats, mixing: Mixing) -> bool:
-    """Whether each chain mixes well by itself, in the quantity on which they most disagree."""
+    """Whether most chains mix well by themselves and yet disagree, in the worst quantity.
+
+    It is most and not all, since a chain may have crossed from one mode to another.
+    """
     if not np.nanmax(mixing.rhat, initial=0) > MODE_RHAT:
         return False
-    each_alone = draws[:, :, np.nanargmax(mixing.rhat)].T[None]
-    return len(draws) > 1 and not (measure_mixing(each_alone).ess_bulk < MODE_ESS).any()
+    worst = draws[:, :, np.nanargmax(mixing.rhat)]
+    steady = worst[~(measure_mixing(worst.T[None]).ess_bulk < MODE_ESS)]
+    if len(steady) <= max(len(worst) / 2, 1):
+        return False
+    return not measure_mixing(steady[..., None]).rhat[0] <= MODE_RHAT
 
 
 def _least_ebfmi(energy: Floats) -> float:
@@ -177,9 +183,9 @@ def _problems(estimate: Estimate, others: Set[str]) -> list[str]:
     symptoms = _symptoms(estimate)
     if symptoms and estimate.figures["separate_modes"]:
         problems.append(
-            f"The chains sit in separate modes: each mixes well by itself, but {symptoms[0]}. The "
+            f"The chains sit in separate modes: they mix well within them, but {symptoms[0]}. The "
             "labels have more than one explanation, and chance decides how much weight each gets, "
-            "so more draws will not help. Give some --gold, which can tell them apart."
+            "so more draws will not help. More --gold items can tell them apart."
         )
     elif symptoms:
         remedy = "Raise --draws and --warmup"

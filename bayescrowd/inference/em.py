@@ -145,7 +145,7 @@ class EM(TiledMethod):
 
         def optimum(state: State, trace: Floats) -> Optimum:
             answers = np.asarray(state.point.counts.answer).sum((0, 2))
-            oriented = overview.anchored or better_order(answers) is None
+            oriented = overview.known is not None or better_order(answers) is None
             return Optimum(state.point.parameters, trace, bool(state.converged), oriented)
 
         return Optimiser(begin, advance, optimum, threads=target.labels.mesh is None)

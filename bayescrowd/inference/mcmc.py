@@ -86,7 +86,7 @@ class _Sums(NamedTuple):
 
 class _CompiledSampler(OrientedSampler):
     def __init__(self, method: MCMC, target: Target, overview: Overview) -> None:
-        super().__init__(oriented=method.oriented, anchored=overview.anchored)
+        super().__init__(overview.per_worker, overview.known, oriented=method.oriented)
         self._algorithm = method.algorithm()
         self._target, self._overview = target, overview
         self.block = method.block(overview.table_size, overview.work)
@@ -125,9 +125,8 @@ class _CompiledSampler(OrientedSampler):
         total /= np.maximum(total.sum(2, keepdims=True), 1)  # Padding has a sum of 0.
         return total, sum((each.confusion for each in sums), np.zeros(())) / draws
 
-    def answers(self, chain: Chain, class_prior: Floats) -> Floats:
-        all_workers = np.tensordot(self._overview.per_worker, chain.sums.confusion, 1)
-        return class_prior.mean(0)[:, None] * all_workers
+    def confusion_sum(self, sums: _Sums) -> Floats:
+        return sums.confusion
 
     def renamed(self, number: int, chain: Chain, class_prior: Floats, order: Integers) -> State:
         confusion = starts.ROW_COUNT * chain.sums.confusion / len(class_prior)

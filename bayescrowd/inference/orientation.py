@@ -1,7 +1,8 @@
 """Telling when a fit has its classes flipped.
 
 Renaming the hidden classes leaves the likelihood as it is, and R-hat sees nothing when all chains
-agree on the wrong names. The right names are those under which workers agree with the truth most.
+agree on the wrong names. The right names are those under which workers agree with the truth most,
+unless gold, a history or workers' own priors say otherwise.
 """
 
 from abc import abstractmethod
@@ -10,12 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import Floats, Integers
+from bayescrowd.arrays import Floats, Integers, log, normalise
+from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.inference.chains import Chain, Sampler
+from bayescrowd.inference.method import Problem
 
 # A renaming counts when it raises the share of right answers by this much. Less than that is two
 # classes that workers hardly tell apart, where neither naming is the wrong one.
 LEAST_GAIN = 0.02
+LEAST_LOG_ODDS = 5.0  # The same for a renaming by what is known, in the posterior's log odds.
 
 
 def better_order(answers: Floats) -> NDArray[np.int64] | None:
@@ -23,36 +27,70 @@ def better_order(answers: Floats) -> NDArray[np.int64] | None:
     least = np.trace(answers) + LEAST_GAIN * answers.sum()
     if min(answers.max(0).sum(), answers.max(1).sum()) <= least:
         return None
+    return _best_order(answers.T, least)
+
+
+def known_answers(problem: Problem) -> Floats | None:
+    """As [worker, class, label], all the counts whose class is known: gold, history and prior."""
+    if not problem.anchored:
+        return None
+    labels, prior = problem.labels, problem.prior
+    known = np.zeros((labels.n_workers, labels.n_classes, labels.n_classes))
+    gold = labels.gold[labels.item]
+    rows = gold != NO_GOLD
+    np.add.at(known, (labels.worker[rows], gold[rows], labels.label[rows]), 1)
+    return known + prior.confusion + (0 if prior.history is None else prior.history)
+
+
+def likelier_order(known: Floats, confusion: Floats) -> NDArray[np.int64] | None:
+    """The renaming of the confusion rows that explains `known_answers` clearly better, or None."""
+    fits = np.tensordot(known, log(normalise(confusion)), ((0, 2), (0, 2)))
+    return _best_order(fits, np.trace(fits) + LEAST_LOG_ODDS)
+
+
+def _best_order(scores: Floats, least: float) -> NDArray[np.int64] | None:
+    """`scores` is [new name, class]."""
     from scipy.optimize import linear_sum_assignment
 
-    labels, order = linear_sum_assignment(answers.T, maximize=True)
-    return order if answers[order, labels].sum() > least else None
+    names, order = linear_sum_assignment(scores, maximize=True)
+    return order if scores[names, order].sum() > least else None
 
 
 class OrientedSampler(Sampler):
     """One that guards against flipped classes. `class_prior` is a chain's draws in this phase."""
 
-    def __init__(self, *, oriented: bool, anchored: bool) -> None:
-        self.oriented, self._anchored = oriented, anchored
+    def __init__(self, per_worker: Integers, known: Floats | None, *, oriented: bool) -> None:
+        self.oriented, self._per_worker, self._known = oriented, per_worker, known
 
     @abstractmethod
-    def answers(self, chain: Chain, class_prior: Floats) -> Floats:
-        """All workers' expected answers in this phase, as [class, label], up to a factor."""
+    def confusion_sum(self, sums: Any) -> Floats:
+        """One chain's confusion matrices, added up over this phase."""
 
     @abstractmethod
     def renamed(self, number: int, chain: Chain, class_prior: Floats, order: Integers) -> Any:
         """A state near the chain's, in which class `order[k]` has become class k."""
 
     def reorient(self, number: int, chain: Chain, class_prior: Floats) -> Any:
-        order = better_order(self.answers(chain, class_prior))
-        if order is None or self._anchored or not self.oriented:
+        answers = self._answers(chain, class_prior)
+        if self._known is None:
+            order = better_order(answers)
+        else:
+            order = likelier_order(self._known, self.confusion_sum(chain.sums))
+        # Gold never turns a chain against the vote, since it may hold only the crowd's mistakes.
+        least = np.trace(answers) - LEAST_GAIN * answers.sum()
+        if order is None or not self.oriented or np.trace(answers[order]) < least:
             return chain.state
         return self.renamed(number, chain, class_prior, order)
 
     def flipped_chains(self, chains: list[Chain], class_prior: Floats) -> list[int]:
         flipped = [
-            better_order(each) is not None for each in map(self.answers, chains, class_prior)
+            better_order(each) is not None for each in map(self._answers, chains, class_prior)
         ]
-        if self._anchored and all(flipped):
+        if self._known is not None and all(flipped):
             return []  # Gold or a prior has shown that these workers are mostly wrong.
         return np.flatnonzero(flipped).tolist()
+
+    def _answers(self, chain: Chain, class_prior: Floats) -> Floats:
+        """All workers' expected answers in this phase, as [class, label], up to a factor."""
+        confusion = np.tensordot(self._per_worker, self.confusion_sum(chain.sums), 1)
+        return class_prior.mean(0)[:, None] * confusion

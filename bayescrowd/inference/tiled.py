@@ -7,9 +7,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import jax
 
-from bayescrowd.arrays import Integers
+from bayescrowd.arrays import Floats, Integers
 from bayescrowd.inference import starts
 from bayescrowd.inference.method import Method, Problem
+from bayescrowd.inference.orientation import known_answers
 from bayescrowd.kernel.differentiable import Observed
 from bayescrowd.kernel.tiles import Tiles, join_tiles, lay_out, split_tiles
 from bayescrowd.models.estimate import Estimate
@@ -37,7 +38,7 @@ class Overview(NamedTuple):
     seed: int
     votes: starts.Counts
     per_worker: Integers
-    anchored: bool
+    known: Floats | None  # see `known_answers`
     table_size: int
     work: int
 
@@ -48,7 +49,7 @@ class Overview(NamedTuple):
             seed=problem.seed,
             votes=starts.vote_start(labels),
             per_worker=labels.per_worker(),
-            anchored=problem.anchored,
+            known=known_answers(problem),
             table_size=problem.table_size,
             work=problem.work,
         )

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import bayescrowd as bc
+from bayescrowd.data.labels import from_codes
 from bayescrowd.inference.orientation import better_order
 from bayescrowd.runtime import sharding
 from tests.reference import RATER_PRIOR, exact_posterior, fit_quietly, ragged_labels
@@ -107,3 +108,28 @@ def test_the_seed_decides_the_draws(crowd, gibbs_fit):
 def test_bad_options_are_named(method, options):
     with pytest.raises(bc.InputError, match=next(iter(options))):
         method(**options)
+
+
+def with_contrary_workers(contrary):
+    """Of ten workers, with gold on a tenth of the items. The truth alternates between 0 and 1."""
+    rng, (item, worker) = np.random.default_rng(0), np.indices((200, 10)).reshape(2, -1)
+    label = item % 2 ^ (rng.random(len(item)) < np.where(worker < contrary, 0.92, 0.2))
+    gold = np.where(np.arange(200) < 20, np.arange(200) % 2, -1).astype(np.int32)
+    return replace(from_codes(item, worker, label, (200, 10, 2)), gold=gold)
+
+
+@pytest.mark.parametrize("model", ["dawid-skene", "one-coin"])
+def test_gold_does_not_keep_a_flipped_chain_from_being_turned_back(model):
+    fit = fit_quietly(with_contrary_workers(4), model, method=bc.Gibbs(warmup=100, draws=100))
+    assert fit.estimate.item_probabilities[np.arange(200), np.arange(200) % 2].mean() > 0.97
+    assert not any("which class is which" in text for text in fit.warnings)
+
+
+@pytest.mark.parametrize(
+    ("model", "method"), [("dawid-skene", "gibbs"), ("dawid-skene", "em"), ("auto", "em")]
+)
+def test_a_fit_says_which_it_follows_when_gold_and_vote_disagree(model, method):
+    fit = fit_quietly(with_contrary_workers(7), model, method=method)
+    right = fit.estimate.item_probabilities[np.arange(200), np.arange(200) % 2].mean()
+    (warning,) = (text for text in fit.warnings if "which class is which" in text)
+    assert ("follows the gold" if right > 0.5 else "follows the workers") in warning
