@@ -1,4 +1,4 @@
-"""EM against MCMC: when the MAP is enough, and when it misleads."""
+"""EM against MCMC: where the MAP is enough, where it hides doubt, and where it is wrong."""
 
 import textwrap
 
@@ -16,7 +16,7 @@ MOST_ITEMS_DRAWN = 5000
 
 
 def comparison(comparison: Comparison) -> Figure:
-    """The MAP against the posterior, for workers and for items. Orange marks where it misleads."""
+    """The MAP against the posterior, for workers and for items. Orange marks where it is wrong."""
     instance_of(comparison, Comparison, "plots.comparison", "bayescrowd.compare(em_fit, mcmc_fit)")
     figure = canvas.new_figure(12, 4.9, "When is the MAP enough?")
     against, funnel, items = figure.subplots(1, 3)
@@ -35,9 +35,13 @@ def _draw_workers(against: Axes, funnel: Axes, table: pd.DataFrame, prob: float)
     gap = f"{posterior}, less the MAP"
     canvas.style(funnel, "Doubt shrinks as labels grow", x="labels given", y=gap)
     size = float(np.clip(40 / np.sqrt(len(table)), 1.5, 5))
-    kinds = (False, canvas.ORANGE, "MAP misleads"), (True, canvas.BLUE, "MAP is enough")
-    for enough, colour, name in kinds:
-        rows = table[table["map_enough"] == enough]
+    kinds = (
+        ("uncertain", canvas.GREY, "uncertain"),
+        ("map_enough", canvas.BLUE, "MAP is enough"),
+        ("map_outside", canvas.ORANGE, "MAP is wrong"),
+    )
+    for column, colour, name in kinds:
+        rows = table[table[column]]
         point, label = rows["map_accuracy"], f"{name} ({len(rows):,})"
         for axes, x, shift in ((against, point, 0), (funnel, rows["n_labels"].clip(1), point)):
             low, high = rows["accuracy_low"] - shift, rows["accuracy_high"] - shift

@@ -15,9 +15,7 @@ from bayescrowd.options import probability
 from bayescrowd.results.fit import Fit, same_labels
 from bayescrowd.text import counted
 
-# The point fit misleads about a worker when its figure lies outside the interval, or when the
-# interval is so wide that any one figure does.
-WIDE_INTERVAL = 0.2
+WIDE_INTERVAL = 0.2  # Past this, no one figure describes a worker.
 NEGLIGIBLE_SHARE = 0.01  # Of items whose label differs.
 
 
@@ -31,7 +29,11 @@ class Comparison:
     truth: pd.Series | None
 
     def workers(self) -> pd.DataFrame:
-        """For each worker, the MAP accuracy beside the posterior mean and interval."""
+        """For each worker, the MAP accuracy beside the posterior mean and interval.
+
+        The MAP is wrong where it lies outside the interval (`map_outside`). Where it lies inside a
+        wide one, the worker is only `uncertain`. Otherwise it is enough (`map_enough`).
+        """
         columns = ["worker", "n_labels", "accuracy", "accuracy_low", "accuracy_high"]
         table = self.mcmc.workers(self.prob)[columns]
         point = self.em.workers()["accuracy"]
@@ -42,6 +44,7 @@ class Comparison:
             difference=point - table["accuracy"],
             map_outside=outside,
             map_enough=~(outside | wide),
+            uncertain=wide & ~outside,
         )
 
     def items(self) -> pd.DataFrame:
@@ -72,6 +75,7 @@ class Comparison:
                 "count": len(workers),
                 "map_outside": int(workers["map_outside"].sum()),
                 "map_enough": int(workers["map_enough"].sum()),
+                "uncertain": int(workers["uncertain"].sum()),
                 "largest_difference": float(workers["difference"].abs().max()),
             },
             "disagreements": {
@@ -142,13 +146,21 @@ def _verdict(workers: pd.DataFrame, differing: int, n_items: int) -> list[str]:
         f"For item labels MAP is {'enough' if enough else 'not enough'}: "
         f"EM and MCMC differ on {differing:,} of {counted(n_items, 'item')}."
     )
-    misled = workers[~workers["map_enough"]]
-    if misled.empty:
-        about_workers = "For worker accuracy MAP is enough: every interval is narrow and holds it."
-        return [about_items, about_workers]
-    about_workers = (
-        f"MAP misleads about {len(misled):,} of {counted(len(workers), 'worker')} (median "
-        f"{misled['n_labels'].median():,.0f} labels): {int(misled['map_outside'].sum()):,} have it "
-        f"outside their interval, and the rest have an interval wider than {WIDE_INTERVAL}."
-    )
-    return [about_items, about_workers]
+    return [about_items, _about_workers(workers)]
+
+
+def _about_workers(workers: pd.DataFrame) -> str:
+    if workers["map_enough"].all():
+        return "For worker accuracy MAP is enough: every interval is narrow and holds it."
+    wrong, uncertain = int(workers["map_outside"].sum()), workers[workers["uncertain"]]
+    everyone = counted(len(workers), "worker")
+    text = f"MAP lies inside the interval for all {everyone}."
+    if wrong:
+        text = f"MAP is wrong about {wrong:,} of {everyone}: it lies outside their interval."
+    if len(uncertain):
+        text += (
+            f" It hides how uncertain the accuracy is for {counted(len(uncertain), 'worker')} "
+            f"(median {uncertain['n_labels'].median():,.0f} labels), whose interval holds it but "
+            f"is wider than {WIDE_INTERVAL}."
+        )
+    return text

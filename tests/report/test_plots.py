@@ -85,12 +85,12 @@ def test_chain_plots_find_the_worker_whose_chains_disagree(plot, gibbs_fit):
     )
 
 
-def test_comparison_marks_the_workers_about_whom_the_map_misleads(em_fit, gibbs_fit):
+def test_comparison_marks_the_workers_who_are_uncertain(em_fit, gibbs_fit):
     comparison = bc.compare(em_fit, gibbs_fit, prob=0.99)
-    misled = comparison.workers().query("not map_enough")
+    uncertain = comparison.workers().query("uncertain")
     line = plots.comparison(comparison).axes[0].lines[0]
-    assert line.get_label() == f"MAP misleads ({len(misled)})" != "MAP misleads (0)"
-    np.testing.assert_allclose(line.get_xdata(), misled["map_accuracy"])
+    assert line.get_label() == f"uncertain ({len(uncertain)})" != "uncertain (0)"
+    np.testing.assert_allclose(line.get_xdata(), uncertain["map_accuracy"])
 
 
 def test_awkward_ids_render_without_a_warning_or_a_changed_setting(gibbs_fit):

@@ -31,7 +31,19 @@ def test_map_is_enough_for_busy_workers_only():
     workers = comparison.workers().sort_values("n_labels")
     assert workers["map_enough"].tail(3).all()
     assert not workers["map_enough"].head(3).any()
-    assert "misleads" in comparison.summary()["verdict"][1]
+    assert workers["uncertain"].head(3).all() and not workers["map_outside"].any()
+    verdict = comparison.summary()["verdict"][1]
+    assert "inside the interval for all 20 workers" in verdict and "wrong" not in verdict
+    assert f"uncertain the accuracy is for {workers['uncertain'].sum()} workers" in verdict
+
+
+def test_a_map_outside_its_interval_is_called_wrong(crowd, gibbs_fit):
+    far_off = fit_quietly(crowd.labels, bc.DawidSkene(prior_diagonal=60), "em")
+    comparison = bc.compare(far_off, gibbs_fit)
+    workers = comparison.workers()
+    assert (workers[["map_outside", "uncertain", "map_enough"]].sum(axis=1) == 1).all()
+    outside = (workers["map_accuracy"] > workers["accuracy_high"]).sum()
+    assert f"MAP is wrong about {outside} of 20 workers" in comparison.summary()["verdict"][1]
 
 
 def test_mismatched_fits_are_refused(em_fit, gibbs_fit):
