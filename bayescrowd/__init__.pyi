@@ -2,7 +2,7 @@
 
 from . import datasets as datasets, plots as plots, textbook as textbook
 from ._version import __version__ as __version__
-from .api import fit as fit, numpyro_model as numpyro_model
+from .api import fit as fit, from_numpyro as from_numpyro, numpyro_model as numpyro_model
 from .auto.model import Auto as Auto
 from .checks.calibration import Calibration as Calibration, calibrate as calibrate
 from .checks.check import Check as Check, check as check
@@ -26,6 +26,7 @@ from .models.dawid_skene import DawidSkene as DawidSkene
 from .models.difficulty import Difficulty as Difficulty
 from .models.one_coin import OneCoin as OneCoin
 from .models.pooled import Pooled as Pooled
+from .models.random_effects import RandomEffects as RandomEffects
 from .models.spammer import Spammer as Spammer
 from .models.subtypes import Subtypes as Subtypes
 from .report.page.writing import write_report as write_report

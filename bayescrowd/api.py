@@ -23,10 +23,10 @@ from bayescrowd.data.overlap import overlap_warnings
 from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath
-from bayescrowd.inference.convergence import with_verdict
+from bayescrowd.inference.convergence import flag_remedies, with_verdict
+from bayescrowd.inference.external import External
 from bayescrowd.inference.memory import memory_needed
 from bayescrowd.inference.method import Method, Problem
-from bayescrowd.kernel.differentiable import label_list
 from bayescrowd.models.base import Model
 from bayescrowd.options import whole_number
 from bayescrowd.results.fit import Fit, load
@@ -44,6 +44,7 @@ def fit(
     method: Method | str | None = None,
     *,
     gold: Any = None,
+    worker_priors: Any = None,
     history: Fit | FilePath | None = None,
     seed: int = 0,
     progress: bool | None = None,
@@ -55,6 +56,8 @@ def fit(
     labels: `Labels`, or anything that `read_labels` reads.
     model, method: an object, or a name for its default settings. The default method is Gibbs.
     gold: known classes for some items, as a file, table, Series or mapping.
+    worker_priors: priors for single workers, as a file or table of Beta or Dirichlet counts, or a
+        mapping as the models take it.
     history: an earlier fit, or its file or folder. What it learned of workers joins their prior.
     seed: the same seed gives the same result.
     progress: show progress on standard error; by default, when that is a terminal.
@@ -72,7 +75,7 @@ def fit(
     with Team(int(processes)) if processes > 1 else nullcontext() as team:
         run = Run(progress, path, resume=True, team=team)
         labels = read_labels(labels, gold=gold)
-        result = fit_labels(labels, model, method, history, seed, run, given)
+        result = fit_labels(labels, model, method, history, seed, run, given, worker_priors)
     if path is not None:
         discard(path)
     return result
@@ -86,6 +89,7 @@ def fit_labels(
     seed: int,
     run: Run,
     given: Collection[str] | None,
+    worker_priors: Any = None,
 ) -> Fit:
     """`fit`, for a caller that starts the team and removes the checkpoint itself.
 
@@ -107,6 +111,8 @@ def fit_labels(
                 "workers is wrong. Fit its labels again with --model auto, or drop --history."
             )
     check_size(labels)
+    if worker_priors is not None:
+        model = model.with_worker_priors(worker_priors, labels)
     prior = model.bind(labels, None if carried is None else carried.for_workers(labels.worker_ids))
     problem = Problem(labels, model.structure(), prior, int(seed))
     runner = runner.suited_to(problem, given)
@@ -122,26 +128,51 @@ def fit_labels(
         made: dict[str, Any] = {"draws": estimate.sampling.draws}  # Auto may have needed fewer.
         method = replace(method, **made)
         others = set(catalogue.methods_for(model)) - {method.name}
-        estimate = with_verdict(estimate, others)
+        estimate = with_verdict(estimate, flag_remedies(estimate.sampling, others))
     result = Fit(labels, model, method, int(seed), seconds, _versions(), estimate, carried)
     result = with_warnings(result, cautions)
     warn(*result.warnings)
     return result
 
 
-def numpyro_model(labels: Labels, model: Model | str | None = None) -> None:
+def numpyro_model(labels: Labels, model: Model | str | None = None, **own: Any) -> None:
     """The model as a NumPyro model function; Dawid-Skene unless `model` is another, or its name.
 
-    Run it with `MCMC(NUTS(numpyro_model), ...).run(key, labels)`, or call it from a model of your
-    own. Its sites include `class_prior`, `confusion`, `accuracy` and the enumerated `state`.
-    NumPyro's default start does not guard against flipped classes.
+    Give it to `MCMC`, `SVI`, `Predictive` or `log_likelihood`, or call it from a model of your own.
+    Its sites include `class_prior`, `confusion`, `accuracy`, each item's `state`, and the observed
+    `labels`, whose log probability is by item. `from_numpyro` turns a run into a `Fit`.
+
+    own: by the name of a parameter, a NumPyro distribution to use as its prior, or an array to use
+        as its value. `class_prior` may be an array with a row for each item.
     """
-    from bayescrowd.models.program import program  # NumPyro is slow to import.
+    from bayescrowd.models.replacement import run_with  # NumPyro is slow to import.
 
     chosen = catalogue.choose_generative(
         "dawid-skene" if model is None else model, "it has no NumPyro program"
     )
-    program(chosen, chosen.bind(labels), label_list(labels))
+    run_with(chosen, read_labels(labels), own)
+
+
+def from_numpyro(run: Any, labels: Any, model: Model | str | None = None) -> Fit:
+    """A run that you made with NumPyro, as a fit with its tables, verdict and checks.
+
+    run: the `MCMC` object, or a mapping from each site's name to its draws, as [draw, ...] or
+        [chain, draw, ...]. Sites of your own are kept.
+    labels: those that the run was made on, with any gold.
+    model: the model that it used. An `MCMC` that called `numpyro_model` shows this itself.
+    """
+    from bayescrowd.own_runs.draws import estimate_from, model_of
+    from bayescrowd.own_runs.reading import read_run
+
+    labels = read_labels(labels)
+    own = read_run(run, labels)
+    named = own.model or model or model_of(own.draws)
+    chosen = catalogue.choose_generative(named, "it has no NumPyro program")
+    estimate, method = estimate_from(own, chosen, labels), External(own_priors=own.own_priors)
+    result = Fit(labels, chosen, method, 0, None, _versions(), estimate)
+    result = with_warnings(result, overlap_warnings(labels))
+    warn(*result.warnings)
+    return result
 
 
 def _check_shardable(model: Model, method: Method) -> None:

@@ -32,6 +32,13 @@ def softmax(logits: Floats, axis: int = -1) -> Floats:
     return np.ascontiguousarray(odds.swapaxes(0, axis))
 
 
+def log_sum_exp(logs: Floats) -> Floats:
+    """Of each row. It is several times faster than SciPy's on short rows."""
+    columns = np.array(logs.T, order="C")
+    largest = columns.max(0)
+    return largest + np.log(np.exp(columns - largest).sum(0))
+
+
 def pick(weights: NDArray[np.floating], rng: np.random.Generator) -> NDArray[np.int64]:
     """One index from each row, in proportion to its weights."""
     cumulative = np.array(weights.T, order="C")

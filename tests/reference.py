@@ -9,7 +9,7 @@ from scipy.special import gammaln, logsumexp
 
 import bayescrowd as bc
 from bayescrowd.data.labels import from_codes
-from bayescrowd.inference.convergence import measured, with_verdict
+from bayescrowd.inference.convergence import flag_remedies, measured, with_verdict
 
 # rater's default prior for four classes.
 RATER_PRIOR = {"prior_class": 3, "prior_diagonal": 4.8, "prior_off_diagonal": 3.2 / 3}
@@ -23,7 +23,8 @@ def fit_quietly(*arguments, **options):
 
 
 def judged(estimate, model, other_methods):
-    return with_verdict(measured(replace(estimate, figures={}), model), other_methods)
+    remedies = flag_remedies(estimate.sampling, other_methods)
+    return with_verdict(measured(replace(estimate, figures={}), model), remedies)
 
 
 def ragged_labels(seed, items=30, workers=5, classes=3, size=120):

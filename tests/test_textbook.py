@@ -6,10 +6,12 @@ import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from numpyro.distributions.transforms import StickBreakingTransform
 from numpyro.infer.util import potential_energy
 
 import bayescrowd as bc
 from bayescrowd import textbook
+from bayescrowd.arrays import normalise
 from bayescrowd.kernel import differentiable, tiled
 from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.kernel.tables import Tables
@@ -90,11 +92,19 @@ def test_fit_by_em_takes_the_textbooks_steps():
 
 def test_nuts_explores_the_textbooks_posterior():
     position = {"class_prior": RNG.normal(size=2), "confusion": RNG.normal(size=(3, 3, 2))}
-    expected = jax.jit(lambda z: potential_energy(textbook.model, (LABELS, ALPHA, BETA), {}, z))
-    ours = potential(
-        MODEL.structure(), MODEL.bind(LABELS), differentiable.observe(LABELS), position
-    )
-    assert ours == pytest.approx(float(expected(position)), rel=1e-10)
+    prior, stick = MODEL.bind(LABELS), StickBreakingTransform()
+    # Our coordinates are NumPyro's, shifted so that 0 is the prior's mean.
+    shifted = {
+        "class_prior": position["class_prior"] + stick.inv(normalise(ALPHA)),
+        "confusion": position["confusion"] + stick.inv(normalise(BETA)),
+    }
+    few = bc.simulate(items=300, workers=3, classes=3, per_item=3).labels
+    for labels, by_pattern in ((LABELS, False), (few, True)):
+        observed = differentiable.observe(labels)
+        assert (observed.weight is not None) == by_pattern
+        expected = potential_energy(textbook.model, (labels, ALPHA, BETA), {}, shifted)
+        ours = potential(MODEL.structure(), prior, observed, position)
+        assert ours == pytest.approx(float(expected), rel=1e-10)
 
 
 @pytest.mark.parametrize("log_prior", ITEM_PRIORS)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Floats, Integers, pick
+from bayescrowd.arrays import Floats
 from bayescrowd.checks.sample import Sample, sample_items
-from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.data.labels import Labels
 from bayescrowd.kernel.tables import Tables
+from bayescrowd.results.pointwise import replicate
 from bayescrowd.results.tables import interval
 
 REPLICATES = 200
@@ -75,7 +76,7 @@ def replicate_agreement(
     rows, total, below = [], np.zeros(sample.n_items), np.zeros(sample.n_items)
     for tables in draws:
         for _ in range(-(-REPLICATES // n_draws)):
-            agreement, row = _measure(sample, _replicate(sample, tables, rng))
+            agreement, row = _measure(sample, replicate(sample, tables, rng))
             rows.append(row)
             total += agreement
             below += agreement <= seen
@@ -89,15 +90,6 @@ def replicate_agreement(
     by_item = pd.DataFrame(columns)
     by_item = by_item.sort_values(["p", "agreement"], kind="stable", ignore_index=True)
     return Agreement(observed, np.array(rows), by_item)
-
-
-def _replicate(sample: Sample, tables: Tables, rng: np.random.Generator) -> Integers:
-    """New labels from the same workers. Each item is drawn afresh, but keeps its gold class."""
-    state, answer = tables
-    drawn = pick(np.broadcast_to(state.sum(1), (sample.n_items, len(state))), rng)
-    true = np.where(sample.gold == NO_GOLD, drawn, sample.gold)
-    substate = pick(state[true], rng)
-    return pick(answer[sample.worker, true[sample.item], substate[sample.item]], rng)
 
 
 def _measure(sample: Sample, label: Any) -> tuple[Floats, Floats]:

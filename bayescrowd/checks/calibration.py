@@ -16,7 +16,7 @@ from bayescrowd.arrays import Floats, Integers, expected_errors, log_loss
 from bayescrowd.catalogue import can_fit
 from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.recalibration import Recalibration
-from bayescrowd.checks.refit import problem_of, refit
+from bayescrowd.checks.refit import NOT_OUR_PRIOR, problem_of, refit
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
@@ -174,6 +174,8 @@ def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
 def why_no_calibration(fit: Fit) -> str | None:
     if _method(fit) is None:
         return fit.model.cannot("it cannot be refitted with its gold hidden")
+    if not fit.method.uses_model_prior:
+        return f"{NOT_OUR_PRIOR}, so it cannot be refitted with its gold hidden."
     n_gold = int((fit.labels.gold != NO_GOLD).sum())
     if n_gold >= LEAST_GOLD:
         return None

@@ -13,14 +13,17 @@ from scipy.special import logit
 from bayescrowd.checks import findings
 from bayescrowd.checks.agreement import NO_PAIRS, REPLICATES, Agreement, replicate_agreement
 from bayescrowd.checks.calibration import Calibration, calibrate, why_no_calibration
+from bayescrowd.checks.correlations import residual_correlations
 from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.findings import Finding
 from bayescrowd.checks.loo import Loo, loo, why_no_loo
 from bayescrowd.checks.pairs import LEAST_COMMON, Pairs, compare_pairs
+from bayescrowd.checks.patterns import Patterns, compare_patterns, why_no_patterns
 from bayescrowd.checks.sensitivity import sensitivity, why_no_sensitivity
 from bayescrowd.checks.shared_errors import LEAST_ITEMS, SharedErrors, describe
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability
+from bayescrowd.results import raters
 from bayescrowd.results.fit import Fit, need_fit
 
 PAIRS_IN_SUMMARY = 10
@@ -75,6 +78,33 @@ class Check:
         """Pairs of workers with ten items in common, the most suspect first."""
         return self._pairs.table.copy()
 
+    def patterns(self) -> pd.DataFrame:
+        """How many items have each pattern of answers, beside the count that the fit expects.
+
+        It needs a few workers who label the same items. `summary` has its G².
+        """
+        if self._patterns is None:
+            raise InputError(str(why_no_patterns(self.fit.labels)))
+        return self._patterns.table.copy()
+
+    def correlations(self) -> pd.DataFrame:
+        """The correlation of each pair of the 20 busiest workers, beside the one that is expected.
+
+        `low` and `high` bound the `residual` that chance alone would leave.
+        """
+        return residual_correlations(self.fit, self.prob)
+
+    def predictive_values(self) -> pd.DataFrame:
+        """How often each worker is right when they give a class (`ppv`), and when they do not."""
+        return raters.predictive_values(self.fit.labels, self.fit.estimate, self.prob)
+
+    def differences(self, *workers: object) -> pd.DataFrame:
+        """The first worker's accuracy, sensitivity and specificity, less those of the second.
+
+        Each pair of the given workers is compared; by default, of the 20 busiest.
+        """
+        return raters.differences(self.fit.labels, self.fit.estimate, workers, self.prob)
+
     def loo(self) -> pd.DataFrame:
         """Each sampled item's leave-one-out log density and Pareto k. Needs draws."""
         return self._need(self._loo, "loo").by_item.copy()
@@ -103,6 +133,7 @@ class Check:
                 "copying": copying.to_numpy().tolist(),
                 "most_suspect": _records(pairs.table.head(PAIRS_IN_SUMMARY)),
             },
+            "patterns": self._patterns and self._patterns.summary(),
             "loo": self._loo and self._loo.summary(),
             "sensitivity": None if self._sensitivity is None else _records(self._sensitivity),
             "calibration": self.calibration and self.calibration.summary(),
@@ -121,6 +152,10 @@ class Check:
             lines = [f"No misfit found in {name}."]
         lines += [f"- {reason}" for reason in self.reasons]
         return lines + [f"Note: {note}" for note in self.notes]
+
+    @cached_property
+    def _patterns(self) -> Patterns | None:
+        return None if why_no_patterns(self.fit.labels) else compare_patterns(self.fit, self.prob)
 
     @cached_property
     def _findings(self) -> list[Finding]:
@@ -149,6 +184,8 @@ class Check:
         if self._agreement:
             yield from findings.about_agreement(self._agreement, self.prob)
         yield from findings.about_pairs(self._pairs)
+        if self._patterns:
+            yield from findings.about_patterns(self._patterns)
 
     def _need(self, result: Any, name: str) -> Any:
         if result is None:

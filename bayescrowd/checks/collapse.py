@@ -31,7 +31,9 @@ def _lost_classes(fit: Fit, reference: Reference) -> str | None:
     sample, found = reference.sample, reference.probabilities.mean(0)
     whole = fit.estimate.item_probabilities[sample.codes].mean(0)
     chains = list(fit.estimate.draws["class_prior"].mean(1)) if fit.has_draws else []
-    tried = ((each, _distorted_class(each, found, sample.n_items)) for each in (whole, *chains))
+    # The reference takes shared errors for members of a class, and an item effect does not.
+    most = MOST_KEPT_OF_ONE if fit.model.has_item_effect else MOST_KEPT
+    tried = ((one, _distorted_class(one, found, sample.n_items, most)) for one in (whole, *chains))
     fitted, shown = next((pair for pair in tried if pair[1] is not None), (whole, None))
     if shown is None:
         return None
@@ -79,10 +81,10 @@ def _cure(fit: Fit) -> str:
     return "Fit again with --model auto, which gives guessers no weight."
 
 
-def _distorted_class(fitted: Floats, found: Floats, n_items: int) -> int | None:
+def _distorted_class(fitted: Floats, found: Floats, n_items: int, most_kept: float) -> int | None:
     """The class that has swallowed the others in the `fitted` shares, or one that has vanished."""
     top, least = int(fitted.argmax()), max(LEAST_LOST_SHARE, LEAST_LOST_ITEMS / n_items)
-    if 1 - fitted[top] < MOST_KEPT * (1 - found[top]) and fitted[top] - found[top] > least:
+    if 1 - fitted[top] < most_kept * (1 - found[top]) and fitted[top] - found[top] > least:
         return top
     lost = (fitted < MOST_KEPT_OF_ONE * found) & (found - fitted > least)
     return int(lost.argmax()) if lost.any() else None

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 from bayescrowd.checks.blocs import bloc_warning
 from bayescrowd.checks.collapse import collapse_warning
 from bayescrowd.checks.identification import (
+    few_tests_warning,
     one_class_warning,
     reversal_warning,
     shares_warning,
@@ -58,7 +59,8 @@ def _find(fit: Fit) -> Doubts:
     reference, shared = Reference.of(fit), shared_errors(fit)
     collapse, one_class = collapse_warning(fit, reference), one_class_warning(fit, reference)
     misfit = collapse or (describe(shared, fit) if shared and shared.found else None)
-    unidentified = one_class or reversal_warning(fit) or two_tests_warning(fit)
+    unidentified = one_class or reversal_warning(fit)
+    unidentified = unidentified or two_tests_warning(fit) or few_tests_warning(fit)
     # With one label on each item, the warning about overlap has said it all.
     if not (unidentified or collapse) and fit.labels.per_item().max() > 1:
         unidentified = shares_warning(fit, reference)

@@ -12,12 +12,14 @@ import pandas as pd
 from bayescrowd.checks.agreement import Agreement
 from bayescrowd.checks.loo import Loo
 from bayescrowd.checks.pairs import CLOSE_AGREEMENT, Pairs
-from bayescrowd.text import counted, quoted
+from bayescrowd.checks.patterns import Patterns
+from bayescrowd.text import counted, listed, quoted
 
 LEAST_Z = 3.2
 LEAST_SHORTFALL, LEAST_GAP, LEAST_SPREAD_GAP = 0.05, 0.02, 0.003
 MOST_PAIRS_NAMED = 3
 CLOSE_ITEMS, CLOSE_LEAD = 50, 0.15
+PATTERN_P, LEAST_EXCESS = 0.005, 0.01
 HIGH_K_SHARE = 0.01
 SENSITIVE_LABELS, SENSITIVE_ACCURACY = 0.05, 0.05
 
@@ -97,6 +99,22 @@ def about_pairs(pairs: Pairs) -> Iterator[Finding]:
             f"In {len(rows):,} of {counted(pairs.n_tested, 'pair')}, the two workers agree more "
             f"than the model allows{above_all}: {named}. "
             "They may share a bias or a source, or be right where the others err together.",
+        )
+
+
+def about_patterns(patterns: Patterns) -> Iterator[Finding]:
+    if patterns.p < PATTERN_P and patterns.excess > LEAST_EXCESS:
+        table = patterns.table
+        gap = (table["observed"] - table["expected"]).abs() / (table["expected"] + 1) ** 0.5
+        *answers, observed, expected, _, _ = table.loc[gap.idxmax()]
+        # Which items lack a label may depend on their other labels, as when only some are verified.
+        caveat = " Only items with one label from each worker were counted, which can explain it."
+        yield Finding(
+            not patterns.n_left_out,
+            f"The patterns of answers are not those that the fit expects (G² = "
+            f"{patterns.g_squared:,.1f}). The furthest off is {listed(answers, len(answers))}, on "
+            f"{counted(observed, 'item')} against {expected:,.1f} expected."
+            + (caveat if patterns.n_left_out else ""),
         )
 
 

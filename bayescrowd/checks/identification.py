@@ -50,8 +50,24 @@ def two_tests_warning(fit: Fit) -> str | None:
     return (
         "Two tests in one population cannot identify their own error rates or the class shares: "
         "the prior decides, however many items there are. Add a third test, some --gold, or a "
-        "prior for each test from earlier studies (worker_priors). Groups of items with different "
-        "class shares would identify them too, in a Hui-Walter analysis."
+        "prior for each test from earlier studies (--worker-priors). Groups of items with "
+        "different class shares would identify them too, in a Hui-Walter analysis."
+    )
+
+
+def few_tests_warning(fit: Fit) -> str | None:
+    """Three tests give just enough free counts for Dawid-Skene, and none for the loadings."""
+    per_item = fit.labels.per_item()
+    if not fit.model.has_item_effect or has_own_priors(fit) or per_item.max() < 2:
+        return None
+    n_telling = np.count_nonzero((per_item > 3) | (fit.labels.gold != NO_GOLD))
+    if n_telling >= min(ENOUGH_KNOWN, len(per_item) / 2):
+        return None
+    return (
+        f"The {fit.model.name} model needs four labels on an item to tell shared errors from "
+        "accuracy, and these items have fewer. The prior on the loadings decides how dependent the "
+        "workers are, and that moves their error rates. Add a test, some --gold, or "
+        "--worker-priors from earlier studies."
     )
 
 
@@ -114,7 +130,7 @@ def share_log_odds(fit: Fit) -> Floats:
 
 def has_own_priors(fit: Fit) -> bool:
     """Whether the user has brought knowledge of the workers, which the labels need not repeat."""
-    return bool(fit.model.worker_priors) or fit.history is not None
+    return bool(fit.model.worker_priors) or fit.history is not None or fit.method.brings_knowledge
 
 
 def as_share(log_odds: float) -> str:

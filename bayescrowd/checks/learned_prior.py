@@ -17,6 +17,8 @@ REMEDY = "Use --model auto, which learns it, or give some --gold."
 def prior_warning(fit: Fit, reference: Reference) -> str | None:
     if fit.model.discounts_shared_errors or fit.model.uniform_classes or has_own_priors(fit):
         return None
+    if fit.model.has_item_effect:  # It differs from the reference by design.
+        return None
     own, other = fit.estimate.item_probabilities[reference.sample.codes], reference.probabilities
     loss = other.max(1) - other[np.arange(len(own)), own.argmax(1)]
     if loss.mean() > LEAST_LOSS and loss.sum() > LEAST_LOST_ITEMS:

@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from bayescrowd.arrays import Floats
+from bayescrowd.arrays import Floats, Integers
 from bayescrowd.checks.sample import Sample, sample_items
 from bayescrowd.data.labels import Labels
-from bayescrowd.kernel.sparse import SparseLabels
+from bayescrowd.models.generative import GenerativeModel
+from bayescrowd.results import pointwise
 from bayescrowd.results.arviz_bridge import psis_loo
 from bayescrowd.results.fit import Fit
 
-LEAST_DRAWS, MOST_DRAWS, MOST_WORK = 100, 1000, 400_000_000
+LEAST_DRAWS, MOST_VALUES, MOST_WORK = 100, 5_000_000, 400_000_000  # values are draws × items
 MOST_ITEMS, MOST_CELLS, LEAST_LABELS = 5000, 200_000, 3000  # cells are labels × classes
 
 
@@ -70,20 +71,23 @@ def loo(fit: Fit) -> Loo:
     labels = fit.labels
     n_items = int(np.count_nonzero(labels.per_item()))
     sample = _sample(labels, n_items)
-    log_likelihood = pointwise_log_likelihood(fit, sample)
-    elpd, pareto_k = psis_loo(log_likelihood)
-    in_sample = logsumexp(log_likelihood, axis=0) - np.log(len(log_likelihood))
+    log_likelihood, alike = pointwise_log_likelihood(fit, sample)
+    elpd, pareto_k = (values[alike] for values in psis_loo(log_likelihood))
+    in_sample = logsumexp(log_likelihood, axis=0)[alike] - np.log(len(log_likelihood))
     columns = {"item": sample.item_ids, "n_labels": sample.sizes, "elpd": elpd}
     by_item = pd.DataFrame(columns | {"pareto_k": pareto_k})
     return Loo(by_item, n_items, len(log_likelihood), float(n_items * (in_sample - elpd).mean()))
 
 
-def pointwise_log_likelihood(fit: Fit, sample: Sample) -> Floats:
-    """As [draw, item]."""
-    cells = len(sample.item) * sample.n_classes * fit.model.n_substates
-    n_draws = int(np.clip(MOST_WORK // cells, LEAST_DRAWS, MOST_DRAWS))
-    joints = map(SparseLabels(sample).log_joint, fit.model.table_draws(fit.estimate, n_draws))
-    return np.array([np.logaddexp.reduce(each.reshape(len(each), -1), axis=1) for each in joints])
+def pointwise_log_likelihood(fit: Fit, sample: Sample) -> tuple[Floats, Integers]:
+    """As [draw, set of items that have the same labels], and each item's set."""
+    assert isinstance(fit.model, GenerativeModel)
+    kinds, alike = pointwise.distinct(sample, fit.estimate)
+    cells = int(sample.sizes[kinds].sum()) * sample.n_classes * fit.model.n_substates
+    n_draws = max(min(MOST_WORK // cells, MOST_VALUES // len(kinds)), LEAST_DRAWS)
+    draws = fit.estimate.parameter_draws(n_draws)
+    values = pointwise.log_likelihood(fit.model, draws, fit.labels, sample.codes[kinds])
+    return values, alike
 
 
 def _sample(labels: Labels, n_items: int) -> Sample:

@@ -61,8 +61,9 @@ def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Ge
             copied[row], copying[row] = evidence.share, True
     # That evidence is the rest of the crowd's dissent. It proves nothing if the rest err together.
     unproved = copying & (same / common < CLOSE_AGREEMENT)
-    rest = shared_without(fit, second[copying]) if unproved.any() else None
-    unproved &= bool(rest and rest.found)
+    if unproved.any() and not fit.model.has_item_effect:
+        rest = shared_without(fit, second[copying])
+        unproved &= bool(rest and rest.found)
     copied[unproved], copying[unproved] = np.nan, False
 
     columns = {

@@ -12,6 +12,8 @@ from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import past_answers
 from bayescrowd.runtime.run import Run
 
+NOT_OUR_PRIOR = "This fit's draws were made under a prior that only your own program has"
+
 
 def problem_of(fit: Fit) -> Problem:
     prior = fit.model.bind(fit.labels, past_answers(fit, fit.labels.worker_ids))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from bayescrowd.arrays import expected_errors
 from bayescrowd.catalogue import can_fit
-from bayescrowd.checks.refit import problem_of, refit
+from bayescrowd.checks.refit import NOT_OUR_PRIOR, problem_of, refit
 from bayescrowd.inference.em import EM
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.results.fit import Fit
@@ -25,6 +25,8 @@ MOST_WORK, LEAST_ITERATIONS, MOST_ITERATIONS, TOLERANCE = 200_000_000, 30, 500, 
 def why_no_sensitivity(fit: Fit) -> str | None:
     if fit.model.why_not_generative:
         return fit.model.cannot("there is no prior to vary")
+    if not fit.method.uses_model_prior:
+        return f"{NOT_OUR_PRIOR}, so it cannot be varied here. ArviZ's psense_summary can do that."
     if not can_fit(EM(), fit.model):
         return f"Other priors are tried by EM, which cannot fit the {fit.model.name} model."
     return None

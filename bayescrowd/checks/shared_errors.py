@@ -22,6 +22,7 @@ ITEMS_PER_CONTROL, MOST_CONTROLLED_CLASSES = 20, 10
 # Both must be passed: on large data even the test's own approximations are significant.
 LEAST_Z, LEAST_CORRELATION = 3.0, 0.005
 LEAST_NOISE = 0.7
+FEW_RATERS = 20
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,18 @@ def describe(test: SharedErrors, fit: Fit) -> str:
     return (
         f"Workers err on the same items more often than the {fit.model.name} model allows "
         f"(z = {test.z:.1f}), so its confidence is too high: expect more wrong labels than it "
-        "implies. Use --model auto, which allows for shared errors."
+        f"implies. {remedy(fit)}"
+    )
+
+
+def remedy(fit: Fit) -> str:
+    """The models that allow for shared errors, for these labels."""
+    labels = fit.labels
+    if labels.n_classes > 2 or labels.n_workers > FEW_RATERS or fit.model.has_item_effect:
+        return "Use --model auto, which allows for shared errors."
+    return (
+        "Use --model random-effects, the usual model for dependent tests, or --model auto, which "
+        "also allows for shared errors."
     )
 
 

@@ -11,8 +11,9 @@ from bayescrowd.cli.flags import Prob
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.files import check_writable, staged
 from bayescrowd.options import probability
+from bayescrowd.text import counted, for_terminal
 
-PAIRS_SHOWN = 5
+PAIRS_SHOWN, PATTERNS_SHOWN = 5, 32
 CALIBRATION_FILES = ("items_calibrated.csv", "calibration.csv")
 
 
@@ -69,6 +70,11 @@ def calibrate_into(fit: "bc.Fit", folder: Path, prob: float) -> list[str]:
 
 def _write(result: "bc.Check", folder: Path) -> None:
     files = {"check.json": result.summary(), "check_pairs.csv": result.pairs()}
+    files["check_correlations.csv"] = result.correlations()
+    files["predictive_values.csv"] = result.predictive_values()
+    files["differences.csv"] = result.differences()
+    if result._patterns:
+        files["check_patterns.csv"] = result.patterns()
     if "agreement" not in result.skipped:
         files["check_items.csv"] = result.items()
     if "loo" not in result.skipped:
@@ -84,6 +90,25 @@ def _write_calibration(calibration: "bc.Calibration", folder: Path) -> None:
     outputs.write(folder, {items: calibration._item_pieces(), table: calibration.table()})
 
 
+def _print_study(result: "bc.Check") -> None:
+    """The tables of a study in which a few raters label the same items."""
+    figures, patterns = result.summary()["patterns"], result.patterns()
+    df = "" if figures["df"] is None else f" on {counted(figures['df'], 'degree')} of freedom"
+    shown = patterns.nlargest(PATTERNS_SHOWN, ["observed", "expected"]).sort_index()
+    which = "Answer patterns" if len(shown) == len(patterns) else "The commonest answer patterns"
+    say("", f"{which}, on {counted(figures['n_items'], 'item')} with a label from each worker:")
+    print_table(shown.rename(columns=for_terminal), digits=1)
+    say(f"G² is {figures['g_squared']:,.1f}{df}. Its predictive p-value is {figures['p']:.3f}.")
+    if len(correlations := result.correlations()):
+        say("", "The largest residual correlations, and the range that chance would leave:")
+        print_table(
+            correlations.sort_values("residual", key=abs, ascending=False).head(PAIRS_SHOWN)
+        )
+    if result.fit.labels.n_classes == 2:
+        say("", "Predictive values:")
+        print_table(result.predictive_values())
+
+
 def _print_figures(result: "bc.Check") -> None:
     skipped = result.skipped
     if "agreement" not in skipped:
@@ -93,6 +118,8 @@ def _print_figures(result: "bc.Check") -> None:
     if "pairs" not in skipped:
         say("", "The most suspect pairs of workers:")
         print_table(result.pairs().head(PAIRS_SHOWN))
+    if result._patterns:
+        _print_study(result)
     if "sensitivity" not in skipped:
         say("", "Under other priors:")
         print_table(result.sensitivity())

@@ -25,7 +25,7 @@ def compare(
     ] = None,
 ) -> None:
     """Fit by MAP-EM and by MCMC, and show where they and majority vote differ."""
-    outputs.check_output(out, FILES, [*source.paths, source.gold, truth])
+    outputs.check_output(out, FILES, [*source.paths, source.gold, settings.worker_priors, truth])
     if (out / "fit.nc").exists():
         raise InputError(f"{out} holds a fit, whose workers.csv would be lost. Change --out.")
     labels = source.read()
@@ -35,6 +35,8 @@ def compare(
     methods = settings.build_methods(model, "em", settings.method)
     if methods[1].name == "em":
         raise InputError("compare always runs EM. --method names its rival: gibbs or nuts.")
+    if settings.worker_priors is not None:
+        model = model.with_worker_priors(settings.worker_priors, labels)
     known = None if truth is None else read_gold(labels, truth)
     em, mcmc = (bc.fit(labels, model, method, seed=settings.seed) for method in methods)
     result = bc.compare(em, mcmc, truth=known, prob=settings.prob)

@@ -31,7 +31,8 @@ def fit(
     """Infer each item's class and each worker's accuracy, and write them to a folder."""
     files, checkpoint = outputs.fit_files(parquet), checkpoint_for(out)
     if not scale.process_id:
-        outputs.check_output(out, (*files, *CALIBRATION_FILES), [*source.paths, source.gold])
+        inputs = [*source.paths, source.gold, settings.worker_priors]
+        outputs.check_output(out, (*files, *CALIBRATION_FILES), inputs)
     with scale.team() or nullcontext() as team:
         if team is not None and scale.process_id:  # Process 0 reads, and writes, for all.
             team.wait()
@@ -46,7 +47,9 @@ def fit(
         (method,), given = settings.build_methods(model, settings.method), settings.method_flags()
         scale.note_start(checkpoint)
         run = Run(progress=True, checkpoint=checkpoint, resume=scale.resume, team=team)
-        result = api.fit_labels(labels, model, method, history, settings.seed, run, given)
+        result = api.fit_labels(
+            labels, model, method, history, settings.seed, run, given, settings.worker_priors
+        )
     had_fit = (out / "fit.nc").exists()
     with staged(out) as folder:
         outputs.write_fit(result, folder, settings.prob, parquet=parquet)

@@ -1,6 +1,7 @@
 """The flags that choose a model and a method, shared by `fit` and `compare`."""
 
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from bayescrowd.cli.flags import flag, switch
@@ -11,27 +12,37 @@ if TYPE_CHECKING:
     from bayescrowd.inference.method import Method
     from bayescrowd.models.base import Model
 
-MODEL_NAMES = "dawid-skene, one-coin, class-conditional, spammer, pooled, difficulty, subtypes"
+MODEL_NAMES = (
+    "dawid-skene, one-coin, class-conditional, spammer, pooled, difficulty, subtypes, "
+    "random-effects"
+)
 METHOD_FLAGS = ("chains", "warmup", "draws", "thin", "target_accept", "restarts", "max_iter", "tol")
 
 
 @dataclass(frozen=True)
 class FitFlags:
     model: Annotated[str, flag("NAME", f"{MODEL_NAMES} or auto.")] = "dawid-skene"
-    method: Annotated[str | None, flag("NAME", "gibbs (the default), nuts or em.")] = None
+    method: Annotated[str | None, flag("NAME", "gibbs (the default, if it can), nuts or em.")] = (
+        None
+    )
     prob: Annotated[float, flag("P", "Mass of the equal-tailed intervals.")] = 0.9
     seed: Annotated[int, flag("S", "The same seed gives the same result.")] = 0
     prior_class: Annotated[float | None, flag("A", "Concentration on each class's share.")] = None
     prior_diagonal: Annotated[float | None, flag("D", "Concentration on a right answer.")] = None
     prior_off_diagonal: Annotated[float | None, flag("O", "Concentration on a wrong one.")] = None
+    worker_priors: Annotated[
+        Path | None, flag("FILE", "Priors for single workers, as Beta or Dirichlet counts.")
+    ] = None
     uniform_classes: Annotated[
         bool, switch("--uniform-classes", "Hold the class shares at 1/K.")
     ] = False
     chains: Annotated[int | None, flag("N", "Sampling: chains (4).")] = None
     warmup: Annotated[int | None, flag("N", "Sampling: draws dropped per chain (500).")] = None
     draws: Annotated[int | None, flag("N", "Sampling: draws kept per chain (up to 1000).")] = None
-    thin: Annotated[int | None, flag("N", "Gibbs: sweeps for each draw (as needed).")] = None
-    target_accept: Annotated[float | None, flag("P", "NUTS: target acceptance rate (0.8).")] = None
+    thin: Annotated[int | None, flag("N", "Sampling: steps for each draw (as needed).")] = None
+    target_accept: Annotated[
+        float | None, flag("P", "NUTS: target acceptance rate (0.8; random-effects, 0.95).")
+    ] = None
     restarts: Annotated[int | None, flag("R", "EM: starts; 1 is the vote start alone.")] = None
     max_iter: Annotated[int | None, flag("N", "EM: most iterations (2000).")] = None
     tol: Annotated[

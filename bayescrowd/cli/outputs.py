@@ -15,6 +15,7 @@ from bayescrowd.files import check_writable, staged
 TABLES = ("items", "workers", "confusion", "classes")
 DERIVED_FILES = (
     *("check.json", "check.png", "check_items.csv", "check_pairs.csv", "check_loo.csv"),
+    *("check_patterns.csv", "check_correlations.csv", "predictive_values.csv", "differences.csv"),
     *("models.csv", "calibration.csv", "calibration.png", "items_calibrated.csv"),
     *("verdicts.csv", "relabel.csv", "training.csv", "plan.csv", "report.html"),
 )

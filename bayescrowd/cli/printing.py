@@ -16,12 +16,12 @@ def say(*lines: str) -> None:
     print(*map(for_terminal, lines), sep="\n")
 
 
-def print_table(table: "pd.DataFrame") -> None:
+def print_table(table: "pd.DataFrame", digits: int = 3) -> None:
     """Columns that are wholly empty are left out."""
     shown = table.dropna(axis=1, how="all").map(
         lambda value: _cut(for_terminal(value)) if isinstance(value, str) else value
     )
-    print(shown.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
+    print(shown.to_string(index=False, float_format=f"{{:.{digits}f}}".format, na_rep=""))
 
 
 def print_fit(fit: "bc.Fit", prob: float) -> None:

@@ -25,6 +25,9 @@ Key = str | Decimal
 
 # What R, pandas, spreadsheets and statistics packages write for a gap.
 GAP_MARKS = frozenset(["na", "n/a", "nan", "null", "#n/a", "<na>", ".", "\\n"])
+# Class names that say which of two is the negative one, where their order would say otherwise.
+NEGATIVE_NAMES = {"normal", "healthy", "sound", "negative", "no", "none", "absent", "false", "ok"}
+NEGATIVE_PREFIXES = ("not ", "not_", "not-", "non", "no ", "no_", "no-")
 _MAYBE_MISSING = GAP_MARKS | {"none", "nil", "missing", "-", "--", "–", "—", "?", "skip", "skipped"}
 _SPREADSHEET_ERROR = re.compile(r"#(ref!|value!|div/0!|name\?|num!|null!)")
 _NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,40}|,\d\d?)?|\.\d{1,40})(e[+-]?\d{1,3})?", re.ASCII)
@@ -107,6 +110,15 @@ def match_classes(values: Iterable[str], classes: Sequence[str]) -> NDArray[np.i
     for name, number in exact.items():
         loose[folded(name)] = -1 if folded(name) in loose else number
     return np.array([exact.get(v, loose.get(folded(v), -1)) for v in values], np.int32)
+
+
+def positive_class(classes: pd.Index) -> int:
+    """Which of two classes is positive: the second, unless its name alone says that it is not."""
+    first, second = (
+        name.casefold() in NEGATIVE_NAMES or name.casefold().startswith(NEGATIVE_PREFIXES)
+        for name in classes
+    )
+    return 0 if second and not first else 1
 
 
 def with_classes(labels: Labels, classes: Sequence[str]) -> Labels:

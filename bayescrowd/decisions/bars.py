@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bayescrowd.data.classes import positive_class
 from bayescrowd.decisions.evidence import Rate, WorkerEvidence
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.tables import positive_class
 from bayescrowd.text import listed, quoted
 
 

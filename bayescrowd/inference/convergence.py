@@ -2,13 +2,14 @@
 
 from collections.abc import Set
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bayescrowd.arrays import Floats
 from bayescrowd.inference.mixing import Mixing, measure_mixing
 from bayescrowd.models.base import Model
-from bayescrowd.models.estimate import UNTHINNED, Convergence, Estimate
+from bayescrowd.models.estimate import UNTHINNED, Convergence, Estimate, Sampling
 from bayescrowd.text import counted
 
 ESS_PER_CHAIN, ENOUGH_ESS = 100, 400
@@ -20,6 +21,33 @@ ESS_MARGIN, MOST_GROWTH = 1.5, 8
 # Chains that each have this ESS agree to an R-hat near 1.02, if they sample the same mode.
 MODE_ESS, MODE_RHAT = 30, 1.1
 MODE_THIN = 16  # Chains that have stayed apart through so long a run are not run any longer.
+
+
+class Remedies(NamedTuple):
+    """What to do about each fault of a run, in the words of the tool that made it."""
+
+    flipped: str
+    slow: str
+    divergent: str
+    heavy_tails: str
+
+
+def flag_remedies(sampling: Sampling, others: Set[str]) -> Remedies:
+    """For our own samplers. `others` are the other methods that can fit the model."""
+    slow = "Raise --draws and --warmup"
+    if sampling.most_thin:
+        sweeps, longer = sampling.thin * sampling.draws, MOST_GROWTH * sampling.thin
+        slow = (
+            f"The run reached its budget, at {sweeps:,} sweeps a chain. Give --thin {longer} "
+            f"for one {MOST_GROWTH} times as long, or raise --draws"
+        )
+    or_gibbs = ", or use --method gibbs" if "gibbs" in others else ""
+    return Remedies(
+        flipped="Raise --prior-diagonal, or give some --gold",
+        slow=slow + (", or try NUTS (--method nuts)" if "nuts" in others else ""),
+        divergent=f"Raise --target-accept towards 1, such as to 0.99{or_gibbs}",
+        heavy_tails=f"Give a firmer prior{or_gibbs}",
+    )
 
 
 def rhat_limit(n_quantities: int) -> float:
@@ -71,8 +99,8 @@ def longer_by(estimate: Estimate) -> int:
     return int(np.clip(np.ceil(ESS_MARGIN * shortfall), 2, MOST_GROWTH))
 
 
-def with_verdict(estimate: Estimate, others: Set[str]) -> Estimate:
-    """A `measured` estimate with its verdict and warnings. `others` are the other methods.
+def with_verdict(estimate: Estimate, remedies: Remedies) -> Estimate:
+    """A `measured` estimate with its verdict and warnings.
 
     One that has scenarios among its draws comes with `converged` set for those.
     """
@@ -81,7 +109,7 @@ def with_verdict(estimate: Estimate, others: Set[str]) -> Estimate:
     total, size = chains * estimate.sampling.draws, chains * int(estimate.from_chain.sum())
     if found is None:
         return _with_no_chain(estimate, total, min(ENOUGH_ESS, ESS_PER_CHAIN * chains))
-    problems = _problems(estimate, others)
+    problems = _problems(estimate, remedies)
     converged = not problems and (size == total or estimate.converged)
     verdict = (
         f"{_state(converged)}: R-hat at most {found.max_rhat:.3f} (limit "
@@ -170,15 +198,14 @@ def _symptoms(estimate: Estimate) -> list[str]:
     return symptoms
 
 
-def _problems(estimate: Estimate, others: Set[str]) -> list[str]:
+def _problems(estimate: Estimate, remedies: Remedies) -> list[str]:
     found, sampling = estimate.convergence, estimate.sampling
     assert found is not None and sampling is not None
     problems, chains = [], sampling.chains
-    or_gibbs = ", or use --method gibbs" if "gibbs" in others else ""
     if flipped := sampling.flipped_chains:
         problems.append(
             f"{len(flipped)} of {chains} chains have the classes flipped, which R-hat can miss: "
-            "good workers look bad in them. Raise --prior-diagonal, or give some --gold."
+            f"good workers look bad in them. {remedies.flipped}."
         )
     symptoms = _symptoms(estimate)
     if symptoms and estimate.figures["separate_modes"]:
@@ -188,26 +215,18 @@ def _problems(estimate: Estimate, others: Set[str]) -> list[str]:
             "so more draws will not help. More --gold items can tell them apart."
         )
     elif symptoms:
-        remedy = "Raise --draws and --warmup"
-        if sampling.most_thin:
-            sweeps, longer = sampling.thin * sampling.draws, MOST_GROWTH * sampling.thin
-            remedy = (
-                f"The run reached its budget, at {sweeps:,} sweeps a chain. Give --thin {longer} "
-                f"for one {MOST_GROWTH} times as long, or raise --draws"
-            )
-        other = ", or try NUTS (--method nuts)" if "nuts" in others else ""
         problems.append(
             f"The chains mix slowly: {' and '.join(symptoms)}. Some intervals may be off. "
-            f"{remedy}{other}."
+            f"{remedies.slow}."
         )
     if found.divergences:
         problems.append(
             f"NUTS had {counted(found.divergences, 'divergence')}, so it may have missed "
-            f"part of the posterior. Raise --target-accept to 0.95{or_gibbs}."
+            f"part of the posterior. {remedies.divergent}."
         )
     if found.min_ebfmi is not None and found.min_ebfmi < LEAST_EBFMI:
         problems.append(
             f"E-BFMI is {found.min_ebfmi:.2f} (wanted: over {LEAST_EBFMI}), so NUTS explores "
-            f"the tails poorly. Give a firmer prior{or_gibbs}."
+            f"the tails poorly. {remedies.heavy_tails}."
         )
     return problems

@@ -20,11 +20,11 @@ from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.base import Model
 from bayescrowd.models.conjugate import ConjugateModel, with_history
 from bayescrowd.models.estimate import Estimate, Optimisation
-from bayescrowd.models.generative import Parameters, history_log_density
+from bayescrowd.models.generative import GenerativeModel, Parameters, history_log_density
 from bayescrowd.options import whole_number
 from bayescrowd.runtime.progress import Monitor
 
-MOST_RESTARTS = 32
+MOST_RESTARTS, MOST_GRADIENT_RESTARTS = 32, 6  # An M-step by gradients is far slower.
 RESTART_WORK = 2_000_000  # All restarts together cost about as much as one on this many labels.
 # The loop returns to Python this often, to show progress, keep a checkpoint and hear Ctrl-C.
 MOST_ITERATIONS_AT_ONCE, MOST_WORK_AT_ONCE = 512, 100_000_000
@@ -55,7 +55,7 @@ def em_update(target: Target, counts: Tables, previous: Parameters) -> Point:
 
 @partial(jax.jit, static_argnames="accelerate")
 def init(target: Target, counts: Tables, accelerate: bool) -> State:
-    point = Point(target.model.prior_mean(target.prior), counts, jnp.full((), -jnp.inf, float))
+    point = Point(target.model.prior_centre(target.prior), counts, jnp.full((), -jnp.inf, float))
     target.model.check_definition(point.parameters, target.prior)
     path = squarem.begin(counts) if accelerate else None
     return State(point, jnp.zeros((), int), jnp.zeros((), bool), path)
@@ -107,13 +107,18 @@ class EM(TiledMethod):
             raise InputError(f"tol must be 0 or more, such as 1e-9, but is {self.tol!r}.")
 
     def can_fit(self, model: Model) -> bool:
-        return isinstance(model, ConjugateModel)
+        return isinstance(model, GenerativeModel)
 
     def steps(self) -> tuple[str, int | None]:
         return "EM iterations", None
 
     def solve(self, target: Target, overview: Overview, monitor: Monitor) -> Estimate:
-        restarts = self.restarts or int(np.clip(RESTART_WORK // overview.work, 1, MOST_RESTARTS))
+        most = MOST_RESTARTS
+        if not isinstance(target.model, ConjugateModel):
+            most = MOST_GRADIENT_RESTARTS
+            # Importing NumPyro during a trace would compile it twice.
+            import bayescrowd.models.sites  # noqa: F401
+        restarts = self.restarts or int(np.clip(RESTART_WORK // overview.work, 1, most))
         optimiser = self._optimiser(target, overview)
         best, objectives = best_of_restarts(optimiser, restarts, self.max_iter, monitor)
         summary, states = _finish(target, best.parameters)

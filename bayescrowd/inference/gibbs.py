@@ -23,7 +23,6 @@ from bayescrowd.models.base import Model
 from bayescrowd.models.conjugate import ConjugateModel, with_history
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.models.generative import Parameters
-from bayescrowd.options import whole_number
 from bayescrowd.runtime import sharding
 from bayescrowd.runtime.run import Run
 
@@ -34,7 +33,6 @@ MANY_LABELS, SHORTER_WARMUP, SHORTER_DRAWS = 3_000_000, 100, 500  # A sweep then
 DENSE = 10  # labels for each cell of the table
 # The budget of a default run: the labels that one chain may visit, and bounds on its thinning.
 BUDGET, THIN_BOUNDS = 125_000_000, (4, 64)
-TOO_FEW_DRAWS = 150  # So short a chain could hardly pass the verdict, however far it was thinned.
 MOST_FIRST_THIN = 8
 MOST_KEPT_CELLS = 45_000  # Larger tables are not drawn in full for every draw.
 TILED_SPEED = 4  # A blocked sweep's `work` goes about this much faster than a collapsed one's.
@@ -63,17 +61,10 @@ class Gibbs(MCMC):
     oriented: guard against flipped classes. Turn it off only to study that failure.
     """
 
-    thin: int | None = None
-
     name: ClassVar = "gibbs"
     shardable: ClassVar = True
     passes_per_draw: ClassVar = 1
     table_copies: ClassVar = 10
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.thin is not None:
-            whole_number(self.thin, "thin", least=1)
 
     def can_fit(self, model: Model) -> bool:
         return isinstance(model, ConjugateModel)
@@ -103,16 +94,13 @@ class Gibbs(MCMC):
         first = min(-(-2 * min(problem.table_size, MOST_KEPT_CELLS) // work), MOST_FIRST_THIN)
         return self.within_budget(work, usual_draws, first)
 
-    def thinning(self, overview: Overview, processes: int) -> Thinning:
+    def thinning(self, model: Model, overview: Overview, processes: int) -> Thinning:
         work = overview.work + (SUM_WORK if processes > 1 else SWEEP_WORK)
         return self.within_budget(-(-work // TILED_SPEED), default_draws(overview.table_size))
 
     def within_budget(self, work: int, usual_draws: int, first: int = 1) -> Thinning:
         """`work` is a sweep's cost in labels. More draws than usual get a larger budget."""
-        if self.thin is not None:
-            return Thinning(self.thin, self.thin)
-        most = int(np.clip(BUDGET // (work * usual_draws), *THIN_BOUNDS))
-        return Thinning(first, first if self.draws <= TOO_FEW_DRAWS else max(first, most))
+        return self.up_to(int(np.clip(BUDGET // (work * usual_draws), *THIN_BOUNDS)), first)
 
 
 def _is_collapsed(problem: Problem, run: Run) -> bool:

@@ -18,6 +18,7 @@ from bayescrowd.inference.chains import Block, Chain, Schedule, Thinning, run_ch
 from bayescrowd.inference.orientation import OrientedSampler
 from bayescrowd.inference.tiled import Overview, Target, TiledMethod
 from bayescrowd.kernel.tables import Tables
+from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import UNTHINNED, Estimate
 from bayescrowd.models.generative import Parameters
 from bayescrowd.options import whole_number
@@ -25,6 +26,7 @@ from bayescrowd.runtime.progress import Monitor
 
 MOST_BLOCK_DRAWS, MOST_BLOCK_CELLS, MOST_BLOCK_WORK = 125, 2**22, 50_000_000
 LEAST_DRAWS = 4  # R-hat splits each chain, and needs a variance in each half.
+TOO_FEW_DRAWS = 150  # So short a chain could hardly pass the verdict, however far it was thinned.
 
 
 class State(NamedTuple):
@@ -49,6 +51,7 @@ class MCMC(TiledMethod):
     warmup: int = 500
     draws: int = 1000
     oriented: bool = True
+    thin: int | None = None
 
     passes_per_draw: ClassVar[int]  # over the labels, roughly
 
@@ -56,14 +59,22 @@ class MCMC(TiledMethod):
         whole_number(self.chains, "chains", least=1)
         whole_number(self.warmup, "warmup", least=0)
         whole_number(self.draws, "draws", least=LEAST_DRAWS)
+        if self.thin is not None:
+            whole_number(self.thin, "thin", least=1)
         if not isinstance(self.oriented, bool):
             raise InputError(f"oriented must be True or False, but is {self.oriented!r}.")
 
     @abstractmethod
     def algorithm(self) -> Algorithm: ...
 
-    def thinning(self, overview: Overview, processes: int) -> Thinning:
-        return Thinning()
+    @abstractmethod
+    def thinning(self, model: Model, overview: Overview, processes: int) -> Thinning: ...
+
+    def up_to(self, most: int, first: int = 1) -> Thinning:
+        """Thinning that may grow to `most`, unless the user has fixed it."""
+        if self.thin is not None:
+            return Thinning(self.thin, self.thin)
+        return Thinning(first, first if self.draws <= TOO_FEW_DRAWS else max(first, most))
 
     def steps(self) -> tuple[str, int | None]:
         return f"{self.name} draws", self.warmup + self.draws
@@ -74,7 +85,7 @@ class MCMC(TiledMethod):
         return max(1, min(MOST_BLOCK_DRAWS, *limits))
 
     def solve(self, target: Target, overview: Overview, monitor: Monitor) -> Estimate:
-        thinning = self.thinning(overview, monitor.peers.count)
+        thinning = self.thinning(target.model, overview, monitor.peers.count)
         schedule = Schedule(self.chains, self.warmup, self.draws, thinning)
         return run_chains(_CompiledSampler(self, target, overview), schedule, target.model, monitor)
 

@@ -50,6 +50,16 @@ class Method(Settings, ABC):
     table_copies: ClassVar[int]
     table_copies_per_chain: ClassVar[int] = 4
 
+    @property
+    def uses_model_prior(self) -> bool:
+        """Whether a fit's prior is known to be its model's, so that it can be fitted again."""
+        return True
+
+    @property
+    def brings_knowledge(self) -> bool:
+        """Whether it had priors of its own that can settle what the labels cannot."""
+        return False
+
     @abstractmethod
     def can_fit(self, model: Model) -> bool: ...
 

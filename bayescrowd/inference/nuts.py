@@ -4,21 +4,27 @@
 waits until NUTS is used.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import jax
 from jax import Array
 
+from bayescrowd.inference.chains import Thinning
 from bayescrowd.inference.mcmc import MCMC, Algorithm, State
 from bayescrowd.inference.method import Problem
-from bayescrowd.inference.tiled import Target
+from bayescrowd.inference.tiled import Overview, Target
 from bayescrowd.kernel.differentiable import observe
 from bayescrowd.models.base import Model
 from bayescrowd.models.generative import GenerativeModel, Parameters
 from bayescrowd.options import probability, whole_number
 from bayescrowd.runtime.sharding import ShardedLabels
+
+# An item effect trades off against the error rates and the class shares, along a curved ridge.
+# That needs smaller steps, and often a longer run.
+RIDGE_ACCEPT, RIDGE_THIN = 0.95, 4
 
 
 def init(target: Target, key: Array, parameters: Parameters) -> State:
@@ -41,6 +47,7 @@ class NUTS(MCMC):
     """Posterior draws by NumPyro's No-U-Turn sampler. Slower than Gibbs, and can mix better.
 
     chains, warmup, draws: how many chains, and the draws dropped and kept in each.
+    thin: transitions for each kept draw. By default 1; for random effects, up to 4 as needed.
     target_accept: raise it towards 1 for smaller steps and fewer divergences.
     max_tree_depth: a draw takes at most 2 to this power steps.
     oriented: guard against flipped classes. Turn it off only to study that failure.
@@ -50,6 +57,7 @@ class NUTS(MCMC):
     max_tree_depth: int = 10
 
     name: ClassVar = "nuts"
+    collapses: ClassVar = True
     uses_gradients: ClassVar = True
     passes_per_draw: ClassVar = 50
     table_copies: ClassVar = 50
@@ -61,6 +69,14 @@ class NUTS(MCMC):
 
     def can_fit(self, model: Model) -> bool:
         return isinstance(model, GenerativeModel)
+
+    def suited_to(self, problem: Problem, given: Collection[str] | None) -> Self:
+        if given is None or "target_accept" in given or not problem.model.has_item_effect:
+            return self
+        return replace(self, target_accept=RIDGE_ACCEPT)
+
+    def thinning(self, model: Model, overview: Overview, processes: int) -> Thinning:
+        return self.up_to(RIDGE_THIN if model.has_item_effect else 1)
 
     def algorithm(self) -> Algorithm:
         # Importing NumPyro adds to JAX's settings. During a trace, that would compile it twice.

@@ -6,6 +6,7 @@ unless gold, a history or workers' own priors say otherwise.
 """
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,14 @@ def better_order(answers: Floats) -> NDArray[np.int64] | None:
     if min(answers.max(0).sum(), answers.max(1).sum()) <= least:
         return None
     return _best_order(answers.T, least)
+
+
+def flipped_chains(answers: Iterable[Floats], *, anchored: bool) -> list[int]:
+    """From each chain's expected answers as [class, label]."""
+    flipped = [better_order(each) is not None for each in answers]
+    if anchored and all(flipped):
+        return []  # Gold or a prior has shown that these workers are mostly wrong.
+    return np.flatnonzero(flipped).tolist()
 
 
 def known_answers(problem: Problem) -> Floats | None:
@@ -83,12 +92,8 @@ class OrientedSampler(Sampler):
         return self.renamed(number, chain, class_prior, order)
 
     def flipped_chains(self, chains: list[Chain], class_prior: Floats) -> list[int]:
-        flipped = [
-            better_order(each) is not None for each in map(self._answers, chains, class_prior)
-        ]
-        if self._known is not None and all(flipped):
-            return []  # Gold or a prior has shown that these workers are mostly wrong.
-        return np.flatnonzero(flipped).tolist()
+        answers = map(self._answers, chains, class_prior)
+        return flipped_chains(answers, anchored=self._known is not None)
 
     def _answers(self, chain: Chain, class_prior: Floats) -> Floats:
         """All workers' expected answers in this phase, as [class, label], up to a factor."""

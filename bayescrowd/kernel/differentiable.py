@@ -13,64 +13,86 @@ from jax.lax import optimization_barrier as barrier
 from jax.typing import ArrayLike
 
 from bayescrowd.arrays import Floats
-from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.data.labels import NO_GOLD, Labels, of_items
 from bayescrowd.kernel.tables import IMPOSSIBLE, LOG_ZERO, cell_rows
-from bayescrowd.kernel.tiles import label_cells
+from bayescrowd.kernel.tiles import distinct_items, label_cells
 
 MOST_COUNTS_PER_LABEL = 6  # Up to here a matrix product beats looking each label up.
 MOST_LOOPED = 2**15  # counts. Up to here a CPU loop beats the call to a matrix library.
+FEWEST_PATTERNS, LEAST_REPEATS = 32, 3
 
 
 class LabelList(NamedTuple):
     item: ArrayLike  # [label], ascending
-    cell: ArrayLike  # [label]
+    worker: ArrayLike  # [label]
+    given: ArrayLike  # [label]
     gold: ArrayLike  # [item]
     log_prior: ArrayLike | None  # [item, class]
+    weight: ArrayLike | None = None  # [item]: how many alike it stands for
 
 
 class CountMatrix(NamedTuple):
     """For studies in which most workers see most items. It has no forward-mode derivative."""
 
-    by_cell: ArrayLike  # [cell, item]
-    by_item: ArrayLike  # its transpose
+    given: ArrayLike  # [item, cell]
+    by_cell: ArrayLike  # its transpose
     gold: ArrayLike  # [item]
     log_prior: ArrayLike | None  # [item, class]
+    weight: ArrayLike | None = None
 
 
 Observed = LabelList | CountMatrix
 
 
 def label_list(labels: Labels, log_prior: Floats | None = None) -> LabelList:
-    item, cell = labels.item.astype(np.uint32), label_cells(labels).astype(np.uint32)
-    return LabelList(item, cell, labels.gold, log_prior)
+    item, worker, label = (c.astype(np.uint32) for c in (labels.item, labels.worker, labels.label))
+    return LabelList(item, worker, label, labels.gold, log_prior)
 
 
 def observe(labels: Labels, log_prior: Floats | None = None) -> Observed:
-    """The faster form for these labels. The choice follows from their sizes alone."""
-    shape = labels.n_workers * labels.n_classes, labels.n_items
+    """The fastest form for these labels. Where a few answer patterns recur, each counts once."""
+    items, _, counts = distinct_items(labels, log_prior)
+    # Items of no weight fill up to a power of two, so that like studies share a compilation.
+    size = max(1 << (len(items) - 1).bit_length(), FEWEST_PATTERNS)
+    if size * LEAST_REPEATS > labels.n_items:
+        return _by_size(labels, log_prior)
+    weight = np.zeros(labels.n_items)
+    weight[items] = counts
+    kept = np.sort(np.argsort(-weight, kind="stable")[:size])
+    observed = _by_size(of_items(labels, kept), None if log_prior is None else log_prior[kept])
+    return observed._replace(weight=weight[kept])
+
+
+def _by_size(labels: Labels, log_prior: Floats | None) -> Observed:
+    shape = labels.n_items, labels.n_workers * labels.n_classes
     if shape[0] * shape[1] > MOST_COUNTS_PER_LABEL * labels.n_labels:
         return label_list(labels, log_prior)
     counts = np.zeros(shape)
-    np.add.at(counts, (label_cells(labels), labels.item), 1)
+    np.add.at(counts, (labels.item, label_cells(labels)), 1)
     return CountMatrix(counts, counts.T.copy(), labels.gold, log_prior)
 
 
 def log_evidence(answer: Array, observed: Observed) -> Array:
     """The log probability of each item's labels and gold, plus its log prior, as [item, state]."""
     n_workers, n_classes, n_substates, _ = answer.shape
-    gold = jnp.asarray(observed.gold)[:, None]
     rows = barrier(cell_rows(answer)[: n_workers * n_classes])
     if isinstance(observed, CountMatrix):
-        evidence = barrier(_sum_rows(rows, observed.by_cell, observed.by_item)).T
+        evidence = barrier(_sum_rows(rows, observed.by_cell, observed.given)).T
     else:
-        per_label = rows.at[observed.cell].get(mode="promise_in_bounds")
+        cell = jnp.asarray(observed.worker) * n_classes + observed.given
+        per_label, n_items = rows.at[cell].get(mode="promise_in_bounds"), jnp.size(observed.gold)
         evidence = jax.ops.segment_sum(
-            per_label, observed.item, len(gold), indices_are_sorted=True, mode="promise_in_bounds"
+            per_label, observed.item, n_items, indices_are_sorted=True, mode="promise_in_bounds"
         )
     if observed.log_prior is not None:
         evidence += jnp.repeat(jnp.maximum(observed.log_prior, LOG_ZERO), n_substates, axis=1)
-    allowed = (gold == NO_GOLD) | (gold == jnp.repeat(jnp.arange(n_classes), n_substates))
-    return barrier(jnp.where(allowed, barrier(evidence), IMPOSSIBLE))
+    return barrier(jnp.where(gold_allows(observed.gold, answer), barrier(evidence), IMPOSSIBLE))
+
+
+def gold_allows(gold: ArrayLike, answer: Array) -> Array:
+    """As [item, state], for the states of this answer table."""
+    known, (n_classes, n_substates) = jnp.asarray(gold)[:, None], answer.shape[1:3]
+    return (known == NO_GOLD) | (known == jnp.repeat(jnp.arange(n_classes), n_substates))
 
 
 @jax.custom_vjp

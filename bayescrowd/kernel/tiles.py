@@ -124,6 +124,15 @@ def label_cells(labels: Labels) -> Integers:
     return labels.worker * np.int32(labels.n_classes) + labels.label
 
 
+def distinct_items(
+    labels: Labels, log_prior: Floats | None = None
+) -> tuple[Integers, Integers, Integers]:
+    """One item for each pattern of answers and gold, each item's pattern, and each one's count."""
+    cells, sizes = _cells_by_item(labels)
+    n_cells = (labels.n_workers + 1) * labels.n_classes
+    return _distinct_patterns(cells, np.cumsum(sizes) - sizes, sizes, n_cells, log_prior)
+
+
 def _cells_by_item(labels: Labels) -> tuple[Integers, Integers]:
     cells, sizes = label_cells(labels), labels.per_item()
     if not labels.has_gold:
@@ -136,7 +145,6 @@ def _cells_by_item(labels: Labels) -> tuple[Integers, Integers]:
 def _distinct_patterns(
     cells: Integers, starts: Integers, sizes: Integers, n_cells: int, log_prior: Floats | None
 ) -> tuple[Integers, Integers, Integers]:
-    """One item for each pattern, each item's pattern, and each pattern's number of items."""
     # A pattern's hash is the sum of its cells' random 64-bit codes. Among ten million
     # patterns, the chance of any collision is about three in a million.
     rng = np.random.default_rng(0)

@@ -7,13 +7,14 @@ model, only the constructor is public.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescrowd.arrays import Arrays, Floats
 from bayescrowd.data.labels import Labels
+from bayescrowd.data.worker_priors import read_worker_priors
 from bayescrowd.errors import InputError
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.models import priors
@@ -46,6 +47,7 @@ class Model(Settings):
     # Completes "The model ...", if there is no prior and likelihood to simulate from or to check.
     why_not_generative: ClassVar[str | None] = "is not defined in this program"
     discounts_shared_errors: ClassVar[bool] = False  # by a `Blend`, which its estimate then holds
+    has_item_effect: ClassVar[bool] = False  # Its parameter `confusion` is the mean over one.
     relative_cost: ClassVar[int] = 1  # of one fit, beside a plain model's of the same size
 
     def __post_init__(self) -> None:
@@ -71,13 +73,18 @@ class Model(Settings):
 
     def bind(self, labels: Labels, history: Floats | None = None) -> Prior:
         classes = priors.class_concentration(self.prior_class, labels.classes)
-        shared = priors.confusion_concentration(
-            self.prior_diagonal, self.prior_off_diagonal, labels.n_classes
-        )
-        confusion = priors.by_worker(shared, self.worker_priors or {}, labels)
+        confusion = priors.by_worker(self._shared_prior(labels), self.worker_priors or {}, labels)
         smallest = min(confusion.min(), 1 if self.uniform_classes else classes.min())
         mode_shift = np.float64(1 if smallest >= 1 else 0)
         return Prior(classes, confusion, mode_shift, history, labels.n_workers)
+
+    def with_worker_priors(self, source: Any, labels: Labels) -> Self:
+        """`source` is a mapping like `worker_priors`, or a file or table of counts."""
+        if self.worker_priors:
+            raise InputError("The model has worker_priors already. Give them in one place.")
+        if not isinstance(source, Mapping):
+            source = read_worker_priors(source, labels, self._shared_prior(labels))
+        return replace(self, worker_priors=source)
 
     def adapt(self, method: AnyMethod) -> AnyMethod:
         """The form of `method` that fits this model. Most models take a method as it is."""
@@ -99,3 +106,7 @@ class Model(Settings):
     def cannot(self, consequence: str) -> str:
         """Why something that needs a generative model cannot be done, as a sentence."""
         return f"The {self.name} model {self.why_not_generative}, so {consequence}."
+
+    def _shared_prior(self, labels: Labels) -> Floats:
+        diagonal, off_diagonal = self.prior_diagonal, self.prior_off_diagonal
+        return priors.confusion_concentration(diagonal, off_diagonal, labels.n_classes)

@@ -1,4 +1,4 @@
-"""A model whose priors are all Dirichlet, so that EM and Gibbs work on it too.
+"""A model whose priors are all Dirichlet, so that it has a closed-form M-step, and Gibbs works.
 
 Its parameters are named blocks, each an array of probability vectors. It says how the blocks make
 the kernel's tables (`answers`), and how the kernel's counts fall on the blocks (`tally`).
@@ -6,7 +6,7 @@ the kernel's tables (`answers`), and how the kernel's counts fall on the blocks 
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
@@ -63,14 +63,9 @@ class ConjugateModel(GenerativeModel):
         posterior = self._add_counts(self._concentrations(prior), counts, parameters, split)
         return self._with_fixed(dirichlets(subkey(key, 0), posterior), prior)
 
-    def prior_mean(self, prior: Prior) -> Parameters:
+    def prior_centre(self, prior: Prior) -> Parameters:
         means = {name: normalise(block) for name, block in self._concentrations(prior).items()}
         return self._with_fixed(means, prior)
-
-    def start(self, prior: Prior, counts: Tables) -> Parameters:
-        unshifted = replace(prior, mode_shift=jnp.zeros(()))
-        padded = Tables(counts.state, counts.answer + 0.1 / prior.n_classes)
-        return self.m_step(padded, self.prior_mean(prior), unshifted)[0]
 
     def _concentrations(self, prior: Prior) -> Parameters:
         return ({} if self.uniform_classes else {"class_prior": prior.classes}) | self.blocks(prior)

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from bayescrowd.arrays import Arrays, Floats
 
 UNTHINNED = ("class_prior", "accuracy")
+ITEM_PRIOR = "item_class_prior"  # [item, class]: drawn only by a user's own NumPyro model
+LOG_PRIOR = "log_prior"  # a sample statistic of such a model
 SCENARIO = "scenario"  # the sample statistic that marks draws made independently, by no chain
 
 
@@ -79,23 +81,27 @@ class Estimate:
         return np.ones(self.draws["accuracy"].shape[1], bool)
 
     def chain_draws(self) -> Arrays:
-        """The draws that R-hat can judge: those `from_chain`."""
+        """The draws for R-hat: those `from_chain`. `ITEM_PRIOR` only follows from the others."""
+        judged = {name: draws for name, draws in self.draws.items() if name != ITEM_PRIOR}
         if (kept := self.from_chain).all():
-            return self.draws
+            return judged
         return {
             name: draws[:, kept[:: 1 if name in UNTHINNED else self.stride]]
-            for name, draws in self.draws.items()
+            for name, draws in judged.items()
         }
 
     def parameter_draws(self, most: int) -> Iterator[Arrays]:
         """Up to `most` of those draws, evenly spaced, chain by chain."""
         total, length = self.kept_draws, self.draws["confusion"].shape[1]
         for index in np.linspace(0, total, min(most, total), endpoint=False).astype(int):
-            chain, kept = divmod(index, length)
-            yield {
-                name: draws[chain, kept * self.stride if name in UNTHINNED else kept].astype(float)
-                for name, draws in self.draws.items()
-            }
+            yield self.draw(*divmod(index, length))
+
+    def draw(self, chain: int, kept: int) -> Arrays:
+        """`kept` counts only the draws that hold every parameter."""
+        return {
+            name: draws[chain, kept * self.stride if name in UNTHINNED else kept].astype(float)
+            for name, draws in self.draws.items()
+        }
 
     def summary(self) -> dict[str, Any]:
         """All but the arrays and warnings, under the keys of `summary.json`."""

@@ -1,8 +1,8 @@
-"""A model with a prior and a likelihood. NUTS, the simulator and every check work on it."""
+"""A model with a prior and a likelihood. EM, NUTS, the simulator and every check work on it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from bayescrowd.arrays import Arrays
 from bayescrowd.kernel.tables import Tables, safe_log
 from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import Estimate
@@ -54,33 +55,54 @@ class GenerativeModel(Model, ABC):
         wanted = [state, (prior.n_workers, *state, prior.n_classes)]
         if (shapes := [table.shape for table in self.tables(parameters)]) != wanted:
             raise TypeError(f"The tables of {self.name} must have shapes {wanted}, not {shapes}.")
-        usual = {"class_prior", "confusion"} if self.n_substates == 1 else {"class_prior"}
+        has_confusion = self.n_substates == 1 or self.has_item_effect
+        usual = {"class_prior", "confusion"} if has_confusion else {"class_prior"}
         if odd := set(parameters) - usual - (set(self.dims) - {"confusion", "accuracy"}):
             raise TypeError(f"The parameters {odd} need entries in `dims`, or unreserved names.")
 
+    def marginal_confusion(self, parameters: Parameters) -> Array:
+        """The answer table averaged over the substates, as [worker, class, label]."""
+        answers = self.answers(parameters, len(parameters["class_prior"]))
+        return (answers * self.substate_shares(parameters)[..., None]).sum(2)
+
     def summarise(self, parameters: Parameters) -> Parameters:
         """The parameters, with the confusion matrices and accuracies that they imply."""
-        shares = parameters["class_prior"]
-        answers = self.answers(parameters, len(shares))
-        confusion = (answers * self.substate_shares(parameters)[..., None]).sum(2)
-        accuracy = (jnp.diagonal(confusion, axis1=1, axis2=2) * shares).sum(1)
+        confusion = self.marginal_confusion(parameters)
+        accuracy = (jnp.diagonal(confusion, axis1=1, axis2=2) * parameters["class_prior"]).sum(1)
         return parameters | {"confusion": confusion, "accuracy": accuracy}
 
-    def start(self, prior: Prior, counts: Tables) -> Parameters:
-        """Where a chain begins: parameters that suit the counts, away from any boundary."""
+    def prior_centre(self, prior: Prior) -> Parameters:
+        """Parameters in the middle of the prior, for the first M-step to start from."""
+        from bayescrowd.models import sites
+
+        return sites.origin(partial(self.sample_parameters, prior))
+
+    def m_step(
+        self, counts: Tables, parameters: Parameters, prior: Prior
+    ) -> tuple[Parameters, Array]:
+        """The mode given the expected counts, by gradient steps, and its log prior."""
         from bayescrowd.models import sites
 
         def log_likelihood(parameters: Parameters) -> Array:
             state, answer = self.tables(parameters)
             return (counts.state * safe_log(state)).sum() + (counts.answer * safe_log(answer)).sum()
 
-        return sites.maximise(partial(self.sample_parameters, prior), log_likelihood)
+        program = partial(self.sample_parameters, prior)
+        return sites.maximise(program, log_likelihood, parameters, prior.mode_shift == 0)
+
+    def start(self, prior: Prior, counts: Tables) -> Parameters:
+        """Where a chain begins: parameters that suit the counts, away from any boundary."""
+        unshifted = replace(prior, mode_shift=jnp.zeros(()))
+        padded = Tables(counts.state, counts.answer + 0.1 / prior.n_classes)
+        return self.m_step(padded, self.prior_centre(prior), unshifted)[0]
 
     def table_draws(self, estimate: Estimate, most: int) -> Iterator[Tables]:
-        for draw in estimate.parameter_draws(most):
-            with jax.enable_x64(True):
-                tables = jax.device_get(_tables(self.structure(), draw))
-            yield tables
+        return map(self.tables_at, estimate.parameter_draws(most))
+
+    def tables_at(self, draw: Arrays) -> Tables:
+        """`tables`, from NumPy arrays and as NumPy arrays."""
+        with jax.enable_x64(True):
+            return jax.device_get(_tables(self.structure(), draw))
 
 
 def equal_shares(prior: Prior) -> Parameters:

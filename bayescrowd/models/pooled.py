@@ -53,8 +53,8 @@ class Pooled(DawidSkene):
         # The point fit's rows are geometric means, which sum to a little under 1.
         return super().summarise(parameters | {"confusion": normalise(parameters["confusion"])})
 
-    def prior_mean(self, prior: Prior) -> Parameters:
-        return super().prior_mean(prior) | {"pool": _pool_shape(prior) / RATE}
+    def prior_centre(self, prior: Prior) -> Parameters:
+        return super().prior_centre(prior) | {"pool": _pool_shape(prior) / RATE}
 
     def sample_parameters(self, prior: Prior) -> Parameters:
         from bayescrowd.models import sites

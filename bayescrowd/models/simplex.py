@@ -1,7 +1,8 @@
 """NumPyro's Dirichlet, with a cheaper and more exact form of its stick-breaking transform.
 
-The coordinates are NumPyro's own. Its form takes half of a gradient's time, and clips a share
-of the stick at 1 − 1e-16, which a small concentration often passes.
+NumPyro's form takes half of a gradient's time, and clips a share of the stick at 1 − 1e-16, which
+a small concentration often passes. Its origin is the uniform vector, so that its random starts flip
+the classes half of the time. Here the origin is a prior's mean, on the side of good workers.
 """
 
 from typing import Any
@@ -17,9 +18,14 @@ from bayescrowd.kernel.tables import MOST_UNROLLED
 
 
 class StickBreaking(StickBreakingTransform):
+    """It maps 0 to `centre`, normalised."""
+
+    def __init__(self, centre: Array) -> None:
+        self.centre = centre
+
     def __call__(self, x: Array) -> Array:
         size = x.shape[-1]
-        x = lax.optimization_barrier(x - jnp.log(size - jnp.arange(size)))
+        x = lax.optimization_barrier(x + _log_odds(self.centre))
         taken, left = lax.optimization_barrier((jax.nn.sigmoid(x), jax.nn.sigmoid(-x)))
         one = jnp.ones((*x.shape[:-1], 1), x.dtype)
         if size > MOST_UNROLLED:
@@ -32,19 +38,44 @@ class StickBreaking(StickBreakingTransform):
         return lax.optimization_barrier(jnp.stack([*pieces, stick], axis=-1))
 
     def _inverse(self, y: Array) -> Array:
-        return super()._inverse(y / y.sum(-1, keepdims=True))  # A start may not sum to 1 exactly.
+        return _log_odds(y) - _log_odds(self.centre)
 
     def log_abs_det_jacobian(self, x: Array, y: Array, intermediates: Any = None) -> Array:
         # The determinant's factors telescope to the product of the pieces.
         return jnp.log(y).sum(-1)
 
+    def tree_flatten(self) -> Any:
+        return (self.centre,), (("centre",), {})
 
-class _Simplex(type(constraints.simplex)):  # type: ignore[misc]
+
+def _log_odds(pieces: Array) -> Array:
+    """Of each piece against all later ones."""
+    later = lax.cumsum(pieces[..., 1:], axis=pieces.ndim - 1, reverse=True)
+    return jnp.log(pieces[..., :-1] / later)
+
+
+class _Simplex(constraints.Constraint):
     """A constraint of our own, so that other models keep NumPyro's transform."""
+
+    event_dim = 1
+
+    def __init__(self, centre: Array) -> None:
+        self.centre = centre
+
+    def __call__(self, x: Array) -> Array:
+        return constraints.simplex(x)
+
+    def feasible_like(self, prototype: Array) -> Array:
+        return constraints.simplex.feasible_like(prototype)
+
+    def tree_flatten(self) -> Any:
+        return (self.centre,), (("centre",), {})
 
 
 class Dirichlet(dist.Dirichlet):
-    support = _Simplex()
+    @constraints.dependent_property(is_discrete=False, event_dim=1)
+    def support(self) -> _Simplex:
+        return _Simplex(jnp.asarray(self.concentration, float))
 
 
-biject_to.register(_Simplex, lambda _: StickBreaking())
+biject_to.register(_Simplex, lambda simplex: StickBreaking(simplex.centre))

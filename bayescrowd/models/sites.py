@@ -8,15 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
-from jax import Array, lax
+from jax import Array
 from numpyro import handlers
 from numpyro.distributions import biject_to
-from numpyro.infer.util import potential_energy
+from numpyro.infer.util import compute_log_probs, potential_energy
 
 from bayescrowd.arrays import log_gammas, softmax
+from bayescrowd.models.rprop import rprop
 from bayescrowd.models.simplex import Dirichlet
-
-ADAM_STEPS, ADAM_STEP_SIZE = 300, 0.1
 
 Values = dict[str, Array]
 Program = Callable[[], Values]  # a model's `sample_parameters`, with its prior given
@@ -30,6 +29,14 @@ def dirichlet(name: str, concentration: Array) -> Array:
 
 def gamma(name: str, shape: Array, rate: float) -> Array:
     return numpyro.sample(name, dist.Gamma(shape, rate, validate_args=False).to_event())
+
+
+def normal(name: str, scale: Array) -> Array:
+    return numpyro.sample(name, dist.Normal(0, scale, validate_args=False).to_event())
+
+
+def half_normal(name: str, scale: Array) -> Array:
+    return numpyro.sample(name, dist.HalfNormal(scale, validate_args=False).to_event())
 
 
 def constrain(program: Program, position: Values) -> Values:
@@ -48,21 +55,37 @@ def unconstrain(program: Program, parameters: Values) -> Values:
     return position
 
 
-def maximise(program: Program, log_likelihood: Callable[[Values], Array]) -> Values:
-    """Parameters near the posterior mode, by gradient steps in the unconstrained space."""
+def origin(program: Program) -> Values:
+    """The parameters at 0 in the unconstrained space. A Dirichlet's is its mean."""
 
-    def posterior() -> None:
-        numpyro.factor("likelihood", log_likelihood(program()))
+    def zero(name: str, prior: Any) -> Array:
+        transform = biject_to(prior.support)
+        return transform(jnp.zeros(transform.inverse_shape(prior.shape())))
 
-    gradient = jax.grad(lambda position: potential_energy(posterior, (), {}, position))
-    origin = jax.tree.map(jnp.zeros_like, unconstrain(program, handlers.seed(program, 0)()))
-    adam = numpyro.optim.Adam(ADAM_STEP_SIZE)
+    return _run(program, zero)
 
-    def step(_: Array, state: Any) -> Any:
-        return adam.update(gradient(adam.get_params(state)), state)
 
-    end = lax.fori_loop(0, ADAM_STEPS, step, adam.init(origin))
-    return constrain(program, adam.get_params(end))
+def log_priors(program: Program, parameters: Values) -> Values:
+    """Each site's log density."""
+    return compute_log_probs(program, (), {}, parameters)[0]
+
+
+def maximise(
+    program: Program, log_likelihood: Callable[[Values], Array], start: Values, in_log_odds: Array
+) -> tuple[Values, Array]:
+    """The posterior mode, or a point no worse than `start`, and its log prior.
+
+    With `in_log_odds`, the density is that of the unconstrained coordinates.
+    """
+
+    def objective(position: Values) -> tuple[Array, Array]:
+        parameters = constrain(program, position)
+        natural = sum(log_priors(program, parameters).values())
+        log_prior = jnp.where(in_log_odds, -potential_energy(program, (), {}, position), natural)
+        return log_likelihood(parameters) + log_prior, log_prior
+
+    position, log_prior = rprop(objective, unconstrain(program, start))
+    return constrain(program, position), log_prior
 
 
 def prior_draw(program: Program, rng: np.random.Generator) -> Values:

@@ -12,7 +12,7 @@ import xarray as xr
 from bayescrowd.arrays import Floats
 from bayescrowd.inference.mixing import TAILS
 from bayescrowd.results.record import Record
-from bayescrowd.results.tree import SAMPLE, arviz_groups, draws_dataset
+from bayescrowd.results.tree import SAMPLE, draws_dataset
 
 COLUMNS = ("r_hat", "ess_bulk", "ess_tail", "mcse_mean")
 
@@ -31,10 +31,6 @@ def is_legacy() -> bool:
 
 def from_groups(groups: dict[str, xr.Dataset]) -> Any:
     return arviz().InferenceData(**groups) if is_legacy() else xr.DataTree.from_dict(groups)
-
-
-def to_arviz(fit: Record) -> Any:
-    return from_groups(arviz_groups(fit))
 
 
 def diagnostics_table(fit: Record) -> pd.DataFrame:

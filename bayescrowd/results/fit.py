@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.files import FilePath
-from bayescrowd.options import instance_of
+from bayescrowd.options import instance_of, whole_number
 from bayescrowd.results import tables
 from bayescrowd.results.notebook import summary_html
 from bayescrowd.results.record import Record
@@ -49,11 +49,19 @@ class Fit(Record):
 
         return diagnostics_table(self)
 
-    def to_arviz(self) -> Any:
-        """The draws as the installed ArviZ takes them: `DataTree`, or 0.23's `InferenceData`."""
-        from bayescrowd.results.arviz_bridge import to_arviz
+    def to_arviz(self, draws: int | None = None) -> Any:
+        """The fit as the installed ArviZ takes it: `DataTree`, or 0.23's `InferenceData`.
 
-        return to_arviz(self)
+        Beside the draws it holds the labels, each item's log likelihood, the log prior, and prior
+        and posterior predictive labels. On a large fit some groups keep fewer draws. With `draws`,
+        all keep at most that many of each chain.
+        """
+        from bayescrowd.results.arviz_bridge import from_groups
+        from bayescrowd.results.workflow import workflow_groups
+
+        if draws is not None:
+            whole_number(draws, "draws", least=1)
+        return from_groups(workflow_groups(self, draws))
 
     def save(self, path: FilePath) -> None:
         """Write the whole fit as one netCDF file, which `load` and ArviZ both open."""

@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
+from bayescrowd.data.classes import positive_class
 from bayescrowd.data.labels import Labels
 from bayescrowd.inference.method import Method
 from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import Estimate
-from bayescrowd.results.tables import positive_class
 
 Hashes = NDArray[np.uint64]
 
@@ -40,7 +40,7 @@ class Record:
     model: Model
     method: Method
     seed: int
-    seconds: float
+    seconds: float | None  # None if the draws were made elsewhere
     versions: Mapping[str, str]
     estimate: Estimate
     history: History | None = None

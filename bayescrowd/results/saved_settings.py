@@ -10,7 +10,8 @@ from typing import Any
 
 import xarray as xr
 
-import bayescrowd.catalogue  # noqa: F401 (it defines the built-in classes)
+import bayescrowd.catalogue  # These two define the built-in classes.
+import bayescrowd.inference.external  # noqa: F401
 from bayescrowd.errors import InputError, warn
 from bayescrowd.inference.method import Method
 from bayescrowd.models.base import Model

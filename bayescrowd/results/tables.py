@@ -8,14 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats
+from bayescrowd.data.classes import positive_class
 from bayescrowd.data.labels import Labels
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.options import probability
 
 ROWS_AT_ONCE = 2**18
-# Class names that say which of two is the negative one, where their order would say otherwise.
-NEGATIVE_NAMES = {"normal", "healthy", "sound", "negative", "no", "none", "absent", "false", "ok"}
-NEGATIVE_PREFIXES = ("not ", "not_", "not-", "non", "no ", "no_", "no-")
 
 
 def interval(draws: NDArray[np.floating], prob: float) -> tuple[Floats, Floats]:
@@ -39,15 +37,6 @@ def mean(draws: NDArray[np.floating]) -> Floats:
     return draws.mean((0, 1), dtype=np.float64)
 
 
-def positive_class(classes: pd.Index) -> int:
-    """Which of two classes is positive: the second, unless its name alone says that it is not."""
-    first, second = (
-        name.casefold() in NEGATIVE_NAMES or name.casefold().startswith(NEGATIVE_PREFIXES)
-        for name in classes
-    )
-    return 0 if second and not first else 1
-
-
 def items(labels: Labels, estimate: Estimate) -> pd.DataFrame:
     return _item_rows(labels, estimate, labels.per_item(), slice(None))
 
@@ -59,18 +48,23 @@ def item_pieces(labels: Labels, estimate: Estimate) -> Iterator[pd.DataFrame]:
 
 
 def workers(labels: Labels, estimate: Estimate, prob: float) -> pd.DataFrame:
-    accuracy = estimate.draws["accuracy"]
     columns: dict[str, Any] = {"worker": labels.worker_ids, "n_labels": labels.per_worker()}
-    quantities = {"accuracy": (mean(accuracy), accuracy)}
+    for name, (centre, draws) in worker_measures(labels, estimate).items():
+        columns[name] = centre
+        columns[f"{name}_low"], columns[f"{name}_high"] = interval(draws, prob)
+    return pd.DataFrame(columns)
+
+
+def worker_measures(labels: Labels, estimate: Estimate) -> dict[str, tuple[Floats, Floats]]:
+    """Each measure's mean as [worker], and its draws as [chain, draw, worker]."""
+    accuracy = estimate.draws["accuracy"]
+    measures = {"accuracy": (mean(accuracy), accuracy)}
     if labels.n_classes == 2:
         positive = positive_class(labels.classes)
         for name, k in (("sensitivity", positive), ("specificity", 1 - positive)):
             draws = estimate.draws["confusion"][..., k, k]
-            quantities[name] = estimate.confusion_mean[:, k, k], draws
-    for name, (centre, draws) in quantities.items():
-        columns[name] = centre
-        columns[f"{name}_low"], columns[f"{name}_high"] = interval(draws, prob)
-    return pd.DataFrame(columns)
+            measures[name] = estimate.confusion_mean[:, k, k], draws
+    return measures
 
 
 def confusion(labels: Labels, estimate: Estimate, prob: float) -> pd.DataFrame:

@@ -6,12 +6,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayescrowd.models.estimate import UNTHINNED
+from bayescrowd.models.estimate import ITEM_PRIOR, UNTHINNED
 from bayescrowd.results.record import Record
 
 SAMPLE = ("chain", "draw")
 CONFUSION = ("worker", "true", "given")
-DIMS = {"class_prior": ("class",), "confusion": CONFUSION, "accuracy": ("worker",)}
+DIMS: dict[str, tuple[str, ...]] = {
+    "class_prior": ("class",),
+    "confusion": CONFUSION,
+    "accuracy": ("worker",),
+}
+DIMS[ITEM_PRIOR] = "item", "class"
+AXES = (*SAMPLE, *CONFUSION, "class", "item", "label")
 
 
 def arviz_groups(fit: Record) -> dict[str, xr.Dataset]:
@@ -29,15 +35,23 @@ def arviz_groups(fit: Record) -> dict[str, xr.Dataset]:
 def draws_dataset(fit: Record, arrays: dict[str, Any]) -> xr.Dataset:
     """Arrays of [chain, draw, ...], with the user's ids as coordinates."""
     dims = DIMS | dict(fit.model.dims)
-    dataset = xr.Dataset({name: ((*SAMPLE, *dims.get(name, ())), a) for name, a in arrays.items()})
-    classes = coordinate(fit.labels.classes)
-    known = {name: np.arange(dataset.sizes[name]) for name in SAMPLE} | {
-        "worker": coordinate(fit.labels.worker_ids),
-        "class": classes,
-        "true": classes,
-        "given": classes,
-    }
-    return dataset.assign_coords({name: ids for name, ids in known.items() if name in dataset.dims})
+
+    def axes(name: str) -> tuple[str, ...]:
+        unnamed = (f"{name}_dim_{n}" for n in range(arrays[name].ndim - len(SAMPLE)))
+        return *SAMPLE, *dims.get(name, unnamed)
+
+    dataset = labelled(fit, {name: (axes(name), array) for name, array in arrays.items()})
+    return dataset.assign_coords({name: np.arange(dataset.sizes[name]) for name in SAMPLE})
+
+
+def labelled(fit: Record, variables: dict[str, Any]) -> xr.Dataset:
+    """From each name's axes and values, with the user's ids along the axes that have any."""
+    labels, dataset = fit.labels, xr.Dataset(variables)
+    ids = {"item": labels.item_ids, "worker": labels.worker_ids}
+    ids |= dict.fromkeys(("class", "true", "given"), labels.classes)
+    return dataset.assign_coords(
+        {name: coordinate(ids[name]) for name in ids if name in dataset.dims}
+    )
 
 
 def coordinate(ids: pd.Index) -> pd.Index:

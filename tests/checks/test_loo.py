@@ -23,9 +23,12 @@ def test_psis_matches_the_exact_leave_one_out_of_a_normal_mean():
 def test_an_items_likelihood_sums_out_its_class_unless_it_is_gold(em_fit):
     gold = np.where(np.arange(300) < 10, 1, -1).astype(np.int32)
     labels = replace(em_fit.labels, gold=gold)
-    found = pointwise_log_likelihood(em_fit, sample_items(labels, np.random.default_rng(0), 10**6))
+    sample = sample_items(labels, np.random.default_rng(0), 10**6)
+    found, alike = pointwise_log_likelihood(replace(em_fit, labels=labels), sample)
     shares, confusion = (em_fit.estimate.draws[name][0, 0] for name in ("class_prior", "confusion"))
     for item in range(20):
         rows = labels.item == item
         joint = shares * confusion[labels.worker[rows], :, labels.label[rows]].prod(0)
-        assert found[0, item] == pytest.approx(np.log(joint[1] if item < 10 else joint.sum()))
+        assert found[0, alike[item]] == pytest.approx(
+            np.log(joint[1] if item < 10 else joint.sum())
+        )

@@ -80,11 +80,10 @@ def test_nuts_recovers_a_model_that_is_not_conjugate(logit_skill):
     assert float(skill.std(("chain", "draw")).max()) < 0.35
 
 
-def test_its_default_method_is_nuts_and_the_others_say_so(crowd):
+def test_its_default_method_is_nuts_and_gibbs_says_so(crowd):
     assert choose_method(None, LogitSkill()) == bc.NUTS()
-    for method in ("em", "gibbs"):
-        with pytest.raises(bc.InputError, match="Use --method nuts"):
-            bc.fit(crowd.labels, LogitSkill(), method)
+    with pytest.raises(bc.InputError, match="Use --method em or --method nuts"):
+        bc.fit(crowd.labels, LogitSkill(), "gibbs")
 
 
 @pytest.mark.filterwarnings("ignore:The fit did not converge", "ignore:The chains mix slowly")
@@ -96,7 +95,7 @@ def test_it_is_saved_checked_and_reported_like_any_other(logit_skill, tmp_path):
     predicted = bc.predict(loaded, crowd.labels)
     assert_allclose(predicted["confidence"], fit.items()["confidence"], atol=0.02)
     check = bc.check(loaded)
-    assert not check.misfit and "EM" in check.skipped["sensitivity"] and len(check.loo())
+    assert not check.misfit and len(check.sensitivity()) and len(check.loo())
     assert "logit-skill" in bc.write_report(loaded, tmp_path).read_text()
 
 

@@ -21,9 +21,11 @@ def hand_marginalised(labels, alpha, beta, position):
     stick = StickBreakingTransform()
     total, value = 0.0, {"class_prior": jnp.full(3, 1 / 3)}
     for name, free in position.items():
+        concentration = alpha if name == "class_prior" else beta
+        free = free + stick.inv(concentration / concentration.sum(-1, keepdims=True))
         value[name] = stick(free)
         total += stick.log_abs_det_jacobian(free, value[name]).sum()
-        concentration = (alpha if name == "class_prior" else beta).reshape(-1, 3)
+        concentration = concentration.reshape(-1, 3)
         total += jax.vmap(dirichlet.logpdf)(value[name].reshape(-1, 3), concentration).sum()
     tally = np.zeros((labels.n_items, labels.n_workers, 3))
     np.add.at(tally, (labels.item, labels.worker, labels.label), 1)
@@ -72,7 +74,7 @@ def test_density_and_gradient_equal_a_hand_marginalised_one(form, uniform, monke
 
 @pytest.mark.parametrize("size", [2, 5, 30])
 def test_stick_breaking_equals_numpyros_and_keeps_tiny_shares(size):
-    ours, theirs = StickBreaking(), StickBreakingTransform()
+    ours, theirs = StickBreaking(np.ones(size)), StickBreakingTransform()
     free = np.random.default_rng(size).normal(size=(3, size - 1))
     with jax.enable_x64(True):
         shares = ours(free)

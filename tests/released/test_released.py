@@ -45,7 +45,8 @@ def test_every_name_takes_its_arguments_as_before(release):
         positional = [each for each in before if each[1] != "KEYWORD_ONLY"]
         assert after[: len(positional)] == positional, name
         assert all(each in after for each in before), name
-        assert all(each[2] is not None for each in after if each not in before), name
+        added = [each for each in after if each not in before and each[1] != "VAR_KEYWORD"]
+        assert all(each[2] is not None for each in added), name
 
 
 def test_every_command_takes_its_flags_as_before(release):

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.results.tables import interval, positive_class
+from bayescrowd.data.classes import positive_class
+from bayescrowd.results.tables import interval
 from tests.reference import fit_quietly
 
 

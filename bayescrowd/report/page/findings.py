@@ -109,7 +109,7 @@ def gather(
 
 
 def _against_em(fit: Fit, prob: float) -> Comparison | None:
-    if not (fit.has_draws and can_fit(EM(), fit.model)):
+    if not (fit.has_draws and fit.method.uses_model_prior and can_fit(EM(), fit.model)):
         return None
     return compare(replace(fit, method=EM(), estimate=refit(fit, EM())), fit, prob=prob)
 

@@ -1,0 +1,109 @@
+"""Priors for single workers, from a table of Beta or Dirichlet counts."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bayescrowd.arrays import Floats
+from bayescrowd.data.classes import match_classes, positive_class
+from bayescrowd.data.labels import Labels
+from bayescrowd.data.layouts.roles import find_role
+from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.options import Options
+from bayescrowd.data.sources import read_each
+from bayescrowd.data.table import Table
+from bayescrowd.errors import InputError
+from bayescrowd.text import listed, quoted
+
+DIRICHLET = ("true", "given", "count")
+BETA = ("sensitivity_a", "sensitivity_b", "specificity_a", "specificity_b")
+
+Entry = tuple[str, int, int, str]  # worker, true class, given class, and the count as written
+
+
+def read_worker_priors(source: Any, labels: Labels, shared: Floats) -> dict[str, Floats]:
+    """Each named worker's [true, given] counts. A row that is not given keeps that of `shared`."""
+    ledger = Ledger()
+    try:
+        tables = read_each(source, lambda table: list(_entries(table, labels)), Options(), ledger)
+        matrices = _matrices([entry for entries in tables for entry in entries], labels)
+    except InputError as error:
+        raise InputError(f"Worker priors: {error}") from None
+    ledger.emit()
+    return {worker: np.where(np.isnan(own), shared, own) for worker, own in matrices.items()}
+
+
+def _entries(table: Table, labels: Labels) -> Iterator[Entry]:
+    worker = find_role(table, "worker", None)
+    worker = table.find("test") if worker is None else worker
+    names = next((names for names in (DIRICHLET, BETA) if table.has(*names)), None)
+    if worker is None or names is None:
+        raise InputError(
+            f"The columns must be worker,{','.join(BETA)} for Beta priors, or "
+            f"worker,{','.join(DIRICHLET)} for Dirichlet priors, but are {table.listing()}."
+        )
+    positions = [worker, *(table.require(name, name) for name in names)]
+    table.load(*positions)
+    rows = (row for row in zip(*(table[p].tolist() for p in positions), strict=True) if any(row))
+    if names is DIRICHLET:
+        for name, true, given, count in rows:
+            yield name, _class(true, labels), _class(given, labels), count
+        return
+    if labels.n_classes != 2:
+        raise InputError(
+            f"Sensitivity and specificity need two classes, and the labels have "
+            f"{labels.n_classes}. Use the columns worker,{','.join(DIRICHLET)}."
+        )
+    yes = positive_class(labels.classes)
+    cells = (yes, yes), (yes, 1 - yes), (1 - yes, 1 - yes), (1 - yes, yes)
+    for name, *counts in rows:
+        yield from ((name, *cell, count) for cell, count in zip(cells, counts, strict=True))
+
+
+def _class(name: str, labels: Labels) -> int:
+    (code,) = match_classes([name], list(labels.classes))
+    if code < 0:
+        raise InputError(f"{quoted(name)} is not a class. Use one of {listed(labels.classes, 20)}.")
+    return int(code)
+
+
+def _matrices(entries: list[Entry], labels: Labels) -> dict[str, Floats]:
+    """NaN where nothing is given."""
+    classes, matrices = labels.classes, dict[str, Floats]()
+    for worker, true, given, text in entries:
+        if not text:
+            continue
+        if worker not in labels.worker_ids:
+            raise InputError(
+                f"{quoted(worker)} gave no labels. Remove that worker or check the spelling; the "
+                f"workers are {listed(labels.worker_ids)}."
+            )
+        matrix = matrices.setdefault(worker, np.full((len(classes),) * 2, np.nan))
+        if not np.isnan(matrix[true, given]):
+            raise InputError(
+                f"{quoted(worker)} has two priors for the class {quoted(classes[true])}. Keep one."
+            )
+        matrix[true, given] = _count(text, worker)
+    if not matrices:
+        raise InputError("It holds no counts. Fill it in, or leave it out.")
+    for worker, matrix in matrices.items():
+        blank = np.isnan(matrix)
+        for true, given in np.argwhere(blank & ~blank.all(1, keepdims=True)):
+            raise InputError(
+                f"{quoted(worker)} has no count for the answer {quoted(classes[given])} when the "
+                f"class is {quoted(classes[true])}. Give all the counts for a class, or none."
+            )
+    return matrices
+
+
+def _count(text: str, worker: str) -> float:
+    try:
+        if 0 < (count := float(text)) < np.inf:
+            return count
+    except ValueError:
+        pass
+    raise InputError(
+        f"A count must be a number above 0, such as 4.44, but {quoted(worker)} has {quoted(text)}. "
+        "Use 1 for a flat prior."
+    )

@@ -1,0 +1,72 @@
+"""Putting a user's own priors and values in the place of a model's."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import jax.numpy as jnp
+import numpyro.distributions as dist
+from numpyro.primitives import Messenger
+
+from bayescrowd.data.labels import Labels
+from bayescrowd.errors import InputError
+from bayescrowd.kernel.differentiable import label_list
+from bayescrowd.models.generative import GenerativeModel
+from bayescrowd.models.program import program
+from bayescrowd.models.simplex import Dirichlet
+
+
+def run_with(model: GenerativeModel, labels: Labels, own: Mapping[str, Any]) -> None:
+    """The model's program, with the sites named in `own` replaced."""
+    own, item_prior = dict(own), None
+    shares = own.get("class_prior")
+    if shares is not None:
+        model = replace(model, uniform_classes=False)
+        if not isinstance(shares, dist.Distribution) and jnp.ndim(shares) == 2:
+            item_prior = jnp.asarray(shares)
+            _need_shape("class_prior", item_prior.shape, (labels.n_items, labels.n_classes))
+            own["class_prior"] = item_prior.mean(0)
+    with _Replace(own) as handler:
+        program(model, model.bind(labels), label_list(labels), item_prior)
+    if unknown := own.keys() - handler.seen:
+        raise InputError(
+            f"The {model.name} model has no prior on {', '.join(sorted(unknown))}. "
+            f"Replace any of: {', '.join(handler.seen)}."
+        )
+
+
+class _Replace(Messenger):
+    def __init__(self, own: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.own, self.seen = own, list[str]()
+
+    def __enter__(self) -> "_Replace":
+        super().__enter__()
+        return self
+
+    def process_message(self, site: dict[str, Any]) -> None:
+        if site["type"] != "sample" or site["cond_indep_stack"]:
+            return
+        self.seen.append(site["name"])
+        given, shape = self.own.get(site["name"]), site["fn"].shape()
+        if isinstance(given, dist.Distribution):
+            site["fn"] = _expanded(site["name"], given, shape)
+        elif given is not None:
+            _need_shape(site["name"], jnp.shape(given), shape)
+            site.update(type="deterministic", value=jnp.asarray(given, float))
+
+
+def _expanded(name: str, prior: Any, shape: tuple[int, ...]) -> Any:
+    """The prior for the whole site. One for a part of it, such as one matrix, serves for each."""
+    _need_shape(name, shape[: max(len(shape) - len(prior.shape()), 0)] + prior.shape(), shape)
+    if type(prior) is dist.Dirichlet:
+        prior = Dirichlet(prior.concentration, validate_args=False)
+    return prior.expand(shape[: len(shape) - prior.event_dim]).to_event()
+
+
+def _need_shape(name: str, shape: tuple[int, ...], wanted: tuple[int, ...]) -> None:
+    if shape != wanted:
+        raise InputError(
+            f"{name} has shape {shape}, but these labels need {wanted}. Its axes follow the order "
+            "of the labels' item_ids, worker_ids and classes."
+        )

@@ -1,0 +1,1 @@
+"""A run that the user made with NumPyro, as a fit."""

@@ -1,0 +1,62 @@
+"""Each item under each draw of the parameters: its likelihood, its class, and new labels for it."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from bayescrowd.arrays import Arrays, Floats, Integers, log_sum_exp, pick, softmax
+from bayescrowd.data.labels import NO_GOLD, Labels, of_items
+from bayescrowd.kernel.sparse import SparseLabels
+from bayescrowd.kernel.tables import Tables
+from bayescrowd.kernel.tiles import distinct_items
+from bayescrowd.models.estimate import ITEM_PRIOR, Estimate
+from bayescrowd.models.generative import GenerativeModel
+
+
+def distinct(labels: Labels, estimate: Estimate) -> tuple[Integers, Integers]:
+    """One of each set of items that have the same likelihood, in order, and each item's set."""
+    if ITEM_PRIOR in estimate.draws:
+        return np.arange(labels.n_items), np.arange(labels.n_items)
+    first, pattern, _ = distinct_items(labels)
+    return np.unique(first[pattern], return_inverse=True)
+
+
+def log_likelihood(
+    model: GenerativeModel, draws: Iterable[Arrays], labels: Labels, items: Integers
+) -> Floats:
+    """log p(an item's labels and gold), as [draw, item], for the `items`, which are in order."""
+    return np.array([log_sum_exp(joint) for joint in _log_joints(model, draws, labels, items)])
+
+
+def class_probabilities(
+    model: GenerativeModel, draws: Iterable[Arrays], labels: Labels, items: Integers
+) -> Floats:
+    """As [item, class], from draws that were fitted to these labels."""
+    total = sum(map(softmax, _log_joints(model, draws, labels, items)), np.zeros(()))
+    by_class = total.reshape(len(items), labels.n_classes, -1).sum(2)
+    return by_class / by_class.sum(1, keepdims=True)
+
+
+def item_tables(model: GenerativeModel, draw: Arrays, items: Integers | slice) -> Tables:
+    """The tables of one draw. If it gives each item its own prior, `state` is by item."""
+    tables = model.tables_at(draw)
+    if ITEM_PRIOR not in draw:
+        return tables
+    within = tables.state / tables.state.sum(1, keepdims=True)
+    return Tables(draw[ITEM_PRIOR][items, :, None] * within, tables.answer)
+
+
+def replicate(labels: Labels, tables: Tables, rng: np.random.Generator) -> Integers:
+    """New labels from the same workers. Each item is drawn afresh, but keeps its gold class."""
+    state = np.broadcast_to(tables.state, (labels.n_items, *tables.state.shape[-2:]))
+    true = np.where(labels.gold == NO_GOLD, pick(state.sum(2), rng), labels.gold)
+    substate = pick(state[np.arange(labels.n_items), true], rng)
+    return pick(tables.answer[labels.worker, true[labels.item], substate[labels.item]], rng)
+
+
+def _log_joints(
+    model: GenerativeModel, draws: Iterable[Arrays], labels: Labels, items: Integers
+) -> Iterator[Floats]:
+    sparse = SparseLabels(of_items(labels, items))
+    for draw in draws:
+        yield sparse.log_joint(item_tables(model, draw, items)).reshape(len(items), -1)
