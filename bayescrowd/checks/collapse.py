@@ -41,7 +41,9 @@ def _lost_classes(fit: Fit, reference: Reference) -> str | None:
     constant = np.bincount(sample.worker, sample.label == fitted.argmax(), sample.n_workers)
     constant = reference.guessers & (constant > 0.9 * sample.per_worker())
     has_cause = reference.rules.any() or constant[sample.worker].mean() > MANY_LABELS
-    if not has_cause and _agreement(sample, ~reference.guessers)[1] <= LEAST_Z:
+    # The reference takes the workers to be alike. Priors for single workers can know better.
+    is_informed = fit.model.worker_priors or fit.method.brings_knowledge
+    if not has_cause and (is_informed or _agreement(sample, ~reference.guessers)[1] <= LEAST_Z):
         return None
     cause = "Workers who nearly always give one answer can cause this, or weak ones on few items"
     if has_cause and (n_guessers := int(reference.guessers.sum())):
