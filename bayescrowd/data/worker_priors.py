@@ -1,12 +1,13 @@
 """Priors for single workers, from a table of Beta or Dirichlet counts."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from bayescrowd.arrays import Floats
-from bayescrowd.data.classes import match_classes, positive_class
+from bayescrowd.data.classes import folded, match_classes, positive_class
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.layouts.roles import find_role
 from bayescrowd.data.ledger import Ledger
@@ -98,11 +99,9 @@ def _matrices(entries: list[Entry], labels: Labels) -> dict[str, Floats]:
 
 
 def _count(text: str, worker: str) -> float:
-    try:
-        if 0 < (count := float(text)) < np.inf:
-            return count
-    except ValueError:
-        pass
+    number = folded(text)  # It reads a decimal comma too.
+    if isinstance(number, Decimal) and 0 < float(number) < np.inf:
+        return float(number)
     raise InputError(
         f"A count must be a number above 0, such as 4.44, but {quoted(worker)} has {quoted(text)}. "
         "Use 1 for a flat prior."

@@ -10,6 +10,7 @@ from bayescrowd.data.labels import Labels
 from bayescrowd.data.reading import read_labels
 from bayescrowd.decisions.cautions import cautions
 from bayescrowd.errors import warn
+from bayescrowd.models.estimate import ITEM_PRIOR
 from bayescrowd.models.prediction import Batch
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, need_fit
@@ -30,6 +31,11 @@ def predict(fit: Fit, labels: Any, *, gold: Any = None) -> pd.DataFrame:
     rows, history = fit.labels.worker_ids.get_indexer(workers), past_answers(fit, workers)
     scores = fit.model.score(fit.estimate, Batch(batch, rows, history, fit.labels.per_worker()))
     warn(*cautions(fit), *_strangers(fit, batch))
+    if ITEM_PRIOR in fit.estimate.draws:
+        warn(
+            "This fit gave each item its own class probabilities. The new items have none, so "
+            "they get the mean class shares. To use their covariates, run your own model on them."
+        )
     return tables.items(batch, replace(fit.estimate, item_probabilities=scores))
 
 

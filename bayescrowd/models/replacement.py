@@ -7,6 +7,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpyro.distributions as dist
 from numpyro.primitives import Messenger
+from numpyro.util import not_jax_tracer
 
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
@@ -25,6 +26,7 @@ def run_with(model: GenerativeModel, labels: Labels, own: Mapping[str, Any]) -> 
         if not isinstance(shares, dist.Distribution) and jnp.ndim(shares) == 2:
             item_prior = jnp.asarray(shares)
             _need_shape("class_prior", item_prior.shape, (labels.n_items, labels.n_classes))
+            _need_probabilities(item_prior)
             own["class_prior"] = item_prior.mean(0)
     with _Replace(own) as handler:
         program(model, model.bind(labels), label_list(labels), item_prior)
@@ -62,6 +64,16 @@ def _expanded(name: str, prior: Any, shape: tuple[int, ...]) -> Any:
     if type(prior) is dist.Dirichlet:
         prior = Dirichlet(prior.concentration, validate_args=False)
     return prior.expand(shape[: len(shape) - prior.event_dim]).to_event()
+
+
+def _need_probabilities(rows: Any) -> None:
+    """Checked where the values are known, as they are on NumPyro's first run of a model."""
+    is_valid = (rows >= 0).all() & (jnp.abs(rows.sum(1) - 1) < 1e-3).all()
+    if not_jax_tracer(is_valid) and not is_valid:
+        raise InputError(
+            "Each row of class_prior must hold probabilities that sum to 1. Apply a softmax to "
+            "logits, and look for missing values in the covariates."
+        )
 
 
 def _need_shape(name: str, shape: tuple[int, ...], wanted: tuple[int, ...]) -> None:
