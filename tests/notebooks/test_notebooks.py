@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 FOLDER = Path(__file__).resolve().parents[2] / "notebooks"
@@ -13,6 +15,14 @@ NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 def code_cells(path):
     cells = json.loads(path.read_text("utf-8"))["cells"]
     return [cell for cell in cells if cell["cell_type"] == "code"]
+
+
+def run_cells(number, *ids):
+    (path,) = FOLDER.glob(f"{number}_*.ipynb")
+    code, names = {cell["id"]: "".join(cell["source"]) for cell in code_cells(path)}, {}
+    for each in ids:
+        exec(code[each], names)
+    return names
 
 
 @pytest.fixture
@@ -57,6 +67,23 @@ def test_one_changed_line_runs_it_on_a_file_with_no_truth(number, crowd, tmp_pat
     assert changed == 1
     assert names["labels"].worker_ids[0] == "w00"
     assert names.get("truth") is None
+    if number == "3":
+        assert_finds_a_stuck_confusion_entry(names["worst_mixed"], names["inference"])
+
+
+def assert_finds_a_stuck_confusion_entry(worst_mixed, inference):
+    stuck = inference.posterior["confusion"].sel(worker="w03", true="1", given="0").values
+    stuck += np.arange(len(stuck))[:, None]
+    worst = worst_mixed(inference)
+    np.testing.assert_array_equal(worst["confusion[w03, 1, 0]"], stuck)
+
+
+def test_notebook_6_has_the_published_caries_counts(shared):
+    counts = run_cells(6, "imports", "counts")["counts"]
+    ratings = pd.read_csv(shared / "data/raters/caries.csv")
+    teeth = ratings.pivot(index="item", columns="worker", values="label") - 1
+    typed = counts.set_index(list("12345"))["freq"]
+    assert typed.to_dict() == teeth.value_counts().to_dict()
 
 
 def test_the_runner_stores_only_when_asked_and_drops_noise(runner, tmp_path):
