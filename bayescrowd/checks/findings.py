@@ -21,7 +21,7 @@ MOST_PAIRS_NAMED = 3
 CLOSE_ITEMS, CLOSE_LEAD = 50, 0.15
 PATTERN_P, LEAST_EXCESS = 0.005, 0.01
 HIGH_K_SHARE = 0.01
-SENSITIVE_LABELS, SENSITIVE_ACCURACY = 0.05, 0.05
+SENSITIVE_LABELS, SENSITIVE_ACCURACY, SENSITIVE_SHARE = 0.05, 0.05, 0.05
 
 
 class Finding(NamedTuple):
@@ -131,13 +131,14 @@ def about_loo(loo: Loo) -> Iterator[Finding]:
 
 def about_sensitivity(table: pd.DataFrame) -> Iterator[Finding]:
     labels, accuracy = table["labels_changed"].max(), table["accuracy_shift"].max()
-    if labels > SENSITIVE_LABELS or accuracy > SENSITIVE_ACCURACY:
-        changed = f"up to {labels:.1%} of the labels, and " if labels else ""
+    share = table["class_share_shift"].max()
+    if labels > SENSITIVE_LABELS or accuracy > SENSITIVE_ACCURACY or share > SENSITIVE_SHARE:
+        changed = f"up to {labels:.1%} of the labels, " if labels else ""
         yield Finding(
             False,
             f"The prior matters here: other priors change {changed}"
-            f"workers' accuracies by up to {accuracy:.2f} on average. Choose it with care, or let "
-            "--model auto learn it.",
+            f"a class share by up to {share:.2f}, and workers' accuracies by up to {accuracy:.2f} "
+            "on average. Choose it with care, or let --model auto learn it.",
         )
 
 

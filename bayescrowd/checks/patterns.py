@@ -63,7 +63,12 @@ def compare_patterns(fit: Fit, prob: float) -> Patterns:
     given = zip(labels.worker_ids, np.indices(shape).reshape(len(shape), -1), strict=True)
     columns = {f"label_{worker}": labels.classes.take(codes) for worker, codes in given}
     expected, (low, high) = size * chances.mean(0), interval(replicated[None].astype(float), prob)
-    figures = {"observed": observed, "expected": expected, "low": low, "high": high}
+    figures = {
+        "observed": observed,
+        "expected": expected,
+        "low": np.floor(low).astype(int),
+        "high": np.ceil(high).astype(int),
+    }
     return Patterns(
         table=pd.DataFrame(columns | figures),
         n_items=size,

@@ -114,11 +114,15 @@ def match_classes(values: Iterable[str], classes: Sequence[str]) -> NDArray[np.i
 
 def positive_class(classes: pd.Index) -> int:
     """Which of two classes is positive: the second, unless its name alone says that it is not."""
-    first, second = (
-        name.casefold() in NEGATIVE_NAMES or name.casefold().startswith(NEGATIVE_PREFIXES)
-        for name in classes
-    )
+    first, second = map(_is_negative, classes)
     return 0 if second and not first else 1
+
+
+def positive_is_a_guess(classes: pd.Index) -> bool:
+    """Whether only the alphabet says which of two classes is positive."""
+    if all(isinstance(folded(name), Decimal) for name in classes):
+        return False
+    return sum(map(_is_negative, classes)) != 1 and list(classes) == _in_natural_order([*classes])
 
 
 def with_classes(labels: Labels, classes: Sequence[str]) -> Labels:
@@ -138,6 +142,10 @@ def with_classes(labels: Labels, classes: Sequence[str]) -> Labels:
     gold = np.where(labels.gold == NO_GOLD, NO_GOLD, code[labels.gold]).astype(np.int32)
     index = pd.Index(classes, dtype="str")
     return replace(labels, item=item, worker=worker, label=label, classes=index, gold=gold)
+
+
+def _is_negative(name: str) -> bool:
+    return name.casefold() in NEGATIVE_NAMES or name.casefold().startswith(NEGATIVE_PREFIXES)
 
 
 def _declared(options: Options, groups: dict[Key, list[str]], count: dict[str, int]) -> list[str]:

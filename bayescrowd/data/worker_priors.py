@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayescrowd.arrays import Floats
-from bayescrowd.data.classes import folded, match_classes, positive_class
+from bayescrowd.data.classes import folded, match_classes, positive_class, positive_is_a_guess
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.layouts.roles import find_role
 from bayescrowd.data.ledger import Ledger
@@ -57,6 +57,12 @@ def _entries(table: Table, labels: Labels) -> Iterator[Entry]:
             f"{labels.n_classes}. Use the columns worker,{','.join(DIRICHLET)}."
         )
     yes = positive_class(labels.classes)
+    if positive_is_a_guess(labels.classes):
+        negative, positive = map(quoted, labels.classes)
+        table.ledger.warn(
+            f"The worker priors take {positive} as the positive class, only because it sorts last. "
+            f"If {negative} is positive, every result is wrong: give --classes with {positive} first."
+        )
     cells = (yes, yes), (yes, 1 - yes), (1 - yes, 1 - yes), (1 - yes, yes)
     for name, *counts in rows:
         yield from ((name, *cell, count) for cell, count in zip(cells, counts, strict=True))

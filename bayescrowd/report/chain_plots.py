@@ -1,5 +1,6 @@
 """How a fit got there: EM's iterations, and the samplers' chains."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from numpy.typing import NDArray
 
 from bayescrowd.errors import InputError
 from bayescrowd.inference.mixing import measure_mixing
+from bayescrowd.models.estimate import UNTHINNED
 from bayescrowd.report import canvas
 from bayescrowd.results.fit import Fit, need_fit
+from bayescrowd.results.tree import entry_names
 
-SHARES_SHOWN, SHOWN = 2, 6
+SHARES_SHOWN, SHOWN, LONGEST_ENTRY = 2, 6, 50
 MOST_POINTS, RANK_BINS = 1000, 20
 
 
@@ -46,7 +49,10 @@ def em_trace(fit: Fit) -> Figure:
 
 
 def trace(fit: Fit) -> Figure:
-    """Each chain's draws, for the class shares and accuracies that have the worst R-hat."""
+    """Each chain's draws, for the class shares and accuracies that have the worst R-hat.
+
+    If the fit has not converged, and another parameter mixed worse, its worst entry comes last.
+    """
     _need_draws(fit, "plots.trace")
     figure, panels = _panels(fit, "Traces: healthy chains overlap", "draw")
     for axes, draws in panels:
@@ -126,4 +132,16 @@ def _worst_mixed(fit: Fit) -> list[tuple[str, NDArray[Any]]]:
             figures = f"R-hat {mixing.rhat[k]:.3f}, ESS {mixing.ess_bulk[k]:,.0f}"
             caption = figures if has_chain else "independent scenarios, not a chain"
             shown.append((f"{what} {canvas.short(ids[k])}\n{caption}", draws[..., k]))
-    return shown
+    worst = fit.estimate.figures.get("max_rhat_in", "accuracy")
+    if fit.converged or worst in UNTHINNED:
+        return shown
+    return [*shown[: SHOWN - 1], _worst_entry(fit, worst, fit.model.comparable(arrays)[worst])]
+
+
+def _worst_entry(fit: Fit, name: str, draws: NDArray[Any]) -> tuple[str, NDArray[Any]]:
+    flat = draws.reshape(*draws.shape[:2], -1)
+    mixing = measure_mixing(flat)
+    k = int(np.nan_to_num(mixing.rhat).argmax())
+    entry = next(islice(entry_names(fit, name, draws), k, None))
+    caption = f"R-hat {mixing.rhat[k]:.3f}, ESS {mixing.ess_bulk[k]:,.0f}"
+    return f"{canvas.short(entry, LONGEST_ENTRY)}\n{caption}", flat[..., k]

@@ -1,7 +1,6 @@
 """The one place that imports ArviZ, whose 0.23 and 1.x lines differ."""
 
 import warnings
-from itertools import product
 from types import ModuleType
 from typing import Any
 
@@ -12,7 +11,7 @@ import xarray as xr
 from bayescrowd.arrays import Floats
 from bayescrowd.inference.mixing import TAILS
 from bayescrowd.results.record import Record
-from bayescrowd.results.tree import SAMPLE, draws_dataset
+from bayescrowd.results.tree import SAMPLE, draws_dataset, entry_names
 
 COLUMNS = ("r_hat", "ess_bulk", "ess_tail", "mcse_mean")
 
@@ -40,8 +39,7 @@ def diagnostics_table(fit: Record) -> pd.DataFrame:
     arrays = fit.model.comparable(estimate.chain_draws()) if judged else estimate.draws
     for name in dict.fromkeys(["class_prior", "accuracy", "confusion", *sorted(arrays)]):
         draws = draws_dataset(fit, {name: arrays[name]})
-        entries = product(*(map(str, draws[dim].to_numpy()) for dim in draws[name].dims[2:]))
-        names = [f"{name}[{', '.join(ids)}]" if ids else name for ids in entries]
+        names = list(entry_names(fit, name, arrays[name]))
         figures = _figures(draws.astype(np.float64)) if judged else {}
         columns = {
             column: figures[column][name].to_numpy().ravel() if column in figures else np.nan

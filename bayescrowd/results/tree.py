@@ -1,5 +1,7 @@
 """A fit's draws as xarray groups, named as ArviZ expects."""
 
+from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -42,6 +44,13 @@ def draws_dataset(fit: Record, arrays: dict[str, Any]) -> xr.Dataset:
 
     dataset = labelled(fit, {name: (axes(name), array) for name, array in arrays.items()})
     return dataset.assign_coords({name: np.arange(dataset.sizes[name]) for name in SAMPLE})
+
+
+def entry_names(fit: Record, name: str, draws: Any) -> Iterator[str]:
+    """Such as `confusion[ann, cat, dog]`, for each entry of a parameter's [chain, draw, ...]."""
+    array = draws_dataset(fit, {name: draws})[name]
+    entries = product(*(map(str, array[dim].to_numpy()) for dim in array.dims[len(SAMPLE) :]))
+    return (f"{name}[{', '.join(ids)}]" if ids else name for ids in entries)
 
 
 def labelled(fit: Record, variables: dict[str, Any]) -> xr.Dataset:

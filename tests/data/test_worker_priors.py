@@ -6,7 +6,7 @@ import bayescrowd as bc
 from bayescrowd.cli.app import run
 from bayescrowd.data.worker_priors import read_worker_priors
 
-LABELS = bc.read_labels([(1, "pcr", "sick"), (1, "x-ray", "well"), (2, "pcr", "well")])
+LABELS = bc.read_labels([(1, "pcr", "no"), (1, "x-ray", "yes"), (2, "pcr", "yes")])
 SHARED = np.array([[2.0, 1.0], [1.0, 2.0]])
 BETA = "worker,sensitivity_a,sensitivity_b,specificity_a,specificity_b\n"
 DIRICHLET = "worker,true,given,count\n"
@@ -23,7 +23,7 @@ def read(tmp_path, text, labels=LABELS):
     [
         BETA + "pcr,9,3,40,0.5\n",
         "Specificity B;Specificity A;Test;Sensitivity A;Sensitivity B\r\n0,5;40;pcr;9;3\r\n;;;;",
-        DIRICHLET + "pcr,Well,well,9\npcr,well,sick,3\npcr,sick,well,.5\npcr,sick,sick,4e1\n",
+        DIRICHLET + "pcr,Yes,yes,9\npcr,yes,no,3\npcr,no,yes,.5\npcr,no,no,4e1\n",
     ],
 )
 def test_each_form_gives_the_same_matrix(tmp_path, text):
@@ -35,6 +35,14 @@ def test_sensitivity_is_of_the_positive_class_and_a_blank_row_keeps_the_shared_p
     assert read(tmp_path, BETA + "pcr,9,3,,\n", labels) == {"pcr": [[9, 3], [1, 2]]}
 
 
+def test_beta_priors_warn_where_only_the_alphabet_chose_the_positive_class(tmp_path):
+    rows, text = [(1, "pcr", "infected"), (2, "pcr", "uninfected")], BETA + "pcr,9,3,40,1\n"
+    with pytest.warns(bc.BayescrowdWarning, match="--classes with 'uninfected' first"):
+        read(tmp_path, text, bc.read_labels(rows))
+    ordered = bc.read_labels(rows, classes=["uninfected", "infected"])
+    assert read(tmp_path, text, ordered) == {"pcr": [[40, 1], [3, 9]]}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -42,10 +50,10 @@ def test_sensitivity_is_of_the_positive_class_and_a_blank_row_keeps_the_shared_p
         (BETA + "pcx,1,1,1,1\n", "'pcx' gave no labels"),
         (BETA + "pcr,0,1,1,1\n", "above 0"),
         (BETA + "pcr,high,1,1,1\n", "has 'high'"),
-        (BETA + "pcr,1,,1,1\n", "no count for the answer 'sick'"),
+        (BETA + "pcr,1,,1,1\n", "no count for the answer 'no'"),
         (BETA + "pcr,1,1,1,1\npcr,2,2,2,2\n", "two priors"),
         (BETA + "pcr,,,,\n", "no counts"),
-        (DIRICHLET + "pcr,ill,well,1\n", "'ill' is not a class"),
+        (DIRICHLET + "pcr,ill,yes,1\n", "'ill' is not a class"),
     ],
 )
 def test_a_faulty_file_is_refused_with_its_cause(tmp_path, text, message):

@@ -98,6 +98,7 @@ def test_random_effects_mend_the_misfit_on_caries(capsys):
 
     assert (summary("dependent")["converged"], summary("dependent")["warnings"]) == (True, [])
     assert summary("dependent", "check")["reasons"] == []
+    assert "The prior matters" in summary("dependent", "check")["notes"][0]
     _, worse = pd.read_csv("dependent/models.csv").itertuples()
     assert worse.model == "dawid-skene"
     assert worse.elpd_diff < -2 * worse.diff_se

@@ -38,12 +38,12 @@ def test_a_stock_run_agrees_with_our_own_fit(page):
 
 
 def test_numpyro_and_arviz_see_the_labels(page):
-    assert page.simulated.shape == (1200, page.labels.n_labels)
+    assert page.simulated.shape == (4000, page.labels.n_labels)
     assert page.simulated.mean() == pytest.approx(page.labels.label.mean(), abs=0.02)
-    ours = page.stock.to_arviz().log_likelihood["labels"].to_numpy().reshape(1200, -1)
+    ours = page.stock.to_arviz().log_likelihood["labels"].to_numpy().reshape(4000, -1)
     np.testing.assert_allclose(page.by_item, ours, atol=1e-4)
     theirs = arviz().from_numpyro(page.mcmc, log_likelihood=True).log_likelihood["labels"]
-    np.testing.assert_allclose(theirs.to_numpy().reshape(1200, -1), ours, atol=1e-4)
+    np.testing.assert_allclose(theirs.to_numpy().reshape(4000, -1), ours, atol=1e-4)
 
 
 def test_a_replaced_prior_agrees_with_the_same_prior_under_gibbs(page):

@@ -12,6 +12,7 @@ from bayescrowd import plots
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.report.canvas import short
 from bayescrowd.report.confusion_plot import confused_pairs
+from tests.reference import judged
 from tests.report.awkward import renamed
 
 
@@ -83,6 +84,16 @@ def test_chain_plots_find_the_worker_whose_chains_disagree(plot, gibbs_fit):
     assert next(title for title in titles if "accuracy" in title).startswith(
         "accuracy of worker 13"
     )
+
+
+def test_a_failed_fit_shows_the_confusion_entry_that_mixed_worst(gibbs_fit):
+    confusion = gibbs_fit.estimate.draws["confusion"].copy()
+    confusion[0, :, 13, 2, 1] += 0.5
+    estimate = replace(
+        gibbs_fit.estimate, draws=gibbs_fit.estimate.draws | {"confusion": confusion}
+    )
+    figure = plots.trace(replace(gibbs_fit, estimate=judged(estimate, gibbs_fit.model, set())))
+    assert figure.axes[-1].get_title("left").startswith("confusion[13, 2, 1]")
 
 
 def test_comparison_marks_the_workers_who_are_uncertain(em_fit, gibbs_fit):
