@@ -61,7 +61,7 @@ def _entries(table: Table, labels: Labels) -> Iterator[Entry]:
         negative, positive = map(quoted, labels.classes)
         table.ledger.warn(
             f"The worker priors take {positive} as the positive class, only because it sorts last. "
-            f"If {negative} is positive, every result is wrong: give --classes with {positive} first."
+            f"If {negative} is positive, the fit is wrong: give --classes with {positive} first."
         )
     cells = (yes, yes), (yes, 1 - yes), (1 - yes, 1 - yes), (1 - yes, yes)
     for name, *counts in rows:
