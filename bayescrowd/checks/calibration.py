@@ -203,6 +203,8 @@ def _method(fit: Fit) -> Method | None:
         choices = [fit.method]
     elif fit.model.discounts_shared_errors:
         choices = [EM()]  # Discounted probabilities do not come from the draws.
+    elif fit.model.has_item_effect:
+        choices = [EM(restarts=1)]  # NUTS would take minutes over the folds.
     else:
         choices = [Gibbs(**SHORT_RUN), NUTS(**SHORT_RUN)]
     return next((method for method in choices if can_fit(method, fit.model)), None)

@@ -92,7 +92,7 @@ class Check:
 
         `low` and `high` bound the `residual` that chance alone would leave.
         """
-        return residual_correlations(self.fit, self.prob)
+        return self._correlations.copy()
 
     def predictive_values(self) -> pd.DataFrame:
         """How often each worker is right when they give a class (`ppv`), and when they do not."""
@@ -152,6 +152,10 @@ class Check:
             lines = [f"No misfit found in {name}."]
         lines += [f"- {reason}" for reason in self.reasons]
         return lines + [f"Note: {note}" for note in self.notes]
+
+    @cached_property
+    def _correlations(self) -> pd.DataFrame:
+        return residual_correlations(self.fit, self.prob)
 
     @cached_property
     def _patterns(self) -> Patterns | None:

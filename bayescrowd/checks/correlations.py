@@ -2,22 +2,77 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from bayescrowd.arrays import Floats, normalise
+from bayescrowd.arrays import Floats, Integers, normalise
 from bayescrowd.checks.pairs import LEAST_COMMON
 from bayescrowd.checks.sample import sample_items
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.raters import busiest
-from bayescrowd.results.tables import interval
 
-MOST_LABELS, MOST_CELLS, DRAWS = 1_000_000, 20_000_000, 400
+MOST_LABELS, MOST_CELLS, MOST_TABLE_CELLS = 1_000_000, 10_000_000, 200_000_000
+LEAST_DRAWS, LEAST_REPLICATES, MOST_REPLICATES = 4, 200, 20_000
+LEAST_LEFT = 0.05  # of the sampling variance. Below this, the difference is Monte Carlo error.
+# The default prior credits a pair of flawless workers with about three disagreements, and each
+# lowers the implied correlation by about 2 / n. A smaller residual says nothing.
+PRIOR_PULL = 6.0
 
 
 def residual_correlations(fit: Fit, prob: float) -> pd.DataFrame:
-    """`low` and `high` bound the residual that chance alone would leave."""
+    """`low` and `high` bound the residual that chance alone would leave, by a normal law.
+
+    The fit has followed the labels. So the variance of a residual is the sampling variance of the
+    correlation, less the posterior variance of the implied one. That needs a plain posterior.
+    """
     labels, size, rng = fit.labels, fit.labels.n_classes, np.random.default_rng(fit.seed)
-    sample = sample_items(labels, rng, MOST_LABELS).one_for_each_worker(rng)
-    workers = busiest(labels, most=int(np.sqrt(2 * MOST_CELLS / (DRAWS * size**2))))
+    first, second, counts = _pair_tables(fit, rng)
+    common = counts.sum((1, 2)).astype(int)
+    replicates = int(np.clip(MOST_CELLS // max(counts.size, 1), LEAST_DRAWS, MOST_REPLICATES))
+    n_draws = max(MOST_TABLE_CELLS // (fit.estimate.confusion_mean.size * size), LEAST_DRAWS)
+    n_draws = min(n_draws, replicates, fit.estimate.kept_draws)
+
+    implied, noise = [], []
+    for state, answer in fit.model.table_draws(fit.estimate, n_draws):
+        joint = np.einsum("pkga,pkgb->pab", answer[first] * state[..., None], answer[second])
+        flat, shape = normalise(joint.reshape(-1, size**2)), (replicates // n_draws, len(joint))
+        drawn = rng.multinomial(common, flat, shape).reshape(*shape, size, size)
+        implied.append(correlation(joint))
+        noise.append(((correlation(drawn) - implied[-1]) ** 2).mean(0))
+    observed, expected, sampling = correlation(counts), np.mean(implied, 0), np.mean(noise, 0)
+    bound = np.sqrt(np.maximum(sampling - np.var(implied, 0), LEAST_LEFT * sampling))
+    bound = np.maximum(bound * ndtri((1 + prob) / 2), PRIOR_PULL / common)
+    if not fit.has_draws or fit.model.why_not_generative:
+        bound[:] = np.nan
+    columns = {
+        "worker_a": labels.worker_ids.take(first),
+        "worker_b": labels.worker_ids.take(second),
+        "n_common": common,
+        "observed": observed,
+        "expected": expected,
+        "residual": observed - expected,
+        "low": -bound,
+        "high": bound,
+    }
+    return pd.DataFrame(columns)
+
+
+def correlation(tables: np.ndarray) -> Floats:
+    """Of [..., label, label]: Gorodkin's R_K, which is Pearson's for two classes.
+
+    It is 0 where a worker gives only one answer.
+    """
+    joint = tables / tables.sum((-2, -1), keepdims=True)
+    one, other = joint.sum(-1), joint.sum(-2)
+    covariance = np.trace(joint, axis1=-2, axis2=-1) - (one * other).sum(-1)
+    variance = (1 - (one**2).sum(-1)) * (1 - (other**2).sum(-1))
+    return np.where(variance > 1e-12, covariance / np.sqrt(np.maximum(variance, 1e-12)), 0)
+
+
+def _pair_tables(fit: Fit, rng: np.random.Generator) -> tuple[Integers, Integers, Floats]:
+    """The two workers of each pair with enough items in common, and their counts of answers."""
+    size = fit.labels.n_classes
+    sample = sample_items(fit.labels, rng, MOST_LABELS).one_for_each_worker(rng)
+    workers = busiest(fit.labels, most=int(np.sqrt(2 * MOST_CELLS / (LEAST_REPLICATES * size**2))))
     given = np.full((len(workers), sample.n_items), -1)
     for row, worker in enumerate(workers):
         own = sample.worker == worker
@@ -27,41 +82,6 @@ def residual_correlations(fit: Fit, prob: float) -> pd.DataFrame:
     for table, (one, other) in zip(counts, pairs, strict=True):
         both = (given[one] >= 0) & (given[other] >= 0)
         np.add.at(table, (given[one, both], given[other, both]), 1)
-    common = counts.sum((1, 2)).astype(int)
-    kept = common >= LEAST_COMMON
-    (first, second), common = workers[pairs[kept]].T, common[kept]
-
-    implied, chance = [], []
-    n_draws = int(np.clip(MOST_CELLS * 10 // fit.estimate.confusion_mean.size, 4, DRAWS))
-    n_draws = min(n_draws, fit.estimate.kept_draws)
-    for state, answer in fit.model.table_draws(fit.estimate, n_draws):
-        joint = np.einsum("pkga,pkgb->pab", answer[first] * state[..., None], answer[second])
-        implied.append(correlation(joint))
-        flat = normalise(joint.reshape(len(joint), size**2))
-        for _ in range(-(-DRAWS // n_draws)):
-            chance.append(correlation(rng.multinomial(common, flat).reshape(joint.shape)))
-    observed, expected = correlation(counts[kept]), np.mean(implied, axis=0)
-    low, high = interval(np.array(chance)[None] - expected, prob)
-    columns = {
-        "worker_a": labels.worker_ids.take(first),
-        "worker_b": labels.worker_ids.take(second),
-        "n_common": common,
-        "observed": observed,
-        "expected": expected,
-        "residual": observed - expected,
-        "low": low,
-        "high": high,
-    }
-    return pd.DataFrame(columns)
-
-
-def correlation(tables: np.ndarray) -> Floats:
-    """Of [pair, label, label]: Gorodkin's R_K, which is Pearson's for two classes.
-
-    It is 0 where a worker gives only one answer.
-    """
-    joint = tables / tables.sum((1, 2), keepdims=True)
-    one, other = joint.sum(2), joint.sum(1)
-    covariance = np.trace(joint, axis1=1, axis2=2) - (one * other).sum(1)
-    variance = (1 - (one**2).sum(1)) * (1 - (other**2).sum(1))
-    return np.where(variance > 1e-12, covariance / np.sqrt(np.maximum(variance, 1e-12)), 0)
+    kept = counts.sum((1, 2)) >= LEAST_COMMON
+    first, second = workers[pairs[kept]].T
+    return first, second, counts[kept]

@@ -58,7 +58,7 @@ def why_no_loo(fit: Fit) -> str | None:
     if fit.model.why_not_generative:
         return fit.model.cannot("it has no plain posterior for PSIS-LOO")
     if not fit.has_draws:
-        return "PSIS-LOO needs draws, and this is a point fit. Fit with --method gibbs to get it."
+        return "PSIS-LOO needs draws, and this is a point fit. Fit without --method em to get it."
     if fit.estimate.kept_draws < LEAST_DRAWS:
         return (
             f"PSIS-LOO needs {LEAST_DRAWS} draws of the confusion matrices, and this fit kept "

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from bayescrowd.arrays import Floats
-from bayescrowd.data.classes import folded, match_classes, positive_class, positive_is_a_guess
+from bayescrowd.data.classes import (
+    GAP_MARKS,
+    folded,
+    match_classes,
+    positive_class,
+    positive_is_a_guess,
+)
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.layouts.roles import find_role
 from bayescrowd.data.ledger import Ledger
@@ -65,7 +71,18 @@ def _entries(table: Table, labels: Labels) -> Iterator[Entry]:
         )
     cells = (yes, yes), (yes, 1 - yes), (1 - yes, 1 - yes), (1 - yes, yes)
     for name, *counts in rows:
+        if _are_shares(counts[:2]) or _are_shares(counts[2:]):
+            table.ledger.warn(
+                f"A Beta prior for {quoted(name)} has unequal a and b, both under 1. They are "
+                "counts of right and wrong answers, and not a mean and a spread: for a mean of 0.8 "
+                "that is worth 20 subjects, give 16 and 4."
+            )
         yield from ((name, *cell, count) for cell, count in zip(cells, counts, strict=True))
+
+
+def _are_shares(pair: list[str]) -> bool:
+    numbers = set(map(folded, pair))
+    return len(numbers) == 2 and all(isinstance(each, Decimal) and 0 < each < 1 for each in numbers)
 
 
 def _class(name: str, labels: Labels) -> int:
@@ -79,7 +96,7 @@ def _matrices(entries: list[Entry], labels: Labels) -> dict[str, Floats]:
     """NaN where nothing is given."""
     classes, matrices = labels.classes, dict[str, Floats]()
     for worker, true, given, text in entries:
-        if not text:
+        if not text or text.casefold() in GAP_MARKS:
             continue
         if worker not in labels.worker_ids:
             raise InputError(

@@ -12,16 +12,17 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayescrowd.arrays import Arrays, Floats
+from bayescrowd.arrays import Arrays, Floats, normalise
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.worker_priors import read_worker_priors
-from bayescrowd.errors import InputError
+from bayescrowd.errors import InputError, warn
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.models import priors
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.models.prediction import Batch, posterior_predictive
 from bayescrowd.models.priors import Prior
 from bayescrowd.options import Settings
+from bayescrowd.text import listed
 
 AnyMethod = TypeVar("AnyMethod", bound=Settings)
 
@@ -84,7 +85,15 @@ class Model(Settings):
             raise InputError("The model has worker_priors already. Give them in one place.")
         if not isinstance(source, Mapping):
             source = read_worker_priors(source, labels, self._shared_prior(labels))
-        return replace(self, worker_priors=source)
+        model = replace(self, worker_priors=source)
+        informed = np.trace(normalise(model.bind(labels).confusion), axis1=1, axis2=2)
+        if source and (contrary := informed < 1 - 1e-9).any():
+            warn(
+                f"The priors of {listed(labels.worker_ids[contrary])} expect answers that are "
+                "worse than chance. If that is not meant, check their order: a counts right "
+                "answers and b wrong ones, and a matrix is [true class, given label]."
+            )
+        return model
 
     def adapt(self, method: AnyMethod) -> AnyMethod:
         """The form of `method` that fits this model. Most models take a method as it is."""

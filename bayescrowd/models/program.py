@@ -63,8 +63,8 @@ def potential(
 
 def _sample_parameters(model: GenerativeModel, prior: Prior) -> Parameters:
     """The model's own sites, then what every fit reports, and any history."""
-    with handlers.trace() as sampled:
-        parameters = model.sample_parameters(prior)
+    parameters = model.sample_parameters(prior)
+    sampled = parameters.keys() - ({"class_prior"} if model.uniform_classes else set())
     for name, value in model.summarise(parameters).items():
         if name not in sampled:
             numpyro.deterministic(name, value)

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpyro.distributions as dist
+from numpyro.distributions import constraints
 from numpyro.primitives import Messenger
 from numpyro.util import not_jax_tracer
 
@@ -14,7 +15,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.kernel.differentiable import label_list
 from bayescrowd.models.generative import GenerativeModel
 from bayescrowd.models.program import program
-from bayescrowd.models.simplex import Dirichlet
+from bayescrowd.models.simplex import Dirichlet, Simplex
 
 
 def run_with(model: GenerativeModel, labels: Labels, own: Mapping[str, Any]) -> None:
@@ -26,7 +27,7 @@ def run_with(model: GenerativeModel, labels: Labels, own: Mapping[str, Any]) -> 
         if not isinstance(shares, dist.Distribution) and jnp.ndim(shares) == 2:
             item_prior = jnp.asarray(shares)
             _need_shape("class_prior", item_prior.shape, (labels.n_items, labels.n_classes))
-            _need_probabilities(item_prior)
+            _need_probabilities("class_prior", item_prior)
             own["class_prior"] = item_prior.mean(0)
     with _Replace(own) as handler:
         program(model, model.bind(labels), label_list(labels), item_prior)
@@ -51,6 +52,8 @@ class _Replace(Messenger):
             return
         self.seen.append(site["name"])
         given, shape = self.own.get(site["name"]), site["fn"].shape()
+        if given is not None and _is_on_simplex(site["fn"]):
+            _need_probabilities(site["name"], given)
         if isinstance(given, dist.Distribution):
             site["fn"] = _expanded(site["name"], given, shape)
         elif given is not None:
@@ -66,13 +69,29 @@ def _expanded(name: str, prior: Any, shape: tuple[int, ...]) -> Any:
     return prior.expand(shape[: len(shape) - prior.event_dim]).to_event()
 
 
-def _need_probabilities(rows: Any) -> None:
-    """Checked where the values are known, as they are on NumPyro's first run of a model."""
-    is_valid = (rows >= 0).all() & (jnp.abs(rows.sum(1) - 1) < 1e-3).all()
+def _is_on_simplex(prior: Any) -> bool:
+    support = prior.support
+    while isinstance(support, constraints.independent):
+        support = support.base_constraint
+    return isinstance(support, Simplex | type(constraints.simplex))
+
+
+def _need_probabilities(name: str, given: Any) -> None:
+    """An array is checked where its values are known, as on NumPyro's first run of a model."""
+    if isinstance(given, dist.Distribution):
+        if not _is_on_simplex(given):
+            raise InputError(
+                f"Each row of {name} sums to 1, so its prior must be on the simplex. Write "
+                "Beta(a, b) for the second class as Dirichlet([b, a]), or sample your own sites "
+                "and give the array that they make."
+            )
+        return
+    rows = jnp.atleast_1d(jnp.asarray(given))
+    is_valid = (rows >= 0).all() & (jnp.abs(rows.sum(-1) - 1) < 1e-3).all()
     if not_jax_tracer(is_valid) and not is_valid:
         raise InputError(
-            "Each row of class_prior must hold probabilities that sum to 1. Apply a softmax to "
-            "logits, and look for missing values in the covariates."
+            f"Each row of {name} must hold a probability for every class, and they must sum to 1. "
+            "Apply a softmax to logits, and look for missing values in any covariates."
         )
 
 

@@ -54,7 +54,7 @@ def _log_odds(pieces: Array) -> Array:
     return jnp.log(pieces[..., :-1] / later)
 
 
-class _Simplex(constraints.Constraint):
+class Simplex(constraints.Constraint):
     """A constraint of our own, so that other models keep NumPyro's transform."""
 
     event_dim = 1
@@ -74,8 +74,8 @@ class _Simplex(constraints.Constraint):
 
 class Dirichlet(dist.Dirichlet):
     @constraints.dependent_property(is_discrete=False, event_dim=1)
-    def support(self) -> _Simplex:
-        return _Simplex(jnp.asarray(self.concentration, float))
+    def support(self) -> Simplex:
+        return Simplex(jnp.asarray(self.concentration, float))
 
 
-biject_to.register(_Simplex, lambda simplex: StickBreaking(simplex.centre))
+biject_to.register(Simplex, lambda simplex: StickBreaking(simplex.centre))

@@ -14,6 +14,7 @@ from bayescrowd.inference.convergence import Remedies, measured, with_verdict
 from bayescrowd.inference.method import Problem
 from bayescrowd.inference.orientation import flipped_chains
 from bayescrowd.inference.recorder import storage_plan
+from bayescrowd.inference.starts import answer_counts
 from bayescrowd.models import sites
 from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.models.estimate import ITEM_PRIOR, UNTHINNED, Estimate, Sampling
@@ -21,12 +22,19 @@ from bayescrowd.models.generative import GenerativeModel
 from bayescrowd.own_runs.reading import DRAWS_AT_ONCE, OwnRun
 from bayescrowd.results import pointwise
 from bayescrowd.results.tree import AXES
+from bayescrowd.text import listed
 
 LEAST_DRAWS, MOST_WORK, FEWEST_SCORED = 4, 2_000_000_000, 50
 NO_CHAINS = (
     "These draws are not from several chains, so nothing shows that they have converged. If they "
     "are from SVI, their intervals are usually too narrow. If they are from MCMC, give "
     "from_numpyro the MCMC object, or its get_samples(group_by_chain=True)."
+)
+MOST_CHI_SQUARED = 3.0  # for each degree of freedom
+OTHER_ORDER = (
+    "These draws do not describe these labels, so the figures may belong to other workers. The "
+    "axes of confusion must follow the workers {} and the classes {}, in that order. If they do, "
+    "your model or its prior is at odds with the labels."
 )
 NUMPYRO_REMEDIES = Remedies(
     flipped="Start them near the prior's centre, with NUTS(model, init_strategy=init_to_median)",
@@ -69,12 +77,23 @@ def estimate_from(run: OwnRun, model: GenerativeModel, labels: Labels) -> Estima
     probabilities = pointwise.class_probabilities(model, scored, labels, items)[alike]
     estimate = replace(estimate, item_probabilities=probabilities, sampling=sampling)
     estimate = with_verdict(measured(estimate, model), NUMPYRO_REMEDIES)
+    if run.model is None and _contradicts(estimate, labels):  # Otherwise the labels were compared.
+        order = OTHER_ORDER.format(listed(labels.worker_ids), listed(labels.classes))
+        estimate = replace(estimate, warnings=(order, *estimate.warnings))
     if run.is_mcmc or chains > 1:
         return estimate
     assert estimate.convergence is not None
     found = replace(estimate.convergence, verdict="Not judged: the draws are not from chains.")
     warnings = (NO_CHAINS, *estimate.warnings)
     return replace(estimate, converged=False, convergence=found, warnings=warnings)
+
+
+def _contradicts(estimate: Estimate, labels: Labels) -> bool:
+    """A posterior's confusion matrices are close to the counts that they themselves imply."""
+    counts = answer_counts(labels, estimate.item_probabilities)
+    expected = counts.sum(2, keepdims=True) * estimate.confusion_mean
+    chi_squared = ((counts - expected) ** 2 / (expected + 1)).sum()
+    return bool(chi_squared > MOST_CHI_SQUARED * counts[..., 1:].size)
 
 
 def _complete(draws: Arrays, model: GenerativeModel, labels: Labels) -> Arrays:
@@ -90,9 +109,10 @@ def _complete(draws: Arrays, model: GenerativeModel, labels: Labels) -> Arrays:
     wanted = {name: each.shape for name, each in shapes.items()}
     if ITEM_PRIOR in draws:
         wanted[ITEM_PRIOR] = labels.n_items, labels.n_classes
-    if draws["class_prior"].ndim == 2:
+    widest = max(shapes, key=lambda name: shapes[name].ndim)
+    if draws[widest].ndim == shapes[widest].ndim + 1:
         draws = {name: array[None] for name, array in draws.items()}
-    sample = draws["class_prior"].shape[:2]
+    sample = draws[widest].shape[: -shapes[widest].ndim][:2]
     for name, array in draws.items():
         _check(name, array, sample, wanted.get(name, array.shape[2:]))
 
@@ -103,7 +123,7 @@ def _complete(draws: Arrays, model: GenerativeModel, labels: Labels) -> Arrays:
         if everything[name].min() < 0 or not np.allclose(everything[name].sum(-1), 1, atol=1e-3):
             raise InputError(
                 f"The draws of {name} are not probabilities that sum to 1 along the last axis. "
-                "Give the constrained values. The axes of confusion are worker, true and given."
+                "Give the constrained values, with the given label as the last axis of confusion."
             )
     return {_storable(name): array for name, array in everything.items()}
 

@@ -74,10 +74,16 @@ def _with_model(run: OwnRun, program: Any, labels: Labels) -> OwnRun:
     flat = {name: array.reshape(-1, *array.shape[2:]) for name, array in run.draws.items()}
     first = trace({name: array[0] for name, array in flat.items()})
     observed = [site for site in first.values() if isinstance(site.get("fn"), Answers)]
-    if len(observed) != 1:
+    if [site["name"] for site in observed] != ["labels"]:  # as under `handlers.scope`
         return run
     _need_same_labels(observed[0]["fn"].observed, labels)
     model = observed[0]["infer"]["model"]
+    sample = next(iter(run.draws.values())).shape[:2]
+    fixed = {
+        name: np.broadcast_to(first[name]["value"], sample + np.shape(first[name]["value"]))
+        for name in (first.keys() & {"class_prior", "confusion", *model.dims}) - flat.keys()
+    }  # as under `handlers.condition`
+    flat |= {name: array.reshape(-1, *array.shape[2:]) for name, array in fixed.items()}
     # All else that the model scores, such as another data set, is prior to these labels.
     priors = [
         name for name, site in first.items() if site["type"] == "sample" and site is not observed[0]
@@ -88,12 +94,13 @@ def _with_model(run: OwnRun, program: Any, labels: Labels) -> OwnRun:
         return {name: seen[name]["fn"].log_prob(seen[name]["value"]).sum() for name in priors}
 
     by_site = jax.device_get(jax.lax.map(densities, flat, batch_size=DRAWS_AT_ONCE))
-    total = np.sum(list(by_site.values()), 0).reshape(next(iter(run.draws.values())).shape[:2])
-    own = _own_priors(model, labels, flat, by_site)
-    return run._replace(statistics=run.statistics | {LOG_PRIOR: total}, model=model, own_priors=own)
+    total = np.sum(list(by_site.values()), 0).reshape(sample)
+    own = sorted(_own_priors(model, labels, flat, by_site) | fixed.keys())
+    draws, statistics = run.draws | fixed, run.statistics | {LOG_PRIOR: total}
+    return run._replace(draws=draws, statistics=statistics, model=model, own_priors=own)
 
 
-def _own_priors(model: GenerativeModel, labels: Labels, flat: Arrays, by_site: Arrays) -> list[str]:
+def _own_priors(model: GenerativeModel, labels: Labels, flat: Arrays, by_site: Arrays) -> set[str]:
     """The sites that the user added, fixed, or gave another density."""
     program = partial(model.sample_parameters, model.bind(labels))
     own = {ITEM_PRIOR} & flat.keys()
@@ -103,7 +110,7 @@ def _own_priors(model: GenerativeModel, labels: Labels, flat: Arrays, by_site: A
         for name in stock.keys() & by_site.keys():
             if not np.isclose(stock[name], by_site[name][index], rtol=1e-4, atol=1e-3):
                 own.add(name)
-    return sorted(own)
+    return own
 
 
 def _need_same_labels(observed: Any, labels: Labels) -> None:

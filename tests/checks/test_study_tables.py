@@ -61,10 +61,10 @@ def test_the_correlation_of_several_classes_is_one_for_agreement_and_zero_for_no
 
 def test_independent_tests_pass_and_chance_leaves_the_stated_share_of_residuals_outside():
     crowds = (bc.simulate(items=400, workers=5, classes=2, per_item=5, seed=s) for s in range(12))
-    fits = [quiet_fit(crowd.labels, method=SHORT) for crowd in crowds]
+    fits = [quiet_fit(crowd.labels, method="gibbs") for crowd in crowds]
     assert min(compare_patterns(fit, 0.9).p for fit in fits) > 0.02
     table = pd.concat(residual_correlations(fit, 0.9) for fit in fits)
-    assert table["residual"].between(table["low"], table["high"]).mean() >= 0.88
+    assert 0.82 < table["residual"].between(table["low"], table["high"]).mean() < 0.97
 
 
 def test_predictive_values_follow_bayes_rule_in_each_draw(caries):
@@ -104,4 +104,5 @@ def test_a_crowd_has_no_table_of_patterns_and_says_why(em_fit):
     with pytest.raises(bc.InputError, match="too many for a table"):
         result.patterns()
     assert len(result.predictive_values()) == 20 * 3
+    assert result.correlations()["high"].isna().all()
     assert result.differences()["p_greater"].isna().all()

@@ -32,7 +32,7 @@ def test_each_form_gives_the_same_matrix(tmp_path, text):
 
 def test_sensitivity_is_of_the_positive_class_and_a_blank_row_keeps_the_shared_prior(tmp_path):
     labels = bc.read_labels([(1, "pcr", "abnormal"), (2, "pcr", "normal")])
-    assert read(tmp_path, BETA + "pcr,9,3,,\n", labels) == {"pcr": [[9, 3], [1, 2]]}
+    assert read(tmp_path, BETA + "pcr,9,3,NA,\n", labels) == {"pcr": [[9, 3], [1, 2]]}
 
 
 def test_beta_priors_warn_where_only_the_alphabet_chose_the_positive_class(tmp_path):
@@ -41,6 +41,15 @@ def test_beta_priors_warn_where_only_the_alphabet_chose_the_positive_class(tmp_p
         read(tmp_path, text, bc.read_labels(rows))
     ordered = bc.read_labels(rows, classes=["uninfected", "infected"])
     assert read(tmp_path, text, ordered) == {"pcr": [[40, 1], [3, 9]]}
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [("3,9,1,40", "'pcr' expect .* worse"), (".8,.1,.95,.02", "not a mean")]
+)
+def test_counts_that_are_probably_a_slip_draw_a_warning(tmp_path, row, message):
+    (tmp_path / "priors.csv").write_text(f"{BETA}pcr,{row}\n")
+    with pytest.warns(bc.BayescrowdWarning, match=message):
+        bc.DawidSkene().with_worker_priors(tmp_path / "priors.csv", LABELS)
 
 
 @pytest.mark.parametrize(

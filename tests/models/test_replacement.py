@@ -59,6 +59,18 @@ def test_a_prior_for_one_matrix_serves_for_each_and_an_array_fixes_a_value():
     np.testing.assert_allclose(seen["class_prior"]["value"], SHARES, rtol=1e-6)
 
 
+def test_two_populations_can_share_their_tests_under_scopes():
+    def hui_walter():
+        for name, shares in (("a", SHARES), ("b", SHARES[::-1])):
+            handlers.scope(bc.numpyro_model, name)(LABELS, class_prior=shares, confusion=CONFUSION)
+
+    seen = handlers.trace(handlers.substitute(hui_walter, {})).get_trace()["b/labels"]
+    joint = joint_by_loop(LABELS, SHARES[::-1, None], CONFUSION[:, :, None])
+    np.testing.assert_allclose(
+        seen["fn"].log_prob(seen["value"]), np.log(joint.sum((1, 2))), rtol=1e-4
+    )
+
+
 @pytest.mark.parametrize(
     ("own", "message"),
     [
@@ -66,6 +78,8 @@ def test_a_prior_for_one_matrix_serves_for_each_and_an_array_fixes_a_value():
         ({"confusion": dist.Dirichlet(np.ones(2))}, r"need \(5, 3, 3\)"),
         ({"class_prior": np.full((29, 3), 1 / 3)}, r"need \(30, 3\)"),
         ({"class_prior": np.full((30, 3), 0.5)}, "sum to 1"),
+        ({"class_prior": np.full(3, 0.3)}, "sum to 1"),
+        ({"confusion": dist.Beta(4, 1)}, "on the simplex"),
     ],
 )
 def test_a_replacement_that_cannot_be_right_is_refused(own, message):

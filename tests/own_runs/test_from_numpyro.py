@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+from numpyro import handlers
 from numpyro.infer import MCMC, NUTS
 
 import bayescrowd as bc
@@ -41,6 +42,14 @@ def test_flipped_chains_fail_even_when_they_all_agree(crowd, draws):
     assert any("4 of 4 chains" in str(each.message) for each in caught)
 
 
+def test_workers_in_another_order_draw_a_warning(crowd, draws):
+    with pytest.warns(
+        bc.BayescrowdWarning,
+    ):
+        fit = bc.from_numpyro(draws | {"confusion": draws["confusion"][:, :, ::-1]}, crowd.labels)
+    assert "must follow the workers '0', '1'" in fit.warnings[0]
+
+
 def test_sites_of_the_users_own_are_judged_and_saved(crowd, draws, tmp_path):
     stuck = np.random.default_rng(0).normal(size=(4, 1000, 2)) + np.arange(4)[:, None, None]
     with pytest.warns(bc.BayescrowdWarning, match="in scope.effect"):
@@ -57,7 +66,8 @@ def test_sites_of_the_users_own_are_judged_and_saved(crowd, draws, tmp_path):
         (lambda d: [d], "got a list"),
         (lambda d: {"class_prior": d["class_prior"]}, "no confusion"),
         (lambda d: d | {"confusion": d["confusion"][:, :, :5]}, "these labels need"),
-        (lambda d: d | {"confusion": d["confusion"].swapaxes(-1, -2)}, "worker, true and given"),
+        (lambda d: d | {"confusion": d["confusion"].swapaxes(-1, -2)}, "the last axis"),
+        (lambda d: d | {"class_prior": d["class_prior"][..., 1]}, "class_prior have shape"),
         (lambda d: d | {"confusion": d["confusion"] * np.nan}, "not finite"),
         (lambda d: {name: each[0, 0] for name, each in d.items()}, "sample_shape"),
         (lambda d: MCMC(NUTS(bc.numpyro_model), num_warmup=1, num_samples=1), "no draws yet"),
@@ -68,12 +78,14 @@ def test_draws_that_cannot_be_these_labels_are_refused(crowd, draws, change, mes
         bc.from_numpyro(change(draws), crowd.labels)
 
 
-def test_a_run_shows_its_model_and_its_labels():
+def test_a_run_shows_its_model_its_labels_and_what_it_fixed():
     labels, model = ragged_labels(0), bc.OneCoin(prior_diagonal=5)
-    mcmc = MCMC(NUTS(bc.numpyro_model), num_warmup=5, num_samples=8, progress_bar=False)
+    conditioned = handlers.condition(bc.numpyro_model, {"class_prior": np.array([0.5, 0.3, 0.2])})
+    mcmc = MCMC(NUTS(conditioned), num_warmup=5, num_samples=8, progress_bar=False)
     mcmc.run(jax.random.key(0), labels, model)
     with pytest.warns(bc.BayescrowdWarning):
         fit = bc.from_numpyro(mcmc, labels)
-    assert (fit.model, fit.method.own_priors) == (model, [])
+    assert (fit.model, fit.method.own_priors) == (model, ["class_prior"])
+    np.testing.assert_allclose(fit.classes()["estimate"], [0.5, 0.3, 0.2], rtol=1e-6)
     with pytest.raises(bc.InputError, match="other labels"):
         bc.from_numpyro(mcmc, replace(labels, label=labels.label[::-1]))
