@@ -57,11 +57,11 @@ def two_tests_warning(fit: Fit) -> str | None:
 
 def few_tests_warning(fit: Fit) -> str | None:
     """Three tests give just enough free counts for Dawid-Skene, and none for the loadings."""
-    per_item = fit.labels.per_item()
-    if not fit.model.has_item_effect or has_own_priors(fit) or per_item.max() < 2:
+    if not fit.model.has_item_effect or has_own_priors(fit):
         return None
+    per_item = fit.labels.per_item()
     n_telling = np.count_nonzero((per_item > 3) | (fit.labels.gold != NO_GOLD))
-    if n_telling >= min(ENOUGH_KNOWN, len(per_item) / 2):
+    if per_item.max() < 2 or n_telling >= min(ENOUGH_KNOWN, len(per_item) / 2):
         return None
     return (
         f"The {fit.model.name} model needs four labels on an item to tell shared errors from "

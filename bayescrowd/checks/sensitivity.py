@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import expected_errors
-from bayescrowd.catalogue import can_fit
 from bayescrowd.checks.refit import NOT_OUR_PRIOR, problem_of, refit
 from bayescrowd.inference.em import EM
 from bayescrowd.models.estimate import Estimate
@@ -27,8 +26,6 @@ def why_no_sensitivity(fit: Fit) -> str | None:
         return fit.model.cannot("there is no prior to vary")
     if not fit.method.uses_model_prior:
         return f"{NOT_OUR_PRIOR}, so it cannot be varied here. ArviZ's psense_summary can do that."
-    if not can_fit(EM(), fit.model):
-        return f"Other priors are tried by EM, which cannot fit the {fit.model.name} model."
     return None
 
 

@@ -42,11 +42,11 @@ def describe(test: SharedErrors, fit: Fit) -> str:
     return (
         f"Workers err on the same items more often than the {fit.model.name} model allows "
         f"(z = {test.z:.1f}), so its confidence is too high: expect more wrong labels than it "
-        f"implies. {remedy(fit)}"
+        f"implies. {_remedy(fit)}"
     )
 
 
-def remedy(fit: Fit) -> str:
+def _remedy(fit: Fit) -> str:
     """The models that allow for shared errors, for these labels."""
     labels = fit.labels
     if labels.n_classes > 2 or labels.n_workers > FEW_RATERS or fit.model.has_item_effect:

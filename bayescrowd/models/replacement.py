@@ -29,7 +29,8 @@ def run_with(model: GenerativeModel, labels: Labels, own: Mapping[str, Any]) -> 
             _need_shape("class_prior", item_prior.shape, (labels.n_items, labels.n_classes))
             _need_probabilities("class_prior", item_prior)
             own["class_prior"] = item_prior.mean(0)
-    with _Replace(own) as handler:
+    handler = _Replace(own)
+    with handler:
         program(model, model.bind(labels), label_list(labels), item_prior)
     if unknown := own.keys() - handler.seen:
         raise InputError(
@@ -42,10 +43,6 @@ class _Replace(Messenger):
     def __init__(self, own: Mapping[str, Any]) -> None:
         super().__init__()
         self.own, self.seen = own, list[str]()
-
-    def __enter__(self) -> "_Replace":
-        super().__enter__()
-        return self
 
     def process_message(self, site: dict[str, Any]) -> None:
         if site["type"] != "sample" or site["cond_indep_stack"]:

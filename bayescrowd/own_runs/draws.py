@@ -11,6 +11,7 @@ from bayescrowd.catalogue import MODELS
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
 from bayescrowd.inference.convergence import Remedies, measured, with_verdict
+from bayescrowd.inference.mcmc import LEAST_DRAWS
 from bayescrowd.inference.method import Problem
 from bayescrowd.inference.orientation import flipped_chains
 from bayescrowd.inference.recorder import storage_plan
@@ -24,7 +25,7 @@ from bayescrowd.results import pointwise
 from bayescrowd.results.tree import AXES
 from bayescrowd.text import listed
 
-LEAST_DRAWS, MOST_WORK, FEWEST_SCORED = 4, 2_000_000_000, 50
+MOST_WORK, FEWEST_SCORED = 2_000_000_000, 50
 NO_CHAINS = (
     "These draws are not from several chains, so nothing shows that they have converged. If they "
     "are from SVI, their intervals are usually too narrow. If they are from MCMC, give "

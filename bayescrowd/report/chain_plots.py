@@ -11,11 +11,11 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from bayescrowd.errors import InputError
-from bayescrowd.inference.mixing import measure_mixing
+from bayescrowd.inference.mixing import Mixing, measure_mixing
 from bayescrowd.models.estimate import UNTHINNED
 from bayescrowd.report import canvas
 from bayescrowd.results.fit import Fit, need_fit
-from bayescrowd.results.tree import entry_names
+from bayescrowd.results.tree import draws_dataset, entry_names
 
 SHARES_SHOWN, SHOWN, LONGEST_ENTRY = 2, 6, 50
 MOST_POINTS, RANK_BINS = 1000, 20
@@ -129,8 +129,7 @@ def _worst_mixed(fit: Fit) -> list[tuple[str, NDArray[Any]]]:
         moving = order[np.ptp(draws, axis=(0, 1))[order] > 0]
         chosen = moving[:n_shares] if name == "class_prior" else order[: SHOWN - len(shown)]
         for k in chosen:
-            figures = f"R-hat {mixing.rhat[k]:.3f}, ESS {mixing.ess_bulk[k]:,.0f}"
-            caption = figures if has_chain else "independent scenarios, not a chain"
+            caption = _caption(mixing, k) if has_chain else "independent scenarios, not a chain"
             shown.append((f"{what} {canvas.short(ids[k])}\n{caption}", draws[..., k]))
     worst = fit.estimate.figures.get("max_rhat_in", "accuracy")
     if fit.converged or worst in UNTHINNED:
@@ -142,6 +141,9 @@ def _worst_entry(fit: Fit, name: str, draws: NDArray[Any]) -> tuple[str, NDArray
     flat = draws.reshape(*draws.shape[:2], -1)
     mixing = measure_mixing(flat)
     k = int(np.nan_to_num(mixing.rhat).argmax())
-    entry = next(islice(entry_names(fit, name, draws), k, None))
-    caption = f"R-hat {mixing.rhat[k]:.3f}, ESS {mixing.ess_bulk[k]:,.0f}"
-    return f"{canvas.short(entry, LONGEST_ENTRY)}\n{caption}", flat[..., k]
+    entry = next(islice(entry_names(draws_dataset(fit, {name: draws})[name]), k, None))
+    return f"{canvas.short(entry, LONGEST_ENTRY)}\n{_caption(mixing, k)}", flat[..., k]
+
+
+def _caption(mixing: Mixing, k: int) -> str:
+    return f"R-hat {mixing.rhat[k]:.3f}, ESS {mixing.ess_bulk[k]:,.0f}"

@@ -39,7 +39,7 @@ def diagnostics_table(fit: Record) -> pd.DataFrame:
     arrays = fit.model.comparable(estimate.chain_draws()) if judged else estimate.draws
     for name in dict.fromkeys(["class_prior", "accuracy", "confusion", *sorted(arrays)]):
         draws = draws_dataset(fit, {name: arrays[name]})
-        names = list(entry_names(fit, name, arrays[name]))
+        names = list(entry_names(draws[name]))
         figures = _figures(draws.astype(np.float64)) if judged else {}
         columns = {
             column: figures[column][name].to_numpy().ravel() if column in figures else np.nan

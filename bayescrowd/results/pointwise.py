@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from bayescrowd.arrays import Arrays, Floats, Integers, log_sum_exp, pick, softmax
+from bayescrowd.arrays import Arrays, Floats, Integers, log_sum_exp, normalise, pick, softmax
 from bayescrowd.data.labels import NO_GOLD, Labels, of_items
 from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.kernel.tables import Tables
@@ -33,8 +33,7 @@ def class_probabilities(
 ) -> Floats:
     """As [item, class], from draws that were fitted to these labels."""
     total = sum(map(softmax, _log_joints(model, draws, labels, items)), np.zeros(()))
-    by_class = total.reshape(len(items), labels.n_classes, -1).sum(2)
-    return by_class / by_class.sum(1, keepdims=True)
+    return normalise(total.reshape(len(items), labels.n_classes, -1).sum(2))
 
 
 def item_tables(model: GenerativeModel, draw: Arrays, items: Integers | slice) -> Tables:
@@ -42,7 +41,7 @@ def item_tables(model: GenerativeModel, draw: Arrays, items: Integers | slice) -
     tables = model.tables_at(draw)
     if ITEM_PRIOR not in draw:
         return tables
-    within = tables.state / tables.state.sum(1, keepdims=True)
+    within = normalise(tables.state)
     return Tables(draw[ITEM_PRIOR][items, :, None] * within, tables.answer)
 
 

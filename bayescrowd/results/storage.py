@@ -20,13 +20,11 @@ from bayescrowd.models.estimate import UNTHINNED, Estimate
 from bayescrowd.options import as_json
 from bayescrowd.results.record import History, Record
 from bayescrowd.results.saved_settings import saved_method, saved_model
-from bayescrowd.results.tree import DIMS, arviz_groups, coordinate, draws_dataset
+from bayescrowd.results.tree import DIMS, Groups, arviz_groups, coordinate, draws_dataset
 
 FORMAT_VERSION = 1
 FILE_NAME = "fit.nc"
 MOST_ITEM_COORDINATES = 200_000  # netCDF strings cost a Python object each.
-
-Groups = dict[str, xr.Dataset]
 
 
 def save(fit: Record, path: FilePath) -> None:

@@ -17,12 +17,14 @@ DIMS: dict[str, tuple[str, ...]] = {
     "class_prior": ("class",),
     "confusion": CONFUSION,
     "accuracy": ("worker",),
+    ITEM_PRIOR: ("item", "class"),
 }
-DIMS[ITEM_PRIOR] = "item", "class"
 AXES = (*SAMPLE, *CONFUSION, "class", "item", "label")
 
+Groups = dict[str, xr.Dataset]
 
-def arviz_groups(fit: Record) -> dict[str, xr.Dataset]:
+
+def arviz_groups(fit: Record) -> Groups:
     """`posterior` and `sample_stats`. Where the confusion draws were thinned, so is the rest."""
     estimate = fit.estimate
     every = slice(None, None, estimate.stride)
@@ -46,11 +48,10 @@ def draws_dataset(fit: Record, arrays: dict[str, Any]) -> xr.Dataset:
     return dataset.assign_coords({name: np.arange(dataset.sizes[name]) for name in SAMPLE})
 
 
-def entry_names(fit: Record, name: str, draws: Any) -> Iterator[str]:
+def entry_names(array: xr.DataArray) -> Iterator[str]:
     """Such as `confusion[ann, cat, dog]`, for each entry of a parameter's [chain, draw, ...]."""
-    array = draws_dataset(fit, {name: draws})[name]
     entries = product(*(map(str, array[dim].to_numpy()) for dim in array.dims[len(SAMPLE) :]))
-    return (f"{name}[{', '.join(ids)}]" if ids else name for ids in entries)
+    return (f"{array.name}[{', '.join(ids)}]" if ids else str(array.name) for ids in entries)
 
 
 def labelled(fit: Record, variables: dict[str, Any]) -> xr.Dataset:

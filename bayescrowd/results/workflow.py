@@ -23,15 +23,13 @@ from bayescrowd.models.priors import Prior
 from bayescrowd.results import pointwise
 from bayescrowd.results.history import past_answers
 from bayescrowd.results.record import Record
-from bayescrowd.results.tree import SAMPLE, arviz_groups, draws_dataset, labelled
+from bayescrowd.results.tree import SAMPLE, Groups, arviz_groups, draws_dataset, labelled
 from bayescrowd.runtime.memory import check_memory
 
 MOST_LIKELIHOODS = 2**25  # draws × items
 MOST_SIMULATED = 2**23  # draws × labels, and draws of the prior × confusion cells
 LEAST_LIKELIHOOD_DRAWS, PRIOR_DRAWS = 100, 200
 TINY = 1e-38  # A draw kept in single precision can be 0, where a Dirichlet has no finite density.
-
-Groups = dict[str, xr.Dataset]
 
 
 def workflow_groups(fit: Record, per_chain: int | None) -> Groups:
