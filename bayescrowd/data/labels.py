@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import Integers
+from bayescrowd.arrays import Floats, Integers
 
 NO_GOLD = -1
 
@@ -23,12 +23,33 @@ class Account:
     notes: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Items sorted into groups, or workers into kinds. The ids are in natural order."""
+
+    codes: Codes  # [item] or [worker]
+    ids: pd.Index
+
+    def sizes(self) -> NDArray[np.int64]:
+        return np.bincount(self.codes, minlength=len(self.ids))
+
+
+@dataclass(frozen=True, eq=False)
+class Probabilities:
+    """What classifiers or judges say of each item, as they gave it."""
+
+    values: Floats  # [item, source, class]; NaN where a source has no row for the item
+    sources: pd.Index
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Labels:
     """Labels ready to fit. Make one with `read_labels`.
 
     `item`, `worker` and `label` hold one code per label, sorted in that order, and index
-    `item_ids`, `worker_ids` and `classes`. `gold` holds each item's known class, or -1.
+    `item_ids`, `worker_ids` and `classes`. `gold` holds each item's known class, or -1. The fields
+    after `account` hold what else is known, and are internal. An item that has probabilities may
+    have no label.
     """
 
     item: Codes
@@ -39,6 +60,12 @@ class Labels:
     classes: pd.Index
     gold: Codes
     account: Account = field(default_factory=Account)
+    groups: Partition | None = None
+    kinds: Partition | None = None
+    probabilities: Probabilities | None = None
+    random_gold: bool = False
+    # [item, class]: the log likelihood of all but the labels, once a fit has calibrated it
+    evidence: Floats | None = None
 
     @property
     def n_labels(self) -> int:
@@ -101,8 +128,16 @@ def of_items(labels: Labels, items: slice | Integers) -> Labels:
     number = np.full(labels.n_items, -1, np.int32)
     number[items] = np.arange(len(labels.gold[items]))
     some = select(labels, (number >= 0)[labels.item])
-    ids, gold = labels.item_ids[items], labels.gold[items]
-    return replace(some, item=number[some.item], item_ids=ids, gold=gold)
+    groups, given, evidence = labels.groups, labels.probabilities, labels.evidence
+    return replace(
+        some,
+        item=number[some.item],
+        item_ids=labels.item_ids[items],
+        gold=labels.gold[items],
+        groups=groups and replace(groups, codes=groups.codes[items]),
+        probabilities=given and replace(given, values=given.values[items]),
+        evidence=None if evidence is None else evidence[items],
+    )
 
 
 def without_gold(labels: Labels) -> Labels:
