@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ import numpy as np
 
 from bayescrowd import catalogue
 from bayescrowd._version import __version__
+from bayescrowd.auxiliary.classifiers import calibrate, reversal_warnings, with_unlabelled
 from bayescrowd.checks.doubts import doubts, with_warnings
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.limits import check_size
@@ -44,6 +45,10 @@ def fit(
     method: Method | str | None = None,
     *,
     gold: Any = None,
+    random_gold: bool = False,
+    groups: Any = None,
+    worker_kinds: Any = None,
+    probabilities: Any = None,
     worker_priors: Any = None,
     history: Fit | FilePath | None = None,
     seed: int = 0,
@@ -56,6 +61,10 @@ def fit(
     labels: `Labels`, or anything that `read_labels` reads.
     model, method: an object, or a name for its default settings. The default method is Gibbs.
     gold: known classes for some items, as a file, table, Series or mapping.
+    random_gold: the gold items are a random sample, and so may correct the shares and accuracies.
+    groups: each item's group, as a column of the labels or a file, table, Series or mapping.
+    worker_kinds: each worker's kind, such as person or model, as a file, table, Series or mapping.
+    probabilities: a classifier's, as a file or table of `item` and `p_<class>`; or several.
     worker_priors: priors for single workers, as a file or table of Beta or Dirichlet counts, or a
         mapping as the models take it.
     history: an earlier fit, or its file or folder. What it learned of workers joins their prior.
@@ -74,7 +83,14 @@ def fit(
     path = None if checkpoint is None else Path(checkpoint)
     with Team(int(processes)) if processes > 1 else nullcontext() as team:
         run = Run(progress, path, resume=True, team=team)
-        labels = read_labels(labels, gold=gold)
+        labels = read_labels(
+            labels,
+            gold=gold,
+            random_gold=random_gold,
+            groups=groups,
+            worker_kinds=worker_kinds,
+            probabilities=probabilities,
+        )
         result = fit_labels(labels, model, method, history, seed, run, given, worker_priors)
     if path is not None:
         discard(path)
@@ -113,15 +129,22 @@ def fit_labels(
     check_size(labels)
     if worker_priors is not None:
         model = model.with_worker_priors(worker_priors, labels)
-    prior = model.bind(labels, None if carried is None else carried.for_workers(labels.worker_ids))
-    problem = Problem(labels, model.structure(), prior, int(seed))
+    past = None if carried is None else carried.for_workers(labels.worker_ids)
+    calibration = {}
+    if given_probabilities := labels.probabilities:
+        learned = calibrate(labels, past, seed)
+        labels = replace(labels, evidence=learned.evidence(given_probabilities))
+        cautions += reversal_warnings(learned, given_probabilities)
+        calibration = learned.to_arrays()
+    problem = Problem(labels, model.structure(), model.bind(labels, past), int(seed))
     runner = runner.suited_to(problem, given)
     method = replace(method, **runner.options())
     check_memory(memory_needed(problem, runner, run))
 
     began = time.perf_counter()
     with jax.enable_x64(True):
-        estimate = runner.run(problem, run)
+        estimate = with_unlabelled(partial(runner.run, run=run), problem)
+    estimate = replace(estimate, extras=estimate.extras | calibration)
     seconds = time.perf_counter() - began
 
     if estimate.sampling is not None:
@@ -150,7 +173,7 @@ def numpyro_model(labels: Labels, model: Model | str | None = None, **own: Any) 
     chosen = catalogue.choose_generative(
         "dawid-skene" if model is None else model, "it has no NumPyro program"
     )
-    run_with(chosen, read_labels(labels), own)
+    run_with(chosen, _for_numpyro(labels), own)
 
 
 def from_numpyro(run: Any, labels: Any, model: Model | str | None = None) -> Fit:
@@ -164,7 +187,7 @@ def from_numpyro(run: Any, labels: Any, model: Model | str | None = None) -> Fit
     from bayescrowd.own_runs.draws import estimate_from, model_of
     from bayescrowd.own_runs.reading import read_run
 
-    labels = read_labels(labels)
+    labels = _for_numpyro(labels)
     own = read_run(run, labels)
     named = own.model or model or model_of(own.draws)
     chosen = catalogue.choose_generative(named, "it has no NumPyro program")
@@ -173,6 +196,16 @@ def from_numpyro(run: Any, labels: Any, model: Model | str | None = None) -> Fit
     result = with_warnings(result, overlap_warnings(labels))
     warn(*result.warnings)
     return result
+
+
+def _for_numpyro(source: Any) -> Labels:
+    labels = read_labels(source)
+    if labels.groups or labels.probabilities or labels.random_gold:
+        raise InputError(
+            "Groups, probabilities and random gold are for `fit`. In a NumPyro model of your own, "
+            "read the labels without them, and give class_prior a row for each item."
+        )
+    return labels
 
 
 def _check_shardable(model: Model, method: Method) -> None:

@@ -112,7 +112,7 @@ def test_nuts_explores_the_textbooks_posterior():
 def test_the_tiled_kernel(log_prior, collapse, n_shards):
     q = textbook.e_step(LABELS, shares_under(log_prior), CONFUSION)
     joint = textbook.log_joint(LABELS, shares_under(log_prior), CONFUSION)
-    tiles, slots = lay_out(LABELS, log_prior, collapse=collapse)
+    tiles, slots = lay_out(replace(LABELS, evidence=log_prior), collapse=collapse)
     assert (len(set(slots)) < LABELS.n_items) == collapse
     shards = [split_tiles(tiles, n_shards, shard) for shard in range(n_shards)]
     sums = [jax.jit(tiled.expected_counts)(TABLES, shard) for shard in shards]
@@ -126,7 +126,7 @@ def test_the_tiled_kernel(log_prior, collapse, n_shards):
 @pytest.mark.parametrize("log_prior", ITEM_PRIORS)
 @pytest.mark.parametrize("form", [differentiable.label_list, differentiable.observe])
 def test_the_differentiable_kernel(log_prior, form):
-    evidence = differentiable.log_evidence(TABLES.answer, form(LABELS, log_prior))
+    evidence = differentiable.log_evidence(TABLES.answer, form(replace(LABELS, evidence=log_prior)))
     expected = textbook.log_joint(LABELS, shares_under(log_prior), CONFUSION)
     assert_allclose(np.exp(evidence) * SHARES, np.exp(expected), rtol=1e-10)
 

@@ -67,10 +67,11 @@ class Blend:
     def score(self, batch: Batch) -> Floats:
         """Class probabilities as [item, class]. A stranger is a draw from the fit's population."""
         labels, (members, nats) = batch.labels, self._for_workers(batch)
-        scores = np.empty((labels.n_items, labels.n_classes))
+        scores = np.zeros((labels.n_items, labels.n_classes))
         for items, piece in in_pieces(labels, sum(member.state.size for member in members)):
             log_joints = [np.logaddexp.reduce(piece.log_joint(each), axis=2) for each in members]
-            evidence = Evidence.of(piece.labels, log_joints, nats, self.rules[batch.fitted_worker])
+            known, rules = piece.with_evidence(0 * scores[items]), self.rules[batch.fitted_worker]
+            evidence = Evidence.of(piece.labels, log_joints, nats, rules, known)
             scores[items] = self.discount.probabilities(evidence)
         return scores
 

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from bayescrowd.arrays import Floats, Integers
+from bayescrowd.arrays import Floats, Integers, pad
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.population import SKILLS, Population
 from bayescrowd.data.labels import of_items
@@ -28,15 +28,31 @@ class CollapsedSweeps:
         self._totals = np.zeros(cells.shape) + population.concentration + crowd.past_by_worker
 
     def __call__(
-        self, true: Integers, kind: Integers, alpha: Floats, sweeps: int, rng: np.random.Generator
+        self,
+        true: Integers,
+        kind: Integers,
+        alpha: Floats,
+        group_shares: Floats | None,
+        sweeps: int,
+        rng: np.random.Generator,
     ) -> Integers:
-        """New classes for all the items. `alpha` is the prior of the checked items' classes."""
+        """New classes for all the items. `alpha` is the prior of the checked items' classes.
+
+        With groups, their shares stand in its place, and are held as they are.
+        """
         skill, guesses = kind.clip(max=len(SKILLS) - 1), kind[:, None] >= len(SKILLS)
         beta = self._rows[skill[self._worker], :, self._label] + self._past
         by_cell = self._scan.prior.by_cell.copy()
         by_cell[: len(beta)] = np.where(guesses[self._worker], OVERWHELMING, beta)
         prior = Tally(by_cell, np.where(guesses, OVERWHELMING, self._totals), alpha)
         scan, key = self._scan._replace(prior=prior), rng.integers(2**64, dtype=np.uint64)
+        if self._labels.groups and group_shares is not None:
+            odds = pad(group_shares[self._labels.groups.codes] + collapsed.TINY, len(scan.gold))
+            scan = scan._replace(
+                prior=prior._replace(by_class=np.ones(len(alpha))),
+                learns_shares=np.float64(0),
+                odds=odds if scan.odds is None else odds * scan.odds,
+            )
         state = collapsed.assign(self._labels, scan, true[self._items])
         sums = np.zeros((len(scan.gold), len(alpha)))
         with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):

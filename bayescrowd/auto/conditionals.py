@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers, normalise, pick
+from bayescrowd.auto import groups
 from bayescrowd.auto.collapsed import CollapsedSweeps
 from bayescrowd.auto.crowd import SMALL
 from bayescrowd.auto.members import Hierarchical
@@ -28,6 +29,7 @@ class Draw:
     errors: Floats  # [cell, class]: shares of the row's errors; the rest is on labels never given
     counts: Floats  # [cell, class]
     rho: float = 0.0
+    group_shares: Floats | None = None  # [group, class]
 
     @property
     def guessers(self) -> NDArray[np.bool_]:
@@ -55,7 +57,8 @@ class Conditionals:
         alpha = self._class_prior + by_class
         for done in range(0, 0 if others.all() else sweeps, KIND_SWEEPS):
             kind = self._kinds(self.crowd.hard_counts(true), rng)
-            true = self._collapsed(true, kind, alpha, min(KIND_SWEEPS, sweeps - done), rng)
+            shares = self._group_shares(true, rng)
+            true = self._collapsed(true, kind, alpha, shares, min(KIND_SWEEPS, sweeps - done), rng)
         return self.parameters(true, rng, kind)
 
     def parameters(
@@ -77,17 +80,22 @@ class Conditionals:
         all_wrong = crowd.per_worker(wrong) + rng.gamma(never_given) + SMALL
         by_class = np.bincount(true, self._item_weights, crowd.n_classes)
         shares = rng.dirichlet(by_class + self._class_prior)
+        by_group = self._group_shares(true, rng)
+        if crowd.labels.groups and by_group is not None:
+            shares = groups.overall(crowd.labels.groups, by_group)
         errors = wrong / all_wrong[crowd.cell_worker]
         right /= right + all_wrong
         habit = self.population.habits[kind[guessers] - len(SKILLS)]
         right[guessers] = habits = normalise(rng.gamma(crowd.given[guessers] + habit) + SMALL)
-        return Draw(shares, kind, habits, right, errors, counts)
+        return Draw(shares, kind, habits, right, errors, counts, group_shares=by_group)
 
     def classes(self, draw: Draw) -> Floats:
         """Each item's class probabilities under one draw."""
         right = draw.right[self.crowd.cell_worker]
         answers = np.where(self.crowd.is_own_class, right, (1 - right) * draw.errors)
         answers[draw.guessers[self.crowd.cell_worker]] = 1
+        if (partition := self.crowd.labels.groups) and draw.group_shares is not None:
+            return self.crowd.e_step(draw.group_shares[partition.codes], answers)
         return self.crowd.e_step(draw.shares, answers)
 
     def confusion(self, draw: Draw, rng: np.random.Generator) -> Floats:
@@ -103,6 +111,12 @@ class Conditionals:
         errors[crowd.cell_worker, :, crowd.cell_label] = draw.errors + SMALL
         errors[draw.guessers] = draw.habits[:, None]
         return with_diagonal(errors, draw.right)
+
+    def _group_shares(self, true: Integers, rng: np.random.Generator) -> Floats | None:
+        if not (partition := self.crowd.labels.groups):
+            return None
+        by_item = self._item_weights[:, None] * np.eye(self.crowd.n_classes)[true]
+        return groups.draw_shares(groups.group_counts(partition, by_item), rng)
 
     def _kinds(self, counts: Floats, rng: np.random.Generator) -> Integers:
         return pick(self.population.kind_given(self.crowd, self.crowd.certain_counts(counts)), rng)

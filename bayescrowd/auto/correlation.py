@@ -12,7 +12,7 @@ from statistics import fmean
 import numpy as np
 from scipy.special import logsumexp, ndtri
 
-from bayescrowd.arrays import Floats, log, normalise, softmax
+from bayescrowd.arrays import Floats, log, pick, softmax
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import information
 from bayescrowd.auto.members import Hierarchical
@@ -53,6 +53,8 @@ def learn_correlation(base: Hierarchical, rng: np.random.Generator) -> Correlati
     if not error > 0:
         return Correlation(0.0, 0.0)
     shares, confusion = base.state[:, 0], base.tables().answer[:-1, :, 0]
+    if len(base.known) > 1:
+        shares = softmax(log(shares) + base.known)
 
     def simulated(sharing: float, copies: int) -> float:
         crowds = [simulate_copy(crowd, shares, confusion, sharing, rng) for _ in range(copies)]
@@ -101,9 +103,12 @@ def residual_correlation(base: Hierarchical) -> tuple[float, float]:
 def simulate_copy(
     crowd: Crowd, shares: Floats, confusion: Floats, sharing: float, rng: np.random.Generator
 ) -> Crowd:
-    """The same workers on the same items. `sharing` is how often two labels have the same noise."""
+    """The same workers on the same items. `sharing` is how often two labels have the same noise.
+
+    `shares` may have a row for each item.
+    """
     labels, size = crowd.labels, crowd.n_classes
-    true = rng.choice(size, labels.n_items, p=normalise(shares))
+    true = pick(np.broadcast_to(shares, (labels.n_items, size)), rng)
     noise = rng.exponential(size=(labels.n_items, size))[labels.item]
     alone = rng.random(labels.n_labels) >= np.sqrt(sharing)
     noise[alone] = rng.exponential(size=(alone.sum(), size))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers, normalise
-from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.data.labels import Labels
 from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.kernel.tiles import label_cells
 
@@ -52,7 +52,7 @@ class Crowd(SparseLabels):
         self.past_by_worker = np.zeros((1, 1)) if history is None else history.sum(2)
         # A worker whom nothing can contradict does not show how good workers are. Other workers'
         # lone labels do count: the items that got a second label are seldom a random sample.
-        self.checked = (labels.per_item() > 1) | (labels.gold != NO_GOLD)
+        self.checked = (labels.per_item() > 1) | labels.has_other_evidence
         known = np.bincount(labels.worker, self.checked[labels.item]) >= FEWEST_CHECKED
         self.checked[labels.item[known[labels.worker]]] = True
         self._given_here = np.bincount(label_cells(labels), minlength=past.size).reshape(past.shape)

@@ -27,14 +27,15 @@ class Evidence:
     log_joint: Floats  # [member, item, class]
     effective_labels: Floats  # [item]
     gold: Integers  # [item]
+    known: Floats  # see `Member.known`. Workers' shared errors do not weaken this part.
 
     @classmethod
     def of(
-        cls, labels: Labels, log_joints: list[Floats], nats: Floats, rules: Floats
+        cls, labels: Labels, log_joints: list[Floats], nats: Floats, rules: Floats, known: Floats
     ) -> "Evidence":
         """`nats` is each worker's `information`, and `rules` are the `rule_weights`."""
         count = effective_labels(labels.item, nats[labels.worker], labels.n_items)
-        return cls(np.stack(log_joints) + rule_votes(labels, rules), count, labels.gold)
+        return cls(np.stack(log_joints) + rule_votes(labels, rules), count, labels.gold, known)
 
     def shares(self) -> Floats:
         """As [member, class]: the mean of the items' probabilities, with no discount."""
@@ -88,7 +89,7 @@ class Discount:
         total = np.zeros(evidence.log_joint.shape[1:])
         others = evidence.effective_labels[:, None] - 1
         for member in np.flatnonzero(weights):
-            prior = self.undiscounted * log(self.shares[member])
+            prior = self.undiscounted * log(self.shares[member]) + evidence.known
             # The evidence against a class is the errors that it implies, so its own ρ applies.
             against = evidence.log_joint[member] - prior
             against -= against.max(1, keepdims=True)

@@ -11,7 +11,7 @@ from bayescrowd.auto.conditionals import Conditionals, Draw, with_diagonal
 from bayescrowd.auto.discount import offset_for
 from bayescrowd.auto.selection import Selection
 from bayescrowd.inference.chains import Block, Chain, Sampler
-from bayescrowd.models.estimate import SCENARIO
+from bayescrowd.models.estimate import GROUP_SHARES, SCENARIO
 
 COMMON_DRIFT = 0.25  # The part of the drift's variance that all workers share.
 LEAST_THREADED_CELLS = 30_000  # On smaller arrays, threads only wait for the interpreter's lock.
@@ -60,6 +60,9 @@ class Scenarios:
             self._offsets[rho, member] = offset_for(logits, self._shares[member])
         strength = min(1, 2 * rho / constants.typical_rho)
         logits += rng.normal(self._offsets[rho, member], strength * constants.class_drift)
+        if groups := self.conditionals.crowd.labels.groups:  # Workers may lean another way in each.
+            shape = len(groups.ids), logits.shape[1]
+            logits += rng.normal(0, strength * constants.class_drift, shape)[groups.codes]
         draw = self.conditionals.parameters(pick(softmax(logits), rng), rng)
         own = rng.normal(size=len(self._leverage))
         shift = np.sqrt(1 - COMMON_DRIFT) * own + np.sqrt(COMMON_DRIFT) * rng.normal()
@@ -124,6 +127,8 @@ class AutoSampler(Sampler):
             "confusion": np.empty((len(full), n_workers, size, size)),
             "rho": np.empty(len(full)),
         }
+        if groups := self._crowd.labels.groups:
+            rows[GROUP_SHARES] = np.empty((len(full), len(groups.ids), size))
         for index in range(draws):
             rng = np.random.default_rng([self._seed, number, first + index])
             if self._scenarios and is_scenario[index]:
@@ -138,6 +143,8 @@ class AutoSampler(Sampler):
             if index in full:  # With many classes, whole matrices cost more than all the rest.
                 rows["confusion"][full.index(index)] = conditionals.confusion(draw, rng)
                 rows["rho"][full.index(index)] = draw.rho
+                if groups:
+                    rows[GROUP_SHARES][full.index(index)] = draw.group_shares
         sums = sums._replace(scenarios=sums.scenarios + int(is_scenario.sum()))
         state = _State(number, first + draws, kept, q)
         return Block(Chain(state, sums), rows, {SCENARIO: is_scenario})

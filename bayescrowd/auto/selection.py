@@ -43,8 +43,8 @@ class Selection:
 
     @cached_property
     def evidence(self) -> Evidence:
-        log_joints = [member.log_joint for member in self.members]
-        return Evidence.of(self.base.crowd.labels, log_joints, self.information, self.rules)
+        log_joints, base = [member.log_joint for member in self.members], self.base
+        return Evidence.of(base.crowd.labels, log_joints, self.information, self.rules, base.known)
 
     @cached_property
     def discount(self) -> Discount:
@@ -98,7 +98,7 @@ def refit_under(discount: Discount, crowd: Crowd) -> Floats:
     members = all_members(base) if len(discount.weights) > 1 else [base]
     log_joints = [member.log_joint for member in members]
     evidence = Evidence.of(
-        without_gold(crowd.labels), log_joints, _information(base), rule_weights(base)
+        without_gold(crowd.labels), log_joints, _information(base), rule_weights(base), base.known
     )
     return discount.calibrated(evidence).probabilities(evidence)
 

@@ -96,14 +96,14 @@ class Check:
 
     def predictive_values(self) -> pd.DataFrame:
         """How often each worker is right when they give a class (`ppv`), and when they do not."""
-        return raters.predictive_values(self.fit.labels, self.fit.estimate, self.prob)
+        return raters.predictive_values(self.fit.labels, self.fit.reported, self.prob)
 
     def differences(self, *workers: object) -> pd.DataFrame:
         """The first worker's accuracy, sensitivity and specificity, less those of the second.
 
         Each pair of the given workers is compared; by default, of the 20 busiest.
         """
-        return raters.differences(self.fit.labels, self.fit.estimate, workers, self.prob)
+        return raters.differences(self.fit.labels, self.fit.reported, workers, self.prob)
 
     def loo(self) -> pd.DataFrame:
         """Each sampled item's leave-one-out log density and Pareto k. Needs draws."""

@@ -104,5 +104,6 @@ def _degrees_of_freedom(fit: Fit) -> int | None:
     """Only where each parameter is free. A shared prior ties the others together."""
     workers, classes = fit.labels.n_workers, fit.labels.n_classes
     free = (classes - 1) * (workers * classes + (not fit.model.uniform_classes))
+    is_pooled = fit.labels.groups or fit.labels.probabilities  # over items that differ
     left = classes**workers - 1 - free
-    return left if fit.model.has_free_rows and left >= 0 else None
+    return left if fit.model.has_free_rows and left >= 0 and not is_pooled else None

@@ -1,10 +1,12 @@
 """Fitting the same problem again with one thing changed, silently."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import jax
 
+from bayescrowd.auxiliary.classifiers import with_unlabelled
 from bayescrowd.catalogue import adapted
 from bayescrowd.inference.method import Method, Problem
 from bayescrowd.models.estimate import Estimate
@@ -23,4 +25,5 @@ def problem_of(fit: Fit) -> Problem:
 def refit(fit: Fit, method: Method, **changes: Any) -> Estimate:
     """`changes` are to the fields of `Problem`."""
     with jax.enable_x64(True):
-        return adapted(method, fit.model).run(replace(problem_of(fit), **changes), Run())
+        run = partial(adapted(method, fit.model).run, run=Run())
+        return with_unlabelled(run, replace(problem_of(fit), **changes))

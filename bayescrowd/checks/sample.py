@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Floats, Integers, pad
-from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.data.labels import NO_GOLD, Labels, fields_by_item
 
 LEAST_WORKERS = 4
 
@@ -76,8 +76,14 @@ def sample_items(
         place[begins[long] : begins[long] + taken[long]] = kept
     rows = start[item] + place
     own = item.astype(np.int32), labels.worker[rows], labels.label[rows]
-    ids = labels.item_ids.take(codes), labels.worker_ids, labels.classes
-    return Sample(*own, *ids, labels.gold[codes], codes=codes)
+    return Sample(
+        *own,
+        **fields_by_item(labels, codes),
+        worker_ids=labels.worker_ids,
+        classes=labels.classes,
+        kinds=labels.kinds,
+        codes=codes,
+    )
 
 
 def compiled(function: Callable[..., Any], labels: Labels, *arguments: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from bayescrowd.arrays import Floats, Integers
 
 NO_GOLD = -1
+LEAST_EVIDENCE = 1.0  # in log odds, for a classifier to count as much as another label
 
 Codes = NDArray[np.int32]
 
@@ -87,6 +89,19 @@ class Labels:
     def has_gold(self) -> bool:
         return bool((self.gold != NO_GOLD).any())
 
+    @property
+    def is_labelled(self) -> NDArray[np.bool_]:
+        """Whether each item has a label or gold, and not only probabilities."""
+        return (self.per_item() > 0) | (self.gold != NO_GOLD)
+
+    @property
+    def has_other_evidence(self) -> NDArray[np.bool_]:
+        """Whether gold or a useful classifier can contradict a lone label on each item."""
+        known = self.gold != NO_GOLD
+        return (
+            known if self.evidence is None else known | (np.ptp(self.evidence, 1) > LEAST_EVIDENCE)
+        )
+
     def per_item(self) -> NDArray[np.int64]:
         """The number of labels on each item."""
         return np.bincount(self.item, minlength=self.n_items)
@@ -128,16 +143,19 @@ def of_items(labels: Labels, items: slice | Integers) -> Labels:
     number = np.full(labels.n_items, -1, np.int32)
     number[items] = np.arange(len(labels.gold[items]))
     some = select(labels, (number >= 0)[labels.item])
+    return replace(some, item=number[some.item], **fields_by_item(labels, items))
+
+
+def fields_by_item(labels: Labels, items: slice | Integers) -> dict[str, Any]:
+    """Each field that has a value for every item, for these items."""
     groups, given, evidence = labels.groups, labels.probabilities, labels.evidence
-    return replace(
-        some,
-        item=number[some.item],
-        item_ids=labels.item_ids[items],
-        gold=labels.gold[items],
-        groups=groups and replace(groups, codes=groups.codes[items]),
-        probabilities=given and replace(given, values=given.values[items]),
-        evidence=None if evidence is None else evidence[items],
-    )
+    return {
+        "item_ids": labels.item_ids[items],
+        "gold": labels.gold[items],
+        "groups": groups and replace(groups, codes=groups.codes[items]),
+        "probabilities": given and replace(given, values=given.values[items]),
+        "evidence": None if evidence is None else evidence[items],
+    }
 
 
 def without_gold(labels: Labels) -> Labels:

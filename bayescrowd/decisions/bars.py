@@ -45,7 +45,7 @@ class Bars:
         }
 
     def _rate(self, fit: Fit, evidence: WorkerEvidence, name: str) -> Rate:
-        estimate, is_sensitivity = fit.estimate, name == "sensitivity"
+        estimate, is_sensitivity = fit.reported, name == "sensitivity"
         classes = (np.arange(fit.labels.n_classes) == self.positive) == is_sensitivity
         shares = estimate.draws["class_prior"][:, :: estimate.stride] * classes
         named = np.einsum("cdk,cdwk->cdw", shares, estimate.draws["confusion"][..., self.positive])

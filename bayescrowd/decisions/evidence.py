@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescrowd.arrays import Floats, Integers
-from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.data.labels import Labels
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import answers_so_far
 
@@ -50,7 +50,7 @@ class WorkerEvidence:
         n_labels = counts.sum((1, 2)).round() - _unchecked(labels)
         p_right = fit.estimate.item_probabilities[labels.item, labels.label]
         accuracy = Rate(
-            fit.estimate.draws["accuracy"], n_labels, _efficiency(p_right, labels.worker)
+            fit.reported.draws["accuracy"], n_labels, _efficiency(p_right, labels.worker)
         )
         return cls(accuracy.around_point(fit.seed), counts)
 
@@ -64,8 +64,8 @@ class WorkerEvidence:
 
 
 def _unchecked(labels: Labels) -> Integers:
-    """How many of each worker's labels are on items with no gold and no other worker."""
-    checked = labels.gold != NO_GOLD
+    """How many of each worker's labels are on items with no other worker and nothing else known."""
+    checked = labels.has_other_evidence
     checked[labels.item[1:][(np.diff(labels.item) == 0) & (np.diff(labels.worker) != 0)]] = True
     return np.bincount(labels.worker[~checked[labels.item]], minlength=labels.n_workers)
 

@@ -21,7 +21,7 @@ def verdict_table(
     """One row for each worker, in the fit's order."""
     rates, doubt = bars.rates(fit, evidence), doubts(fit)
     # Accuracy keeps every draw, and the others only those that kept the confusion matrices.
-    stride = 1 if list(rates) == ["accuracy"] else fit.estimate.stride
+    stride = 1 if list(rates) == ["accuracy"] else fit.reported.stride
     below = [
         rate.draws[:, :: stride if name == "accuracy" else 1] < bars.levels[name]
         for name, rate in rates.items()

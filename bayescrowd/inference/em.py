@@ -21,6 +21,7 @@ from bayescrowd.models.base import Model
 from bayescrowd.models.conjugate import ConjugateModel, with_history
 from bayescrowd.models.estimate import Estimate, Optimisation
 from bayescrowd.models.generative import GenerativeModel, Parameters, history_log_density
+from bayescrowd.models.grouped import spread_over_groups
 from bayescrowd.options import whole_number
 from bayescrowd.runtime.progress import Monitor
 
@@ -46,7 +47,7 @@ class State(NamedTuple):
 
 def em_update(target: Target, counts: Tables, previous: Parameters) -> Point:
     """An M-step from the counts, then an E-step."""
-    model, prior = target.model, target.prior
+    model, prior = target.grouped, target.prior
     parameters, log_prior = model.m_step(with_history(counts, prior), previous, prior)
     tables = model.tables(parameters)
     log_prior += history_log_density(tables, prior)
@@ -55,8 +56,9 @@ def em_update(target: Target, counts: Tables, previous: Parameters) -> Point:
 
 @partial(jax.jit, static_argnames="accelerate")
 def init(target: Target, counts: Tables, accelerate: bool) -> State:
-    point = Point(target.model.prior_centre(target.prior), counts, jnp.full((), -jnp.inf, float))
-    target.model.check_definition(point.parameters, target.prior)
+    model, counts = target.grouped, spread_over_groups(counts, target.prior)
+    point = Point(model.prior_centre(target.prior), counts, jnp.full((), -jnp.inf, float))
+    model.check_definition(point.parameters, target.prior)
     path = squarem.begin(counts) if accelerate else None
     return State(point, jnp.zeros((), int), jnp.zeros((), bool), path)
 
@@ -189,5 +191,5 @@ def _iterate(target: Target, state: State, least_gain: Array, most: Array) -> tu
 
 @jax.jit
 def _finish(target: Target, parameters: Parameters) -> tuple[Parameters, Array]:
-    states = target.labels.state_probabilities(target.model.tables(parameters))
-    return target.model.summarise(parameters), states
+    states = target.labels.state_probabilities(target.grouped.tables(parameters))
+    return target.grouped.summarise(parameters), states

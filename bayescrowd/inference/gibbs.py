@@ -44,7 +44,7 @@ def init(target: Target, key: Array, parameters: Parameters) -> State:
 
 
 def step(target: Target, state: State, sums: Array) -> tuple[State, Array]:
-    model, prior = target.model, target.prior
+    model, prior = target.grouped, target.prior
     key, item_key, parameter_key = (subkey(state.own, number) for number in range(3))
     counts, sums = target.labels.sampled_counts(model.tables(state.parameters), item_key, sums)
     counts = with_history(counts, prior)
@@ -106,8 +106,11 @@ class Gibbs(MCMC):
 def _is_collapsed(problem: Problem, run: Run) -> bool:
     """A collapsed sweep takes one item after another, so it cannot use wide or several devices.
 
-    It also loses to the blocked sweep on very many labels from few workers.
+    It also loses to the blocked sweep on very many labels from few workers, and it has one
+    set of class shares.
     """
+    if problem.labels.groups:
+        return False
     size, devices = problem.labels.n_labels, sharding.useful_devices(problem.labels.n_labels)
     on_one_cpu = run.team is None and len(devices) == 1 and not sharding.wants_wide_steps()
     is_dense = size >= max(MANY_LABELS, DENSE * problem.table_size)

@@ -21,6 +21,7 @@ from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import UNTHINNED, Estimate
 from bayescrowd.models.generative import Parameters
+from bayescrowd.models.grouped import spread_over_groups
 from bayescrowd.options import whole_number
 from bayescrowd.runtime.progress import Monitor
 
@@ -152,8 +153,8 @@ class _CompiledSampler(OrientedSampler):
 
 @partial(jax.jit, static_argnums=0)
 def _init(algorithm: Algorithm, target: Target, key: Array, counts: Tables) -> State:
-    parameters = target.model.start(target.prior, counts)
-    target.model.check_definition(parameters, target.prior)
+    parameters = target.grouped.start(target.prior, spread_over_groups(counts, target.prior))
+    target.grouped.check_definition(parameters, target.prior)
     state = algorithm.init(target, key, parameters)
     # Weak types would turn strong after the first block, and cause a second compilation.
     return jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state)
@@ -166,7 +167,7 @@ def _advance(
     """`draws` is not known when compiling, so the records have `block` rows, used or not."""
 
     def record(state: State) -> tuple[Parameters, dict[str, Array]]:
-        return target.model.summarise(state.parameters), state.statistics
+        return target.grouped.summarise(state.parameters), state.statistics
 
     def draw(index: Array, carry: tuple[State, Array, Any]) -> tuple[State, Array, Any]:
         state, sums, records = carry

@@ -81,6 +81,9 @@ class Method(Settings, ABC):
         return {
             "the labels": [_digest(*codes), labels.n_items, labels.n_workers, labels.n_classes],
             "the gold": [_digest(labels.gold)],
+            "the probabilities": [_digest(*jax.tree.leaves(labels.evidence))],
+            "the groups": [_digest(labels.groups.codes if labels.groups else ())],
+            "the kinds": [_digest(labels.kinds.codes if labels.kinds else ())],
             "the prior": [_digest(*jax.tree.leaves(problem.prior))],
             "model": problem.model.name,
             **problem.model.described()["options"],

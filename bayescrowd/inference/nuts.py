@@ -30,7 +30,7 @@ RIDGE_ACCEPT, RIDGE_THIN = 0.95, 4
 def init(target: Target, key: Array, parameters: Parameters) -> State:
     from bayescrowd.models.sites import unconstrain
 
-    position = unconstrain(partial(target.model.sample_parameters, target.prior), parameters)
+    position = unconstrain(partial(target.grouped.sample_parameters, target.prior), parameters)
     first, _ = _kernel(target, key, position)
     return _described(target, first)
 
@@ -39,7 +39,7 @@ def step(target: Target, state: State, sums: Array) -> tuple[State, Array]:
     # NumPyro's sampling function works only after its init has run; the compiler drops that work.
     _, sample = _kernel(target, state.own.rng_key, state.own.z)
     state = _described(target, sample(state.own))
-    return state, sums + target.labels.state_probabilities(target.model.tables(state.parameters))
+    return state, sums + target.labels.state_probabilities(target.grouped.tables(state.parameters))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +96,7 @@ def _kernel(target: Target, key: Array, position: Parameters) -> tuple[Any, Any]
 
     from bayescrowd.models.program import potential
 
-    energy = partial(potential, target.model, target.prior, target.observed)
+    energy = partial(potential, target.grouped, target.prior, target.observed)
     begin, sample = hmc(energy, algo="NUTS")
     warmup, accept, depth = target.tuning
     options = {"step_size": 0.1, "target_accept_prob": accept, "max_tree_depth": depth}
@@ -114,5 +114,5 @@ def _described(target: Target, own: Any) -> State:
         "step_size": own.adapt_state.step_size,
         "acceptance_rate": own.accept_prob,
     }
-    parameters = constrain(partial(target.model.sample_parameters, target.prior), own.z)
+    parameters = constrain(partial(target.grouped.sample_parameters, target.prior), own.z)
     return State(parameters, statistics, own)

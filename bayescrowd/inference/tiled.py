@@ -14,6 +14,7 @@ from bayescrowd.inference.orientation import known_answers
 from bayescrowd.kernel.differentiable import Observed
 from bayescrowd.kernel.tiles import Tiles, join_tiles, lay_out, split_tiles
 from bayescrowd.models.estimate import Estimate
+from bayescrowd.models.grouped import with_groups
 from bayescrowd.models.priors import Prior
 from bayescrowd.runtime.progress import Monitor, progress_bar
 from bayescrowd.runtime.run import Run
@@ -30,6 +31,11 @@ class Target:
     labels: ShardedLabels
     observed: Observed | None = None  # the same labels, for a method that takes gradients
     tuning: Any = field(default=None, metadata={"static": True})  # the method's own
+
+    @property
+    def grouped(self) -> Any:
+        """The model, with class shares for each group if the items are in groups."""
+        return with_groups(self.model, self.prior)
 
 
 class Overview(NamedTuple):

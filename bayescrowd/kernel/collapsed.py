@@ -17,13 +17,14 @@ import pandas as pd
 from jax import Array, lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
-from bayescrowd.arrays import Floats, Integers, pad
+from bayescrowd.arrays import Floats, Integers, pad, softmax
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.kernel.tiled import at, put
 from bayescrowd.kernel.tiles import label_cells, round_up
 from bayescrowd.kernel.variates import open_uniforms, subkey
 
 DIGITS = 280  # A product of probabilities may fall this many powers of ten without underflow.
+TINY = 1e-20  # The least `odds`, which leaves those digits to the labels.
 PIECE = 1024  # items
 SWAP_ITEMS = 256  # A sweep ends with SWAP_ITEMS // items swaps, so only small crowds have any.
 
@@ -50,6 +51,7 @@ class Scan(NamedTuple):
     repeats: Any  # [label, 2]: how many earlier labels of the item have this cell, and this worker
     run: Any  # how many labels' probabilities are multiplied before a logarithm is taken
     swaps: Any
+    odds: Any  # [item, class]: what is known besides the labels, as a factor on the shares
 
 
 class Assignment(NamedTuple):
@@ -90,6 +92,7 @@ def scan_of(labels: Labels, cells: Integers, alpha: Floats | None, beta: Floats)
         repeats=repeats,
         run=np.int32(run) if sizes.max() > run else None,
         swaps=np.int32(swaps) if swaps else None,
+        odds=None if labels.evidence is None else pad(softmax(labels.evidence) + TINY, n_items),
     )
 
 
@@ -152,6 +155,7 @@ def _sweep(
             n_items=jnp.minimum(scan.n_items - first, size),
             start=cut(scan.start, slice_size=size + 1),
             gold=cut(scan.gold),
+            odds=None if scan.odds is None else cut(scan.odds),
         )
         before = Assignment(cut(classes), counts)
         after, q = _update(piece, weight, subkey(key, number + 1), before, cut(sums))
@@ -221,6 +225,8 @@ def _conditional(scan: Scan, weight: Array, counts: Tally, item: Array, old: Arr
 
     gold, first, last = at(scan.gold, item), at(scan.start, item), at(scan.start, item + 1)
     shares = prior.by_class + scan.learns_shares * (counts.by_class - own)
+    if scan.odds is not None:
+        shares *= at(scan.odds, item)
     shares = jnp.where((gold == NO_GOLD) | (gold == classes), shares, 0)
     if scan.run is None:
         return lax.fori_loop(first, last, multiply, shares)

@@ -12,7 +12,7 @@ from jax import Array, lax
 from jax.lax import optimization_barrier as barrier
 from jax.typing import ArrayLike
 
-from bayescrowd.arrays import Floats
+from bayescrowd.arrays import Integers
 from bayescrowd.data.labels import NO_GOLD, Labels, of_items
 from bayescrowd.kernel.tables import IMPOSSIBLE, LOG_ZERO, cell_rows
 from bayescrowd.kernel.tiles import distinct_items, label_cells
@@ -29,6 +29,7 @@ class LabelList(NamedTuple):
     gold: ArrayLike  # [item]
     log_prior: ArrayLike | None  # [item, class]
     weight: ArrayLike | None = None  # [item]: how many alike it stands for
+    group: ArrayLike | None = None  # [item]
 
 
 class CountMatrix(NamedTuple):
@@ -39,37 +40,41 @@ class CountMatrix(NamedTuple):
     gold: ArrayLike  # [item]
     log_prior: ArrayLike | None  # [item, class]
     weight: ArrayLike | None = None
+    group: ArrayLike | None = None
 
 
 Observed = LabelList | CountMatrix
 
 
-def label_list(labels: Labels, log_prior: Floats | None = None) -> LabelList:
+def label_list(labels: Labels) -> LabelList:
     item, worker, label = (c.astype(np.uint32) for c in (labels.item, labels.worker, labels.label))
-    return LabelList(item, worker, label, labels.gold, log_prior)
+    return LabelList(item, worker, label, labels.gold, labels.evidence, group=_group(labels))
 
 
-def observe(labels: Labels, log_prior: Floats | None = None) -> Observed:
+def observe(labels: Labels) -> Observed:
     """The fastest form for these labels. Where a few answer patterns recur, each counts once."""
-    items, _, counts = distinct_items(labels, log_prior)
+    items, _, counts = distinct_items(labels)
     # Items of no weight fill up to a power of two, so that like studies share a compilation.
     size = max(1 << (len(items) - 1).bit_length(), FEWEST_PATTERNS)
     if size * LEAST_REPEATS > labels.n_items:
-        return _by_size(labels, log_prior)
+        return _by_size(labels)
     weight = np.zeros(labels.n_items)
     weight[items] = counts
     kept = np.sort(np.argsort(-weight, kind="stable")[:size])
-    observed = _by_size(of_items(labels, kept), None if log_prior is None else log_prior[kept])
-    return observed._replace(weight=weight[kept])
+    return _by_size(of_items(labels, kept))._replace(weight=weight[kept])
 
 
-def _by_size(labels: Labels, log_prior: Floats | None) -> Observed:
+def _by_size(labels: Labels) -> Observed:
     shape = labels.n_items, labels.n_workers * labels.n_classes
     if shape[0] * shape[1] > MOST_COUNTS_PER_LABEL * labels.n_labels:
-        return label_list(labels, log_prior)
+        return label_list(labels)
     counts = np.zeros(shape)
     np.add.at(counts, (labels.item, label_cells(labels)), 1)
-    return CountMatrix(counts, counts.T.copy(), labels.gold, log_prior)
+    return CountMatrix(counts, counts.T.copy(), labels.gold, labels.evidence, group=_group(labels))
+
+
+def _group(labels: Labels) -> Integers | None:
+    return labels.groups.codes if labels.groups else None
 
 
 def log_evidence(answer: Array, observed: Observed) -> Array:

@@ -58,13 +58,20 @@ class SparseLabels:
         return self.log_e_step(log(state), log(answers))
 
     def log_e_step(self, log_state: Floats, log_answers: Floats) -> Floats:
-        joint = self.with_gold(self.per_item_from_cells(log_answers) + log_state)
+        joint = self.per_item_from_cells(log_answers) + log_state
+        joint = self.with_gold(self.with_evidence(joint))
         return softmax(joint.reshape(len(joint), -1)).reshape(joint.shape)
 
     def log_joint(self, tables: Tables) -> Floats:
         """log p(an item's labels and gold, its state), as [item, class, substate]."""
-        evidence = self.per_item_from_cells(log(self.at_cells(tables.answer)))
-        return self.with_gold(evidence + log(tables.state))
+        by_labels = self.per_item_from_cells(log(self.at_cells(tables.answer)))
+        return self.with_gold(self.with_evidence(by_labels + log(tables.state)))
+
+    def with_evidence(self, log_joint: Floats) -> Floats:
+        """Add, in place, what is known of the items besides their labels."""
+        if (evidence := self.labels.evidence) is not None:
+            log_joint += evidence.reshape(evidence.shape + (1,) * (log_joint.ndim - 2))
+        return log_joint
 
     def with_gold(self, log_joint: Floats) -> Floats:
         """Rule out, in place, the other classes of each gold item in [item, class, ...]."""

@@ -19,7 +19,7 @@ MOST_UNROLLED = 16
 class Tables(NamedTuple):
     """Probabilities, or counts. They are JAX arrays in compiled code, and NumPy's elsewhere."""
 
-    state: Any  # [class, substate]
+    state: Any  # [class, substate]; in a fit with groups, [group, class, substate]
     answer: Any  # [worker, class, substate, label]
 
 

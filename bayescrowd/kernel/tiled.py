@@ -18,19 +18,21 @@ Carry = TypeVar("Carry")
 
 def expected_counts(tables: Tables, tiles: Tiles) -> tuple[Tables, Array]:
     """The E-step: the expected counts, and the log likelihood."""
-    log_weight, rows = log_rows(tables)
+    (log_weight, rows), group = log_rows(tables), tiles.group
 
     def add_tile(tile: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         by_state, by_cell, total = carry
         weight = at(tiles.weight, tile)
         q, log_likelihood = _posterior(log_weight, rows, tiles, tile, weight)
         by_cell = _fold_cells(tiles, tile, by_cell, partial(_add_rows, values=q))
-        return by_state + q, by_cell, total + weight * log_likelihood
+        by_state = by_state + q if group is None else _add(by_state, at(group, tile), q)
+        return by_state, by_cell, total + weight * log_likelihood
 
     lanes = jnp.shape(tiles.weight)[1]
-    start = jnp.zeros((lanes, len(log_weight))), jnp.zeros_like(rows), jnp.zeros(lanes)
+    by_state = jnp.zeros((lanes, rows.shape[1]) if group is None else log_weight.shape)
+    start = by_state, jnp.zeros_like(rows), jnp.zeros(lanes)
     by_state, by_cell, total = lax.fori_loop(0, tiles.used, add_tile, start)
-    return as_tables(by_state.sum(0), by_cell, tables), total.sum()
+    return as_tables(by_state.sum(0) if group is None else by_state, by_cell, tables), total.sum()
 
 
 def sampled_counts(
@@ -42,7 +44,7 @@ def sampled_counts(
     [tile, lane, state].
     """
     log_weight, rows = log_rows(tables)
-    n_states = len(log_weight)
+    n_states = rows.shape[1]
 
     def add_tile(tile: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         by_state, by_cell, sums = carry
@@ -53,10 +55,11 @@ def sampled_counts(
             return _add(counts, (cells * n_states + state).ravel(), 1)
 
         by_cell = _fold_cells(tiles, tile, by_cell, count)
-        by_state = _add(by_state, state, at(tiles.weight, tile))
+        place = state if tiles.group is None else at(tiles.group, tile) * n_states + state
+        by_state = _add(by_state, place, at(tiles.weight, tile))
         return by_state, by_cell, put(sums, tile, at(sums, tile) + q)
 
-    start = jnp.zeros(n_states), jnp.zeros(rows.size, jnp.int32), state_sums
+    start = jnp.zeros(log_weight.size), jnp.zeros(rows.size, jnp.int32), state_sums
     by_state, by_cell, state_sums = lax.fori_loop(0, tiles.used, add_tile, start)
     return as_tables(by_state, by_cell.reshape(rows.shape).astype(rows.dtype), tables), state_sums
 
@@ -71,12 +74,13 @@ def item_posterior(tables: Tables, tiles: Tiles) -> tuple[Array, Array]:
         return put(carry[0], tile, q), put(carry[1], tile, log_likelihood)
 
     shape = jnp.shape(tiles.weight)
-    start = jnp.zeros((*shape, len(log_weight))), jnp.zeros(shape)
+    start = jnp.zeros((*shape, rows.shape[1])), jnp.zeros(shape)
     return lax.fori_loop(0, tiles.used, fill_tile, start)
 
 
 def log_rows(tables: Tables) -> tuple[Array, Array]:
-    return safe_log(tables.state).ravel(), cell_rows(tables.answer)
+    """The states' log probabilities, by group if there are any, and the `cell_rows`."""
+    return safe_log(tables.state).reshape(*tables.state.shape[:-2], -1), cell_rows(tables.answer)
 
 
 def as_tables(by_state: Array, by_cell: Array, like: Tables) -> Tables:
@@ -89,10 +93,12 @@ def _posterior(
     log_weight: Array, rows: Array, tiles: Tiles, tile: Array, scale: Array | float = 1.0
 ) -> tuple[Array, Array]:
     """One tile's state probabilities, times `scale`, and its log likelihoods."""
-    start = jnp.broadcast_to(log_weight, (jnp.shape(tiles.weight)[1], len(log_weight)))
+    if tiles.group is not None:
+        log_weight = _take(log_weight, at(tiles.group, tile))
+    start = jnp.broadcast_to(log_weight, (jnp.shape(tiles.weight)[1], rows.shape[1]))
     if tiles.log_prior is not None:
         log_prior = at(tiles.log_prior, tile)
-        start += jnp.repeat(log_prior, len(log_weight) // log_prior.shape[1], axis=1)
+        start += jnp.repeat(log_prior, rows.shape[1] // log_prior.shape[1], axis=1)
     evidence = _fold_cells(tiles, tile, start, partial(_sum_rows, rows))
     # The barriers keep each step a flat loop that vectorises; fused, it is half as fast.
     barrier = lax.optimization_barrier

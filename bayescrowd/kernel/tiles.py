@@ -14,7 +14,7 @@ import numpy as np
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import Floats, Integers, pad
+from bayescrowd.arrays import Integers, pad
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.kernel.tables import LOG_ZERO
 
@@ -31,22 +31,21 @@ class Tiles(NamedTuple):
     weight: ArrayLike  # [tile, lane]: how many items the slot stands for; 0 for padding
     used: ArrayLike  # how many tiles are not padding
     log_prior: ArrayLike | None = None  # [tile, lane, class]: added to each class's log share
+    group: ArrayLike | None = None  # [tile, lane]: the slot's row in the state table
 
 
-def lay_out(
-    labels: Labels, log_prior: Floats | None = None, *, collapse: bool = False
-) -> tuple[Tiles, Integers]:
+def lay_out(labels: Labels, *, collapse: bool = False) -> tuple[Tiles, Integers]:
     """Tile the labels, and give each item's slot.
 
-    `log_prior` is [item, class]: what is known of each item besides its labels. With `collapse`,
-    items with identical answers and priors share a slot. Array shapes are rounded up and follow
-    from the size of the data, not its content, so that a compilation is reused.
+    With `collapse`, items with the same answers, evidence and group share a slot. Array shapes are
+    rounded up and follow from the size of the data, not its content, so that a compilation is
+    reused.
     """
     cells, sizes = _cells_by_item(labels)
     starts = np.cumsum(sizes) - sizes
     padding = (labels.n_workers + 1) * labels.n_classes
     if collapse:
-        items, pattern, weights = _distinct_patterns(cells, starts, sizes, padding, log_prior)
+        items, pattern, weights = _distinct_patterns(labels, cells, sizes)
     else:
         items = pattern = np.arange(labels.n_items)
         weights = np.ones(labels.n_items, np.int64)
@@ -82,10 +81,14 @@ def lay_out(
     weight = np.zeros(n_tiles * lanes)
     weight[: len(order)] = weights[order]
     used = np.int32(-(-len(order) // lanes))
-    if log_prior is not None:
-        by_slot = pad(np.maximum(log_prior[items[order]], LOG_ZERO), n_tiles * lanes)
-        log_prior = by_slot.reshape(n_tiles, lanes, -1)
-    tiles = Tiles(head, tail, tail_start, weight.reshape(n_tiles, lanes), used, log_prior)
+
+    def by_slot(by_item: NDArray[Any]) -> NDArray[Any]:
+        values = pad(by_item[items[order]], n_tiles * lanes)
+        return values.reshape(n_tiles, lanes, *by_item.shape[1:])
+
+    log_prior = None if labels.evidence is None else by_slot(np.maximum(labels.evidence, LOG_ZERO))
+    group = by_slot(labels.groups.codes.astype(np.uint32)) if labels.groups else None
+    tiles = Tiles(head, tail, tail_start, weight.reshape(n_tiles, lanes), used, log_prior, group)
     return tiles, slot_of_pattern[pattern]
 
 
@@ -97,7 +100,7 @@ def split_tiles(tiles: Tiles, n_shards: int, shard: int) -> Tiles:
     """
     if n_shards == 1:
         return tiles
-    head, tail, tail_start, weight, used, log_prior = jax.tree.map(np.asarray, tiles)
+    head, tail, tail_start, weight, used, *by_slot = jax.tree.map(np.asarray, tiles)
     n_tiles = -(-len(head) // n_shards)
     depths = pad(np.diff(tail_start), n_tiles * n_shards).reshape(n_tiles, n_shards)
     own_start = np.cumsum(np.r_[0, depths[:, shard]], dtype=np.int32)
@@ -109,7 +112,7 @@ def split_tiles(tiles: Tiles, n_shards: int, shard: int) -> Tiles:
         own_start,
         pad(weight[shard::n_shards], n_tiles),
         np.int32(len(range(shard, int(used), n_shards))),
-        None if log_prior is None else pad(log_prior[shard::n_shards], n_tiles),
+        *(None if each is None else pad(each[shard::n_shards], n_tiles) for each in by_slot),
     )
 
 
@@ -124,13 +127,9 @@ def label_cells(labels: Labels) -> Integers:
     return labels.worker * np.int32(labels.n_classes) + labels.label
 
 
-def distinct_items(
-    labels: Labels, log_prior: Floats | None = None
-) -> tuple[Integers, Integers, Integers]:
-    """One item for each pattern of answers and gold, each item's pattern, and each one's count."""
-    cells, sizes = _cells_by_item(labels)
-    n_cells = (labels.n_workers + 1) * labels.n_classes
-    return _distinct_patterns(cells, np.cumsum(sizes) - sizes, sizes, n_cells, log_prior)
+def distinct_items(labels: Labels) -> tuple[Integers, Integers, Integers]:
+    """One item for each pattern of answers and all else, each item's pattern, and their counts."""
+    return _distinct_patterns(labels, *_cells_by_item(labels))
 
 
 def _cells_by_item(labels: Labels) -> tuple[Integers, Integers]:
@@ -143,16 +142,18 @@ def _cells_by_item(labels: Labels) -> tuple[Integers, Integers]:
 
 
 def _distinct_patterns(
-    cells: Integers, starts: Integers, sizes: Integers, n_cells: int, log_prior: Floats | None
+    labels: Labels, cells: Integers, sizes: Integers
 ) -> tuple[Integers, Integers, Integers]:
     # A pattern's hash is the sum of its cells' random 64-bit codes. Among ten million
     # patterns, the chance of any collision is about three in a million.
-    rng = np.random.default_rng(0)
-    codes = rng.integers(0, 2**64, n_cells, dtype=np.uint64)
+    rng, starts = np.random.default_rng(0), np.cumsum(sizes) - sizes
+    codes = rng.integers(0, 2**64, (labels.n_workers + 1) * labels.n_classes, dtype=np.uint64)
     hashes = np.zeros(len(sizes), np.uint64)
     hashes[sizes > 0] = np.add.reduceat(codes[cells], starts[sizes > 0])
-    if log_prior is not None:
-        priors, prior_of_item = np.unique(log_prior, axis=0, return_inverse=True)
+    if labels.groups:
+        hashes += rng.integers(0, 2**64, len(labels.groups.ids), np.uint64)[labels.groups.codes]
+    if labels.evidence is not None:
+        priors, prior_of_item = np.unique(labels.evidence, axis=0, return_inverse=True)
         hashes += rng.integers(0, 2**64, len(priors), dtype=np.uint64)[prior_of_item.ravel()]
     _, first, pattern, counts = np.unique(
         hashes, return_index=True, return_inverse=True, return_counts=True

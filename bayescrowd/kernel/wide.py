@@ -31,10 +31,12 @@ def sampled_counts(
 @jax.jit
 def item_posterior(tables: Tables, tiles: Tiles) -> tuple[Array, Array]:
     log_weight, rows = log_rows(tables)
+    if tiles.group is not None:
+        log_weight = log_weight[jnp.asarray(tiles.group)]
     evidence = log_weight + rows[jnp.asarray(tiles.head)].sum(1)
     evidence = evidence.at[_tail_tiles(tiles)].add(rows[jnp.asarray(tiles.tail)], mode="drop")
     if tiles.log_prior is not None:
-        evidence += jnp.repeat(tiles.log_prior, tables.state.shape[1], axis=2)
+        evidence += jnp.repeat(tiles.log_prior, tables.state.shape[-1], axis=2)
     used = (jnp.arange(len(evidence)) < tiles.used)[:, None]
     q, log_likelihood = jax.nn.softmax(evidence), jax.nn.logsumexp(evidence, axis=2)
     return jnp.where(used[..., None], q, 0), jnp.where(used, log_likelihood, 0)
@@ -43,8 +45,10 @@ def item_posterior(tables: Tables, tiles: Tiles) -> tuple[Array, Array]:
 def _counts(tables: Tables, tiles: Tiles, q: Array) -> Tables:
     """From each slot's weight on each state, as [tile, lane, state]."""
     in_tail = q.at[_tail_tiles(tiles)].get(mode="fill", fill_value=0)
-    by_cell = jnp.zeros_like(log_rows(tables)[1]).at[tiles.head].add(q[:, None])
-    return as_tables(q.sum((0, 1)), by_cell.at[tiles.tail].add(in_tail), tables)
+    by_state, by_cell = map(jnp.zeros_like, log_rows(tables))
+    by_state = q.sum((0, 1)) if tiles.group is None else by_state.at[tiles.group].add(q)
+    by_cell = by_cell.at[tiles.head].add(q[:, None])
+    return as_tables(by_state, by_cell.at[tiles.tail].add(in_tail), tables)
 
 
 def _tail_tiles(tiles: Tiles) -> Array:

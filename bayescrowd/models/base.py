@@ -77,7 +77,13 @@ class Model(Settings):
         confusion = priors.by_worker(self._shared_prior(labels), self.worker_priors or {}, labels)
         smallest = min(confusion.min(), 1 if self.uniform_classes else classes.min())
         mode_shift = np.float64(1 if smallest >= 1 else 0)
-        return Prior(classes, confusion, mode_shift, history, labels.n_workers)
+        if labels.groups and self.uniform_classes:
+            raise InputError(
+                "--uniform-classes holds the class shares equal, and --groups asks how they differ "
+                "between groups. Drop one of the two."
+            )
+        sizes = labels.groups.sizes().astype(float) if labels.groups else None
+        return Prior(classes, confusion, mode_shift, history, labels.n_workers, sizes)
 
     def with_worker_priors(self, source: Any, labels: Labels) -> Self:
         """`source` is a mapping like `worker_priors`, or a file or table of counts."""

@@ -102,4 +102,4 @@ def with_history(counts: Tables, prior: Prior) -> Tables:
     """The counts, plus earlier fits' answers spread evenly over the substates."""
     if prior.history is None:
         return counts
-    return Tables(counts.state, counts.answer + prior.history[:, :, None] / counts.state.shape[1])
+    return Tables(counts.state, counts.answer + prior.history[:, :, None] / counts.answer.shape[2])

@@ -11,6 +11,7 @@ from bayescrowd.arrays import Arrays, Floats
 
 UNTHINNED = ("class_prior", "accuracy")
 ITEM_PRIOR = "item_class_prior"  # [item, class]: drawn only by a user's own NumPyro model
+GROUP_SHARES, GROUP_POOL = "group_shares", "group_pool"  # [group, class] and [class]
 LOG_PRIOR = "log_prior"  # a sample statistic of such a model
 SCENARIO = "scenario"  # the sample statistic that marks draws made independently, by no chain
 

@@ -3,17 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.scipy.special import digamma, gammaln
 
 from bayescrowd.arrays import Floats
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
 from bayescrowd.kernel.tables import Tables
-from bayescrowd.kernel.variates import log_gamma, normals, open_uniforms, random_bits
+from bayescrowd.kernel.variates import random_bits
+from bayescrowd.models import pooling
 from bayescrowd.models.conjugate import normalise
 from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.models.generative import Parameters
@@ -66,17 +65,9 @@ class Pooled(DawidSkene):
         self, counts: Tables, parameters: Parameters, prior: Prior
     ) -> tuple[Parameters, Array]:
         answers, pool, shape = counts.answer[:, :, 0], parameters["pool"], _pool_shape(prior)
-        # Minka's fixed point, which raises the Dirichlet-multinomial likelihood of the counts.
-        total = pool.sum(1, keepdims=True)
-        gain = (digamma(answers + pool) - digamma(pool)).sum(0)
-        cost = (digamma(answers.sum(2, keepdims=True) + total) - digamma(total)).sum(0)
-        pool = (pool * gain + shape) / (cost + RATE)
-
-        rows = answers + pool
-        log_confusion = digamma(rows) - digamma(rows.sum(2, keepdims=True))
-        divergence = (answers * log_confusion).sum() - (_log_beta(rows) - _log_beta(pool)).sum()
-        log_prior = (shape * jnp.log(pool) - RATE * pool).sum() - divergence
-        updated = {"confusion": jnp.exp(log_confusion), "pool": pool}
+        pool = pooling.improved_pool(answers, pool, shape, RATE)
+        confusion, log_prior = pooling.variational_rows(answers, pool, shape, RATE)
+        updated = {"confusion": confusion, "pool": pool}
         if not self.uniform_classes:
             updated["class_prior"] = normalise(counts.state[:, 0] + prior.classes)
             log_prior += (prior.classes * jnp.log(updated["class_prior"])).sum()
@@ -86,31 +77,10 @@ class Pooled(DawidSkene):
         self, key: Array, counts: Tables, parameters: Parameters, prior: Prior
     ) -> Parameters:
         pool_key, rest_key = random_bits(key, (2,))
-        pool = _resample_pool(pool_key, counts.answer[:, :, 0], parameters["pool"], prior)
+        answers, shape = counts.answer[:, :, 0], _pool_shape(prior)
+        pool = pooling.resample_pool(pool_key, answers, parameters["pool"], shape, RATE)
         others = super().gibbs_step(rest_key, counts, parameters, _given(pool, prior))
         return others | {"pool": pool}
-
-
-def _resample_pool(key: Array, answers: Array, pool: Array, prior: Prior) -> Array:
-    """A Metropolis step on every entry at once, with the confusion matrices integrated out.
-
-    Given a Beta(pool total, row total) variable for each worker's row, the entries are independent.
-    """
-    beta_key, step_key, accept_key = random_bits(key, (3,))
-    seen = answers.sum(2)
-    shapes = jnp.stack([jnp.broadcast_to(pool.sum(1), seen.shape), jnp.where(seen > 0, seen, 1)])
-    log_beta = jax.nn.log_softmax(log_gamma(beta_key, shapes), axis=0)[0]
-    rate = RATE - jnp.where(seen > 0, log_beta, 0).sum(0)[:, None]
-    shape = _pool_shape(prior)
-
-    def log_density(value: Array) -> Array:
-        likelihood = (gammaln(answers + value) - gammaln(value)).sum(0)
-        return likelihood + shape * jnp.log(value) - rate * value
-
-    step = 2 / jnp.sqrt(shape + jnp.log1p(answers).sum(0))
-    proposal = pool * jnp.exp(step * normals(step_key, pool.shape))
-    threshold = jnp.log(open_uniforms(accept_key, pool.shape))
-    return jnp.where(threshold < log_density(proposal) - log_density(pool), proposal, pool)
 
 
 def _pool_shape(prior: Prior) -> Array:
@@ -119,7 +89,3 @@ def _pool_shape(prior: Prior) -> Array:
 
 def _given(pool: Array, prior: Prior) -> Prior:
     return replace(prior, confusion=pool[None])
-
-
-def _log_beta(rows: Array) -> Array:
-    return gammaln(rows).sum(-1) - gammaln(rows.sum(-1))

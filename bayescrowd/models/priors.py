@@ -31,6 +31,7 @@ class Prior:
     mode_shift: Any  # 1 for the mode on the simplex, 0 for the mode in log-odds coordinates
     history: Any | None  # [worker, class, label]: answers carried over from earlier fits
     n_workers: int = field(metadata={"static": True})
+    group_sizes: Any = None  # [group], if the items are in groups
 
     @property
     def n_classes(self) -> int:

@@ -38,6 +38,8 @@ def program(
         numpyro.deterministic(ITEM_PRIOR, item_prior)
         shares = item_prior[:, :, None] * model.substate_shares(parameters)
     logits = safe_log(shares).reshape(*shares.shape[:-2], -1)
+    if observed.group is not None:
+        logits = logits[observed.group]
 
     simulating = numpyro.get_mask() is False  # as under `Predictive`
     if simulating:  # A gold item keeps its class.

@@ -63,7 +63,7 @@ def confusion(fit: Fit, *, workers: Iterable[object] | None = None) -> Figure:
     for code, row in zip(chosen, table.iloc[chosen].itertuples(), strict=True):
         figures = f"{row.accuracy:.0%} right, {counted(row.n_labels, 'label')}"
         name = f"Worker {row.worker}" if len(row.worker) <= 12 else row.worker
-        panels.append((f"{canvas.short(name)}\n{figures}", fit.estimate.confusion_mean[code]))
+        panels.append((f"{canvas.short(name)}\n{figures}", fit.reported.confusion_mean[code]))
 
     many = len(classes) > MOST_CLASSES_IN_GRID
     columns, side = min(len(panels), 2 if many else 4), 4.6 if many else 2.3

@@ -27,7 +27,7 @@ def workers(
     need_fit(fit, "plots.workers")
     table = fit.workers(prob).sort_values("accuracy", kind="stable")
     table["truth"] = np.nan if truth is None else _known(table["worker"], truth)
-    interval = f"{100 * prob:g}% interval" if fit.has_draws else None
+    interval = f"{100 * prob:g}% interval" if fit.has_intervals else None
     title = f"Worker accuracy, with {interval}s" if interval else "Worker accuracy (point fit)"
     if len(table) <= MOST_NAMED:
         figure = canvas.new_figure(7.5, 1.7 + 0.22 * len(table), title)

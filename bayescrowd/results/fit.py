@@ -8,7 +8,8 @@ import pandas as pd
 
 from bayescrowd.files import FilePath
 from bayescrowd.options import instance_of, whole_number
-from bayescrowd.results import tables
+from bayescrowd.results import groups, tables
+from bayescrowd.results.classifiers import classifiers
 from bayescrowd.results.notebook import summary_html
 from bayescrowd.results.record import Record
 
@@ -18,7 +19,7 @@ class Fit(Record):
     """A fitted model. Make one with `fit` or `load`.
 
     Its tables use the user's own ids. Intervals are equal-tailed with mass `prob`, and are empty
-    for a point fit. `estimate` and `history` are internal.
+    for a point fit. `estimate`, `history`, `corrected` and `reported` are internal.
     """
 
     def items(self) -> pd.DataFrame:
@@ -27,15 +28,33 @@ class Fit(Record):
 
     def workers(self, prob: float = 0.9) -> pd.DataFrame:
         """Each worker's accuracy; with two classes, sensitivity and specificity too."""
-        return tables.workers(self.labels, self.estimate, prob)
+        return tables.workers(self.labels, self.reported, prob)
 
     def confusion(self, prob: float = 0.9) -> pd.DataFrame:
         """The probability of each given label, for each worker and true class."""
-        return tables.confusion(self.labels, self.estimate, prob)
+        return tables.confusion(self.labels, self.reported, prob)
 
     def classes(self, prob: float = 0.9) -> pd.DataFrame:
         """Each class's share of the items. The positive class's share is the prevalence."""
-        return tables.classes(self.labels, self.estimate, prob)
+        return tables.classes(self.labels, self.reported, prob)
+
+    def groups(self, prob: float = 0.9) -> pd.DataFrame:
+        """Each class's share within each group."""
+        return groups.shares(self.labels, self.reported, prob)
+
+    def contrasts(self, prob: float = 0.9) -> pd.DataFrame:
+        """A class's share in one group less that in another, for pairs of the 100 largest groups.
+
+        `p_greater` is the probability that the difference is above 0.
+        """
+        return groups.contrasts(self.labels, self.reported, prob)
+
+    def classifiers(self) -> pd.DataFrame:
+        """For each source of probabilities: its weight, its mean confidence and its accuracy.
+
+        The weight multiplies its log probabilities. At 1 they are taken as given, and at 0 ignored.
+        """
+        return classifiers(self.labels, self.estimate)
 
     def trace(self) -> pd.Series:
         """EM's log posterior after each iteration of the best start; empty for a sampler."""

@@ -13,7 +13,7 @@ WORKERS_SHOWN, LONGEST_ID = 5, 60
 
 
 def summary_html(fit: Record) -> str:
-    labels, table = fit.labels, tables.workers(fit.labels, fit.estimate, 0.9)
+    labels, table = fit.labels, tables.workers(fit.labels, fit.reported, 0.9)
     state = "Converged." if fit.converged else "Not converged."
     verdict = fit.estimate.convergence.verdict if fit.estimate.convergence else state
     wrong = expected_errors(fit.estimate.item_probabilities)
@@ -27,7 +27,7 @@ def summary_html(fit: Record) -> str:
         "labels": weakest["n_labels"].map("{:,}".format),
         "accuracy": weakest["accuracy"].map("{:.2f}".format),
     }
-    if fit.has_draws:
+    if fit.has_intervals:
         shown["90% interval"] = [
             f"{row.accuracy_low:.2f} to {row.accuracy_high:.2f}" for row in weakest.itertuples()
         ]

@@ -1,15 +1,16 @@
 """Each item under each draw of the parameters: its likelihood, its class, and new labels for it."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from bayescrowd.arrays import Arrays, Floats, Integers, log_sum_exp, normalise, pick, softmax
+from bayescrowd.arrays import Arrays, Floats, Integers, log, log_sum_exp, normalise, pick, softmax
 from bayescrowd.data.labels import NO_GOLD, Labels, of_items
 from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.tiles import distinct_items
-from bayescrowd.models.estimate import ITEM_PRIOR, Estimate
+from bayescrowd.models.estimate import GROUP_SHARES, ITEM_PRIOR, Estimate
 from bayescrowd.models.generative import GenerativeModel
 
 
@@ -36,13 +37,20 @@ def class_probabilities(
     return normalise(total.reshape(len(items), labels.n_classes, -1).sum(2))
 
 
-def item_tables(model: GenerativeModel, draw: Arrays, items: Integers | slice) -> Tables:
-    """The tables of one draw. If it gives each item its own prior, `state` is by item."""
+def item_tables(model: GenerativeModel, draw: Arrays, labels: Labels, items: Integers) -> Tables:
+    """The tables of one draw. If items have their own priors, `state` is by item, for `items`."""
     tables = model.tables_at(draw)
-    if ITEM_PRIOR not in draw:
+    if ITEM_PRIOR in draw:
+        shares = draw[ITEM_PRIOR][items]
+    elif labels.groups:
+        shares = draw[GROUP_SHARES][labels.groups.codes[items]]
+    elif labels.evidence is not None:
+        shares = draw["class_prior"]
+    else:
         return tables
-    within = normalise(tables.state)
-    return Tables(draw[ITEM_PRIOR][items, :, None] * within, tables.answer)
+    if labels.evidence is not None:
+        shares = softmax(log(shares) + labels.evidence[items])
+    return Tables(shares[:, :, None] * normalise(tables.state), tables.answer)
 
 
 def replicate(labels: Labels, tables: Tables, rng: np.random.Generator) -> Integers:
@@ -56,6 +64,6 @@ def replicate(labels: Labels, tables: Tables, rng: np.random.Generator) -> Integ
 def _log_joints(
     model: GenerativeModel, draws: Iterable[Arrays], labels: Labels, items: Integers
 ) -> Iterator[Floats]:
-    sparse = SparseLabels(of_items(labels, items))
+    sparse = SparseLabels(replace(of_items(labels, items), evidence=None))  # It is in the tables.
     for draw in draws:
-        yield sparse.log_joint(item_tables(model, draw, items)).reshape(len(items), -1)
+        yield sparse.log_joint(item_tables(model, draw, labels, items)).reshape(len(items), -1)

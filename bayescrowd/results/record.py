@@ -44,6 +44,16 @@ class Record:
     versions: Mapping[str, str]
     estimate: Estimate
     history: History | None = None
+    corrected: Estimate | None = None  # by random gold, with no model of the workers
+
+    @property
+    def reported(self) -> Estimate:
+        """Where the class shares and the workers' rates come from."""
+        return self.corrected or self.estimate
+
+    @property
+    def has_intervals(self) -> bool:
+        return self.has_draws or self.corrected is not None
 
     @property
     def has_draws(self) -> bool:
@@ -78,6 +88,14 @@ class Record:
             "notes": list(labels.account.notes),
             "versions": dict(self.versions),
         }
+        if labels.groups:
+            summary["n_groups"] = len(labels.groups.ids)
+        if labels.kinds:
+            summary["n_kinds"] = len(labels.kinds.ids)
+        if labels.probabilities:
+            summary["n_unlabelled"] = int((~labels.is_labelled).sum())
+        if self.corrected:
+            summary["random_gold"] = True
         if labels.n_classes == 2:
             summary["positive_class"] = labels.classes[positive_class(labels.classes)]
         return deepcopy(summary)

@@ -13,7 +13,7 @@ import pyarrow as pa
 import xarray as xr
 
 from bayescrowd.arrays import Arrays
-from bayescrowd.data.labels import Account, Labels
+from bayescrowd.data.labels import Account, Labels, Partition, Probabilities
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath, explaining_damage, staged
 from bayescrowd.models.estimate import UNTHINNED, Estimate
@@ -22,7 +22,7 @@ from bayescrowd.results.record import History, Record
 from bayescrowd.results.saved_settings import saved_method, saved_model
 from bayescrowd.results.tree import DIMS, Groups, arviz_groups, coordinate, draws_dataset
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # It only adds optional parts to 1, so one reader opens both.
 FILE_NAME = "fit.nc"
 MOST_ITEM_COORDINATES = 200_000  # netCDF strings cost a Python object each.
 
@@ -78,6 +78,8 @@ def _header(fit: Record) -> dict[str, Any]:
         "stride": fit.estimate.stride,
         "facts": fit.estimate.summary(),
         "warnings": fit.estimate.warnings,
+        "random_gold": fit.labels.random_gold,
+        "corrected_stride": fit.corrected and fit.corrected.stride,
     }
 
 
@@ -96,6 +98,13 @@ def _groups(fit: Record) -> Groups:
     if fit.history is not None:
         ids["history_workers"] = fit.history.worker_ids
         constants |= {"history": fit.history.counts, "history_marks": fit.history.hashes}
+    for name, partition in (("groups", labels.groups), ("kinds", labels.kinds)):
+        if partition:
+            ids[name], constants[name] = partition.ids, partition.codes
+    if given := labels.probabilities:
+        ids["sources"], constants["probabilities"] = given.sources, given.values
+    if labels.evidence is not None:
+        constants["evidence"] = labels.evidence
     for name, index in ids.items():
         constants[f"{name}_text"], constants[f"{name}_offsets"] = _pack(index)
     groups = arviz_groups(fit) | {
@@ -106,6 +115,8 @@ def _groups(fit: Record) -> Groups:
     if estimate.stride > 1:
         unthinned = {name: estimate.draws[name] for name in UNTHINNED} | estimate.sample_stats
         groups["unthinned"] = draws_dataset(fit, unthinned)
+    if fit.corrected:
+        groups["corrected"] = _unnamed(fit.corrected.draws | {"mean": fit.corrected.confusion_mean})
     return groups | ({"extras": _unnamed(estimate.extras)} if estimate.extras else {})
 
 
@@ -116,6 +127,9 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
     def ids(name: str) -> pd.Index:
         return _unpack(constants[f"{name}_text"], constants[f"{name}_offsets"])
 
+    def part(kind: Any, name: str, ids_name: str) -> Any:
+        return kind(constants[name], ids(ids_name)) if name in constants else None
+
     constants, estimates, unthinned = map(arrays, ("constant_data", "estimates", "unthinned"))
     labels = Labels(
         **arrays("observed_data"),
@@ -124,6 +138,11 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
         classes=ids("classes"),
         gold=constants["gold"],
         account=Account(**header["account"] | {"notes": tuple(header["account"]["notes"])}),
+        groups=part(Partition, "groups", "groups"),
+        kinds=part(Partition, "kinds", "kinds"),
+        probabilities=part(Probabilities, "probabilities", "sources"),
+        random_gold=header.get("random_gold", False),
+        evidence=constants.get("evidence"),
     )
     estimate = Estimate.from_summary(
         header["facts"] | {"confusion_stride": header["stride"]},
@@ -135,13 +154,17 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
         extras=arrays("extras"),
         warnings=tuple(header["warnings"]),
     )
+    corrected = None
+    if draws := arrays("corrected"):
+        mean, stride = draws.pop("mean"), header["corrected_stride"]
+        corrected = Estimate(estimate.item_probabilities, draws, mean, stride)
     history = None
     if "history" in constants:
         history = History(ids("history_workers"), constants["history"], constants["history_marks"])
     model = saved_model(header["model"], groups["posterior"])
     method = saved_method(header["method"])
     seed, seconds, versions = header["seed"], header["seconds"], header["versions"]
-    return Record(labels, model, method, seed, seconds, versions, estimate, history)
+    return Record(labels, model, method, seed, seconds, versions, estimate, history, corrected)
 
 
 def _unnamed(arrays: Arrays) -> xr.Dataset:

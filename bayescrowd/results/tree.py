@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayescrowd.models.estimate import ITEM_PRIOR, UNTHINNED
+from bayescrowd.models.estimate import GROUP_POOL, GROUP_SHARES, ITEM_PRIOR, UNTHINNED
 from bayescrowd.results.record import Record
 
 SAMPLE = ("chain", "draw")
@@ -18,6 +18,8 @@ DIMS: dict[str, tuple[str, ...]] = {
     "confusion": CONFUSION,
     "accuracy": ("worker",),
     ITEM_PRIOR: ("item", "class"),
+    GROUP_SHARES: ("group", "class"),
+    GROUP_POOL: ("class",),
 }
 AXES = (*SAMPLE, *CONFUSION, "class", "item", "label")
 
@@ -59,6 +61,8 @@ def labelled(fit: Record, variables: dict[str, Any]) -> xr.Dataset:
     labels, dataset = fit.labels, xr.Dataset(variables)
     ids = {"item": labels.item_ids, "worker": labels.worker_ids}
     ids |= dict.fromkeys(("class", "true", "given"), labels.classes)
+    if labels.groups:
+        ids["group"] = labels.groups.ids
     return dataset.assign_coords(
         {name: coordinate(ids[name]) for name in ids if name in dataset.dims}
     )

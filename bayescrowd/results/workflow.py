@@ -19,6 +19,7 @@ from bayescrowd.errors import warn
 from bayescrowd.models import sites
 from bayescrowd.models.estimate import LOG_PRIOR
 from bayescrowd.models.generative import GenerativeModel, Parameters, history_log_density
+from bayescrowd.models.grouped import with_groups
 from bayescrowd.models.priors import Prior
 from bayescrowd.results import pointwise
 from bayescrowd.results.history import past_answers
@@ -97,7 +98,8 @@ def _log_likelihood(fit: Record, model: GenerativeModel, kept: Integers) -> xr.D
 def _log_prior(fit: Record, model: GenerativeModel, prior: Prior, kept: Integers) -> xr.Dataset:
     with jax.enable_x64(True):
         prior = jax.device_put(prior)
-        rows = [_site_densities(model.structure(), prior, draw) for draw in _draws(fit, kept)]
+        grouped = with_groups(model.structure(), prior)
+        rows = [_site_densities(grouped, prior, draw) for draw in _draws(fit, kept)]
         by_site = _stacked(jax.device_get(rows))
     return _by_chain(fit, {name: (None, a) for name, a in by_site.items()}, _chains(fit), kept)
 
@@ -117,9 +119,10 @@ def _prior_groups(
     cells = max(fit.estimate.confusion_mean.size * model.n_substates, fit.labels.n_labels)
     if not (size := min(PRIOR_DRAWS, MOST_SIMULATED // cells)):
         return {}
-    program = partial(model.sample_parameters, prior)
+    grouped = with_groups(model, prior)
+    program = partial(grouped.sample_parameters, prior)
     with jax.enable_x64(True):
-        draws = [model.summarise(sites.prior_draw(program, rng)) for _ in range(size)]
+        draws = [grouped.summarise(sites.prior_draw(program, rng)) for _ in range(size)]
         draws = jax.device_get(draws)
     return {
         "prior": draws_dataset(fit, {name: a[None] for name, a in _stacked(draws).items()}),
@@ -130,7 +133,8 @@ def _prior_groups(
 def _simulated(
     fit: Record, model: GenerativeModel, draws: Iterable[Arrays], rng: np.random.Generator
 ) -> dict[str, Any]:
-    tables = (pointwise.item_tables(model, draw, slice(None)) for draw in draws)
+    items = np.arange(fit.labels.n_items)
+    tables = (pointwise.item_tables(model, draw, fit.labels, items) for draw in draws)
     rows = [_seen(fit.labels, pointwise.replicate(fit.labels, each, rng)) for each in tables]
     return {
         name: (dim, np.array([row[name][1] for row in rows])) for name, (dim, _) in rows[0].items()

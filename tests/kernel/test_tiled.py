@@ -3,9 +3,10 @@ from functools import partial
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 
-from bayescrowd.data.labels import from_codes
+from bayescrowd.data.labels import Partition, from_codes
 from bayescrowd.kernel import tiled, wide
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.tiled import expected_counts, item_posterior, sampled_counts
@@ -30,6 +31,13 @@ def counts_by_loop(labels, q):
     for item, worker, label in rows(labels):
         answer[worker, :, :, label] += q[item]
     return answer
+
+
+def in_groups(labels, tables):
+    rng = np.random.default_rng(1)
+    groups = Partition(rng.integers(3, size=labels.n_items, dtype=np.int32), pd.Index(list("abc")))
+    state = rng.dirichlet(np.ones(tables.state.size), 3).reshape(3, *tables.state.shape)
+    return replace(labels, groups=groups), Tables(state, tables.answer)
 
 
 CASES = [
@@ -70,6 +78,19 @@ def test_sampled_counts_invert_each_items_distribution(labels, substates):
     np.testing.assert_array_equal(counts.answer, counts_by_loop(labels, drawn))
 
 
+@pytest.mark.parametrize(("labels", "substates"), CASES)
+def test_each_group_has_its_own_state_table(labels, substates):
+    labels, tables = in_groups(labels, random_tables(labels, substates))
+    group = labels.groups.codes
+    joint = joint_by_loop(labels, np.ones(tables.state.shape[1:]), tables.answer)
+    joint *= tables.state[group]
+    q = joint / joint.sum((1, 2), keepdims=True)
+    with jax.enable_x64(True):
+        counts, total = jax.jit(expected_counts)(tables, lay_out(labels, collapse=True)[0])
+    assert total == pytest.approx(np.log(joint.sum((1, 2))).sum(), rel=1e-12)
+    np.testing.assert_allclose(counts.state, [q[group == g].sum(0) for g in range(3)], atol=1e-10)
+
+
 def test_identical_patterns_share_a_slot():
     item, worker = np.repeat(np.arange(100), 2), np.tile([0, 1], 100)
     labels = from_codes(item, worker, (item % 4 >> worker) & 1, (100, 2, 2))
@@ -92,10 +113,13 @@ def test_thousands_of_labels_on_one_item_do_not_underflow():
 @pytest.mark.parametrize(("labels", "substates"), CASES)
 def test_the_wide_kernel_gives_the_same_results(labels, substates, shard):
     tables, rng = random_tables(labels, substates), np.random.default_rng(0)
-    tiles, _ = lay_out(labels, rng.normal(size=(labels.n_items, labels.n_classes)))
+    labels = replace(labels, evidence=rng.normal(size=(labels.n_items, labels.n_classes)))
+    if shard is not None:
+        labels, tables = in_groups(labels, tables)
+    tiles, _ = lay_out(labels)
     tiles = tiles if shard is None else split_tiles(tiles, 3, shard)
     uniforms = rng.random(tiles.weight.shape)
-    sums = np.ones((*uniforms.shape, tables.state.size))
+    sums = np.ones((*uniforms.shape, labels.n_classes * substates))
 
     def results(kernel):
         sampled = kernel.sampled_counts(tables, tiles, uniforms, sums)

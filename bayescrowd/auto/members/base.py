@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, log, normalise
 from bayescrowd.auto.crowd import Crowd
+from bayescrowd.auto.groups import left_out_lift
 from bayescrowd.auto.population import Population
 from bayescrowd.kernel.tables import Tables
 
@@ -27,7 +28,7 @@ class Member(ABC):
 
     def __init__(self, crowd: Crowd, used: Floats | float = 1.0) -> None:
         self.crowd, self.used = crowd, used * crowd.checked.astype(float)
-        q, earlier = self.first_e_step(), None
+        q, earlier, lift = self.first_e_step(), None, np.zeros((1, 1))
         for self.iterations in range(1, MOST_ITERATIONS + 1):
             self.q = q * self.used[:, None, None]  # [item, class, substate]
             self.m_step()
@@ -37,13 +38,17 @@ class Member(ABC):
             state, answers = (
                 a + momentum * (a - b) for a, b in zip(now, earlier or now, strict=True)
             )
-            earlier, previous, q = now, q, crowd.log_e_step(state, answers)
+            if groups := crowd.labels.groups:
+                lift = left_out_lift(groups, self.q.sum(2))
+            earlier, previous, q = now, q, crowd.log_e_step(state + lift[..., None], answers)
             # The share of an item's probability that this iteration moved, on average.
             self.last_change = float(np.abs(q - previous).sum() / (2 * len(q)))
             crowd.report(1)
             if self.iterations > FEWEST_ITERATIONS and self.last_change < SETTLED:
                 break
-        self.log_joint = self._left_out_log_joint()
+        # As [item or 1, class or 1]: what an item's group and probabilities add to `log_joint`.
+        self.known = lift if crowd.labels.evidence is None else lift + crowd.labels.evidence
+        self.log_joint = self._left_out_log_joint() + self.known
 
     def _left_out_log_joint(self) -> Floats:
         """As [item, class], with each item scored by counts that leave it out."""

@@ -68,7 +68,7 @@ def _classes(fit: Fit, prob: float, workers: list[View]) -> View:
     mistakes = counts.sum(0) + counts.sum(1) - 2 * counts.diagonal()
     mapped = np.sort(np.argsort(-mistakes, kind="stable")[:MOST_MAPPED_CLASSES])
     codes = labels.worker_ids.get_indexer([row["worker"] for row in workers])
-    maps = fit.estimate.confusion_mean[np.ix_(codes, mapped, mapped)]
+    maps = fit.reported.confusion_mean[np.ix_(codes, mapped, mapped)]
     partial = len(mapped) < labels.n_classes
     shares = fit.classes(prob).nlargest(MOST_CLASS_SHARES, "estimate")
     return {

@@ -1,0 +1,60 @@
+"""Each group's class shares, for auto. It is the prior of `models.grouped`, on a grid in NumPy."""
+
+import numpy as np
+from scipy.special import gammaln
+
+from bayescrowd.arrays import Floats, log, log_gammas, normalise, pick, softmax
+from bayescrowd.data.labels import Partition
+from bayescrowd.models.grouped import FEWEST_POOLED, POOL_RATE
+
+POOL_SIZES = np.geomspace(0.05, 2000, 32)  # what the pool may be worth, in items for each class
+
+
+def group_counts(groups: Partition, by_item: Floats) -> Floats:
+    """From [item, class] to [group, class]."""
+    sums = [np.bincount(groups.codes, each, len(groups.ids)) for each in by_item.T]
+    return np.stack(sums, axis=1)
+
+
+def mean_shares(counts: Floats) -> Floats:
+    return normalise(counts + _mean_pool(counts))
+
+
+def draw_shares(counts: Floats, rng: np.random.Generator) -> Floats:
+    pool = np.ones(counts.shape[1])
+    if len(counts) >= FEWEST_POOLED:
+        sizes, means, chance = _pools(counts)
+        chosen = pick(chance[None], rng)[0]
+        pool = sizes[chosen] * rng.dirichlet(means[chosen])
+    return softmax(log_gammas(counts + pool, rng))
+
+
+def left_out_lift(groups: Partition, q: Floats) -> Floats:
+    """What each item's group adds to its log class shares, judged by the group's other items."""
+    counts = group_counts(groups, q)
+    pool = _mean_pool(counts)
+    others = np.maximum(counts[groups.codes] - q, 0) + pool
+    return log(normalise(others)) - log(normalise(counts.sum(0) + len(counts) * pool))
+
+
+def overall(groups: Partition, shares: Floats) -> Floats:
+    return normalise(groups.sizes() @ shares)
+
+
+def _mean_pool(counts: Floats) -> Floats:
+    if len(counts) < FEWEST_POOLED:
+        return np.ones(counts.shape[1])
+    sizes, means, chance = _pools(counts)
+    return np.exp(chance @ np.log(sizes)) * (chance @ normalise(means))
+
+
+def _pools(counts: Floats) -> tuple[Floats, Floats, Floats]:
+    """The pool's possible totals, the Dirichlet posterior of its mean under each, and chances."""
+    n_classes, n_items = counts.shape[1], counts.sum(1)
+    sizes = n_classes * POOL_SIZES
+    # A large group tells little more about the pool than one of the pool's own size does.
+    means = ((sizes[:, None] + 1) / (sizes[:, None] + np.maximum(n_items, 1))) @ counts + 1
+    pools = sizes[:, None] * normalise(means)
+    fits = np.array([(gammaln(counts + pool) - gammaln(pool)).sum() for pool in pools])
+    fits -= (gammaln(n_items + sizes[:, None]) - gammaln(sizes[:, None])).sum(1)
+    return sizes, means, softmax(fits + n_classes * np.log(sizes) - POOL_RATE * sizes)
