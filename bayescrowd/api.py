@@ -117,7 +117,7 @@ def fit_labels(
         _check_shardable(model, runner)
     if history is None:
         _check_fit_for_use(labels)
-        carried, cautions = None, overlap_warnings(labels)
+        carried, cautions = None, []
     else:
         earlier = history if isinstance(history, Fit) else load(history)
         labels, carried, cautions = carry_over(earlier, labels)
@@ -136,6 +136,8 @@ def fit_labels(
         labels = replace(labels, evidence=learned.evidence(given_probabilities))
         cautions += reversal_warnings(learned, given_probabilities)
         calibration = learned.to_arrays()
+    if history is None:
+        cautions += overlap_warnings(labels)
     problem = Problem(labels, model.structure(), model.bind(labels, past), int(seed))
     runner = runner.suited_to(problem, given)
     method = replace(method, **runner.options())

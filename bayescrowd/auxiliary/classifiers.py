@@ -64,7 +64,7 @@ def calibrate(labels: Labels, history: Floats | None, seed: int) -> Calibration:
     sample = of_items(labels, np.sort(np.random.default_rng(seed).permutation(items)[:size]))
     sample, given = replace(sample, groups=None, evidence=None), sample.probabilities
     assert given is not None
-    before = 0.0
+    before = np.zeros(1)
     for _ in range(MOST_ROUNDS):
         member = Hierarchical(Crowd(sample, history))
         by_labels = member.crowd.with_gold(member.log_joint - member.known)
@@ -87,9 +87,8 @@ def with_unlabelled(run: Callable[[Problem], Estimate], problem: Problem) -> Est
         return run(problem)
     estimate = run(replace(problem, labels=of_items(labels, np.flatnonzero(labelled))))
     shares = estimate.draws[GROUP_SHARES if labels.groups else "class_prior"].mean((0, 1), float)
-    scores = softmax(
-        labels.evidence + log(shares[labels.groups.codes] if labels.groups else shares)
-    )
+    by_item = shares[labels.groups.codes] if labels.groups else shares
+    scores = softmax(labels.evidence + log(by_item))
     scores[labelled] = estimate.item_probabilities
     return replace(estimate, item_probabilities=scores)
 

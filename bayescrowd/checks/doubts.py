@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 from bayescrowd.checks.blocs import bloc_warning
 from bayescrowd.checks.collapse import collapse_warning
+from bayescrowd.checks.groups import group_bias_warning
 from bayescrowd.checks.identification import (
     few_tests_warning,
     one_class_warning,
@@ -62,9 +63,10 @@ def _find(fit: Fit) -> Doubts:
     unidentified = one_class or reversal_warning(fit)
     unidentified = unidentified or two_tests_warning(fit) or few_tests_warning(fit)
     # With one label on each item, the warning about overlap has said it all.
-    if not (unidentified or collapse) and fit.labels.per_item().max() > 1:
+    if not (unidentified or collapse or fit.corrected) and fit.labels.per_item().max() > 1:
         unidentified = shares_warning(fit, reference)
         if not (unidentified or misfit):  # A misfit has already named auto as the cure.
             unidentified = prior_warning(fit, reference)
-    blocs = None if misfit else bloc_warning(fit, reference)
-    return Doubts(shared, collapse, misfit, one_class, tuple(filter(None, (unidentified, blocs))))
+    blocs = None if misfit or fit.corrected else bloc_warning(fit, reference)
+    found = unidentified, blocs, group_bias_warning(fit)
+    return Doubts(shared, collapse, misfit, one_class, tuple(filter(None, found)))

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bayescrowd.arrays import Floats, Integers
+from bayescrowd.checks.groups import groups_differ
 from bayescrowd.checks.reference import Reference
 from bayescrowd.checks.refit import problem_of
 from bayescrowd.data.labels import NO_GOLD
@@ -47,11 +48,19 @@ def two_tests_warning(fit: Fit) -> str | None:
         return None
     if has_own_priors(fit) or np.count_nonzero(labels.gold != NO_GOLD) >= ENOUGH_KNOWN:
         return None
+    if _is_identified_otherwise(fit):
+        return None
+    if labels.groups:
+        return (
+            "Two tests can identify their error rates only in groups whose class shares differ, "
+            "and these groups look alike: the prior decides. Add a third test, some --gold, or "
+            "a prior for each test from earlier studies (--worker-priors)."
+        )
     return (
         "Two tests in one population cannot identify their own error rates or the class shares: "
         "the prior decides, however many items there are. Add a third test, some --gold, or a "
         "prior for each test from earlier studies (--worker-priors). Groups of items with "
-        "different class shares would identify them too, in a Hui-Walter analysis."
+        "different class shares would identify them too, in a Hui-Walter analysis (--groups)."
     )
 
 
@@ -95,7 +104,7 @@ def reversal_warning(fit: Fit) -> str | None:
 
 def shares_warning(fit: Fit, reference: Reference) -> str | None:
     """Is the interval of a class share far narrower than the labels allow?"""
-    if fit.model.uniform_classes or has_own_priors(fit):
+    if fit.model.uniform_classes or has_own_priors(fit) or _is_identified_otherwise(fit):
         return None
     shares, low, high = share_log_odds(fit)
     # A point fit has no interval. It would be no narrower than if the classes were known.
@@ -157,6 +166,11 @@ def allowed_log_odds(patterns: Integers, centre: float) -> Floats:
         rate = ((q @ votes + 1e-3) / (q @ size + 2e-3))[..., None]
     fits = np.log(joint.sum(0)) @ count
     return centre + STEPS[fits >= fits.max() - HALF_CHI_SQUARED][[0, -1]]
+
+
+def _is_identified_otherwise(fit: Fit) -> bool:
+    """A classifier is one more test, and groups that differ are more populations."""
+    return bool(fit.labels.is_classified.mean() > 0.5) or groups_differ(fit.labels)
 
 
 def _patterns(fit: Fit, reference: Reference, k: int) -> Integers:

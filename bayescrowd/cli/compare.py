@@ -7,25 +7,25 @@ import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.fit_options import FitFlags
 from bayescrowd.cli.flags import Out, flag, with_flags
-from bayescrowd.cli.input_options import Source
+from bayescrowd.cli.input_options import FitSource
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.errors import InputError
 
 FILES = ("compare.json", "workers.csv", "disagreements.csv", "compare.png")
 
 
-@with_flags(Source)
+@with_flags(FitSource)
 @with_flags(FitFlags)
 def compare(
     out: Out,
     settings: FitFlags,
-    source: Source,
+    source: FitSource,
     truth: Annotated[
         Path | None, flag("FILE", "item,truth: scores the fits, unseen by them.")
     ] = None,
 ) -> None:
     """Fit by MAP-EM and by MCMC, and show where they and majority vote differ."""
-    outputs.check_output(out, FILES, [*source.paths, source.gold, settings.worker_priors, truth])
+    outputs.check_output(out, FILES, [*source.files(), settings.worker_priors, truth])
     if (out / "fit.nc").exists():
         raise InputError(f"{out} holds a fit, whose workers.csv would be lost. Change --out.")
     labels = source.read()
@@ -38,7 +38,8 @@ def compare(
     if settings.worker_priors is not None:
         model = model.with_worker_priors(settings.worker_priors, labels)
     known = None if truth is None else read_gold(labels, truth)
-    em, mcmc = (bc.fit(labels, model, method, seed=settings.seed) for method in methods)
+    options = {name: getattr(settings, name) for name in ("history", "fade", "seed")}
+    em, mcmc = (bc.fit(labels, model, method, **options) for method in methods)
     result = bc.compare(em, mcmc, truth=known, prob=settings.prob)
     summary = result.summary()
     contents = summary, result.workers(), result.items(), bc.plots.comparison(result)

@@ -1,37 +1,35 @@
 """`bayescrowd fit`."""
 
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Annotated
 
 from bayescrowd.cli import outputs
 from bayescrowd.cli.check import CALIBRATION_FILES, calibrate_into
 from bayescrowd.cli.fit_options import FitFlags
-from bayescrowd.cli.flags import Out, flag, switch, with_flags
-from bayescrowd.cli.input_options import Source
+from bayescrowd.cli.flags import Out, switch, with_flags
+from bayescrowd.cli.input_options import FitSource
 from bayescrowd.cli.printing import print_fit, say
 from bayescrowd.cli.scale_options import Scale, checkpoint_for
 from bayescrowd.files import staged
 
 
 @with_flags(Scale)
-@with_flags(Source)
+@with_flags(FitSource)
 @with_flags(FitFlags)
 def fit(
     out: Out,
     settings: FitFlags,
-    source: Source,
+    source: FitSource,
     scale: Scale,
-    history: Annotated[Path | None, flag("DIR", "An earlier fit, as the workers' prior.")] = None,
     plots: Annotated[bool, switch("--plots", "Also write plots as PNG.")] = False,
     parquet: Annotated[
-        bool, switch("--parquet", "Write the four tables as Parquet instead of CSV.")
+        bool, switch("--parquet", "Write the tables as Parquet instead of CSV.")
     ] = False,
 ) -> None:
     """Infer each item's class and each worker's accuracy, and write them to a folder."""
-    files, checkpoint = outputs.fit_files(parquet), checkpoint_for(out)
+    files, checkpoint = outputs.fit_files(parquet, source.given()), checkpoint_for(out)
     if not scale.process_id:
-        inputs = [*source.paths, source.gold, settings.worker_priors]
+        inputs = [*source.files(), settings.worker_priors]
         outputs.check_output(out, (*files, *CALIBRATION_FILES), inputs)
     with scale.team() or nullcontext() as team:
         if team is not None and scale.process_id:  # Process 0 reads, and writes, for all.
@@ -48,7 +46,14 @@ def fit(
         scale.note_start(checkpoint)
         run = Run(progress=True, checkpoint=checkpoint, resume=scale.resume, team=team)
         result = api.fit_labels(
-            labels, model, method, history, settings.seed, run, given, settings.worker_priors
+            labels,
+            model,
+            method,
+            settings.history,
+            settings.seed,
+            run,
+            given,
+            settings.worker_priors,
         )
     had_fit = (out / "fit.nc").exists()
     with staged(out) as folder:

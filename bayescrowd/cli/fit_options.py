@@ -33,6 +33,8 @@ class FitFlags:
     worker_priors: Annotated[
         Path | None, flag("FILE", "Priors for single workers, as Beta or Dirichlet counts.")
     ] = None
+    history: Annotated[Path | None, flag("DIR", "An earlier fit, as the workers' prior.")] = None
+    fade: Annotated[float, flag("F", "The weight that the history keeps at each fit.")] = 1.0
     uniform_classes: Annotated[
         bool, switch("--uniform-classes", "Hold the class shares at 1/K.")
     ] = False

@@ -68,6 +68,41 @@ class Source:
         return labels
 
 
+@dataclass(frozen=True)
+class BatchSource(Source):
+    """Labels, and what else is known of their items."""
+
+    groups: Annotated[
+        str | None, flag("COL|FILE", "Each item's group: a column, or a file of item,group.")
+    ] = None
+    probabilities: Annotated[
+        list[str] | None, flag("FILE", "A classifier's probabilities: item,p_<class>. Repeatable.")
+    ] = None
+
+    def files(self) -> list[str | None]:
+        return [*self.paths, self.gold, self.groups, *(self.probabilities or [])]
+
+
+@dataclass(frozen=True)
+class FitSource(BatchSource):
+    """Labels, and all else that a fit can use."""
+
+    random_gold: Annotated[
+        bool, switch("--random-gold", "The gold is a random sample, and may correct the rates.")
+    ] = False
+    worker_kinds: Annotated[
+        str | None, flag("FILE", "Kinds that may share errors, such as models: worker,kind.")
+    ] = None
+
+    def files(self) -> list[str | None]:
+        return [*super().files(), self.worker_kinds]
+
+    def given(self) -> list[str]:
+        """The fields of `Labels` that these flags fill."""
+        flags = {"groups": self.groups, "kinds": self.worker_kinds}
+        return [name for name, on in (flags | {"probabilities": self.probabilities}).items() if on]
+
+
 def print_account(labels: "bc.Labels") -> None:
     account = labels.account
     lines = [

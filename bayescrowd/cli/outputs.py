@@ -3,7 +3,7 @@
 import json
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,14 @@ from bayescrowd.errors import InputError
 from bayescrowd.files import check_writable, staged
 
 TABLES = ("items", "workers", "confusion", "classes")
+# Each is a method of `Fit`, and is written if the fit was given that field of its labels.
+OPTIONAL_TABLES = {
+    "groups": "groups",
+    "contrasts": "groups",
+    "kinds": "kinds",
+    "kind_contrasts": "kinds",
+    "classifiers": "probabilities",
+}
 DERIVED_FILES = (
     *("check.json", "check.png", "check_items.csv", "check_pairs.csv", "check_loo.csv"),
     *("check_patterns.csv", "check_correlations.csv", "predictive_values.csv", "differences.csv"),
@@ -24,12 +32,19 @@ OWN_HEADERS = {
     "workers.csv": b"worker,n_labels,accuracy,",
     "confusion.csv": b"worker,true,given,",
     "classes.csv": b"class,estimate,",
+    "groups.csv": b"group,class,estimate,",
+    "contrasts.csv": b"group,other,class,",
+    "kinds.csv": b"kind,n_workers,",
+    "kind_contrasts.csv": b"worker,kind,other_kind,",
+    "classifiers.csv": b"source,n_items,",
 }
 
 
-def fit_files(parquet: bool) -> tuple[str, ...]:
+def fit_files(parquet: bool, given: Collection[str] = ()) -> tuple[str, ...]:
+    """`given` names what the fit has besides labels, as in `OPTIONAL_TABLES`."""
+    tables = *TABLES, *(table for table, needs in OPTIONAL_TABLES.items() if needs in given)
     suffix = "parquet" if parquet else "csv"
-    return *(f"{table}.{suffix}" for table in TABLES), "summary.json", "fit.nc"
+    return *(f"{table}.{suffix}" for table in tables), "summary.json", "fit.nc"
 
 
 FIT_FILES = fit_files(parquet=False)
@@ -51,16 +66,21 @@ def check_output(out: Path, names: Iterable[str], inputs: Iterable[str | Path | 
 
 def back_up_namesakes(out: Path, staging: Path) -> None:
     """Keep a copy of any table of the user's own that a staged file is about to replace."""
-    for name, header in OWN_HEADERS.items():
-        if not ((staging / name).exists() and (out / name).is_file()):
+    for name in OWN_HEADERS:
+        if not ((staging / name).exists() and _is_users(out / name)):
             continue
-        with (out / name).open("rb") as stream:
-            if stream.read(len(header)) == header:
-                continue
         copies = (f"{name}.bak{number or ''}" for number in count())
         copy = next(copy for copy in copies if not (out / copy).exists())
         shutil.copy2(out / name, staging / copy)
         print(f"Note: {name} in {out} was not bayescrowd's. It is kept as {copy}.", file=sys.stderr)
+
+
+def _is_users(file: Path) -> bool:
+    """Whether a file has the name of one of our tables, and is not one."""
+    if file.name not in OWN_HEADERS or not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return stream.read(len(header := OWN_HEADERS[file.name])) != header
 
 
 def write(folder: Path, files: Mapping[str, Any]) -> None:
@@ -89,10 +109,14 @@ def save(out: Path, files: Mapping[str, Any]) -> None:
 def write_fit(fit: "bc.Fit", folder: Path, prob: float, *, parquet: bool = False) -> None:
     from bayescrowd.results import tables
 
-    items, workers, confusion, classes, summary, whole = fit_files(parquet)
+    given = [name for name in OPTIONAL_TABLES.values() if getattr(fit.labels, name)]
+    items, workers, confusion, classes, *optional, summary, whole = fit_files(parquet, given)
     write(folder, {items: tables.item_pieces(fit.labels, fit.estimate)})
-    write(folder, {confusion: tables.confusion_pieces(fit.labels, fit.estimate, prob)})
+    write(folder, {confusion: tables.confusion_pieces(fit.labels, fit.reported, prob)})
     write(folder, {workers: [fit.workers(prob)], classes: [fit.classes(prob)]})
+    for name in optional:
+        method = getattr(fit, Path(name).stem)
+        write(folder, {name: [method() if method == fit.classifiers else method(prob)]})
     write(folder, {summary: fit.summary() | {"prob": prob}})
     fit.save(folder / whole)
 
@@ -104,12 +128,15 @@ def write_plots(fit: "bc.Fit", folder: Path, prob: float) -> None:
         files |= {"trace.png": plots.trace(fit), "ranks.png": plots.ranks(fit)}
     elif fit.estimate.trace is not None:
         files |= {"em_trace.png": plots.em_trace(fit)}
+    if fit.labels.groups:
+        files |= {"groups.png": plots.groups(fit, prob=prob)}
     write(folder, files)
 
 
 def note_stale_files(out: Path, written: Iterable[str]) -> None:
-    others = sorted({*DERIVED_FILES, *FIT_FILES, *fit_files(parquet=True)} - set(written))
-    if stale := [name for name in others if (out / name).exists()]:
+    tables = (fit_files(parquet, OPTIONAL_TABLES.values()) for parquet in (False, True))
+    others = sorted(set(DERIVED_FILES).union(*tables) - set(written))
+    if stale := [name for name in others if (out / name).exists() and not _is_users(out / name)]:
         print(
             f"Note: {', '.join(stale)} in this folder came from an earlier fit. Make them again.",
             file=sys.stderr,

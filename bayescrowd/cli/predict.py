@@ -3,16 +3,16 @@
 import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Out, with_flags
-from bayescrowd.cli.input_options import Source
+from bayescrowd.cli.input_options import BatchSource
 from bayescrowd.cli.printing import say
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted
 
 
-@with_flags(Source)
-def predict(folder: FitFolder, source: Source, out: Out) -> None:
+@with_flags(BatchSource)
+def predict(folder: FitFolder, source: BatchSource, out: Out) -> None:
     """Label a new batch with what a fit learned, without refitting."""
-    outputs.check_output(out, ["items.csv"], [*source.paths, source.gold])
+    outputs.check_output(out, ["items.csv"], source.files())
     if (out / "fit.nc").exists():
         raise InputError(
             f"{out} holds a fit, whose items.csv would be lost. Give --out a folder of its own."

@@ -33,18 +33,48 @@ def print_fit(fit: "bc.Fit", prob: float) -> None:
     errors = expected_errors(fit.estimate.item_probabilities)
     say(f"The model expects about {errors:,.0f} of {counted(labels.n_items, 'item')} to be wrong.")
 
-    intervals = f", with {prob * 100:g}% intervals" if fit.has_draws else ""
+    if fit.corrected:
+        say("Shares and accuracies are corrected by the random gold, and do not rest on the model.")
+    elif unlabelled := summary.get("n_unlabelled"):
+        say(f"Class shares leave out the {counted(unlabelled, 'item')} with probabilities alone.")
+
+    intervals = f", with {prob * 100:g}% intervals" if fit.has_intervals else ""
     say("", f"Class shares{intervals}{_shown(labels.n_classes, 'largest')}:")
     print_table(fit.classes(prob).nlargest(MOST_ROWS, "estimate").sort_index())
     if "positive_class" in summary:
         say(f"Positive class: {summary['positive_class']}. Its share is the prevalence.")
 
-    which = "most surely weak" if fit.has_draws else "weakest"
+    which = "most surely weak" if fit.has_intervals else "weakest"
     say("", f"Worker accuracy{intervals}{_shown(labels.n_workers, which)}:")
     workers = fit.workers(prob)
     # By the top of the interval: those who are surely weak, not those with one unlucky label.
-    workers = workers.nsmallest(MOST_ROWS, "accuracy_high" if fit.has_draws else "accuracy")
+    workers = workers.nsmallest(MOST_ROWS, "accuracy_high" if fit.has_intervals else "accuracy")
     print_table(workers.drop(columns=workers.filter(regex="ity_(low|high)$").columns))
+    _print_what_else(fit, prob)
+
+
+def _print_what_else(fit: "bc.Fit", prob: float) -> None:
+    from bayescrowd.results.groups import clearest_contrasts, group_basis, shown_classes
+
+    labels = fit.labels
+    if labels.groups:
+        table = fit.groups(prob)
+        table = table[table["class"].isin(shown_classes(fit))]
+        say("", f"Class shares by group{_shown(len(table), 'first')}:")
+        print_table(table.head(MOST_ROWS))
+        say("", "The clearest differences, as group less other:")
+        print_table(clearest_contrasts(fit, prob, MOST_ROWS // 2))
+        say(group_basis(fit))
+    if labels.kinds:
+        table = fit.kind_contrasts(prob)
+        say("", f"Accuracy by kind{_shown(len(labels.kinds.ids), 'first')}:")
+        print_table(fit.kinds(prob).head(MOST_ROWS))
+        if 0 < len(table) <= MOST_ROWS:
+            say("", "Each worker's accuracy less the mean of another kind:")
+            print_table(table)
+    if labels.probabilities:
+        say("", "Probabilities count with this weight; 1 is as given, and 0 is not at all:")
+        print_table(fit.classifiers())
 
 
 def _how_it_went(fit: "bc.Fit") -> Iterator[str]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bayescrowd.arrays import Floats, Integers
 
 NO_GOLD = -1
-LEAST_EVIDENCE = 1.0  # in log odds, for a classifier to count as much as another label
+LEAST_EVIDENCE = 1.0  # in log odds
 
 Codes = NDArray[np.int32]
 
@@ -95,12 +95,16 @@ class Labels:
         return (self.per_item() > 0) | (self.gold != NO_GOLD)
 
     @property
+    def is_classified(self) -> NDArray[np.bool_]:
+        """Whether a classifier says enough of each item to count as another label."""
+        if self.evidence is None:
+            return np.zeros(self.n_items, bool)
+        return np.ptp(self.evidence, axis=1) > LEAST_EVIDENCE
+
+    @property
     def has_other_evidence(self) -> NDArray[np.bool_]:
-        """Whether gold or a useful classifier can contradict a lone label on each item."""
-        known = self.gold != NO_GOLD
-        return (
-            known if self.evidence is None else known | (np.ptp(self.evidence, 1) > LEAST_EVIDENCE)
-        )
+        """Whether gold or a classifier can contradict a lone label on each item."""
+        return (self.gold != NO_GOLD) | self.is_classified
 
     def per_item(self) -> NDArray[np.int64]:
         """The number of labels on each item."""

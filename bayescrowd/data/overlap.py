@@ -28,6 +28,14 @@ def worker_groups(labels: Labels) -> NDArray[np.int32]:
 
 def overlap_warnings(labels: Labels) -> list[str]:
     """What the pattern of shared items makes it impossible to learn."""
+    if labels.random_gold:  # Quality is then learned from the gold.
+        return []
+    if labels.is_classified.any() and not labels.has_gold and labels.per_item().max() == 1:
+        return [
+            "Every item has only one label, so a worker's errors can hardly be told from the "
+            "classifier's. Workers can be compared, but the level of their accuracy, and of the "
+            "items' confidence, is rough. Give some --gold, or a second label on some items."
+        ]
     group = worker_groups(labels)
     sizes = np.bincount(group[group >= 0])
     if len(sizes) == 0 or (len(sizes) == 1 and sizes[0] > 1):
@@ -76,9 +84,16 @@ def _nothing_shared(labels: Labels, n_workers: int, has_gold: bool) -> str:
 
 
 def _links(labels: Labels) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """Pairs of workers who are neighbours among one item's labels."""
+    """Pairs of workers who are neighbours among one item's labels.
+
+    A classifier is in effect a worker, and so links all who label its items.
+    """
     linked = (labels.item[1:] == labels.item[:-1]) & (labels.worker[1:] != labels.worker[:-1])
-    return labels.worker[:-1][linked], labels.worker[1:][linked]
+    first, second = labels.worker[:-1][linked], labels.worker[1:][linked]
+    if labels.evidence is None:
+        return first, second
+    beside = np.unique(labels.worker[labels.is_classified[labels.item]])
+    return np.append(first, beside[:1].repeat(len(beside))), np.append(second, beside)
 
 
 def _is_connected_in_few_steps(

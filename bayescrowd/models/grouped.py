@@ -21,9 +21,7 @@ from bayescrowd.models.generative import GenerativeModel, Parameters, equal_shar
 from bayescrowd.models.priors import Prior
 
 FEWEST_POOLED = 5  # Fewer groups cannot show how much groups differ.
-POOL_RATE = (
-    0.05  # Under a flat α, the pool is worth about 20 items for each class, give or take 20.
-)
+POOL_RATE = 0.05  # Under a flat α, the pool is worth about 20 items for each class.
 POOL_STEPS = 10  # in one M-step, since each is cheap and short
 
 

@@ -12,6 +12,7 @@ from bayescrowd.data.gold import read_gold
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability
+from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, same_labels
 from bayescrowd.text import counted
 
@@ -35,8 +36,9 @@ class Comparison:
         wide one, the worker is only `uncertain`. Otherwise it is enough (`map_enough`).
         """
         columns = ["worker", "n_labels", "accuracy", "accuracy_low", "accuracy_high"]
-        table = self.mcmc.workers(self.prob)[columns]
-        point = self.em.workers()["accuracy"]
+        # The models' own estimates: random gold would give both the same figures.
+        table = tables.workers(self.mcmc.labels, self.mcmc.estimate, self.prob)[columns]
+        point = tables.mean(self.em.estimate.draws["accuracy"])
         outside = (point < table["accuracy_low"]) | (point > table["accuracy_high"])
         wide = table["accuracy_high"] - table["accuracy_low"] > WIDE_INTERVAL
         return table.assign(

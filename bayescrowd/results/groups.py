@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Floats
+from bayescrowd.data.classes import positive_class
 from bayescrowd.data.labels import Labels, Partition
 from bayescrowd.errors import InputError
 from bayescrowd.models.estimate import GROUP_SHARES, Estimate
+from bayescrowd.results.record import Record
 from bayescrowd.results.tables import interval, mean
 
 MOST_CONTRASTED = 100  # groups. The pairs grow as the square.
+MOST_SHOWN = 4  # classes, in a plot or a summary
 
 
 def shares(labels: Labels, estimate: Estimate, prob: float) -> pd.DataFrame:
@@ -35,6 +38,32 @@ def contrasts(labels: Labels, estimate: Estimate, prob: float) -> pd.DataFrame:
         }
         pieces.append(pd.DataFrame(names | _summary(gap, prob)))
     return pd.concat(pieces, ignore_index=True)
+
+
+def shown_classes(fit: Record) -> pd.Index:
+    """Those that differ most between groups. With two classes, the other says the same."""
+    classes = fit.labels.classes
+    if len(classes) == 2:
+        return classes[[positive_class(classes)]]
+    spread = mean(fit.reported.draws[GROUP_SHARES]).std(0)
+    return classes[np.sort(np.argsort(-spread, kind="stable")[:MOST_SHOWN])]
+
+
+def clearest_contrasts(fit: Record, prob: float, most: int) -> pd.DataFrame:
+    table = contrasts(fit.labels, fit.reported, prob)
+    table = table[table["class"].isin(shown_classes(fit))]
+    clearness = table["difference"].abs() / (table["high"] - table["low"]).fillna(1)
+    return table.loc[clearness.nlargest(most).index]
+
+
+def group_basis(fit: Record) -> str:
+    """What the groups' figures rest on."""
+    if fit.corrected:
+        return "They are corrected by random gold, and hold even if workers favour some groups."
+    return (
+        "They assume that workers err alike in every group. If workers may favour some groups, "
+        "add a random sample of gold, with --random-gold."
+    )
 
 
 def _summary(gap: Floats, prob: float) -> dict[str, Floats]:

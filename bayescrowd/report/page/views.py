@@ -8,14 +8,22 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bayescrowd.report import canvas, chain_plots, check_plots, comparison_plot, confusion_plot
+from bayescrowd.report import (
+    canvas,
+    chain_plots,
+    check_plots,
+    comparison_plot,
+    confusion_plot,
+    group_plot,
+)
 from bayescrowd.report.confusion_plot import confused_pairs, crowd_counts, row_shares
 from bayescrowd.report.page.findings import Findings
 from bayescrowd.results.fit import Fit
+from bayescrowd.results.groups import clearest_contrasts, group_basis
 
 # These keep the file to a few megabytes, whatever the size of the crowd.
 MOST_WORKERS, MOST_QUEUED, MOST_MAPPED_CLASSES, MOST_PAIRS = 5000, 200, 12, 10
-MOST_CLASS_SHARES = 50
+MOST_CLASS_SHARES, MOST_CONTRASTS = 50, 50
 VERDICTS = {"block": "Block", "need-more": "Need more", "keep": "Keep"}
 HABITS = {"guesser": "guesses", "consistently-wrong": "consistently wrong"}
 
@@ -30,11 +38,13 @@ def page(findings: Findings) -> View:
         "facts": fit.summary(),
         "discounted": fit.model.discounts_shared_errors,
         "has_draws": fit.has_draws,
+        "has_intervals": fit.has_intervals,
         "prob": findings.prob,
         "wrong": findings.wrong_labels(),
         "trust": findings.trust(),
         "workers": workers,
         "classes": _classes(fit, findings.prob, workers["rows"]),
+        "groups": _groups(fit, findings.prob) if fit.labels.groups else None,
         "queue": _queue(findings),
         "plan": _plan(findings),
         "comparison": _comparison(findings),
@@ -78,6 +88,14 @@ def _classes(fit: Fit, prob: float, workers: list[View]) -> View:
         "worker_maps": _percents(maps.reshape(len(codes), -1)),
         "whole_map": _picture(confusion_plot.confusion(fit)) if partial else None,
         "shares": shares.to_dict("records"),
+    }
+
+
+def _groups(fit: Fit, prob: float) -> View:
+    return {
+        "basis": group_basis(fit),
+        "picture": _picture(group_plot.groups(fit, prob=prob)),
+        "contrasts": clearest_contrasts(fit, prob, MOST_CONTRASTS).to_dict("records"),
     }
 
 

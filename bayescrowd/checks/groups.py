@@ -1,0 +1,49 @@
+"""Do the groups differ in their labels, and do workers err differently in them?"""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from bayescrowd.arrays import Floats, Integers
+from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.results.fit import Fit
+
+FALSE_ALARMS = 0.005
+
+
+def groups_differ(labels: Labels) -> bool:
+    """Whether the votes show that class shares differ, which is what identifies two tests."""
+    if not labels.groups:
+        return False
+    votes = labels.votes()
+    voted = votes.any(1)
+    shares, group = votes[voted] / votes[voted].sum(1, keepdims=True), labels.groups.codes[voted]
+    least = min(chdtrc(*_between(group, each)) for each in shares.T)
+    return bool(least < FALSE_ALARMS / labels.n_classes)
+
+
+def group_bias_warning(fit: Fit) -> str | None:
+    """On gold items of one class, labels should be right equally often in every group."""
+    labels, per_item = fit.labels, fit.labels.per_item()
+    if not labels.groups or fit.corrected:
+        return None
+    gold = np.where(per_item > 0, labels.gold, NO_GOLD)
+    right = np.bincount(labels.item, labels.label == gold[labels.item], labels.n_items)
+    tests = [
+        _between(labels.groups.codes[gold == k], right[gold == k] / per_item[gold == k])
+        for k in np.unique(gold[gold != NO_GOLD])
+    ]
+    if not (tests and chdtrc(*np.sum(tests, axis=0)) < FALSE_ALARMS):
+        return None
+    return (
+        "On the gold items, the labels are right more often in some groups than in others. The "
+        "model takes workers to err alike in all, so the groups' shares and differences may be "
+        "wrong. If the gold is a random sample, --random-gold corrects them."
+    )
+
+
+def _between(group: Integers, values: Floats) -> tuple[float, float]:
+    """The degrees of freedom and the χ² of the differences between the groups' means."""
+    sizes, sums = np.bincount(group), np.bincount(group, values - values.mean())
+    if not values.var() > 0:
+        return 0, 0
+    return int(np.count_nonzero(sizes)) - 1, (sums**2 / np.maximum(sizes, 1)).sum() / values.var()
