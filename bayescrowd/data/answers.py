@@ -20,6 +20,8 @@ class Answers:
     label: Column
     key: Column | None = None  # the tool's id for the answer, which shows one exported twice
     gold: Column | None = None  # the item's known class, on the rows that carry it
+    # Items beside their groups, for each row of the table. An item with no answer is here too.
+    grouping: tuple[Column, Column] | None = None
     items_are_numbered: bool = False
     worker_is_file: bool = False
 
@@ -43,4 +45,6 @@ def combined(parts: Sequence[Answers]) -> Answers:
 
     present = [name for name in _COLUMNS if any(getattr(p, name) is not None for p in parts)]
     columns: dict[str, Any] = {name: whole(name) for name in present}
+    if groupings := [part.grouping for part in parts if part.grouping is not None]:
+        columns["grouping"] = tuple(concatenated(side) for side in zip(*groupings, strict=True))
     return replace(parts[0], **columns)

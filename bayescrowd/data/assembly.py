@@ -16,7 +16,7 @@ from bayescrowd.data.labels import NO_GOLD, Account, Labels, in_order
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import MAX_SPELLINGS, check_classes
 from bayescrowd.data.options import Options
-from bayescrowd.data.ordering import natural_order
+from bayescrowd.data.ordering import in_natural_order
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
 
@@ -114,13 +114,9 @@ def _repeated(columns: list[Column]) -> Mask:
 
 
 def _coded(column: Column, role: str, ledger: Ledger) -> tuple[NDArray[np.int32], pd.Index]:
-    column = column.compact()
-    order = natural_order(column.values)
-    rank = np.empty(len(order), np.int32)
-    rank[order] = np.arange(len(order), dtype=np.int32)
-    ids = column.values.take(order)
+    codes, ids = in_natural_order(column)
     _note_odd_ids(ids, role, ledger)
-    return rank[column.codes], pd.Index(pd.array(ids, dtype="str"))
+    return codes, pd.Index(pd.array(ids, dtype="str"))
 
 
 def _note_odd_ids(ids: pa.Array, role: str, ledger: Ledger) -> None:

@@ -140,8 +140,31 @@ def with_classes(labels: Labels, classes: Sequence[str]) -> Labels:
     shape = (labels.n_items, labels.n_workers, len(classes))
     item, worker, label = in_order(labels.item, labels.worker, code[labels.label], shape)
     gold = np.where(labels.gold == NO_GOLD, NO_GOLD, code[labels.gold]).astype(np.int32)
-    index = pd.Index(classes, dtype="str")
-    return replace(labels, item=item, worker=worker, label=label, classes=index, gold=gold)
+    return replace(
+        renamed_classes(labels, classes, code), item=item, worker=worker, label=label, gold=gold
+    )
+
+
+def renamed_classes(labels: Labels, classes: Sequence[str], code: NDArray[np.int32]) -> Labels:
+    """The labels with these classes, and with the probabilities of each old class at its `code`.
+
+    A new class has probability 0. The labels' and gold's own codes are left to the caller.
+    """
+    index, given = pd.Index(classes, dtype="str"), labels.probabilities
+    if len(index) == labels.n_classes and (code == np.arange(len(code))).all():
+        return replace(labels, classes=index)
+    if given is not None:
+        if (lost := (code < 0) & (given.values > 0).any((0, 1))).any():
+            raise InputError(
+                f"--probabilities has the classes {listed(labels.classes[lost])}, which are not "
+                f"among {listed(classes, 20)}. Add them to the classes of the fit with --classes."
+            )
+        values = np.zeros((*given.values.shape[:2], len(index)))
+        for old in np.flatnonzero(code >= 0):
+            values[..., code[old]] += given.values[..., old]
+        values[np.isnan(given.values[..., 0])] = np.nan
+        given = replace(given, values=values)
+    return replace(labels, classes=index, probabilities=given, evidence=None)
 
 
 def _is_negative(name: str) -> bool:

@@ -1,29 +1,41 @@
 """Known classes for some items, from a gold file or carried by an export."""
 
-from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from bayescrowd.data.answers import Answers, combined
+from bayescrowd.data.answers import Answers
 from bayescrowd.data.choices import unwrapped
-from bayescrowd.data.classes import key_function, looks_missing, marked_missing, match_classes
-from bayescrowd.data.columns import TEXT, Column
+from bayescrowd.data.classes import (
+    key_function,
+    looks_missing,
+    marked_missing,
+    match_classes,
+    renamed_classes,
+)
+from bayescrowd.data.columns import Column
 from bayescrowd.data.labels import NO_GOLD, Codes, Labels
-from bayescrowd.data.layouts.roles import find_item, find_role, spare_columns
+from bayescrowd.data.layouts.roles import find_role, spare_columns
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import check_classes
-from bayescrowd.data.names import is_unnamed, rank
 from bayescrowd.data.options import Options
-from bayescrowd.data.sources import read_each
+from bayescrowd.data.side_tables import (
+    Pairs,
+    find_pairs,
+    id_codes,
+    matched_codes,
+    named_item,
+    read_pairs,
+)
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
+
+FEWEST_RANDOM_GOLD = 20
 
 
 def with_gold(labels: Labels, source: Any) -> Labels:
@@ -57,13 +69,7 @@ def add_gold(labels: Labels, source: Any, options: Options, ledger: Ledger) -> L
             raise InputError("It gives no item a class. Fill it in, or leave it out.")
         if total > len(rows):
             ledger.warn(f"Gold: skipped {counted(total - len(rows), 'row')} with no class.")
-        item = _item_codes(rows.item, labels)
-        if (item < 0).all():
-            raise InputError(
-                f"None of its ids, such as {listed(rows.item[:20].distinct(), 3)}, matches an item "
-                f"of the labels, such as {listed(labels.item_ids, 3)}. Ids are compared as text: "
-                "write them the same way in both."
-            )
+        item = matched_codes(rows.item, labels.item_ids)
         if (item < 0).any():
             absent = rows.item[item < 0].compact().values
             ledger.warn(
@@ -81,7 +87,7 @@ def add_carried_gold(
     """Use an export's own gold. A flaw in it does not stop the labels from being read."""
     try:
         rows = unwrapped(_rows(item, gold))
-        codes = _item_codes(item, labels)
+        codes = id_codes(item, labels.item_ids)
         keep = _has_class(rows.label, labels, options) & (codes >= 0)
         if not keep.any():
             return labels
@@ -94,55 +100,42 @@ def add_carried_gold(
     return labels
 
 
+def declare_random(labels: Labels) -> Labels:
+    """The labels, with their gold marked as a random sample of the items."""
+    n_gold = int((labels.gold != NO_GOLD).sum())
+    if n_gold < FEWEST_RANDOM_GOLD:
+        raise InputError(
+            f"--random-gold needs {FEWEST_RANDOM_GOLD} gold items or more, and there "
+            f"{'is' if n_gold == 1 else 'are'} {n_gold or 'none'}. Give --gold the known classes "
+            "of more items drawn at random, or leave out --random-gold."
+        )
+    return replace(labels, random_gold=True)
+
+
 def _gold_rows(source: Any, labels: Labels, options: Options, ledger: Ledger) -> Answers:
-    if isinstance(source, Mapping) and not any(map(np.ndim, list(source.values())[:1])):
-        return unwrapped(_rows(Column.of(source), Column.of(source.values())))
-    if isinstance(source, tuple) and len(source) == 2 and all(np.ndim(v) == 1 for v in source):
-        source = dict(zip(("item", "truth"), source, strict=True))
-    if isinstance(source, pd.Series):
-        source = pd.DataFrame({"item": source.index.to_flat_index(), "truth": source.array})
+    read = partial(_gold_columns, labels=labels, options=options)
     own = Ledger()
-    reading = Options(encoding=options.encoding)
-    parts = read_each(source, lambda table: _gold_columns(table, labels, options), reading, own)
-    own.notes = {f"Gold: {text}": is_warning for text, is_warning in own.notes.items()}
-    own.left_out.clear()  # the account counts labels
-    ledger.absorb(own)
-    rows = unwrapped(combined(parts))
-    return rows.rows(~(rows.item.is_empty() & rows.label.is_empty()))
+    pairs = read_pairs(source, ("item", "truth"), read, options, own)
+    ledger.absorb_notes(own, "Gold")
+    return unwrapped(_rows(*pairs))
 
 
-def _gold_columns(table: Table, labels: Labels, options: Options) -> Answers:
+def _gold_columns(table: Table, labels: Labels, options: Options) -> Pairs:
     try:
         truth = find_role(table, "gold", None)
         if truth is None:
             given = options.label if options.label and table.has(options.label) else None
             truth = find_role(table, "label", given)
-        given = options.item if options.item and table.has(*options.item.split(",")) else None
-        item = find_item(table, given, [truth])
+        item = named_item(table, options, [truth])
     except InputError:
         truth, item = None, []
-    spare = spare_columns(table, [truth, *item])
-    index = [p for p, name in enumerate(table.names) if is_unnamed(name)][:1]
-    n_needed = 2 if truth is None else 1
-    if not item and len(spare) < n_needed:
-        item = index
-    if not item and len(spare) == n_needed:
-        item = [spare.pop(0)]
-    if truth is None and len(spare) == 1:
-        truth = spare[0]
-    if truth is None or not item:
+    pairs = find_pairs(table, item, truth, spare_columns(table, [truth, *item]), labels.item_ids)
+    if pairs is None:
         raise InputError(
             f"It needs one column of item ids and one of known classes, but has {table.listing()}. "
             "Name those two item and truth."
         )
-    table.load(truth, *item)
-    rows = _rows(table.ids(item), table[truth])
-    first, second = table.names[item[0]], table.names[truth]
-    is_row = rank(second, "gold") is None and rank(second, "label") is None
-    if table.has_header and not table.in_memory and is_row and first in labels.item_ids:
-        # What was taken for the header is the first row.
-        return combined([_rows(Column.of([first]), Column.of([second])), rows])
-    return rows
+    return pairs
 
 
 def _rows(item: Column, truth: Column) -> Answers:
@@ -165,11 +158,6 @@ def _has_class(truth: Column, labels: Labels, options: Options) -> NDArray[np.bo
     )
 
 
-def _item_codes(item: Column, labels: Labels) -> Codes:
-    found = pc.index_in(item.values, value_set=pa.array(labels.item_ids).cast(TEXT))
-    return pc.fill_null(found, -1).to_numpy()[item.codes]
-
-
 def _merged(
     labels: Labels, item: Codes, truth: Column, options: Options, ledger: Ledger, strict: bool
 ) -> Labels:
@@ -190,7 +178,8 @@ def _merged(
     if changed.any():
         ledger.warn(f"Gold: replaced the earlier class of {counted(int(changed.sum()), 'item')}.")
     gold = np.where(gold == NO_GOLD, labels.gold, gold)
-    return replace(labels, gold=gold, classes=pd.Index(classes, dtype="str"))
+    kept = np.arange(labels.n_classes, dtype=np.int32)
+    return replace(renamed_classes(labels, classes, kept), gold=gold)
 
 
 def _class_codes(

@@ -13,6 +13,7 @@ class Options:
     item: str | None = None
     worker: str | None = None
     label: str | None = None
+    group: str | None = None
     classes: tuple[str, ...] | None = None
     missing: tuple[str, ...] = ()
     layout: str | None = None

@@ -5,6 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from bayescrowd.data.columns import Column
+
 _CHUNK = 100_000
 _LONGEST_NUMBER = 31  # its length has to sort before every printable character
 
@@ -14,6 +16,15 @@ def natural_order(texts: pa.Array) -> NDArray[np.int64]:
     starts = range(0, len(texts), _CHUNK)
     keys = pa.chunked_array([_keys(texts[s : s + _CHUNK]) for s in starts], pa.large_binary())
     return pc.sort_indices(keys.combine_chunks()).to_numpy().view(np.int64)
+
+
+def in_natural_order(column: Column) -> tuple[NDArray[np.int32], pa.Array]:
+    """Each row's code, and the sorted values that the codes index."""
+    column = column.compact()
+    order = natural_order(column.values)
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order), dtype=np.int32)
+    return rank[column.codes], column.values.take(order)
 
 
 def _keys(texts: pa.Array) -> pa.Array:

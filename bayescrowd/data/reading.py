@@ -1,21 +1,25 @@
 """Read labels from files, frames and arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from bayescrowd.data.answers import Answers, combined
 from bayescrowd.data.assembly import REPEATS, assembled, usable
 from bayescrowd.data.classes import with_classes
 from bayescrowd.data.columns import Column, joined, text_of
-from bayescrowd.data.gold import add_carried_gold, add_gold
+from bayescrowd.data.gold import add_carried_gold, add_gold, declare_random
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.layouts import layout_named, read_table
 from bayescrowd.data.layouts.long import no_workers
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.options import Options, as_texts, split_commas
+from bayescrowd.data.partitions import add_column_groups, add_groups, add_kinds, group_column
+from bayescrowd.data.probabilities import add_probabilities
+from bayescrowd.data.side_tables import Pairs
 from bayescrowd.data.sources import read_each
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
@@ -32,6 +36,10 @@ def read_labels(
     missing: Any = None,
     layout: str | None = None,
     gold: Any = None,
+    random_gold: bool = False,
+    groups: Any = None,
+    worker_kinds: Any = None,
+    probabilities: Any = None,
     repeats: str = "all",
     exact_labels: bool = False,
     sheet: str | Iterable[str] | None = None,
@@ -55,6 +63,12 @@ def read_labels(
             argilla, zooniverse or doccano.
         gold: Known classes for some items: a file or frame of item and truth, a Series indexed by
             item, or a mapping.
+        random_gold: Whether the gold items are a random sample of all the items.
+        groups: Each item's group: the name of a column of the labels, or item and group in any of
+            the forms that `gold` takes.
+        worker_kinds: Each worker's kind: worker and kind in any of those forms.
+        probabilities: A classifier's probabilities, as a file or frame of item and `p_<class>`
+            columns. Or several, as a list or as a mapping from their names.
         repeats: Of a worker's labels on one item, keep "all", the "first" or the "last".
         exact_labels: Keep apart spellings such as Cat and cat, or 1 and 1.0.
         sheet: The sheet of a workbook, or several.
@@ -68,6 +82,7 @@ def read_labels(
         item=item,
         worker=worker,
         label=label,
+        group=group_column(groups),
         classes=None if classes is None else declared,
         missing=as_texts(missing),
         layout=None if layout is None else layout_named(layout),
@@ -76,36 +91,64 @@ def read_labels(
         sheets=as_texts(sheet),
         encoding=encoding,
     )
-    ledger = Ledger()
+    if not isinstance(random_gold, bool | np.bool_):
+        raise InputError("random_gold takes True or False. Give the known classes as `gold`.")
+    if isinstance(probabilities, list | tuple | Mapping) and not probabilities:
+        probabilities = None
+    ledger, grouping = Ledger(), None
     if isinstance(source, Labels):
-        if options == Options() and gold is None:
+        more = (gold, groups, worker_kinds, probabilities)
+        if options == Options() and not random_gold and all(each is None for each in more):
             return source
         labels = _already_read(source, options)
     else:
-        labels = _read(source, options, ledger)
+        labels, grouping = _read(source, options, ledger)
         pa.default_memory_pool().release_unused()
+    if groups is not None:
+        labels = replace(labels, groups=None)
+    # Probabilities come first, since they can add items that gold and groups then name.
+    if probabilities is not None:
+        labels = add_probabilities(labels, probabilities, options, ledger)
     if gold is not None:
         labels = add_gold(labels, gold, options, ledger)
+    if random_gold:
+        labels = declare_random(labels)
+    if grouping is not None:
+        labels = add_column_groups(labels, grouping, options, ledger)
+    elif groups is not None:
+        labels = add_groups(labels, groups, options, ledger)
+    if worker_kinds is not None:
+        labels = add_kinds(labels, worker_kinds, options, ledger)
     ledger.emit()
     return replace(labels, account=ledger.added_to(labels.account))
 
 
 def _already_read(labels: Labels, options: Options) -> Labels:
+    if options.group is not None:
+        raise InputError(
+            f"There is no file {quoted(options.group)}, and labels that are already read have no "
+            "columns left. Give `groups` to `read_labels` with the file or frame, or give "
+            "item,group as a file, Series or mapping."
+        )
     if replace(options, classes=None) != Options():
         raise InputError(
-            "These labels are already read, so only `classes` and `gold` apply to them. "
-            "Give the other options with the file or frame."
+            "These labels are already read, so only `classes`, `gold`, `random_gold`, `groups`, "
+            "`worker_kinds` and `probabilities` apply to them. Give the other options with the "
+            "file or frame."
         )
     return labels if options.classes is None else with_classes(labels, options.classes)
 
 
-def _read(source: Any, options: Options, ledger: Ledger) -> Labels:
+def _read(source: Any, options: Options, ledger: Ledger) -> tuple[Labels, Pairs | None]:
+    """The labels, and the groups if a column holds them."""
     layout, answers = _gathered(source, options, ledger)
     carried = None if answers.gold is None else (answers.item, answers.gold)
     answers = usable(answers, options, ledger)
     pa.default_memory_pool().release_unused()
     labels = assembled(answers, layout, options, ledger)
-    return labels if carried is None else add_carried_gold(labels, *carried, options, ledger)
+    if carried is not None:
+        labels = add_carried_gold(labels, *carried, options, ledger)
+    return labels, None if answers.grouping is None else Pairs(*answers.grouping)
 
 
 def _gathered(source: Any, options: Options, ledger: Ledger) -> tuple[str, Answers]:
@@ -117,8 +160,7 @@ def _gathered(source: Any, options: Options, ledger: Ledger) -> tuple[str, Answe
         for number, (stem, part) in enumerate(zip(stems, parts, strict=True)):
             if part.items_are_numbered:  # row 1 of one file is not row 1 of another
                 prefix = stem if stem and stems.count(stem) == 1 else str(number + 1)
-                item = joined([Column.repeated(prefix, len(part)), part.item])
-                parts[number] = replace(part, item=item)
+                parts[number] = _prefixed(part, prefix)
     named = [
         (s, kind, p) for s, kind, p in zip(stems, layouts, parts, strict=True) if p.worker_is_file
     ]
@@ -126,6 +168,14 @@ def _gathered(source: Any, options: Options, ledger: Ledger) -> tuple[str, Answe
         _check_one_file_per_worker(named, len(parts))
         ledger.note(f"Each file or sheet is one worker: {listed(stem for stem, _, _ in named)}.")
     return " and ".join(sorted(set(layouts))), combined(parts)
+
+
+def _prefixed(part: Answers, prefix: str) -> Answers:
+    def renamed(item: Column) -> Column:
+        return joined([Column.repeated(prefix, len(item)), item])
+
+    grouping = part.grouping and (renamed(part.grouping[0]), part.grouping[1])
+    return replace(part, item=renamed(part.item), grouping=grouping)
 
 
 def _check_one_file_per_worker(named: list[tuple[str, str, Answers]], n_parts: int) -> None:

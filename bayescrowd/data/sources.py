@@ -20,7 +20,7 @@ def read_each(
     source: Any, read: Callable[[Table], Found], options: Options, ledger: Ledger
 ) -> list[Found]:
     """What `read` makes of each table in `source`."""
-    sources = _distinct(source, ledger) if _is_several(source) else [source]
+    sources = each_source(source, ledger)
     found = []
     for one in sources:
         with ExitStack() as cleanup:
@@ -30,6 +30,10 @@ def read_each(
                 with errors_naming(part.name):
                     found += _read_part(part, read, among_others, options, ledger)
     return found
+
+
+def each_source(source: Any, ledger: Ledger) -> list[Any]:
+    return _distinct(source, ledger) if _is_several(source) else [source]
 
 
 def _is_several(source: Any) -> bool:

@@ -1,12 +1,12 @@
 """A table of text, whatever it came from. Only the columns that a layout asks for are read."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayescrowd.data.columns import SPACES, Column, ColumnBuilder, joined
+from bayescrowd.data.columns import SPACES, TEXT, Column, ColumnBuilder, joined
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import MAX_COLUMNS, check_cells
 from bayescrowd.data.names import plain
@@ -30,6 +30,7 @@ class Table:
     made_long: bool = False  # the container has already turned a wide shape into rows
     stem: str = ""  # the file's or sheet's name, which may be the worker's
     among_others: bool = False
+    group: Column | None = None  # each row's group, if --groups names a column
     _loaded: dict[int, Column] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -63,6 +64,33 @@ class Table:
     def everything(self) -> list[Column]:
         self.load(*range(len(self.names)))
         return [self[position] for position in range(len(self.names))]
+
+    def arrays(self, positions: list[int]) -> list[pa.ChunkedArray]:
+        """These columns as they are stored: numbers stay numbers, and text is not trimmed."""
+        if all(position in self._loaded for position in positions):
+            columns = (self[position] for position in positions)
+            return [pa.chunked_array([column.values.take(column.codes)]) for column in columns]
+        pieces: list[list[pa.Array]] = [[] for _ in positions]
+        n_rows = 0
+        for batch in self.batches(positions):
+            n_rows += len(batch[0])
+            check_cells(n_rows * len(positions))
+            for own, array in zip(pieces, batch, strict=True):
+                own += array.chunks if isinstance(array, pa.ChunkedArray) else [array]
+        return [pa.chunked_array(own, None if own else TEXT) for own in pieces]
+
+    def without(self, position: int) -> "Table":
+        kept = [p for p in range(len(self.names)) if p != position]
+        return replace(
+            self,
+            names=[self.names[p] for p in kept],
+            batches=lambda positions: self.batches([kept[p] for p in positions]),
+            _loaded={new: self._loaded[old] for new, old in enumerate(kept) if old in self._loaded},
+        )
+
+    def grouping(self, item: Column) -> tuple[Column, Column] | None:
+        """Each row's item beside its group, if there are groups."""
+        return None if self.group is None else (item, self.group)
 
     def find(self, *names: str) -> int | None:
         """The position of the first of `names` that is here, spelled exactly or loosely."""

@@ -29,6 +29,7 @@ from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
 from bayescrowd.text import for_terminal, listed, quoted
 
+STANDARD_INPUT, STREAM = "standard input", "the stream"  # in place of a file's name
 _DECODER_ERRORS = struct.error, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException
 _DAMAGE = OSError, EOFError, NotImplementedError, UnicodeError, *_DECODER_ERRORS
 _UNREAD = {
@@ -119,8 +120,8 @@ def _part(outer: str, member: Unpacked, size: int, options: Options) -> Part:
 
 def _name_of(source: Any) -> str:
     if isinstance(source, str | os.PathLike):
-        return "standard input" if source == "-" else os.fsdecode(source)
-    return str(getattr(source, "name", "the stream"))
+        return STANDARD_INPUT if source == "-" else os.fsdecode(source)
+    return str(getattr(source, "name", STREAM))
 
 
 def _seekable(source: Any, cleanup: ExitStack) -> IO[bytes]:

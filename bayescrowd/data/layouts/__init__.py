@@ -17,7 +17,8 @@ from bayescrowd.data.layouts import (
     zooniverse,
 )
 from bayescrowd.data.layouts.detection import generic_layout
-from bayescrowd.data.names import plain
+from bayescrowd.data.layouts.grouping import with_group
+from bayescrowd.data.names import ROLES, plain, rank
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
@@ -56,6 +57,16 @@ def layout_named(given: str) -> str:
 
 def read_table(table: Table, options: Options) -> tuple[str, Answers]:
     """The layout's title, and the answers."""
+    try:
+        return _read(with_group(table, options), options)
+    except InputError as error:
+        name = options.group or ""
+        if table.has(name) and any(rank(name, role) is not None for role in ROLES):
+            error = InputError(f"{error} With --groups, {quoted(name)} holds the groups.")
+        raise error from None
+
+
+def _read(table: Table, options: Options) -> tuple[str, Answers]:
     if not table.names:
         raise InputError("There are no labels: the table has no columns.")
     layout = LAYOUTS[options.layout or _detected(table, options)]

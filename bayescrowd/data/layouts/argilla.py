@@ -27,7 +27,8 @@ def recognises(table: Table) -> bool:
 
 
 def read(table: Table, options: Options) -> Answers:
-    items = item_ids(table, options, "id").tolist()
+    records = item_ids(table, options, "id")
+    items = records.tolist()
     is_flat = any(name.lower().endswith(_SUFFIX) for name in table.names)
     rows = []
     for item, worker, label, status in (_flat if is_flat else _nested)(table, items, options):
@@ -37,7 +38,7 @@ def read(table: Table, options: Options) -> Answers:
         else:
             table.ledger.leave_out(f"not submitted ({status[:20]})")
     ids, workers, labels = (Column.of(row[part] for row in rows) for part in range(3))
-    return Answers(ids, workers, labels)
+    return Answers(ids, workers, labels, grouping=table.grouping(records))
 
 
 def _flat(table: Table, items: list[str], options: Options) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Tell long, wide and patterns apart. Where two readings are possible, the user decides."""
 
+from bayescrowd.data.columns import joined
 from bayescrowd.data.layouts import long, patterns, wide, wide_checks
 from bayescrowd.data.layouts.roles import candidates, spare_columns
 from bayescrowd.data.names import is_unnamed, rank, shape, with_role, words
@@ -91,10 +92,15 @@ def _with_count_column(table: Table, position: int, options: Options) -> str:
     is_unlike_labels = bool(wide.vocabulary(table[position]) - classes)
     if candidates(table, "item") and not is_unlike_labels:
         return _wide_or_refuse(table, options)  # a worker called N
-    has_patterns = len(kept) > 1 and not table.ids(kept).has_repeats()
+    has_patterns = len(kept) > 1 and not _repeats_in_a_group(table, kept)
     if has_patterns and is_unlike_labels and not candidates(table, "item"):
         return "patterns"
     raise _counts_or_worker(table, position)
+
+
+def _repeats_in_a_group(table: Table, positions: list[int]) -> bool:
+    rows = table.ids(positions)
+    return (rows if table.group is None else joined([rows, table.group])).has_repeats()
 
 
 def _counts_or_worker(table: Table, position: int) -> InputError:
@@ -114,7 +120,7 @@ def _may_end_in_counts(table: Table) -> bool:
         return False
     own = wide.vocabulary(table[last]).difference(*(wide.vocabulary(table[p]) for p in answers))
     is_numbers = len(own) > 1 and all(map(patterns.is_count, table[last].distinct()))
-    return is_numbers and not table.ids(answers).has_repeats()
+    return is_numbers and not _repeats_in_a_group(table, answers)
 
 
 def _wide_or_refuse(table: Table, options: Options) -> str:

@@ -31,15 +31,18 @@ def read(table: Table, options: Options) -> Answers:
     label = table[table.require("label", *([options.label] if options.label else _LABEL))]
     if table.guarded:  # the CSV export joins several labels with #
         label = label.map(_split_at_hashes)
+    grouping = table.grouping(item)
     if options.worker is not None:
-        return Answers(item, table[table.require("worker", options.worker)], label)
+        worker = table[table.require("worker", options.worker)]
+        return Answers(item, worker, label, grouping=grouping)
     if table.stem == "all" or not table.stem or not (table.among_others or options.layout):
         raise InputError(
             "One doccano file does not say who gave each label, and worker ids are needed. Export "
             'a project that does not have "Share annotations across all users" on, and give the '
             "whole zip, or all the members' files, without all.jsonl."
         )
-    return Answers(item, Column.repeated(table.stem, len(item)), label, worker_is_file=True)
+    worker = Column.repeated(table.stem, len(item))
+    return Answers(item, worker, label, grouping=grouping, worker_is_file=True)
 
 
 def _split_at_hashes(text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,8 @@ def read(table: Table, options: Options) -> Answers:
     if position is None or table.has("annotator"):
         return _read_flat(table, options)
     name, ledger = table.names[position], table.ledger
-    responses = []
-    for item, cell in zip(_tasks(table, options), lists(table[position], name), strict=True):
+    responses, tasks = [], _tasks(table, options)
+    for item, cell in zip(tasks, lists(table[position], name), strict=True):
         if not cell:
             ledger.leave_out("task with no annotation")
         for annotation in objects(cell, name):
@@ -63,7 +64,8 @@ def read(table: Table, options: Options) -> Answers:
             f"No annotation has {quoted(options.worker or 'completed_by')}. Worker ids are needed: "
             "export the project again as JSON, or name their key with --worker."
         )
-    return exports.from_responses(responses, options, ledger)
+    answers = exports.from_responses(responses, options, ledger)
+    return replace(answers, grouping=table.grouping(Column.of(tasks)))
 
 
 def _tasks(table: Table, options: Options) -> list[Any]:
@@ -119,6 +121,7 @@ def _read_flat(table: Table, options: Options) -> Answers:
         else None
     )
     answers = Answers(item, worker, label, key=exports.optional(table, "annotation_id"), gold=gold)
+    answers = replace(answers, grouping=table.grouping(item))
     return answers.without(skipped, "skipped (was_cancelled)", table.ledger)
 
 

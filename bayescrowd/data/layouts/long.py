@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,17 +36,20 @@ def read(table: Table, options: Options) -> Answers:
         if pairs := numbered_pairs(table):
             return _from_pairs(table, pairs, options)
         if (position := nested_answers(table)) is not None:
-            return read(_unnested(table, position, options), options)
+            item_of_row = _item_of_row(table, [position], options)
+            answers = read(_unnested(table, position, item_of_row, options), options)
+            return replace(answers, grouping=table.grouping(item_of_row))
     item, worker, label = _columns(table, worker, options)
     table.load(*item, worker, label)
+    ids = table.ids(item)
     if worker is None:
         who = Column.repeated(table.stem, len(table[label]))
-        answers = Answers(table.ids(item), who, table[label], worker_is_file=True)
+        answers = Answers(ids, who, table[label], grouping=table.grouping(ids), worker_is_file=True)
         if answers.item.has_repeats():
             raise no_workers("There is no worker column, and some items have several rows.")
         return answers
     _note_columns(table, item, worker, label, options)
-    return Answers(table.ids(item), table[worker], table[label])
+    return Answers(ids, table[worker], table[label], grouping=table.grouping(ids))
 
 
 def numbered_pairs(table: Table) -> list[tuple[int, int]]:
@@ -210,12 +214,13 @@ def _from_pairs(table: Table, pairs: list[tuple[int, int]], options: Options) ->
     item = _item_of_row(table, taken, options)
     answers = combined([Answers(item, table[worker], table[label]) for worker, label in pairs])
     table.ledger.note(f"Each row holds {len(pairs)} pairs of worker and label.")
+    answers = replace(answers, grouping=table.grouping(item))
     return answers.rows(~(answers.worker.is_empty() & answers.label.is_empty()))
 
 
-def _unnested(table: Table, position: int, options: Options) -> Table:
+def _unnested(table: Table, position: int, item_of_row: Column, options: Options) -> Table:
     name = table.names[position]
-    items = _item_of_row(table, [position], options).tolist()
+    items = item_of_row.tolist()
     cells = [objects(cell, name) for cell in lists(table[position], name)]
     table.ledger.leave_out("item with no labels", sum(not cell for cell in cells))
     key = options.item or "item"

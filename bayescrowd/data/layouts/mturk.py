@@ -36,6 +36,7 @@ def read(table: Table, options: Options) -> Answers:
         questions[choose_question(questions, wanted, table.ledger)],
         key=optional(table, "AssignmentId"),
     )
+    answers = replace(answers, grouping=table.grouping(answers.item))
     rejected = optional(table, "AssignmentStatus").matches("rejected")
     answers = answers.without(rejected, "rejected", table.ledger)
     return replace(answers, label=_split_at_bars(answers.label))

@@ -1,5 +1,6 @@
 """One column for each worker, one row for each pattern of answers, and a count of its items."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -23,9 +24,12 @@ def read(table: Table, options: Options) -> Answers:
         raise InputError("There are no labels: the table has no rows.")
     position = (with_role(table.names, "count") or filled)[-1]
     ids = [p for p, name in enumerate(table.names) if plain(name) in ("pattern", "id")]
+    ids += [p for p, name in enumerate(table.names) if name == options.group]
     workers = chosen_columns(table, [position, *ids], "worker", options)
     blank = np.logical_and.reduce([table[p].is_empty() for p in (position, *workers)])
     is_total = table[filled[0]].matches("totals?|sum") & (filled[0] != position)
+    if table.group is not None:
+        is_total |= table.group.matches("totals?|sum")
     count = np.zeros(len(blank), np.int64)
     count[~blank] = _counts(table[position][~blank].compact(), table.names[position])
     table.ledger.leave_out("empty row", int(blank.sum()))
@@ -39,17 +43,19 @@ def read(table: Table, options: Options) -> Answers:
             "items would fit. Check that the column holds counts of items."
         )
     # Items are numbered in the patterns' own order, so that the order of the rows does not matter.
-    patterns = list(zip(*(table[p].tolist() for p in workers), strict=True))
+    keys = [table[p] for p in workers] + ([] if table.group is None else [table.group])
+    patterns = list(zip(*(key.tolist() for key in keys), strict=True))
     order = np.array(sorted(range(len(patterns)), key=patterns.__getitem__), np.int32)
     rows = np.repeat(order, count[order])
     names = [table.names[p] for p in workers]
     expanded = Table.of(names, [table[p][rows] for p in workers], table.ledger)
+    expanded.group = None if table.group is None else table.group[rows]
     table.ledger.note(
         f"Each row is a pattern of answers, and {quoted(table.names[position])} counts its items: "
         f"{counted(len(rows), 'item')} in all. If that column is a worker, use --layout wide."
     )
     found = melted(expanded, numbered(len(rows), table), list(range(len(workers))), options)
-    return Answers(found.item, found.worker, found.label, items_are_numbered=True)
+    return replace(found, items_are_numbered=True)
 
 
 def is_count(text: str) -> bool:

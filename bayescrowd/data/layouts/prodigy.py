@@ -20,7 +20,8 @@ def read(table: Table, options: Options) -> Answers:
     chosen = optional(table, "accept")
     question = options.label or _question(table)
     label = table[table.require("label", question)]
-    answers = Answers(item_ids(table, options, "_task_hash"), _workers(table, options), label)
+    item = item_ids(table, options, "_task_hash")
+    answers = Answers(item, _workers(table, options), label, grouping=table.grouping(item))
     ignored = verdict.matches("ignore")
     answers = answers.without(ignored, "skipped (ignore)", table.ledger)
     if label is chosen:

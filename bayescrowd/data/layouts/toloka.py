@@ -1,5 +1,7 @@
 """The assignments TSV of Toloka."""
 
+from dataclasses import replace
+
 from bayescrowd.data.answers import Answers
 from bayescrowd.data.layouts.exports import choose_question, item_ids, optional, preload, worker_ids
 from bayescrowd.data.options import Options
@@ -27,6 +29,7 @@ def read(table: Table, options: Options) -> Answers:
         key=optional(table, _KEY),
         gold=optional(table, "GOLDEN:" + question.partition(":")[2]),
     )
+    answers = replace(answers, grouping=table.grouping(answers.item))
     status = optional(table, _STATUS)
     for word in ("rejected", "skipped", "expired"):
         rows = status.matches(word)

@@ -25,6 +25,11 @@ def read(table: Table, options: Options) -> Answers:
 
 
 def read_by_worker(table: Table, options: Options) -> Answers:
+    if table.group is not None:
+        raise InputError(
+            "Each row is a worker, so no column can sort the items. Give --groups a file of "
+            "item,group, or give the workers' kinds with --worker-kinds."
+        )
     transposed = _read(table, "worker", options.worker, options)
     return Answers(transposed.worker, transposed.item, transposed.label)
 
@@ -120,7 +125,7 @@ def melted(table: Table, rows: Column, positions: list[int], options: Options) -
     worker = Column.of(table.names[position] for position in positions)[column]
     n_empty = int((np.bincount(row, minlength=len(rows)) == 0).sum())
     table.ledger.leave_out("row with no labels", n_empty)
-    answers = Answers(rows[row], worker, label)
+    answers = Answers(rows[row], worker, label, grouping=table.grouping(rows))
     if len(label.values) > MAX_SPELLINGS:
         return answers
     values = label.values.to_pylist()

@@ -1,6 +1,7 @@
 """The classifications CSV of Zooniverse."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from bayescrowd.data.answers import Answers
@@ -27,8 +28,9 @@ def read(table: Table, options: Options) -> Answers:
             f"Versions {listed(sorted(versions))} of the workflow are read together. "
             "Check that the question is the same in all of them."
         )
+    subjects = exports.item_ids(table, options, "subject_ids")
     rows = zip(
-        exports.item_ids(table, options, "subject_ids").tolist(),
+        subjects.tolist(),
         exports.worker_ids(table, options, "user_name", "user_id").tolist(),
         lists(table[table.require("label", "annotations")], "annotations"),
         workflow.tolist(),
@@ -40,7 +42,8 @@ def read(table: Table, options: Options) -> Answers:
     for item, worker, cell, flow, number, is_gold in rows:
         tasks = dict(_tasks(cell, f"{flow}/" if several else "", options.label))
         responses.append(exports.Response(item, worker, tasks, number, is_gold))
-    return exports.from_responses(responses, options, table.ledger)
+    answers = exports.from_responses(responses, options, table.ledger)
+    return replace(answers, grouping=table.grouping(subjects))
 
 
 def _tasks(annotations: Any, prefix: str, wanted: str | None) -> Iterator[tuple[str, Any]]:
