@@ -16,7 +16,7 @@ import numpy as np
 
 from bayescrowd import catalogue
 from bayescrowd._version import __version__
-from bayescrowd.auxiliary.classifiers import calibrate, reversal_warnings, with_unlabelled
+from bayescrowd.auxiliary import classifiers
 from bayescrowd.checks.doubts import doubts, with_warnings
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.limits import check_size
@@ -115,9 +115,10 @@ def fit_labels(
     runner = catalogue.adapted(method, model)
     if run.team is not None:
         _check_shardable(model, runner)
+    cautions: list[str] = []
     if history is None:
         _check_fit_for_use(labels)
-        carried, cautions = None, []
+        carried = None
     else:
         earlier = history if isinstance(history, Fit) else load(history)
         labels, carried, cautions = carry_over(earlier, labels)
@@ -131,10 +132,10 @@ def fit_labels(
         model = model.with_worker_priors(worker_priors, labels)
     past = None if carried is None else carried.for_workers(labels.worker_ids)
     calibration = {}
-    if given_probabilities := labels.probabilities:
-        learned = calibrate(labels, past, seed)
-        labels = replace(labels, evidence=learned.evidence(given_probabilities))
-        cautions += reversal_warnings(learned, given_probabilities)
+    if probabilities := labels.probabilities:
+        learned = classifiers.calibrate(labels, past, seed)
+        labels = replace(labels, evidence=classifiers.evidence(learned, labels, labels))
+        cautions += classifiers.reversal_warnings(learned, probabilities.sources)
         calibration = learned.to_arrays()
     if history is None:
         cautions += overlap_warnings(labels)
@@ -145,7 +146,7 @@ def fit_labels(
 
     began = time.perf_counter()
     with jax.enable_x64(True):
-        estimate = with_unlabelled(partial(runner.run, run=run), problem)
+        estimate = classifiers.with_unlabelled(partial(runner.run, run=run), problem)
     estimate = replace(estimate, extras=estimate.extras | calibration)
     seconds = time.perf_counter() - began
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Floats, log
-from bayescrowd.auxiliary.classifiers import evidence_for
+from bayescrowd.auxiliary.classifiers import evidence_under
 from bayescrowd.data.classes import with_classes
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.reading import read_labels
@@ -58,8 +58,8 @@ def _evidence(fit: Fit, batch: Labels) -> Floats | None:
             )
         if getattr(fitted, name) and not getattr(batch, name):
             warn(f"The fit had {name}, and these items have none. Give --{name} to use them here.")
-    if batch.probabilities and fitted.probabilities:
-        parts.append(evidence_for(batch.probabilities, fitted.probabilities, fit.estimate.extras))
+    if batch.probabilities:
+        parts.append(evidence_under(fit, batch))
     if batch.groups and fitted.groups:
         rows, draws = fitted.groups.ids.get_indexer(batch.groups.ids), fit.estimate.draws
         lifts = log(tables.mean(draws[GROUP_SHARES])) - log(tables.mean(draws["class_prior"]))
