@@ -1,11 +1,13 @@
 """`bayescrowd decide`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Prob, flag
 from bayescrowd.cli.printing import MOST_ROWS, print_table, say
+from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -30,6 +32,9 @@ def decide(
     max_error: Annotated[
         float, flag("E", "The share of wrong labels that training may keep.")
     ] = 0.05,
+    item_columns: Annotated[
+        str | None, flag("FILE", "Item ids and your own columns, to add to training.csv.")
+    ] = None,
     prob: Prob = 0.9,
 ) -> None:
     """Say whom to keep or block, what to relabel, and which labels to train on."""
@@ -43,12 +48,19 @@ def decide(
         max_error=max_error,
         prob=prob,
     )
-    workers, queue, training = decisions.workers(), decisions.relabel(), decisions.training()
-    files = {"verdicts.csv": workers, "relabel.csv": queue, "training.csv": training}
+    files = {"relabel.csv": decisions.relabel(), "training.csv": decisions.training(item_columns)}
+    queue, training = files.values()
+    if any(bar is not None for bar in (min_accuracy, min_sensitivity, min_specificity)):
+        files = {"verdicts.csv": decisions.workers()} | files
     out = outputs.folder_of(folder)
+    if item_columns and Path(item_columns).resolve() in {(out / n).resolve() for n in files}:
+        raise InputError(f"This would overwrite the input {item_columns}. Move or rename it.")
     outputs.save(out, files)
 
-    _print_workers(workers, decisions._bar_text(), decisions.approximate)
+    if "verdicts.csv" in files:
+        _print_workers(files["verdicts.csv"], decisions._bar_text(), decisions.approximate)
+    else:
+        say("For verdicts on workers, set a bar such as --min-accuracy 0.7.")
     say("", "Relabel these first:")
     print_table(queue.head(5))
     kept = int((~training["abstain"]).sum())

@@ -39,7 +39,7 @@ class Table:
 
     @staticmethod
     def of(names: list[str], columns: list[Column], ledger: Ledger) -> "Table":
-        return Table(names, lambda _: [], ledger, _loaded=dict(enumerate(columns)))
+        return Table(names, _no_batches, ledger, _loaded=dict(enumerate(columns)))
 
     def load(self, *positions: int | None) -> None:
         """Read these columns in one pass."""
@@ -67,7 +67,7 @@ class Table:
 
     def arrays(self, positions: list[int]) -> list[pa.ChunkedArray]:
         """These columns as they are stored: numbers stay numbers, and text is not trimmed."""
-        if all(position in self._loaded for position in positions):
+        if self.batches is _no_batches:
             columns = (self[position] for position in positions)
             return [pa.chunked_array([column.values.take(column.codes)]) for column in columns]
         pieces: list[list[pa.Array]] = [[] for _ in positions]
@@ -139,6 +139,10 @@ class Table:
             return column
         self.ledger.note("The apostrophe that guards text such as '=A1 in CSV was removed.")
         return column.renamed(values)
+
+
+def _no_batches(positions: list[int]) -> list[list[pa.Array]]:
+    return []
 
 
 def check_width(n_columns: int) -> None:

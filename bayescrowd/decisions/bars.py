@@ -21,14 +21,9 @@ class Bars:
     @classmethod
     def of(cls, classes: pd.Index, positive: object, **given: float | None) -> "Bars":
         levels = {name: level for name, level in given.items() if level is not None}
-        if not levels:
-            raise InputError(
-                "No bar was given. Set --min-accuracy, such as 0.7, or --min-sensitivity or "
-                "--min-specificity."
-            )
         for name, level in levels.items():
             probability(level, f"min_{name}", example=0.7)
-        if list(levels) != ["accuracy"]:
+        if levels.keys() - {"accuracy"}:
             return cls(levels, _positive(classes, positive))
         if positive is not None:
             raise InputError(

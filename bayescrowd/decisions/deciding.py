@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,11 @@ from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
 from bayescrowd.checks.doubts import doubts
+from bayescrowd.data.item_columns import read_item_columns
 from bayescrowd.decisions.bars import Bars
 from bayescrowd.decisions.cautions import cautions
 from bayescrowd.decisions.evidence import FEWEST_LABELS, WorkerEvidence
+from bayescrowd.decisions.informedness import classify_workers
 from bayescrowd.decisions.relabel import relabel_queue
 from bayescrowd.decisions.verdicts import verdict_table
 from bayescrowd.errors import InputError, warn
@@ -36,7 +39,7 @@ class Decisions:
     _bars: Bars
     _fit: Fit
     _evidence: WorkerEvidence
-    _verdicts: pd.DataFrame
+    _verdicts: pd.DataFrame | None  # None without a bar
 
     @property
     def min_accuracy(self) -> float | None:
@@ -49,6 +52,11 @@ class Decisions:
 
     def workers(self) -> pd.DataFrame:
         """Each worker's verdict, kind and rank, the most suspect first."""
+        if self._verdicts is None:
+            raise InputError(
+                "No bar was given, and verdicts need one. Give `decide` a min_accuracy, such as "
+                "0.7, or a min_sensitivity or min_specificity."
+            )
         return self._verdicts.sort_values(
             ["p_below", "accuracy_high"], ascending=[False, True], ignore_index=True
         )
@@ -70,19 +78,28 @@ class Decisions:
         """All items, in order of the expected gain from one more label, with whom to ask."""
         return self._queue.copy(deep=False)
 
-    def training(self) -> pd.DataFrame:
-        """Hard and soft labels. Those without `abstain` are expected to meet `max_error`."""
-        table = self._fit.items().drop(columns="n_labels")
+    def training(self, columns: Any = None) -> pd.DataFrame:
+        """Hard and soft labels. Those without `abstain` are expected to meet `max_error`.
+
+        columns: a file or frame of item ids and your own columns, such as the text, to add.
+        """
+        labels, table = self._fit.labels, self._fit.items().drop(columns="n_labels")
         abstain = abstentions(table["confidence"].to_numpy(), self.max_error)
         table.insert(3, "abstain", abstain | bool(doubts(self._fit).collapse))
-        return table
+        if labels.groups is not None:
+            table["group"] = labels.groups.ids.take(labels.groups.codes)
+        if columns is None:
+            return table
+        return table.join(read_item_columns(columns, labels.item_ids, list(table)))
 
     @cached_property
     def _queue(self) -> pd.DataFrame:
-        verdicts = self._verdicts
-        unfit = (verdicts["verdict"] == "block") | (verdicts["kind"] == "consistently-wrong")
-        known = (self._evidence.n_labels >= FEWEST_LABELS) & (not doubts(self._fit).workers_unknown)
-        return relabel_queue(self._fit, known & ~unfit.to_numpy())
+        evidence = self._evidence
+        unfit = classify_workers(evidence.counts, evidence.efficiency) == "consistently-wrong"
+        if self._verdicts is not None:
+            unfit |= (self._verdicts["verdict"] == "block").to_numpy()
+        known = (evidence.n_labels >= FEWEST_LABELS) & (not doubts(self._fit).workers_unknown)
+        return relabel_queue(self._fit, known & ~unfit)
 
     def _bar_text(self) -> str:
         text = " and ".join(f"{name} {level:g}" for name, level in self._bars.levels.items())
@@ -91,6 +108,8 @@ class Decisions:
         return f"{text} for {quoted(self._fit.labels.classes[self._bars.positive])}"
 
     def __repr__(self) -> str:
+        if self._verdicts is None:
+            return "Decisions(no bar for workers)"
         verdicts = self._verdicts["verdict"]
         counts = (f"{(verdicts == name).sum():,} {name}" for name in ("keep", "block", "need-more"))
         return f"Decisions(at {self._bar_text()}: {', '.join(counts)})"
@@ -109,7 +128,8 @@ def decide(
 ) -> Decisions:
     """Whom to keep or block, what to relabel, and which labels to train on.
 
-    min_accuracy, min_sensitivity, min_specificity: the bars that a worker must meet; one at least.
+    min_accuracy, min_sensitivity, min_specificity: the bars that a worker must meet. Without
+        one there are no verdicts on workers.
     positive: the class that sensitivity is about. With two classes it defaults to the positive one.
     certainty: how probable it must be that a worker is below the bar, or above it, for a verdict.
     max_error: the expected share of wrong labels that the training export may keep.
@@ -130,6 +150,10 @@ def decide(
             f"certainty must be between 0.5 and 1, such as 0.95, but is {certainty!r}."
         )
     evidence = WorkerEvidence.of(fit)
+    if not bars.levels:
+        warnings = cautions(fit)
+        warn(*warnings)
+        return Decisions(certainty, max_error, warnings, bars, fit, evidence, None)
     verdicts = verdict_table(fit, evidence, bars, certainty, prob)
     warnings = (
         cautions(fit)

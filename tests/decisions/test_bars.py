@@ -64,7 +64,7 @@ def test_a_worker_who_met_no_positive_is_not_judged_on_them():
 
 def test_bad_bars_name_the_remedy(gibbs_fit):
     for bars, message in (
-        ({}, "No bar was given"),
+        ({"positive": "1"}, "Set one of those"),
         ({"min_sensitivity": 0.8}, "With 3 classes.*--positive"),
         ({"min_sensitivity": 0.8, "positive": "cat"}, "no class 'cat'"),
         ({"min_accuracy": 0.8, "positive": "1"}, "Set one of those"),
