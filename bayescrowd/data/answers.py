@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bayescrowd.data.columns import Column, Mask, concatenated
 from bayescrowd.data.ledger import Ledger
 
-_COLUMNS = ("item", "worker", "label", "key", "gold")
+_COLUMNS = ("item", "worker", "label", "key", "gold", "file")
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Answers:
     label: Column
     key: Column | None = None  # the tool's id for the answer, which shows one exported twice
     gold: Column | None = None  # the item's known class, on the rows that carry it
+    file: Column | None = None  # the number of its file, if there are several
     # Items beside their groups, for each row of the table. An item with no answer is here too.
     grouping: tuple[Column, Column] | None = None
     items_are_numbered: bool = False

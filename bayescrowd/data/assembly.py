@@ -15,6 +15,7 @@ from bayescrowd.data.columns import Column, Mask
 from bayescrowd.data.labels import NO_GOLD, Account, Labels, in_order
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import MAX_SPELLINGS, check_classes
+from bayescrowd.data.misplaced_probabilities import refuse_probable_labels
 from bayescrowd.data.options import Options
 from bayescrowd.data.ordering import in_natural_order
 from bayescrowd.errors import InputError
@@ -30,6 +31,7 @@ _TOTALS = (
 
 def usable(answers: Answers, options: Options, ledger: Ledger) -> Answers:
     """The answers that have an item, a worker and one label."""
+    refuse_probable_labels(answers.label, options)
     _refuse_free_text(answers.label)
     answers = unwrapped(answers)
     no_item, no_worker = answers.item.is_empty(), answers.worker.is_empty()

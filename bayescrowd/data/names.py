@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 ROLES = ("item", "worker", "label")
+PROBABILITY_PREFIX = "p_"  # before a class's name
 
 # For each role, groups of names from the surest to the least sure.
 _NAMES = {

@@ -13,13 +13,13 @@ from bayescrowd.data.columns import SPACES, TEXT, Column, Mask
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.layouts.roles import spare_columns
 from bayescrowd.data.layouts.wide import numbered
+from bayescrowd.data.names import PROBABILITY_PREFIX
 from bayescrowd.data.options import Options
 from bayescrowd.data.side_tables import id_codes, matched_codes, named_item, row_index
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
 
-PREFIX = "p_"
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 _SLACK = 1e-6  # of single precision
 _UNNOTICED = 1e-3
@@ -31,7 +31,7 @@ class Rows(NamedTuple):
 
 
 def read_rows(table: Table, labels: Labels, options: Options) -> Rows:
-    positions = table.starting(PREFIX)
+    positions = table.starting(PROBABILITY_PREFIX)
     if not positions:
         raise InputError(
             f"It needs the item and a column for each class ({_columns(labels.classes)}), but has "
@@ -63,12 +63,12 @@ def read_rows(table: Table, labels: Labels, options: Options) -> Rows:
 
 
 def _columns(classes: pd.Index) -> str:
-    return listed(PREFIX + name for name in classes)
+    return listed(PROBABILITY_PREFIX + name for name in classes)
 
 
 def _classes(table: Table, positions: list[int], classes: pd.Index, options: Options) -> list[int]:
     """The class of each column."""
-    names = [table.names[p][len(PREFIX) :].strip(SPACES) for p in positions]
+    names = [table.names[p][len(PROBABILITY_PREFIX) :].strip(SPACES) for p in positions]
     codes = match_classes(names, list(classes))
     if options.exact_labels:
         codes[[name not in classes for name in names]] = -1

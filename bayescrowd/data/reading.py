@@ -19,6 +19,7 @@ from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.options import Options, as_texts, split_commas
 from bayescrowd.data.partitions import add_column_groups, add_groups, add_kinds, group_column
 from bayescrowd.data.probabilities import add_probabilities
+from bayescrowd.data.reused_ids import warn_of_reused_ids
 from bayescrowd.data.side_tables import Pairs
 from bayescrowd.data.sources import read_each
 from bayescrowd.data.table import Table
@@ -141,17 +142,20 @@ def _already_read(labels: Labels, options: Options) -> Labels:
 
 def _read(source: Any, options: Options, ledger: Ledger) -> tuple[Labels, Pairs | None]:
     """The labels, and the groups if a column holds them."""
-    layout, answers = _gathered(source, options, ledger)
+    layout, names, answers = _gathered(source, options, ledger)
     carried = None if answers.gold is None else (answers.item, answers.gold)
     answers = usable(answers, options, ledger)
     pa.default_memory_pool().release_unused()
     labels = assembled(answers, layout, options, ledger)
+    warn_of_reused_ids(answers, names, ledger)
     if carried is not None:
         labels = add_carried_gold(labels, *carried, options, ledger)
     return labels, None if answers.grouping is None else Pairs(*answers.grouping)
 
 
-def _gathered(source: Any, options: Options, ledger: Ledger) -> tuple[str, Answers]:
+def _gathered(source: Any, options: Options, ledger: Ledger) -> tuple[str, list[str], Answers]:
+    """The layout, a name for each file, and the answers of all of them."""
+
     def read(table: Table) -> tuple[str, str, Answers]:
         return table.stem, *read_table(table, options)
 
@@ -161,13 +165,18 @@ def _gathered(source: Any, options: Options, ledger: Ledger) -> tuple[str, Answe
             if part.items_are_numbered:  # row 1 of one file is not row 1 of another
                 prefix = stem if stem and stems.count(stem) == 1 else str(number + 1)
                 parts[number] = _prefixed(part, prefix)
+            parts[number] = replace(parts[number], file=Column.repeated(str(number), len(part)))
     named = [
         (s, kind, p) for s, kind, p in zip(stems, layouts, parts, strict=True) if p.worker_is_file
     ]
     if named:
         _check_one_file_per_worker(named, len(parts))
         ledger.note(f"Each file or sheet is one worker: {listed(stem for stem, _, _ in named)}.")
-    return " and ".join(sorted(set(layouts))), combined(parts)
+    names = [
+        quoted(stem) if stem and stems.count(stem) == 1 else str(number)
+        for number, stem in enumerate(stems, 1)
+    ]
+    return " and ".join(sorted(set(layouts))), names, combined(parts)
 
 
 def _prefixed(part: Answers, prefix: str) -> Answers:

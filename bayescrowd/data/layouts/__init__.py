@@ -18,6 +18,7 @@ from bayescrowd.data.layouts import (
 )
 from bayescrowd.data.layouts.detection import generic_layout
 from bayescrowd.data.layouts.grouping import with_group
+from bayescrowd.data.misplaced_probabilities import probability_hint, refuse_probability_table
 from bayescrowd.data.names import ROLES, plain, rank
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table
@@ -57,13 +58,19 @@ def layout_named(given: str) -> str:
 
 def read_table(table: Table, options: Options) -> tuple[str, Answers]:
     """The layout's title, and the answers."""
+    refuse_probability_table(table, options)
     try:
         return _read(with_group(table, options), options)
     except InputError as error:
-        name = options.group or ""
-        if table.has(name) and any(rank(name, role) is not None for role in ROLES):
-            error = InputError(f"{error} With --groups, {quoted(name)} holds the groups.")
-        raise error from None
+        raise InputError(f"{error}{_hint(table, options)}") from None
+
+
+def _hint(table: Table, options: Options) -> str:
+    """What else may explain why the table could not be read."""
+    name = options.group or ""
+    if table.has(name) and any(rank(name, role) is not None for role in ROLES):
+        return f" With --groups, {quoted(name)} holds the groups."
+    return probability_hint(table)
 
 
 def _read(table: Table, options: Options) -> tuple[str, Answers]:

@@ -47,6 +47,7 @@ def read(table: Table, options: Options) -> Answers:
         answers = Answers(ids, who, table[label], grouping=table.grouping(ids), worker_is_file=True)
         if answers.item.has_repeats():
             raise no_workers("There is no worker column, and some items have several rows.")
+        note_unused(table, [*item, label])
         return answers
     _note_columns(table, item, worker, label, options)
     return Answers(ids, table[worker], table[label], grouping=table.grouping(ids))
@@ -138,6 +139,7 @@ def _note_columns(table: Table, item: list[int], worker: int, label: int, option
             f"The item is {table.listing(item)}, the worker {table.listing([worker])} and the "
             f"label {table.listing([label])}. Use --item, --worker and --label to change that."
         )
+    note_unused(table, used)
     for position, name in enumerate(table.names):
         if position in used:
             continue
@@ -155,6 +157,25 @@ def _note_columns(table: Table, item: list[int], worker: int, label: int, option
             )
         elif len(item) == 1 and (_is_question(name) or _may_name_items(name)):
             _check_item_column(table, position, item[0], worker, options)
+
+
+def note_unused(table: Table, used: list[int]) -> None:
+    unused = [
+        position
+        for position, name in enumerate(table.names)
+        if position not in used and not is_unnamed(name) and rank(name, "gold") is None
+    ]
+    if unused:
+        table.ledger.note(
+            f"Not used: the {'column' if len(unused) == 1 else 'columns'} "
+            f"{table.listing(unused)}.{groups_hint(table)}"
+        )
+
+
+def groups_hint(table: Table) -> str:
+    if table.group is not None:
+        return ""
+    return " To compare groups of items, name their column with --groups."
 
 
 def note_unused_gold(table: Table, position: int) -> None:
@@ -205,7 +226,9 @@ def _check_item_column(table: Table, other: int, item: int, worker: int, options
 
 def _item_of_row(table: Table, taken: list[int], options: Options) -> Column:
     item = find_item(table, options.item, taken)
-    return table.ids(item or [_only(table, "item", spare_columns(table, taken))])
+    item = item or [_only(table, "item", spare_columns(table, taken))]
+    note_unused(table, [*item, *taken])
+    return table.ids(item)
 
 
 def _from_pairs(table: Table, pairs: list[tuple[int, int]], options: Options) -> Answers:

@@ -10,7 +10,7 @@ from bayescrowd.data.answers import Answers
 from bayescrowd.data.classes import GAP_MARKS, Key, folded
 from bayescrowd.data.columns import TEXT, Column, concatenated
 from bayescrowd.data.layouts import wide_checks
-from bayescrowd.data.layouts.long import note_unused_gold
+from bayescrowd.data.layouts.long import groups_hint, note_unused, note_unused_gold
 from bayescrowd.data.layouts.roles import Taken, candidates
 from bayescrowd.data.limits import MAX_CLASSES, MAX_SPELLINGS
 from bayescrowd.data.names import is_bookkeeping, is_unnamed, plain, rank, shape
@@ -151,7 +151,10 @@ def chosen_columns(table: Table, taken: list[int], role: str, options: Options) 
     """The columns of labels, with a note of any that were set aside."""
     given = options.worker if role == "worker" else options.item
     if given is not None:
-        return table.require_all(role, given)
+        kept = table.require_all(role, given)
+        if role == "worker":
+            note_unused(table, [*taken, *kept])
+        return kept
     kept, others = label_columns(table, taken, sure=True)
     declared = set(map(folded, options.classes or ()))
     for position in [p for p in others if declared and not _is_other_kind(table.names[p])]:
@@ -167,6 +170,7 @@ def chosen_columns(table: Table, taken: list[int], role: str, options: Options) 
         table.ledger.warn(
             f"Not read as labels: the {'column' if len(others) == 1 else 'columns'} "
             f"{table.listing(others)}. To choose the columns, list them as --{role} a,b,c."
+            + (groups_hint(table) if role == "worker" else "")
         )
     if not kept:
         raise InputError(

@@ -1,0 +1,105 @@
+"""Notice files that use the same item ids for different items, as numbering each batch from 1 does.
+
+Labels of one item agree beyond chance, whichever files they are in. Labels of two items that only
+share an id do not. Poor workers also agree by chance, so they have to be ruled out first.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.arrays import Floats
+from bayescrowd.data.answers import Answers
+from bayescrowd.data.classes import folded
+from bayescrowd.data.ledger import Ledger
+from bayescrowd.text import quoted
+
+_FEWEST_ITEMS, _MOST_ITEMS = 30, 5_000
+_MOST_FILES = 50
+_USEFUL_KAPPA = 0.2  # what any crowd worth fitting should reach
+_ERRORS = 3  # standard errors
+
+
+class Kappa(NamedTuple):
+    value: float
+    error: float
+
+
+def warn_of_reused_ids(answers: Answers, names: list[str], ledger: Ledger) -> None:
+    """Compare each file with the earlier one that first had most of its ids."""
+    if answers.file is None:
+        return
+    file = np.array(answers.file.values.to_pylist(), np.int32)[answers.file.codes]
+    item = answers.item.codes
+    first = np.full(len(answers.item.values), len(names), np.int32)
+    np.minimum.at(first, item, file)
+    earliest = first[item]
+    for later in np.unique(file[file != earliest])[:_MOST_FILES]:
+        again = (file == later) & (earliest != later)
+        earlier = np.bincount(earliest[again]).argmax()
+        shared = np.unique(item[again & (earliest == earlier)])
+        if len(shared) < _FEWEST_ITEMS:
+            continue
+        sampled = np.zeros(len(first), bool)
+        sampled[shared[:: -(-len(shared) // _MOST_ITEMS)]] = True
+        rows = sampled[item] & ((file == earlier) | (file == later))
+        if _look_unrelated(answers.rows(rows), file[rows] == later):
+            ledger.warn(
+                f"The files {names[earlier]} and {names[later]} share {len(shared):,} item ids, "
+                f"such as {quoted(answers.item.values[shared[0]].as_py())}, but their labels for "
+                "them agree only by chance. If each file numbers its own items, different items "
+                "are being merged: make the ids unique, or add a column that names the batch and "
+                "use --item ITEM,batch."
+            )
+            return
+
+
+def _look_unrelated(answers: Answers, is_later: np.ndarray) -> bool:
+    label = answers.label.compact()
+    classes, keys = pd.factorize(pd.Series(map(folded, label.values.to_pylist()), dtype=object))
+    item = answers.item.compact()
+    columns = {"file": is_later.astype(int), "item": item.codes, "worker": answers.worker.codes}
+    # A worker's repeats would agree with each other.
+    rows = pd.DataFrame(columns | {"label": classes[label.codes]}).drop_duplicates(list(columns))
+    votes = np.zeros((2, len(item.values), len(keys)))
+    np.add.at(votes, (rows["file"], rows["item"], rows["label"]), 1)
+    across = _across(*votes)
+    if across is None or abs(across.value) > _ERRORS * across.error:
+        return False
+    within = [_within(each) for each in votes]
+    expected = [kappa.value - 2 * kappa.error for kappa in within if kappa is not None]
+    if None in within:
+        # Nothing shows that a file's workers do better than guess, unless they serve in both.
+        in_both = rows.groupby("worker")["file"].transform("nunique") == 2
+        if in_both.groupby(rows["file"]).mean().min() < 0.5:
+            return False
+        expected.append(_USEFUL_KAPPA)
+    return min(expected) >= _USEFUL_KAPPA and across.value + _ERRORS * across.error < min(expected)
+
+
+def _across(first: Floats, second: Floats) -> Kappa | None:
+    """From each file's votes as [item, class]."""
+    first, second = (votes / votes.sum(1, keepdims=True) for votes in (first, second))
+    shares = first.mean(0), second.mean(0)
+    if np.minimum(*shares).sum() < 0.5:  # The files may name their classes differently.
+        return None
+    return _kappa(((first - shares[0]) * (second - shares[1])).sum(1), shares[0] @ shares[1])
+
+
+def _within(votes: Floats) -> Kappa | None:
+    votes = votes[votes.sum(1) > 1]
+    if len(votes) < _FEWEST_ITEMS:
+        return None
+    n_labels = votes.sum(1)
+    own = votes / n_labels[:, None]
+    shares = own.mean(0)
+    agreement = (votes * (votes - 1)).sum(1) / (n_labels * (n_labels - 1))
+    return _kappa(agreement - 2 * own @ shares + shares @ shares, shares @ shares)
+
+
+def _kappa(beyond_chance: Floats, chance: float) -> Kappa:
+    room = max(1 - chance, 1e-9)
+    return Kappa(
+        beyond_chance.mean() / room, beyond_chance.std() / room / len(beyond_chance) ** 0.5
+    )
