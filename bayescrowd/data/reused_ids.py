@@ -50,7 +50,7 @@ def warn_of_reused_ids(answers: Answers, names: list[str], ledger: Ledger) -> No
                 f"such as {quoted(answers.item.values[shared[0]].as_py())}, but their labels for "
                 "them agree only by chance. If each file numbers its own items, different items "
                 "are being merged: make the ids unique, or add a column that names the batch and "
-                "use --item ITEM,batch."
+                "use --item ITEM,batch. If they are the same items, the workers are near guessing."
             )
             return
 
@@ -84,7 +84,7 @@ def _across(first: Floats, second: Floats) -> Kappa | None:
     shares = first.mean(0), second.mean(0)
     if np.minimum(*shares).sum() < 0.5:  # The files may name their classes differently.
         return None
-    return _kappa(((first - shares[0]) * (second - shares[1])).sum(1), shares[0] @ shares[1])
+    return _kappa(((first - shares[0]) * (second - shares[1])).sum(1), float(shares[0] @ shares[1]))
 
 
 def _within(votes: Floats) -> Kappa | None:
@@ -94,8 +94,9 @@ def _within(votes: Floats) -> Kappa | None:
     n_labels = votes.sum(1)
     own = votes / n_labels[:, None]
     shares = own.mean(0)
+    chance = float(shares @ shares)
     agreement = (votes * (votes - 1)).sum(1) / (n_labels * (n_labels - 1))
-    return _kappa(agreement - 2 * own @ shares + shares @ shares, shares @ shares)
+    return _kappa(agreement - 2 * own @ shares + chance, chance)
 
 
 def _kappa(beyond_chance: Floats, chance: float) -> Kappa:
