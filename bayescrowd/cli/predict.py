@@ -1,5 +1,8 @@
 """`bayescrowd predict`."""
 
+from dataclasses import replace
+from typing import Any
+
 import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Out, with_flags
@@ -18,6 +21,9 @@ def predict(folder: FitFolder, source: BatchSource, out: Out) -> None:
             f"{out} holds a fit, whose items.csv would be lost. Give --out a folder of its own."
         )
     fit = bc.load(folder)
+    if source.probabilities:  # They may name a class that this batch's labels lack.
+        classes: Any = list(fit.labels.classes)
+        source = replace(source, classes=classes)
     items = bc.predict(fit, source.read())
     outputs.save(out, {"items.csv": items})
     say(

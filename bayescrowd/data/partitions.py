@@ -86,13 +86,7 @@ def _grouped(labels: Labels, pairs: Pairs, remedy: str, ledger: Ledger) -> Label
             f"({listed(labels.item_ids[none], 3)}). Every item needs one, also an item that has "
             "only probabilities: add them, if need be under a group such as 'other'."
         )
-    groups = _partition(group, "group", ledger)
-    if len(groups.ids) == 1:
-        raise InputError(
-            f"Every item is in the group {quoted(groups.ids[0])}, so there is nothing to compare "
-            "it with. Give two groups or more, or leave out --groups."
-        )
-    return replace(labels, groups=groups)
+    return replace(labels, groups=_partition(group, "group", ledger))
 
 
 def _pairs(

@@ -32,8 +32,13 @@ def predict(
     groups, probabilities: as in `fit`, for a fit that had them.
     """
     need_fit(fit, "predict")
-    batch = read_labels(labels, gold=gold, groups=groups, probabilities=probabilities)
-    batch = with_classes(batch, list(fit.labels.classes))
+    classes = list(fit.labels.classes)
+    known = {"gold": gold, "groups": groups, "probabilities": probabilities}
+    if isinstance(labels, Labels):
+        labels = with_classes(labels, classes)
+    elif probabilities is not None:  # They may name a class that this batch's labels lack.
+        known["classes"] = classes
+    batch = with_classes(read_labels(labels, **known), classes)
     batch = replace(batch, evidence=_evidence(fit, batch))
     workers = batch.worker_ids
     rows, history = fit.labels.worker_ids.get_indexer(workers), past_answers(fit, workers)

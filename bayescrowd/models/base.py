@@ -82,6 +82,11 @@ class Model(Settings):
                 "--uniform-classes holds the class shares equal, and --groups asks how they differ "
                 "between groups. Drop one of the two."
             )
+        if labels.groups and len(labels.groups.ids) == 1:
+            raise InputError(
+                f"Every item is in one group, {listed(labels.groups.ids)}, so there is nothing to "
+                "compare it with. Give two groups or more, or leave out --groups."
+            )
         sizes = labels.groups.sizes().astype(float) if labels.groups else None
         return Prior(classes, confusion, mode_shift, history, labels.n_workers, sizes)
 

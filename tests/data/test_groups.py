@@ -141,7 +141,6 @@ def test_groups_from_the_fields_of_an_export(export):
         ({"groups": "sistem"}, "neither a file nor a column"),
         ({"groups": "worker"}, "'worker' holds the groups"),
         ({"groups": "system", "label": "system"}, "both name"),
-        ({"groups": dict.fromkeys(GROUPS, "a")}, "nothing to compare"),
         ({"groups": {"p1": "a", "p2": "b", "p3": None}}, "No group is given for 4 items"),
         ({"groups": {"1": "a", "2": "b"}}, "None of its ids"),
         ({"groups": pd.Series(["a", "b"], ["p1", "p1"])}, "more than one group"),
