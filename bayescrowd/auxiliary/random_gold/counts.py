@@ -67,29 +67,43 @@ class TrueCounts:
         self._sums = [gold @ buckets.multiply(column[:, None]).tocsr() for column in columns]
         self._weights, self._family = bootstrap.weights, family
         self._families = incidence(family, family.max() + 1)
-        self._n_gold, self._n_sampled = gold.sum(1), len(np.unique(item))
+        self._n_gold = gold.sum(1)
         self._strength = self._learn_strength(gold @ residuals)
+
+        # The gold may by chance hold no case of a rare error. So allow for about one item more or
+        # fewer of each outcome than it shows, and for less where it shows many errors.
+        n_sampled = max(len(np.unique(item)), 1)
+        errors = n_sampled * (residuals**2).sum(0) / max(len(item), 1)
+        self._unseen = 1 / (n_sampled * np.sqrt(1 + errors))
 
     def draw(self, draws: slice, rng: np.random.Generator) -> Floats:
         """As [draw, domain, outcome], with these draws of the bootstrap."""
         weights = np.ascontiguousarray(self._weights[draws].T)
-        sums = np.stack([each @ weights for each in self._sums])  # [outcome + 1, domain, draw]
-        pooled = np.stack([self._families @ each for each in sums])
-        pooled = (pooled[:-1] / (pooled[-1] + 1))[:, self._family]
-        strength = self._strength.draw(weights.shape[1], rng)
-        strength /= 1 + (self._n_gold / ENOUGH_GOLD) ** 2
-        rectifier = ((sums[:-1] + strength.T * pooled) / (sums[-1] + strength.T)).T
+        sums = np.stack([(each @ weights).T for each in self._sums], axis=-1)
+        residuals, n_gold = sums[..., :-1], sums[..., -1:]
+        strength = self._strength.draw(len(sums), rng) / (1 + (self._n_gold / ENOUGH_GOLD) ** 2)
 
-        # The gold may by chance hold no case of a rare error. So allow for about one item more or
-        # fewer of each outcome than it shows.
-        unseen = rng.laplace(size=(len(strength), 1, len(pooled))) / self._n_sampled
-        rectifier = rectifier + unseen - unseen.sum(-1, keepdims=True) * self._predicted
-
-        # What the gold leaves open of the domain's own bias, and the chance in its other items.
-        left = strength / (self._n_gold + strength) ** 2 + 1 / self._n_rest.clip(min=1)
-        ratio = (1 - (self._predicted**2).sum(1)) / (self._variance * left)
+        # The variances, in residuals', of the bias that the gold leaves open and of the other items.
+        bias, chance = strength / (self._n_gold + strength) ** 2, 1 / self._n_rest.clip(min=1)
+        ratio = (1 - (self._predicted**2).sum(1)) / (self._variance * (bias + chance))
         shares = dirichlet((ratio - 1).clip(min=0.1)[..., None] * self._predicted, rng)
-        return self._known + _not_negative(shares + rectifier, self._n_rest[:, None])
+        drawn_bias = (shares - self._predicted) * (bias / (bias + chance))[..., None]
+
+        # The family's rectifier accounts for the residuals that its domains' own leave over.
+        pooled = strength[..., None] / (n_gold + strength[..., None])
+        left_over = self._in_family(pooled * residuals - n_gold * drawn_bias)
+        shares += pooled * left_over / (self._in_family(pooled * n_gold) + 1)
+        shares += residuals / (n_gold + strength[..., None])
+
+        unseen = rng.laplace(0, self._unseen, (len(sums), 1, len(self._unseen)))
+        shares += unseen - unseen.sum(-1, keepdims=True) * self._predicted
+        return self._known + _not_negative(shares, self._n_rest[:, None])
+
+    def _in_family(self, values: Floats) -> Floats:
+        """Each domain's family's sum of [draw, domain, outcome]."""
+        by_domain = values.swapaxes(0, 1)
+        sums = self._families @ by_domain.reshape(len(by_domain), -1)
+        return sums[self._family].reshape(by_domain.shape).swapaxes(0, 1)
 
     def _learn_strength(self, residuals: Floats) -> Strength:
         """A domain's bias has the variance of one residual, divided by the strength."""
