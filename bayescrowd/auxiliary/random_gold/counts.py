@@ -17,7 +17,7 @@ from bayescrowd.auxiliary.random_gold.sums import incidence
 from bayescrowd.data.labels import NO_GOLD
 
 MOST_BUCKETS = 1000
-ENOUGH_GOLD = 20  # Pooling fades out as a domain's gold items pass this number.
+ENOUGH_GOLD = 10  # Pooling fades out as a domain's gold items pass this number.
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ class TrueCounts:
         # Each domain's weights are scaled to add up to its effective number of gold items.
         item = units.item[known]
         gold = gold.multiply(bootstrap.represents[item]).tocsr()
-        gold = gold.multiply((gold.sum(1) / (gold.power(2).sum(1) + SMALL))[:, None]).tocsr()
+        self._scale = (gold.power(2).sum(1) + SMALL)[:, None] / (gold.sum(1) + SMALL)[:, None]
+        gold = gold.multiply(1 / self._scale).tocsr()
         residuals = observed - units.predicted[known]
         buckets = incidence(bootstrap.bucket[item], bootstrap.weights.shape[1]).T.tocsr()
         columns = *residuals.T, np.ones(len(item))
@@ -68,6 +69,8 @@ class TrueCounts:
         self._weights, self._family = bootstrap.weights, family
         self._families = incidence(family, family.max() + 1)
         self._n_gold = gold.sum(1)
+        rate = (self._families @ self._n_gold) / (self._families @ self._n_rest + SMALL)
+        self._due = (rate[family] * self._n_rest)[:, None]  # gold items, at the family's rate
         self._strength = self._learn_strength(gold @ residuals)
 
         # The gold may by chance hold no case of a rare error. So allow for about one item more or
@@ -83,17 +86,22 @@ class TrueCounts:
         residuals, n_gold = sums[..., :-1], sums[..., -1:]
         strength = self._strength.draw(len(sums), rng) / (1 + (self._n_gold / ENOUGH_GOLD) ** 2)
 
-        # The variances, in residuals', of the bias that the gold leaves open and of the other items.
-        bias, chance = strength / (self._n_gold + strength) ** 2, 1 / self._n_rest.clip(min=1)
+        # Two variances, as multiples of a residual's. One is of the bias that the gold leaves open,
+        # with the two items that the bootstrap's variance lacks. One is of chance in the rest.
+        worth = self._n_gold + strength
+        bias = (strength + 2 * self._n_gold / worth) / worth**2
+        chance = 1 / self._n_rest.clip(min=1)
         ratio = (1 - (self._predicted**2).sum(1)) / (self._variance * (bias + chance))
         shares = dirichlet((ratio - 1).clip(min=0.1)[..., None] * self._predicted, rng)
         drawn_bias = (shares - self._predicted) * (bias / (bias + chance))[..., None]
+        own = residuals / (n_gold + strength[..., None])
 
-        # The family's rectifier accounts for the residuals that its domains' own leave over.
+        # The pooled rectifier makes a family's total agree with its gold's mean residual.
         pooled = strength[..., None] / (n_gold + strength[..., None])
-        left_over = self._in_family(pooled * residuals - n_gold * drawn_bias)
-        shares += pooled * left_over / (self._in_family(pooled * n_gold) + 1)
-        shares += residuals / (n_gold + strength[..., None])
+        mean = self._in_family(self._scale * residuals)
+        mean /= self._in_family(self._scale * n_gold) + SMALL
+        left_over = self._in_family(self._due * (mean - own - drawn_bias))
+        shares += own + pooled * left_over / (self._in_family(self._due * pooled) + 1)
 
         unseen = rng.laplace(0, self._unseen, (len(sums), 1, len(self._unseen)))
         shares += unseen - unseen.sum(-1, keepdims=True) * self._predicted

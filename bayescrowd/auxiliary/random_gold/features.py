@@ -21,7 +21,7 @@ class Features:
     """A score for each class on each item: the `offset`, plus a weighted sum of the rest."""
 
     labels: Labels
-    offset: Floats  # [item, class]: a label model's log probabilities
+    offset: Floats  # [item, class]: the logarithm of the share of votes
     scores: list[Floats]  # each [item, class], standardised
     busiest: Integers  # workers
 
@@ -29,11 +29,10 @@ class Features:
     def of(cls, labels: Labels) -> "Features":
         labels = without_gold(labels)
         joint = Hierarchical(Crowd(labels)).log_joint
-        p = softmax(joint)
+        p, votes = softmax(joint), _vote_shares(labels)
         shares = normalise(p.sum(0) + 1)
-        offset = np.log((1 - LAPSE) * p + LAPSE * shares)
         per_label = (joint - log(shares)) / labels.per_item().clip(min=1)[:, None]
-        scores = [offset, per_label, _vote_shares(labels)]
+        scores = [np.log(p + LAPSE * shares), per_label, votes]
         if labels.kinds is not None:
             kind = labels.kinds.codes[labels.worker]
             largest = np.argsort(-np.bincount(kind), kind="stable")[:MOST_KINDS]
@@ -46,7 +45,7 @@ class Features:
             others = (incidence(group, len(labels.groups.ids)) @ p)[group] - p
             scores.append(np.log(normalise(others + labels.n_classes * shares)))
         busiest = np.argsort(-labels.per_worker(), kind="stable")[:MOST_WORKERS]
-        return cls(labels, offset, [_standardised(score) for score in scores], busiest)
+        return cls(labels, np.log(votes), [_standardised(score) for score in scores], busiest)
 
     @property
     def blocks(self) -> Integers:

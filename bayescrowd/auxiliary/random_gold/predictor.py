@@ -12,7 +12,7 @@ from bayescrowd.data.labels import NO_GOLD
 
 FOLDS = 10
 FEWEST_TRAINED, MOST_CELLS = 200, 2**19  # Cells are gold items × classes × columns.
-PRIOR_VARIANCE = np.array([1.0, 1.0, 0.1])  # of each block of weights, before the gold is seen
+PRIOR_VARIANCE = np.array([1.0, 0.3, 0.03])  # of each block of weights, before the gold is seen
 MOST_STEPS, SETTLED = 30, 0.01
 
 
