@@ -1,5 +1,8 @@
 """What earlier fits learned about workers, carried into the next as its prior."""
 
+from dataclasses import replace
+from numbers import Real
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -54,6 +57,24 @@ def carry_over(previous: Record, labels: Labels) -> tuple[Labels, History, list[
         )
     history = History(worker_ids, widened, np.union1d(older, hashes[:HASHES_PER_FIT]))
     return labels, history, warnings
+
+
+def check_fade(fade: object, *, has_history: bool) -> None:
+    if isinstance(fade, bool) or not isinstance(fade, Real) or not 0 < float(fade) <= 1:
+        raise InputError(
+            f"fade must be above 0 and at most 1, such as 0.8, but is {fade!r}. It is the weight "
+            "that the history keeps; to keep none, drop --history."
+        )
+    if fade != 1 and not has_history:
+        raise InputError(
+            "fade is the weight that a history keeps, and there is no history. Give an earlier "
+            "fit with --history, or drop --fade."
+        )
+
+
+def faded(history: History, fade: float) -> History:
+    """The counts are carried on as faded, so a batch from n fits ago has the weight fadeⁿ."""
+    return replace(history, counts=history.counts * float(fade))
 
 
 def _all_classes(old: pd.Index, new: pd.Index) -> list[str]:
