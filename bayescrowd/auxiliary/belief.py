@@ -1,0 +1,102 @@
+"""A distribution on each worker's confusion matrix, and the probability that it gives to labels."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, Integers, log, log_sum_exp, normalise, softmax
+from bayescrowd.auto.crowd import SMALL
+from bayescrowd.auto.population import SKILLS, Population
+from bayescrowd.auto.urns import log_rising
+
+COARSE = slice(None, None, 2)  # Every other skill will do, in half the time.
+PRIOR_GUESSER = 0.5  # among workers who change
+
+
+class Answers(NamedTuple):
+    """Some workers' labels, in order of worker."""
+
+    worker: Integers
+    label: Integers
+    classes: Floats  # [label, class]: left-out probabilities
+
+    def of(self, workers: Integers) -> "Answers":
+        """Of these workers, who must be in order, numbered from 0."""
+        keep = np.isin(self.worker, workers)
+        return Answers(
+            workers.searchsorted(self.worker[keep]), self.label[keep], self.classes[keep]
+        )
+
+
+@dataclass(frozen=True)
+class Belief:
+    """For each worker, a mixture of Dirichlet distributions over the kinds of a `Population`."""
+
+    log_weights: Floats  # [worker, kind]: the skills, and then the habits
+    rows: Floats  # [worker, skill, class, label]
+    habits: Floats  # [worker, habit, label]
+
+    @classmethod
+    def of_anyone(cls, population: Population, n_workers: int) -> "Belief":
+        skills, habits = np.split(population.shares, [len(SKILLS)])
+        shares = np.concatenate([normalise(skills[COARSE]) * skills.sum(), habits])
+        parts = log(shares), population.rows[COARSE] + SMALL, population.habits
+        return cls(*(np.broadcast_to(part, (n_workers, *part.shape)) for part in parts))
+
+    def after_change(self) -> "Belief":
+        """A worker who changes need not be like the others: no skill is favoured."""
+        sizes = [self.rows.shape[1], self.habits.shape[1]]
+        shares = np.repeat(np.array([1 - PRIOR_GUESSER, PRIOR_GUESSER]) / sizes, sizes)
+        return replace(self, log_weights=np.broadcast_to(log(shares), self.log_weights.shape))
+
+    def given(self, counts: Floats) -> "Belief":
+        """The posterior after answers on items of known class, as [worker, class, label]."""
+        counts, given = counts[:, None], counts.sum(1)[:, None]
+        fits = _log_polya(self.rows[:1], counts).sum(2), _log_polya(self.habits, given)
+        weights = softmax(self.log_weights + np.hstack(fits))
+        return Belief(log(weights), self.rows + counts, self.habits + given)
+
+    def eased(self, ease: float) -> "Belief":
+        """On easier or harder items. A guesser's answers are the same on any."""
+        mean = normalise(self.rows)
+        usual = mean.mean(2, keepdims=True)
+        rows = normalise(usual * (mean / usual) ** ease) * self.rows.sum(3, keepdims=True)
+        return replace(self, rows=rows)
+
+    def observe(self, answers: Answers) -> tuple[Floats, "Belief"]:
+        """Each worker's log marginal likelihood, and the posterior.
+
+        The classes are uncertain, so each label is predicted from the expected counts of those
+        before it. That is exact where the classes are known.
+        """
+        rows, totals = self.rows.copy(), self.rows.sum(3)
+        fits, given = np.zeros(rows.shape[:2]), np.zeros_like(self.habits[:, :1])
+        ranks = ranks_within(answers.worker)
+        for step in np.split(np.argsort(ranks, kind="stable"), np.bincount(ranks).cumsum()[:-1]):
+            worker, label = answers.worker[step], answers.label[step]
+            seen, total = rows[worker, :, :, label], totals[worker]
+            joint = answers.classes[step, None] * seen / total
+            predicted = np.einsum("wsc->ws", joint)
+            joint /= predicted[..., None]
+            rows[worker, :, :, label], totals[worker] = seen + joint, total + joint
+            fits[worker] += np.log(predicted)
+        np.add.at(given[:, 0], (answers.worker, answers.label), 1)
+        log_joint = self.log_weights + np.hstack([fits, _log_polya(self.habits, given)])
+        marginal = log_sum_exp(log_joint)
+        return marginal, Belief(log_joint - marginal[:, None], rows, self.habits + given)
+
+    def balanced_accuracy(self) -> Floats:
+        traces = np.trace(normalise(self.rows), axis1=2, axis2=3)
+        traces = np.hstack([traces, np.ones(self.habits.shape[:2])])
+        return (np.exp(self.log_weights) * traces).sum(1) / self.rows.shape[2]
+
+
+def _log_polya(prior: Floats, counts: Floats) -> Floats:
+    """The Dirichlet-multinomial log probability of a sequence with these counts."""
+    return log_rising(prior, counts).sum(-1) - log_rising(prior.sum(-1), counts.sum(-1))
+
+
+def ranks_within(ordered: Integers) -> Integers:
+    """Each value's place in its run of equal values."""
+    return np.arange(len(ordered)) - ordered.searchsorted(ordered)
