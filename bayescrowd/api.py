@@ -17,6 +17,7 @@ import numpy as np
 from bayescrowd import catalogue
 from bayescrowd._version import __version__
 from bayescrowd.auxiliary import classifiers
+from bayescrowd.auxiliary.change import without_changed
 from bayescrowd.checks.doubts import doubts, with_warnings
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.limits import check_size
@@ -31,7 +32,7 @@ from bayescrowd.inference.method import Method, Problem
 from bayescrowd.models.base import Model
 from bayescrowd.options import whole_number
 from bayescrowd.results.fit import Fit, load
-from bayescrowd.results.history import carry_over
+from bayescrowd.results.history import carry_over, check_fade, faded
 from bayescrowd.runtime.checkpoint import discard
 from bayescrowd.runtime.distributed.team import Team
 from bayescrowd.runtime.memory import check_memory
@@ -51,6 +52,7 @@ def fit(
     probabilities: Any = None,
     worker_priors: Any = None,
     history: Fit | FilePath | None = None,
+    fade: float = 1.0,
     seed: int = 0,
     progress: bool | None = None,
     checkpoint: FilePath | None = None,
@@ -67,7 +69,9 @@ def fit(
     probabilities: a classifier's, as a file or table of `item` and `p_<class>`; or several.
     worker_priors: priors for single workers, as a file or table of Beta or Dirichlet counts, or a
         mapping as the models take it.
-    history: an earlier fit, or its file or folder. What it learned of workers joins their prior.
+    history: an earlier fit, or its file or folder. What it learned of workers joins their prior,
+        unless they have changed since.
+    fade: the weight that the history keeps at this fit, above 0 and at most 1.
     seed: the same seed gives the same result.
     progress: show progress on standard error; by default, when that is a terminal.
     checkpoint: a file in which a long run keeps its state. If it is there, the run goes on from
@@ -91,7 +95,7 @@ def fit(
             worker_kinds=worker_kinds,
             probabilities=probabilities,
         )
-        result = fit_labels(labels, model, method, history, seed, run, given, worker_priors)
+        result = fit_labels(labels, model, method, history, seed, run, given, worker_priors, fade)
     if path is not None:
         discard(path)
     return result
@@ -106,12 +110,14 @@ def fit_labels(
     run: Run,
     given: Collection[str] | None,
     worker_priors: Any = None,
+    fade: float = 1.0,
 ) -> Fit:
     """`fit`, for a caller that starts the team and removes the checkpoint itself.
 
     `given` names the method's options that the user set; see `Method.suited_to`.
     """
     whole_number(seed, "seed", least=0)
+    check_fade(fade, has_history=history is not None)
     runner = catalogue.adapted(method, model)
     if run.team is not None:
         _check_shardable(model, runner)
@@ -128,6 +134,9 @@ def fit_labels(
                 "workers is wrong. Fit its labels again with --model auto, or drop --history."
             )
     check_size(labels)
+    if carried is not None:
+        carried, changes = without_changed(carried, labels, int(seed))
+        carried, cautions = faded(carried, fade), cautions + changes
     if worker_priors is not None:
         model = model.with_worker_priors(worker_priors, labels)
     past = None if carried is None else carried.for_workers(labels.worker_ids)

@@ -27,8 +27,15 @@ class Fit(Record):
         return tables.items(self.labels, self.estimate)
 
     def workers(self, prob: float = 0.9) -> pd.DataFrame:
-        """Each worker's accuracy; with two classes, sensitivity and specificity too."""
-        return tables.workers(self.labels, self.reported, prob)
+        """Each worker's accuracy; with two classes, sensitivity and specificity too.
+
+        With a history, `p_changed` is the probability that the worker no longer answers as before.
+        """
+        table = tables.workers(self.labels, self.reported, prob)
+        if self.history is not None:
+            p_changed = pd.Series(self.history.p_changed, self.history.worker_ids, dtype=float)
+            table["p_changed"] = p_changed.reindex(self.labels.worker_ids).to_numpy()
+        return table
 
     def confusion(self, prob: float = 0.9) -> pd.DataFrame:
         """The probability of each given label, for each worker and true class."""

@@ -27,6 +27,8 @@ class History:
     counts: Floats  # [worker, class, label], in the classes of the fit that holds it
     # Of a sample of the labels behind the counts, to notice if they are given again.
     hashes: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))
+    # [worker]: NaN for those not in this batch. Older fits have none.
+    p_changed: Floats | None = None
 
     def for_workers(self, worker_ids: pd.Index) -> Floats:
         """The counts in the order of `worker_ids`; zeros for a newcomer."""

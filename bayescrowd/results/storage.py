@@ -98,6 +98,8 @@ def _groups(fit: Record) -> Groups:
     if fit.history is not None:
         ids["history_workers"] = fit.history.worker_ids
         constants |= {"history": fit.history.counts, "history_marks": fit.history.hashes}
+        if fit.history.p_changed is not None:
+            constants["history_p_changed"] = fit.history.p_changed
     for name, partition in (("groups", labels.groups), ("kinds", labels.kinds)):
         if partition:
             ids[name], constants[name] = partition.ids, partition.codes
@@ -160,7 +162,9 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
         corrected = Estimate(estimate.item_probabilities, draws, mean, stride)
     history = None
     if "history" in constants:
-        history = History(ids("history_workers"), constants["history"], constants["history_marks"])
+        counts, hashes = constants["history"], constants["history_marks"]
+        p_changed = constants.get("history_p_changed")
+        history = History(ids("history_workers"), counts, hashes, p_changed)
     model = saved_model(header["model"], groups["posterior"])
     method = saved_method(header["method"])
     seed, seconds, versions = header["seed"], header["seconds"], header["versions"]
