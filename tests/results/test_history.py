@@ -80,3 +80,22 @@ def test_history_narrows_the_next_fits_intervals(crowd, gibbs_fit):
     fits = gibbs_fit, bc.fit(renamed, history=gibbs_fit)
     before, after = (fit.workers().eval("accuracy_high - accuracy_low").mean() for fit in fits)
     assert after / before == pytest.approx(2**-0.5, abs=0.08)
+
+
+def test_each_fit_fades_all_that_came_before(crowd, gibbs_fit):
+    fit = gibbs_fit
+    for prefix in "ab":
+        renamed = replace(crowd.labels, item_ids=prefix + crowd.labels.item_ids)
+        fit = bc.fit(renamed, history=fit, fade=0.5)
+    assert np.allclose(fit.history.counts.sum((1, 2)), (0.25 + 0.5) * crowd.labels.per_worker())
+
+
+@pytest.mark.parametrize("fade", [0, -0.5, 1.5, float("nan"), "0.5", True, None])
+def test_fade_must_be_a_weight(first, fade):
+    with pytest.raises(bc.InputError, match="above 0 and at most 1"):
+        bc.fit(batch(1, "b"), history=first, fade=fade)
+
+
+def test_fade_needs_a_history():
+    with pytest.raises(bc.InputError, match="there is no history"):
+        bc.fit(batch(1, "b"), fade=0.5)
