@@ -70,20 +70,23 @@ class Belief:
         The classes are uncertain, so each label is predicted from the expected counts of those
         before it. That is exact where the classes are known.
         """
-        rows, totals = self.rows.copy(), self.rows.sum(3)
-        fits, given = np.zeros(rows.shape[:2]), np.zeros_like(self.habits[:, :1])
+        n_workers, n_skills, n_classes, _ = self.rows.shape
+        # The loop is faster with [worker, label, skill, class], and in single precision.
+        seen = np.array(self.rows.transpose(0, 3, 1, 2), np.float32, order="C")
+        totals, classes = seen.sum(1), answers.classes.astype(np.float32)
+        fits, given = np.zeros((n_workers, n_skills)), np.zeros((n_workers, 1, n_classes))
         ranks = ranks_within(answers.worker)
         for step in np.split(np.argsort(ranks, kind="stable"), np.bincount(ranks).cumsum()[:-1]):
             worker, label = answers.worker[step], answers.label[step]
-            seen, total = rows[worker, :, :, label], totals[worker]
-            joint = answers.classes[step, None] * seen / total
+            cell, total = seen[worker, label], totals[worker]
+            joint = classes[step, None] * cell / total
             predicted = np.einsum("wsc->ws", joint)
             joint /= predicted[..., None]
-            rows[worker, :, :, label], totals[worker] = seen + joint, total + joint
+            seen[worker, label], totals[worker] = cell + joint, total + joint
             fits[worker] += np.log(predicted)
         np.add.at(given[:, 0], (answers.worker, answers.label), 1)
         log_joint = self.log_weights + np.hstack([fits, _log_polya(self.habits, given)])
-        marginal = log_sum_exp(log_joint)
+        marginal, rows = log_sum_exp(log_joint), seen.transpose(0, 2, 3, 1).astype(float)
         return marginal, Belief(log_joint - marginal[:, None], rows, self.habits + given)
 
     def balanced_accuracy(self) -> Floats:

@@ -31,8 +31,9 @@ HISTORY_WEIGHT = 200.0  # The most labels that a history is worth here, so that 
 MOST_LABELS = 500  # of each worker. Against so light a history, more would add little.
 EASES = 2.0 ** np.linspace(-1.5, 1.5, 9)  # What a batch may multiply everyone's log odds by.
 EASE_SPREAD = 0.25  # of its prior, in logs
-EASE_WORKERS = 100  # It is learned from at most this many.
+EASE_WORKERS = 50  # It is learned from at most this many.
 MOST_ROUNDS, SHARE_STEPS = 3, 20
+FEW_ITEMS = 10  # Too few to share with a changed worker for another round to matter.
 LEAST_DIFFERENCE = 0.05  # in balanced accuracy, to be called better or worse
 
 
@@ -66,9 +67,16 @@ def detect_change(labels: Labels, past: Floats, seed: int) -> Change:
         member = Hierarchical(Crowd(labels, past * (1 - doubt)[:, None, None]))
         change = _compare(member, past, rows)
         earlier, doubt = doubt, np.nan_to_num(change.probability)
-        if np.array_equal(doubt > LIKELY, earlier > LIKELY):
+        if _most_shared(labels, (doubt > LIKELY) != (earlier > LIKELY)) < FEW_ITEMS:
             break
     return change
+
+
+def _most_shared(labels: Labels, workers: NDArray[np.bool_]) -> int:
+    """The most labels that anyone has on items where another of these workers has one."""
+    theirs = workers[labels.worker]
+    beside = np.bincount(labels.item, theirs)[labels.item] > theirs
+    return int(np.bincount(labels.worker, beside).max())
 
 
 def _scored_rows(labels: Labels, past: Floats, rng: np.random.Generator) -> Integers:
