@@ -66,7 +66,7 @@ class Blend:
 
     def score(self, batch: Batch) -> Floats:
         """Class probabilities as [item, class]. A stranger is a draw from the fit's population."""
-        labels, (members, nats) = batch.labels, self._for_workers(batch)
+        labels, (members, nats) = batch.labels, self.for_workers(batch)
         scores = np.zeros((labels.n_items, labels.n_classes))
         for items, piece in in_pieces(labels, sum(member.state.size for member in members)):
             log_joints = [np.logaddexp.reduce(piece.log_joint(each), axis=2) for each in members]
@@ -75,7 +75,7 @@ class Blend:
             scores[items] = self.discount.probabilities(evidence)
         return scores
 
-    def _for_workers(self, batch: Batch) -> tuple[list[Tables], Floats]:
+    def for_workers(self, batch: Batch) -> tuple[list[Tables], Floats]:
         """The members and the information, with workers numbered as in the batch."""
         rows = batch.fitted_worker  # -1 picks the newcomer.
         members = [Tables(state, answer[rows]) for state, answer in self.members]

@@ -1,7 +1,7 @@
 """Auto's draws: a Gibbs step where errors are independent, and a scenario where they are shared."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import expit, logit
@@ -26,6 +26,13 @@ def gibbs_step(
     """
     draw = conditionals.step(pick(q, rng), sweeps - 1, rng)
     return draw, conditionals.classes(draw)
+
+
+class ScenarioSource(Protocol):
+    q: Floats  # [item, class], averaged over the scenarios
+    conditionals: Conditionals
+
+    def draw(self, rng: np.random.Generator) -> Draw: ...
 
 
 class Scenarios:
@@ -91,14 +98,19 @@ class AutoSampler(Sampler):
     """`is_scenario` is by kept draw, and repeats. The Gibbs chains start at the point fit."""
 
     def __init__(
-        self, selection: Selection, is_scenario: np.ndarray, block: int, rng: np.random.Generator
+        self,
+        selection: Selection,
+        is_scenario: np.ndarray,
+        block: int,
+        rng: np.random.Generator,
+        scenarios: ScenarioSource | None = None,
     ) -> None:
         self._is_scenario, self.block, self._start = is_scenario, block, selection.base.q[..., 0]
         self._crowd = selection.base.crowd
         self._cells = self._start.size + selection.base.by_cell.size
         # Each takes long to set up, so only those that some step needs are.
-        self._scenarios = None
-        if is_scenario.any():
+        self._scenarios = scenarios
+        if scenarios is None and is_scenario.any():
             self._scenarios = Scenarios(selection, not is_scenario.all(), rng)
         self._gibbs = None if is_scenario.all() else Conditionals(selection.base, self._start, rng)
         self._seed = int(rng.integers(2**63))
