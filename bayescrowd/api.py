@@ -16,8 +16,8 @@ import numpy as np
 
 from bayescrowd import catalogue
 from bayescrowd._version import __version__
-from bayescrowd.auxiliary import classifiers
-from bayescrowd.auxiliary.change import without_changed
+from bayescrowd.auxiliary.classifiers import with_unlabelled
+from bayescrowd.auxiliary.preparation import prepare
 from bayescrowd.checks.doubts import doubts, with_warnings
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.limits import check_size
@@ -32,7 +32,8 @@ from bayescrowd.inference.method import Method, Problem
 from bayescrowd.models.base import Model
 from bayescrowd.options import whole_number
 from bayescrowd.results.fit import Fit, load
-from bayescrowd.results.history import carry_over, check_fade, faded
+from bayescrowd.results.history import carry_over, check_fade
+from bayescrowd.results.record import History
 from bayescrowd.runtime.checkpoint import discard
 from bayescrowd.runtime.distributed.team import Team
 from bayescrowd.runtime.memory import check_memory
@@ -121,51 +122,42 @@ def fit_labels(
     runner = catalogue.adapted(method, model)
     if run.team is not None:
         _check_shardable(model, runner)
-    cautions: list[str] = []
     if history is None:
         _check_fit_for_use(labels)
-        carried = None
-    else:
-        earlier = history if isinstance(history, Fit) else load(history)
-        labels, carried, cautions = carry_over(earlier, labels)
-        if doubts(earlier).collapse:
-            cautions.append(
-                "The fit given as the history has collapsed, so what it carries over about the "
-                "workers is wrong. Fit its labels again with --model auto, or drop --history."
-            )
+    labels, carried, cautions = _with_history(labels, history)
     check_size(labels)
-    if carried is not None:
-        carried, changes = without_changed(carried, labels, int(seed))
-        carried, cautions = faded(carried, fade), cautions + changes
+    known = prepare(labels, carried, fade, int(seed))
+    labels, model = known.labels, model.for_labels(labels)
     if worker_priors is not None:
         model = model.with_worker_priors(worker_priors, labels)
-    past = None if carried is None else carried.for_workers(labels.worker_ids)
-    calibration = {}
-    if probabilities := labels.probabilities:
-        learned = classifiers.calibrate(labels, past, seed)
-        labels = replace(labels, evidence=classifiers.evidence(learned, labels, labels))
-        cautions += classifiers.reversal_warnings(learned, probabilities.sources)
-        calibration = learned.to_arrays()
-    if history is None:
-        cautions += overlap_warnings(labels)
-    problem = Problem(labels, model.structure(), model.bind(labels, past), int(seed))
+    problem = Problem(labels, model.structure(), model.bind(labels, known.past), int(seed))
     runner = runner.suited_to(problem, given)
     method = replace(method, **runner.options())
     check_memory(memory_needed(problem, runner, run))
 
     began = time.perf_counter()
     with jax.enable_x64(True):
-        estimate = classifiers.with_unlabelled(partial(runner.run, run=run), problem)
-    estimate = replace(estimate, extras=estimate.extras | calibration)
+        estimate = with_unlabelled(partial(runner.run, run=run), problem)
     seconds = time.perf_counter() - began
+    estimate = replace(estimate, extras=estimate.extras | known.calibration)
 
     if estimate.sampling is not None:
         made: dict[str, Any] = {"draws": estimate.sampling.draws}  # Auto may have needed fewer.
         method = replace(method, **made)
         others = set(catalogue.methods_for(model)) - {method.name}
         estimate = with_verdict(estimate, flag_remedies(estimate.sampling, others))
-    result = Fit(labels, model, method, int(seed), seconds, _versions(), estimate, carried)
-    result = with_warnings(result, cautions)
+    result = Fit(
+        labels,
+        model,
+        method,
+        int(seed),
+        seconds,
+        _versions(),
+        estimate,
+        known.history,
+        known.corrected,
+    )
+    result = with_warnings(result, [*cautions, *known.warnings])
     warn(*result.warnings)
     return result
 
@@ -208,6 +200,21 @@ def from_numpyro(run: Any, labels: Any, model: Model | str | None = None) -> Fit
     result = with_warnings(result, overlap_warnings(labels))
     warn(*result.warnings)
     return result
+
+
+def _with_history(
+    labels: Labels, history: Fit | FilePath | None
+) -> tuple[Labels, History | None, list[str]]:
+    if history is None:
+        return labels, None, []
+    earlier = history if isinstance(history, Fit) else load(history)
+    labels, carried, cautions = carry_over(earlier, labels)
+    if doubts(earlier).collapse:
+        cautions.append(
+            "The fit given as the history has collapsed, so what it carries over about the "
+            "workers is wrong. Fit its labels again with --model auto, or drop --history."
+        )
+    return labels, carried, cautions
 
 
 def _for_numpyro(source: Any) -> Labels:

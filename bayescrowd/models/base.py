@@ -49,6 +49,7 @@ class Model(Settings):
     why_not_generative: ClassVar[str | None] = "is not defined in this program"
     discounts_shared_errors: ClassVar[bool] = False  # by a `Blend`, which its estimate then holds
     has_item_effect: ClassVar[bool] = False  # Its parameter `confusion` is the mean over one.
+    can_use_kinds: ClassVar[bool] = False  # of worker. Other models only summarise by kind.
     relative_cost: ClassVar[int] = 1  # of one fit, beside a plain model's of the same size
 
     def __post_init__(self) -> None:
@@ -71,6 +72,14 @@ class Model(Settings):
         return replace(
             self, prior_class=None, prior_diagonal=None, prior_off_diagonal=None, worker_priors=None
         )
+
+    def for_labels(self, labels: Labels) -> "Model":
+        """The form of this model that suits what is known beside the labels."""
+        return self
+
+    def used_kinds(self, estimate: Estimate) -> bool:
+        """Whether this fit let errors be shared within each kind of worker."""
+        return False
 
     def bind(self, labels: Labels, history: Floats | None = None) -> Prior:
         classes = priors.class_concentration(self.prior_class, labels.classes)
