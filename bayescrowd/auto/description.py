@@ -7,6 +7,10 @@ import numpy as np
 from bayescrowd.arrays import Floats, normalise
 from bayescrowd.auto.blend import Blend
 from bayescrowd.auto.correlation import PRIOR
+from bayescrowd.auto.kinds import em
+from bayescrowd.auto.kinds.description import kind_figures, kind_sentences
+from bayescrowd.auto.kinds.fitting import KindsFit, why_unused
+from bayescrowd.auto.kinds.saved import SavedKinds
 from bayescrowd.auto.members.base import MOST_ITERATIONS
 from bayescrowd.auto.selection import Selection
 from bayescrowd.models.estimate import Estimate
@@ -16,7 +20,7 @@ MOST_LAST_CHANGE = 0.005  # in `Member.last_change`, for the members to count as
 MOSTLY_PRIOR = 0.5  # the share of the prior's variance that the labels leave
 
 
-def described(estimate: Estimate, selection: Selection) -> Estimate:
+def described(estimate: Estimate, selection: Selection, kinds: KindsFit | None = None) -> Estimate:
     """With the blend, its figures, a description, and whether the members converged."""
     discount, base = selection.discount, selection.base
     misfit, rho = discount.misfit, discount.mean_rho
@@ -38,13 +42,17 @@ def described(estimate: Estimate, selection: Selection) -> Estimate:
     )
     if mostly_prior and high > 0:
         description += " The size of ρ is mostly its prior: the labels say little about it."
+    if kinds:
+        description = kind_sentences(by_kind := kind_figures(kinds))
+    elif reason := why_unused(base.crowd.labels):
+        description += f" The kinds of worker did not change the fit, since {reason}."
     guessers = int(np.count_nonzero(base.population.uninformative & ~selection.rules[:-1].any(1)))
     if guessers:
         description += (
             f" The answers of {counted(guessers, 'worker')} seem not to depend on the item, and "
             "carry little or no weight."
         )
-    if selection.sampled_labels:
+    if selection.sampled_labels and not kinds:
         description += (
             f" ρ and the blend's weights were learned from {selection.sampled_labels:,} labels, on "
             "a random sample of the items. All else uses every label."
@@ -61,8 +69,13 @@ def described(estimate: Estimate, selection: Selection) -> Estimate:
         "n_guessers": guessers,
     }
     change = float(selection.weights @ [member.last_change for member in selection.members])
+    extras, iterations = Blend.of(selection).to_arrays(), MOST_ITERATIONS
+    if kinds:
+        change, iterations = kinds.last_change, em.ITERATIONS
+        figures["kinds"] = by_kind
+        extras |= SavedKinds.of(kinds).to_arrays()
     unsettled = (
-        f"Auto stops its EM after {MOST_ITERATIONS} iterations, and the last still moved "
+        f"Auto stops its EM after {iterations} iterations, and the last still moved "
         f"{change:.1%} of an item's probability on average. These labels leave the classes in "
         "doubt: give some --gold, or more labels for each item."
     )
@@ -73,7 +86,7 @@ def described(estimate: Estimate, selection: Selection) -> Estimate:
         warnings=() if converged else (unsettled,),
         description=description,
         figures=figures | estimate.figures,
-        extras=Blend.of(selection).to_arrays(),
+        extras=extras,
     )
 
 

@@ -11,6 +11,8 @@ from bayescrowd.arrays import normalise
 from bayescrowd.auto.conditionals import LEARNING_STEPS
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.description import described
+from bayescrowd.auto.kinds.fitting import KindsFit, fit_kinds
+from bayescrowd.auto.kinds.scenarios import KindScenarios
 from bayescrowd.auto.sampler import AutoSampler
 from bayescrowd.auto.selection import Selection, select
 from bayescrowd.errors import InputError
@@ -52,10 +54,10 @@ class AutoEM(EM):
         return True
 
     def run(self, problem: Problem, run: Run) -> Estimate:
-        selection, _ = _select(problem, run)
+        selection, kinds, _ = _select(problem, run)
         crowd, population = selection.base.crowd, selection.base.population
         discount = selection.discount
-        p = discount.probabilities(selection.evidence)
+        p = kinds.probabilities if kinds else discount.probabilities(selection.evidence)
         checked = crowd.uncertain_counts(np.where(crowd.checked[:, None], p, 0))
         for _ in range(LEARNING_STEPS):
             population = population.learn(crowd, checked)
@@ -66,7 +68,7 @@ class AutoEM(EM):
             "class_prior": shares,
             "confusion": confusion,
             "accuracy": np.diagonal(confusion, axis1=1, axis2=2) @ shares,
-            "rho": discount.mean_rho,
+            "rho": 0.0 if kinds else discount.mean_rho,
         }
         estimate = Estimate(
             item_probabilities=p,
@@ -74,7 +76,7 @@ class AutoEM(EM):
             confusion_mean=confusion,
             optimisation=Optimisation(max(member.iterations for member in selection.members)),
         )
-        return described(estimate, selection)
+        return described(estimate, selection, kinds)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,14 +99,19 @@ class AutoGibbs(Gibbs):
         return _DefaultLength(warmup=WARMUP * draws // DRAWS, draws=draws)
 
     def run(self, problem: Problem, run: Run) -> Estimate:
-        selection, rng = _select(problem, run)
-        return described(self.sample(problem, run, selection, rng), selection)
+        selection, kinds, rng = _select(problem, run)
+        return described(self.sample(problem, run, selection, rng, kinds), selection, kinds)
 
     def sample(
-        self, problem: Problem, run: Run, selection: Selection, rng: np.random.Generator
+        self,
+        problem: Problem,
+        run: Run,
+        selection: Selection,
+        rng: np.random.Generator,
+        kinds: KindsFit | None = None,
     ) -> Estimate:
-        """The share of scenarios is the probability that errors are shared."""
-        share = 1 - selection.correlation.misfit
+        """The share of scenarios is the probability that errors are shared, or all with kinds."""
+        share = 0 if kinds else 1 - selection.correlation.misfit
         by_chain = round(share * self.draws)
         # The chain has no place for rules, and a short one could not be checked.
         if selection.rules.any() or share < LEAST_CHAIN_SHARE or by_chain < LEAST_DRAWS:
@@ -115,7 +122,8 @@ class AutoGibbs(Gibbs):
             schedule = Schedule(self.chains, self.warmup, self.draws, thinning)
         is_scenario = rng.permutation(schedule.draws) >= by_chain
         block = self.block(problem.table_size, problem.work)
-        sampler = AutoSampler(selection, is_scenario, block, rng)
+        scenarios = KindScenarios(selection.base, kinds, rng) if kinds else None
+        sampler = AutoSampler(selection, is_scenario, block, rng, scenarios)
         steps, fingerprint = schedule.warmup + schedule.draws, partial(self.fingerprint, problem)
         with run.monitor("auto draws", steps, fingerprint) as monitor:
             return run_chains(sampler, schedule, problem.model, monitor)
@@ -126,10 +134,11 @@ class _DefaultLength(AutoGibbs):
     most_scenarios: ClassVar = SCENARIO_DRAWS
 
 
-def _select(problem: Problem, run: Run) -> tuple[Selection, np.random.Generator]:
+def _select(problem: Problem, run: Run) -> tuple[Selection, KindsFit | None, np.random.Generator]:
     rng = np.random.default_rng(problem.seed)
     with progress_bar("auto's EM iterations", None, run.progress) as report:
-        return select(Crowd(problem.labels, problem.prior.history, report), rng), rng
+        selection = select(Crowd(problem.labels, problem.prior.history, report), rng)
+        return selection, fit_kinds(selection, rng), rng
 
 
 def _table_work(problem: Problem) -> int:

@@ -17,13 +17,15 @@ class Auto(Model):
     """A blend of models, with its evidence discounted for the errors that workers share.
 
     It learns its priors from the labels, so it takes no options. Its draws are class shares and
-    confusion matrices, as Dawid-Skene's are, and `rho`, the correlation of errors.
+    confusion matrices, as Dawid-Skene's are, and `rho`, the correlation of errors. With kinds of
+    worker, errors are shared only within a kind, and `rho` is 0.
     """
 
     name: ClassVar = "auto"
     dims: ClassVar = {"rho": ()}
     why_not_generative: ClassVar = "learns its priors from the labels and blends likelihoods"
     discounts_shared_errors: ClassVar = True
+    can_use_kinds: ClassVar = True
     relative_cost: ClassVar = 20
 
     def __post_init__(self) -> None:
@@ -39,14 +41,23 @@ class Auto(Model):
 
         return adapt(method)
 
+    def used_kinds(self, estimate: Estimate) -> bool:
+        return "kinds" in estimate.figures
+
     def table_draws(self, estimate: Estimate, most: int) -> Iterator[Tables]:
         from bayescrowd.auto.blend import Blend
+        from bayescrowd.auto.kinds.saved import SavedKinds
 
+        if kinds := SavedKinds.from_arrays(estimate.extras):
+            yield from kinds.table_draws(min(most, estimate.kept_draws))
+            return
         blend = Blend.from_arrays(estimate.extras)
         for draw in estimate.parameter_draws(most):
             yield blend.tables(float(draw["rho"]), draw["class_prior"], draw["confusion"])
 
     def score(self, estimate: Estimate, batch: Batch) -> Floats:
         from bayescrowd.auto.blend import Blend
+        from bayescrowd.auto.kinds.saved import SavedKinds
 
-        return Blend.from_arrays(estimate.extras).score(batch)
+        blend, kinds = Blend.from_arrays(estimate.extras), SavedKinds.from_arrays(estimate.extras)
+        return kinds.score(batch, blend) if kinds else blend.score(batch)
