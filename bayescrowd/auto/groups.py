@@ -17,7 +17,7 @@ def group_counts(groups: Partition, by_item: Floats) -> Floats:
 
 
 def mean_shares(counts: Floats) -> Floats:
-    return normalise(counts + _mean_pool(counts))
+    return normalise(counts + mean_pool(counts))
 
 
 def draw_shares(counts: Floats, rng: np.random.Generator) -> Floats:
@@ -32,7 +32,7 @@ def draw_shares(counts: Floats, rng: np.random.Generator) -> Floats:
 def left_out_lift(groups: Partition, q: Floats) -> Floats:
     """What each item's group adds to its log class shares, judged by the group's other items."""
     counts = group_counts(groups, q)
-    pool = _mean_pool(counts)
+    pool = mean_pool(counts)
     others = np.maximum(counts[groups.codes] - q, 0) + pool
     return log(normalise(others)) - log(normalise(counts.sum(0) + len(counts) * pool))
 
@@ -41,7 +41,7 @@ def overall(groups: Partition, shares: Floats) -> Floats:
     return normalise(groups.sizes() @ shares)
 
 
-def _mean_pool(counts: Floats) -> Floats:
+def mean_pool(counts: Floats) -> Floats:
     if len(counts) < FEWEST_POOLED:
         return np.ones(counts.shape[1])
     sizes, means, chance = _pools(counts)
