@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from bayescrowd.arrays import normalise
+from bayescrowd.auto import groups
 from bayescrowd.auto.conditionals import LEARNING_STEPS
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.description import described
@@ -23,7 +24,7 @@ from bayescrowd.inference.mcmc import LEAST_DRAWS
 from bayescrowd.inference.method import Method, Problem
 from bayescrowd.kernel.tiles import label_cells
 from bayescrowd.models.base import Model
-from bayescrowd.models.estimate import Estimate, Optimisation
+from bayescrowd.models.estimate import GROUP_SHARES, Estimate, Optimisation
 from bayescrowd.runtime.progress import progress_bar
 from bayescrowd.runtime.run import Run
 
@@ -64,7 +65,11 @@ class AutoEM(EM):
         confusion = normalise(crowd.table(crowd.counts(p)) + population.table())
         confusion = population.or_guessed(crowd, confusion)
         shares = normalise(p.sum(0) + population.class_prior(crowd))
-        values = {
+        by_group = {}
+        if partition := crowd.labels.groups:
+            by_group[GROUP_SHARES] = groups.mean_shares(groups.group_counts(partition, p))
+            shares = groups.overall(partition, by_group[GROUP_SHARES])
+        values = by_group | {
             "class_prior": shares,
             "confusion": confusion,
             "accuracy": np.diagonal(confusion, axis1=1, axis2=2) @ shares,
@@ -122,7 +127,7 @@ class AutoGibbs(Gibbs):
             schedule = Schedule(self.chains, self.warmup, self.draws, thinning)
         is_scenario = rng.permutation(schedule.draws) >= by_chain
         block = self.block(problem.table_size, problem.work)
-        scenarios = KindScenarios(selection.base, kinds, rng) if kinds else None
+        scenarios = KindScenarios(selection, kinds, rng) if kinds else None
         sampler = AutoSampler(selection, is_scenario, block, rng, scenarios)
         steps, fingerprint = schedule.warmup + schedule.draws, partial(self.fingerprint, problem)
         with run.monitor("auto draws", steps, fingerprint) as monitor:

@@ -6,10 +6,10 @@ import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, log, normalise, softmax
 from bayescrowd.auto.crowd import SMALL
+from bayescrowd.auto.groups import group_counts, mean_pool
 from bayescrowd.auto.kinds.likelihood import Likelihood, Parameters, sum_by
 from bayescrowd.auto.members import Hierarchical
-from bayescrowd.auto.population import VOTE_WEIGHT
-from bayescrowd.data.labels import NO_GOLD, of_items
+from bayescrowd.data.labels import of_items
 
 ITERATIONS = 60
 CELLS_IN_CACHE = 2**16  # Scenarios are fitted together until their arrays reach this size.
@@ -45,7 +45,7 @@ class KindsEM:
         self.likelihood = Likelihood(of_items(labels, first), kinds, groups[first], evidence[first])
         self.sizes = np.bincount(self.pattern, crowd.checked)
 
-        witnesses = (labels.gold[first] != NO_GOLD) + (np.ptp(evidence[first], axis=1) > 0) * 1
+        witnesses = labels.has_other_evidence[first].astype(int)
         for own in self.likelihood.by_kind:
             witnesses[own.items] += 1
         most = LONE_RATIO * self.sizes[witnesses > 1].sum() + LONE_ITEMS
@@ -53,6 +53,8 @@ class KindsEM:
 
         self._by_kind, self._population = sum_by(kinds, self.n_kinds), population
         self._shares, self._class_prior = base.state, population.class_prior(crowd)[:, None]
+        if labels.groups:
+            self._class_prior = mean_pool(group_counts(labels.groups, base.q[..., 0]))[:, None]
         self._guesses = population.guesses(crowd)[:, None]
         errors = 1 - np.einsum("wkk,k->w", normalise(population.table()), base.state[:, 0])
         tried = crowd.given.sum(1) / labels.n_classes
@@ -108,9 +110,8 @@ class KindsEM:
         return Parameters(counts.shares, counts.appearance + misled, counts.answers + answered)
 
     def _m_step(self, counts: Parameters, given: Counts) -> Parameters:
-        """Groups are pooled towards all items, and workers towards their kind."""
-        overall = counts.shares.sum(2, keepdims=True) + self._class_prior
-        shares = counts.shares + VOTE_WEIGHT * overall / overall.sum(1, keepdims=True)
+        """Workers are pooled towards the mean of their kind."""
+        shares = counts.shares + self._class_prior
         appearance = np.where(given.appearance > 0, counts.appearance + given.appearance, 0)
         concentration = self._population.concentration
         totals = counts.answers @ np.ones((self.crowd.n_classes, 1)) + concentration

@@ -6,19 +6,23 @@ from bayescrowd.arrays import Integers, normalise, pick
 from bayescrowd.auto.conditionals import Conditionals, Draw
 from bayescrowd.auto.crowd import SMALL
 from bayescrowd.auto.kinds.fitting import KindsFit
-from bayescrowd.auto.members import Hierarchical
 from bayescrowd.auto.population import SKILL_PRIOR
+from bayescrowd.auto.selection import Selection
 
 SKILL_SWEEPS = 4
 
 
 class KindScenarios:
-    def __init__(self, base: Hierarchical, fit: KindsFit, rng: np.random.Generator) -> None:
+    def __init__(self, selection: Selection, fit: KindsFit, rng: np.random.Generator) -> None:
         self._fit, self.q = fit, fit.probabilities
-        self.conditionals = Conditionals(base, self.q, rng)
+        self.conditionals = Conditionals(selection.base, self.q, rng)
+        self._drift = selection.constants.class_drift * fit.sharing.by_kind.max()
 
     def draw(self, rng: np.random.Generator) -> Draw:
-        true = pick(self._fit.given(int(rng.integers(len(self._fit.scenarios.shares)))), rng)
+        q = self._fit.given(int(rng.integers(len(self._fit.scenarios.shares))))
+        if groups := self.conditionals.crowd.labels.groups:  # A kind may lean another way in each.
+            q *= np.exp(rng.normal(0, self._drift, (len(groups.ids), q.shape[1])))[groups.codes]
+        true = pick(q, rng)
         return self.conditionals.parameters(true, rng, self._skills(true, rng))
 
     def _skills(self, true: Integers, rng: np.random.Generator) -> Integers:
