@@ -177,7 +177,8 @@ def numpyro_model(labels: Labels, model: Model | str | None = None, **own: Any) 
     chosen = catalogue.choose_generative(
         "dawid-skene" if model is None else model, "it has no NumPyro program"
     )
-    run_with(chosen, _for_numpyro(labels), own)
+    labels = _for_numpyro(labels)
+    run_with(chosen.for_labels(labels), labels, own)
 
 
 def from_numpyro(run: Any, labels: Any, model: Model | str | None = None) -> Fit:
@@ -194,7 +195,7 @@ def from_numpyro(run: Any, labels: Any, model: Model | str | None = None) -> Fit
     labels = _for_numpyro(labels)
     own = read_run(run, labels)
     named = own.model or model or model_of(own.draws)
-    chosen = catalogue.choose_generative(named, "it has no NumPyro program")
+    chosen = catalogue.choose_generative(named, "it has no NumPyro program").for_labels(labels)
     estimate, method = estimate_from(own, chosen, labels), External(own_priors=own.own_priors)
     result = Fit(labels, chosen, method, 0, None, _versions(), estimate)
     result = with_warnings(result, overlap_warnings(labels))

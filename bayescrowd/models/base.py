@@ -73,7 +73,7 @@ class Model(Settings):
             self, prior_class=None, prior_diagonal=None, prior_off_diagonal=None, worker_priors=None
         )
 
-    def for_labels(self, labels: Labels) -> "Model":
+    def for_labels(self, labels: Labels) -> Self:
         """The form of this model that suits what is known beside the labels."""
         return self
 

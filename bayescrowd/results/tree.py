@@ -63,6 +63,8 @@ def labelled(fit: Record, variables: dict[str, Any]) -> xr.Dataset:
     ids |= dict.fromkeys(("class", "true", "given"), labels.classes)
     if labels.groups:
         ids["group"] = labels.groups.ids
+    if labels.kinds:
+        ids["kind"] = labels.kinds.ids
     return dataset.assign_coords(
         {name: coordinate(ids[name]) for name in ids if name in dataset.dims}
     )
