@@ -9,7 +9,7 @@ from scipy.special import ndtri, xlogy
 
 from bayescrowd.arrays import Floats, pick
 from bayescrowd.checks.reference import Reference
-from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.data.labels import NO_GOLD, Partition
 from bayescrowd.results.fit import Fit
 from bayescrowd.text import listed
 
@@ -17,23 +17,44 @@ MOST_WORKERS, LEAST_COMMON, FALSE_ALARMS = 40, 20, 0.002
 LEAST_EXCESS = 0.2  # in the correlation of a pair's errors, over that of the median pair
 LEAST_IN_BLOCS = 0.2  # the share of the workers who must be in such pairs
 SURE, MOST_ITEMS, LEAST_BLOC = 0.9, 0.8, 3
-REMEDY = "Score both against gold, on a random sample of the items that they share."
+GOLD = "score both against gold, on a random sample of the items that they share."
 
 
-def bloc_warning(fit: Fit, reference: Reference) -> str | None:
-    """Gold does not silence this. The other items still outweigh it, unless most have gold."""
+def bloc_warning(fit: Fit, reference: Reference, misfit: bool) -> str | None:
+    """`misfit` says that the fit leaves shared errors over, which has a warning of its own.
+
+    Gold does not silence this. The other items still outweigh it, unless most have gold.
+    """
     if np.mean(fit.labels.gold != NO_GOLD) > 0.5:
         return None
-    return _outvoted(fit, reference) or _apart(fit, reference)
+    used = fit.labels.kinds if fit.model.used_kinds(fit.estimate) else None
+    shared = misfit or fit.estimate.figures.get("shared_errors_probability", 0) > SURE
+    found = _outvoted(fit, reference, used) if shared else None
+    if not (found or misfit):
+        found = _apart(fit, reference, used)
+    return found and f"{found} {_remedy(fit)}"
 
 
-def _outvoted(fit: Fit, reference: Reference) -> str | None:
+def _remedy(fit: Fit) -> str:
+    if fit.labels.kinds is None:
+        model = "" if fit.model.discounts_shared_errors else " and --model auto"
+        return f"If they are different kinds of worker, use --worker-kinds{model}. Or {GOLD}"
+    if not fit.model.can_use_kinds:
+        return (
+            f"The {fit.model.name} model only summarises by kind: use --model auto, which lets "
+            f"each kind share its errors. Or {GOLD}"
+        )
+    return f"The --worker-kinds do not account for this. Check them, or {GOLD}"
+
+
+def _outvoted(fit: Fit, reference: Reference, kinds: Partition | None) -> str | None:
     """Errors are shared, and the same few workers are the majority wherever the others label."""
     labels = fit.labels
     in_bloc = (labels.per_worker() >= MOST_ITEMS * labels.n_items) & ~reference.guessers
     others = ~in_bloc & ~reference.guessers & (labels.per_worker() < labels.n_items / 2)
-    shared = fit.estimate.figures.get("shared_errors_probability", 0) > SURE
-    if not (shared and in_bloc.sum() >= LEAST_BLOC and others.any()):
+    if kinds and (kinds.sizes()[kinds.codes[in_bloc]] > 1).any():
+        others &= np.isin(kinds.codes, kinds.codes[in_bloc])  # Other kinds are not outvoted.
+    if not (in_bloc.sum() >= LEAST_BLOC and others.any()):
         return None
     beside = np.bincount(labels.item, others[labels.worker])[labels.item] > 0
     if not beside.any() or in_bloc[labels.worker[beside]].mean() <= 0.5:
@@ -41,11 +62,11 @@ def _outvoted(fit: Fit, reference: Reference) -> str | None:
     return (
         f"The workers {listed(labels.worker_ids[in_bloc], 5)} label nearly every item, share their "
         f"errors, and outvote the rest ({listed(labels.worker_ids[others], 5)}). A worker who is "
-        f"right where they all err is rated too low, and the labels cannot show it. {REMEDY}"
+        "right where they all err is rated too low, and the labels cannot show it."
     )
 
 
-def _apart(fit: Fit, reference: Reference) -> str | None:
+def _apart(fit: Fit, reference: Reference, kinds: Partition | None) -> str | None:
     """Some pairs go against the fit together, far more than the usual pair does."""
     rng = np.random.default_rng(fit.seed)
     sample = reference.sample.one_for_each_worker(rng)
@@ -53,13 +74,17 @@ def _apart(fit: Fit, reference: Reference) -> str | None:
     workers = np.argsort(-busy, kind="stable")[: min(MOST_WORKERS, np.count_nonzero(busy))]
     place = np.full(sample.n_workers, -1)
     place[workers] = np.arange(len(workers))
-    true, rows = pick(reference.probabilities, rng), place[sample.worker] >= 0
+    # The reference knows nothing of kinds, and would set two good ones against a third.
+    q = fit.estimate.item_probabilities[sample.codes] if kinds else reference.probabilities
+    true, rows = pick(q, rng), place[sample.worker] >= 0
     item, column = sample.item[rows], place[sample.worker[rows]]
     outcome = np.zeros((2, sample.n_items, len(workers)))  # right, and wrong
     outcome[(sample.label[rows] != true[item]).astype(int), item, column] = 1
     first, second = np.triu_indices(len(workers), 1)
     tables = _pair_tables(outcome, np.eye(sample.n_classes)[true])[first, second]
     tested = tables.sum((1, 2)) >= LEAST_COMMON
+    if kinds:
+        tested &= kinds.codes[workers[first]] != kinds.codes[workers[second]]
     if not tested.any():
         return None
     correlation, g = _association(tables[tested])
@@ -71,7 +96,7 @@ def _apart(fit: Fit, reference: Reference) -> str | None:
     return (
         f"The workers {listed(fit.labels.worker_ids[np.sort(workers[bloc])], 5)} go against the "
         "rest together. Either they share errors, or they are right and the rest share errors: "
-        f"the labels cannot tell which, so the accuracies of both may be wrong. {REMEDY}"
+        "the labels cannot tell which, so the accuracies of both may be wrong."
     )
 
 

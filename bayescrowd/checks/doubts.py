@@ -67,6 +67,6 @@ def _find(fit: Fit) -> Doubts:
         unidentified = shares_warning(fit, reference)
         if not (unidentified or misfit):  # A misfit has already named auto as the cure.
             unidentified = prior_warning(fit, reference)
-    blocs = None if misfit or fit.corrected else bloc_warning(fit, reference)
+    blocs = None if collapse or fit.corrected else bloc_warning(fit, reference, bool(misfit))
     found = unidentified, blocs, group_bias_warning(fit)
     return Doubts(shared, collapse, misfit, one_class, tuple(filter(None, found)))
