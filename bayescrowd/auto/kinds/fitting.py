@@ -31,15 +31,13 @@ class KindsFit:
         weights = normalise(np.bincount(groups, minlength=shares.shape[2]).astype(float))
         return self.scenarios._replace(shares=shares @ weights[:, None])
 
-    def given(self, scenario: int) -> Floats:
-        """Class probabilities under one scenario, as [item, class]."""
-        posterior = self.em.likelihood.posterior(self.scenarios.take(slice(scenario, scenario + 1)))
-        return posterior.q[0].T[self.em.pattern]
-
     @cached_property
     def probabilities(self) -> Floats:
-        size = len(self.scenarios.shares)
-        return sum(map(self.given, range(1, size)), self.given(0)) / size
+        """As [item, class], averaged over the scenarios."""
+        total = np.zeros((self.em.crowd.n_classes, len(self.em.sizes)))
+        for number in np.c_[: len(self.scenarios.shares)]:
+            total += self.em.likelihood.posterior(self.scenarios.take(number)).q[0]
+        return normalise(total.T)[self.em.pattern]
 
 
 def why_unused(labels: Labels) -> str | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayescrowd.arrays import Integers, normalise, pick
+from bayescrowd.arrays import Floats, Integers, normalise, pick
 from bayescrowd.auto.conditionals import Conditionals, Draw
 from bayescrowd.auto.crowd import SMALL
 from bayescrowd.auto.kinds.fitting import KindsFit
@@ -10,20 +10,35 @@ from bayescrowd.auto.population import SKILL_PRIOR
 from bayescrowd.auto.selection import Selection
 
 SKILL_SWEEPS = 4
+DRIFT = 0.25  # in log odds: towards or away from a kind's answers, and towards a class
 
 
 class KindScenarios:
     def __init__(self, selection: Selection, fit: KindsFit, rng: np.random.Generator) -> None:
         self._fit, self.q = fit, fit.probabilities
         self.conditionals = Conditionals(selection.base, self.q, rng)
-        self._drift = selection.constants.class_drift * fit.sharing.by_kind.max()
+        self._group_drift = selection.constants.class_drift
 
     def draw(self, rng: np.random.Generator) -> Draw:
-        q = self._fit.given(int(rng.integers(len(self._fit.scenarios.shares))))
-        if groups := self.conditionals.crowd.labels.groups:  # A kind may lean another way in each.
-            q *= np.exp(rng.normal(0, self._drift, (len(groups.ids), q.shape[1])))[groups.codes]
-        true = pick(q, rng)
+        true = pick(self._drifted(rng), rng)
         return self.conditionals.parameters(true, rng, self._skills(true, rng))
+
+    def _drifted(self, rng: np.random.Generator) -> Floats:
+        """One scenario's class weights, as [item, class], with the doubtful items moved together.
+
+        Real items mislead a kind by degrees, and the model's error does not average out.
+        """
+        em, scenarios = self._fit.em, self._fit.scenarios
+        scenario = scenarios.take(rng.integers(len(scenarios.shares), size=1))
+        posterior, groups = em.likelihood.posterior(scenario), em.likelihood.groups
+        q, shares_errors = posterior.q[0], scenario.appearance[0, :, 0, 1] > 0
+        for own, apparent in zip(em.likelihood.by_kind, posterior.given_apparent, strict=True):
+            if shares_errors[own.kind]:
+                q[:, own.where(len(groups))] *= np.exp(rng.normal(0, DRIFT) * apparent[0])
+        if shares_errors.any():  # A kind may lean another way in each group.
+            drift = self._group_drift if em.crowd.labels.groups else DRIFT
+            q *= np.exp(rng.normal(0, drift, scenario.shares.shape[1:]))[:, groups]
+        return q.T[em.pattern]
 
     def _skills(self, true: Integers, rng: np.random.Generator) -> Integers:
         """Each worker's skill or habit, under shares of those that are drawn for each kind.
