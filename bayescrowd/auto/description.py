@@ -44,7 +44,7 @@ def described(estimate: Estimate, selection: Selection, kinds: KindsFit | None =
         description += " The size of ρ is mostly its prior: the labels say little about it."
     if kinds:
         description = kind_sentences(by_kind := kind_figures(kinds))
-    elif reason := why_unused(base.crowd.labels):
+    elif reason := why_unused(base):
         description += f" The kinds of worker did not change the fit, since {reason}."
     guessers = int(np.count_nonzero(base.population.uninformative & ~selection.rules[:-1].any(1)))
     if guessers:

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from bayescrowd.arrays import Floats, normalise
+from bayescrowd.auto.kinds.crossing import errors_cross
 from bayescrowd.auto.kinds.em import KindsEM
 from bayescrowd.auto.kinds.likelihood import Parameters
 from bayescrowd.auto.kinds.priors import random_counts
 from bayescrowd.auto.kinds.sharing import Sharing, learn_sharing
+from bayescrowd.auto.members import Hierarchical
 from bayescrowd.auto.rules import rule_votes
 from bayescrowd.auto.selection import Selection
-from bayescrowd.data.labels import Labels
 
 FEWEST_SCENARIOS, MOST_SCENARIOS, SCENARIO_CELLS = 24, 200, 2**18
 MOST_TABLE_CELLS = 2**20  # workers × classes²: every scenario holds such a table.
@@ -40,8 +41,9 @@ class KindsFit:
         return normalise(total.T)[self.em.pattern]
 
 
-def why_unused(labels: Labels) -> str | None:
+def why_unused(base: Hierarchical) -> str | None:
     """Why the kinds that were given cannot change the fit."""
+    labels = base.crowd.labels
     if labels.kinds is None:
         return None
     kind = labels.kinds.codes[labels.worker]
@@ -51,12 +53,14 @@ def why_unused(labels: Labels) -> str | None:
         return "no item has two labels from one kind"
     if labels.n_workers * labels.n_classes**2 > MOST_TABLE_CELLS:
         return f"workers × classes² is above {MOST_TABLE_CELLS:,}"
+    if errors_cross(base, labels.kinds.codes):
+        return "errors are shared between kinds about as much as within them"
     return None
 
 
 def fit_kinds(selection: Selection, rng: np.random.Generator) -> KindsFit | None:
     labels = selection.base.crowd.labels
-    if labels.kinds is None or why_unused(labels):
+    if labels.kinds is None or why_unused(selection.base):
         return None
     evidence = rule_votes(labels, selection.rules)
     if labels.evidence is not None:
