@@ -49,3 +49,45 @@ def test_the_map_finds_the_sensitivities_that_dawid_skene_overstates():
 def test_three_tests_cannot_tell_dependence_from_accuracy():
     with pytest.warns(bc.BayescrowdWarning, match="needs four labels"):
         bc.fit(dependent_tests(3, 500), "random-effects", bc.EM(restarts=1))
+
+
+@pytest.mark.parametrize("kinds", [(0, 0, 1, 2, 3), (0, 0, 1, 1, 2), (0, 0, 1, 1, 2, 2)])
+def test_errors_are_dependent_within_a_kind_and_not_between(kinds):
+    size, right = len(kinds), 0.85
+    draw = {
+        "class_prior": np.array([0.5, 0.5]),
+        "confusion": np.tile([[right, 1 - right], [1 - right, right]], (size, 1, 1)),
+        "loading": np.full((max(kinds) + 1, 2), 1.5),
+        "loading_deviation": np.zeros((size, 2)),
+    }
+    state, answer = bc.RandomEffects(kinds=kinds).tables_at(draw)
+    weights, found = 2 * state[1], answer[:, 1, :, 1]
+    rho = 1.5**2 / (1 + 1.5**2)
+    both = multivariate_normal(cov=[[1, rho], [rho, 1]]).cdf(norm.ppf([right, right]))
+    pairs, expected = (
+        np.triu_indices(size, 1),
+        np.where(np.equal.outer(kinds, kinds), both, right**2),
+    )
+    np.testing.assert_allclose(found @ weights, right, atol=1e-3)
+    np.testing.assert_allclose((found * weights @ found.T)[pairs], expected[pairs], atol=1e-3)
+
+
+def test_a_fit_with_kinds_is_saved_and_loaded(tmp_path):
+    labels, rng = dependent_tests(5, 15), np.random.default_rng(0)
+    kinds = {f"test{number}": kind for number, kind in enumerate("aabbc")}
+    draws = {
+        "class_prior": rng.dirichlet([7, 3], 8),
+        "confusion": np.stack([rng.dirichlet(row, (8, 5)) for row in ([9, 1], [1, 9])], axis=2),
+        "loading": rng.random((8, 3, 2)),
+        "loading_deviation": np.zeros((8, 5, 2)),
+    }
+    with pytest.warns(bc.BayescrowdWarning):  # Eight draws are too few.
+        fit = bc.from_numpyro(draws, bc.read_labels(labels, worker_kinds=kinds))
+    fit.save(tmp_path / "fit.nc")
+    assert bc.load(tmp_path / "fit.nc").model == bc.RandomEffects(kinds=(0, 0, 1, 1, 2))
+    assert "kinds" not in fit.model.for_labels(labels).described()["options"]
+
+
+def test_too_many_kinds_are_refused():
+    with pytest.raises(bc.InputError, match="at most 3 kinds"):
+        bc.RandomEffects(kinds=(0, 0, 1, 1, 2, 2, 3, 3))

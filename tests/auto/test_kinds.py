@@ -1,0 +1,123 @@
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayescrowd as bc
+from bayescrowd.auto.crowd import Crowd
+from bayescrowd.auto.kinds.crossing import errors_cross
+from bayescrowd.auto.kinds.em import KindsEM
+from bayescrowd.auto.kinds.likelihood import Likelihood, Parameters
+from bayescrowd.auto.kinds.priors import expected_counts
+from bayescrowd.auto.kinds.saved import SavedKinds
+from bayescrowd.auto.members import Hierarchical
+from bayescrowd.data.labels import Partition, from_codes, select
+from bayescrowd.kernel.sparse import SparseLabels
+from tests.auto.crowds import independent, judges, sharing_errors
+from tests.reference import fit_quietly, ragged_labels
+
+KINDS = {str(worker): "model" if worker < 4 else "person" for worker in range(7)}
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return bc.fit(judges()[0], "auto", worker_kinds=KINDS)  # Any warning would fail the test.
+
+
+def test_the_likelihood_and_its_tables_match_a_sum_over_every_appearance():
+    rng, labels, kinds = np.random.default_rng(0), ragged_labels(0), np.array([0, 1, 0, 1, 1])
+    shares, appearance, answers = (rng.dirichlet(np.ones(3), n) for n in ((), (2, 3), (5, 3)))
+    labels = replace(labels, gold=np.r_[2, np.full(labels.n_items - 1, -1)].astype(np.int32))
+    evidence, joint = rng.normal(size=(labels.n_items, 3)), np.zeros((labels.n_items, 3))
+    for item, true, *apparent in product(range(labels.n_items), *[range(3)] * 3):
+        worker, label = (each[labels.item == item] for each in (labels.worker, labels.label))
+        chance = answers[worker, np.array(apparent)[kinds[worker]], label].prod()
+        joint[item, true] += shares[true] * appearance[[0, 1], true, apparent].prod() * chance
+    joint[0, :2] = 0
+    parameters = Parameters(shares[None, :, None], appearance[None], answers[None])
+    found = Likelihood(labels, kinds, np.zeros(labels.n_items, int), evidence).posterior(parameters)
+    np.testing.assert_allclose(
+        (found.q[0] * np.exp(found.log_likelihood)).T, joint * np.exp(evidence)
+    )
+    tables = next(SavedKinds(kinds, parameters).table_draws(1))
+    np.testing.assert_allclose(np.exp(SparseLabels(labels).log_joint(tables)).sum(2), joint)
+
+
+@pytest.mark.parametrize("help_from", ["gold", "history", "groups", "evidence"])
+def test_what_else_is_known_tells_which_of_two_kinds_is_misled(help_from):
+    """The first kind is misled on a fifth of the items, and the second on a twentieth."""
+    rng, size, kinds = np.random.default_rng(1), 20_000, np.repeat([0, 1], 3)
+    group, history = (np.arange(size) % 2).astype(np.int32), None
+    truth = (rng.random(size) < np.where(group, 0.85, 0.15)).astype(np.int32)
+    apparent = truth[:, None] ^ (rng.random((size, 2)) < [0.2, 0.05])
+    given = apparent[:, kinds] ^ (rng.random((size, 6)) < 0.1)
+    labels = from_codes(*np.indices(given.shape).reshape(2, -1), given.ravel(), (size, 6, 2))
+    evidence = np.zeros((size, 2))
+    if help_from == "gold":
+        labels = replace(labels, gold=np.where(np.arange(size) < 1500, truth, -1).astype(np.int32))
+    elif help_from == "history":
+        wrong = np.array([0.26, 0.14])[kinds, None, None]
+        history = 1000 * np.where(np.eye(2), 1 - wrong, wrong)
+    elif help_from == "groups":
+        labels = replace(labels, groups=Partition(group, pd.Index(["a", "b"])))
+    else:
+        evidence = np.log(4) * np.eye(2)[truth ^ (rng.random(size) < 0.2)]
+        labels = replace(labels, evidence=evidence)
+    em = KindsEM(Hierarchical(Crowd(labels, history)), kinds, evidence)
+    fitted, _ = em.fit(expected_counts(em, np.ones((1, 2), bool)))
+    misled = 1 - np.einsum("gkk->g", fitted.appearance[0]) / 2
+    np.testing.assert_allclose(misled, [0.2, 0.05], atol=0.02)
+
+
+def test_people_are_rated_above_models_that_share_their_errors(fit):
+    workers, share = fit.workers(), judges()[1].mean()
+    accuracy = np.repeat([0.75 + 0.15 * share, 0.93], [4, 3])
+    assert workers["accuracy"][4:].min() > workers["accuracy"][:4].max()
+    assert np.sum((workers["accuracy_low"] < accuracy) & (accuracy < workers["accuracy_high"])) >= 6
+    assert "Kind 'model' (4 workers) shares errors" in fit.estimate.description
+    assert "Kind 'person' (3 workers) seems to err independently" in fit.estimate.description
+
+
+def test_four_models_count_as_little_more_than_one(fit, tmp_path):
+    fit.save(tmp_path / "fit.nc")
+    rows = [("one", "0"), *(("four", w) for w in "0123"), *(("people", w) for w in "456")]
+    batch = pd.DataFrame([*rows, ("stranger", "new")], columns=["item", "worker"]).assign(label=0)
+    with pytest.warns(bc.BayescrowdWarning, match="not seen 1 worker"):
+        p = bc.predict(bc.load(tmp_path / "fit.nc"), batch).set_index("item")["p_0"]
+    assert p["one"] < p["four"] < 0.92 < p["people"]
+    assert p["stranger"] > 0.5
+    np.testing.assert_allclose(bc.predict(fit, fit.labels)["p_0"], fit.items()["p_0"])
+
+
+def test_arbitrary_kinds_cost_independent_workers_little():
+    labels, truth, skill = independent(400, 12, [0.5, 0.3, 0.2], 4, (0.65, 0.95))
+    kinds = {str(worker): "ab"[worker % 2] for worker in range(12)}
+    told = bc.fit(labels, "auto", "em", worker_kinds=kinds)
+    plain = bc.fit(labels, method="em")
+    chances = (f.estimate.item_probabilities[np.arange(400), truth] for f in (told, plain))
+    assert np.diff([np.log(p).mean() for p in chances]) < 0.02
+    assert np.abs(told.workers()["accuracy"] - skill).mean() < 0.04
+
+
+def test_kinds_that_cannot_matter_leave_auto_as_it_is():
+    labels = judges()[0]
+    labels = select(labels, labels.item < 100)
+    labels = bc.read_labels(labels.to_frame())
+    told = fit_quietly(labels, "auto", "em", worker_kinds={worker: worker for worker in KINDS})
+    pd.testing.assert_frame_equal(told.items(), fit_quietly(labels, "auto", "em").items())
+    assert "no item has two labels from one kind" in told.estimate.description
+
+
+def test_errors_that_the_whole_crowd_shares_are_told_from_those_of_one_kind():
+    crowd = sharing_errors(1500, 20, [0.5, 0.3, 0.2], 8)[0]
+    assert errors_cross(Hierarchical(Crowd(crowd)), np.arange(20) % 2)
+    assert not errors_cross(Hierarchical(Crowd(judges()[0])), np.repeat([0, 1], [4, 3]))
+
+
+def test_the_bloc_is_named_where_the_kinds_were_not_used():
+    labels = judges()[0]
+    assert "--worker-kinds and --model auto" in fit_quietly(labels, method="em").warnings[-1]
+    told = fit_quietly(labels, method="em", worker_kinds=KINDS)
+    assert "only summarises by kind: use --model auto" in told.warnings[-1]
