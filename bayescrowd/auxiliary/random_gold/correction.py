@@ -14,13 +14,14 @@ from bayescrowd.auxiliary.random_gold.sampling import (
     sampling_warning,
     sampling_weights,
 )
-from bayescrowd.auxiliary.random_gold.sums import incidence
+from bayescrowd.auxiliary.random_gold.sums import Sparse, incidence
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.inference.recorder import storage_plan
 from bayescrowd.kernel.tiles import label_cells
 from bayescrowd.models.estimate import Estimate
 
 DRAWS = 1000
+QUICK_CELLS, QUICK_STRIDE = 2**21, 4  # Past these cells, confusion is thinned so far to save time.
 
 
 def corrected(labels: Labels, seed: int, features: Features | None = None) -> Estimate:
@@ -68,7 +69,9 @@ def _accuracy(labels: Labels, p: Floats, bootstrap: Bootstrap, rng: np.random.Ge
     return _shares(members, answers, bootstrap, rng)[..., 1].copy()
 
 
-def _shares(members, units: Units, bootstrap: Bootstrap, rng: np.random.Generator) -> Floats:
+def _shares(
+    members: Sparse, units: Units, bootstrap: Bootstrap, rng: np.random.Generator
+) -> Floats:
     """As [draw, domain, outcome]."""
     counts = TrueCounts(members, np.zeros(members.shape[0], int), units, bootstrap)
     shares = np.empty((DRAWS, members.shape[0], units.predicted.shape[1]))
@@ -83,7 +86,8 @@ def _confusion(
 ) -> tuple[Floats, int]:
     """The draws and their stride. A domain holds the items to which a worker gave one label."""
     size = labels.n_classes
-    dtype, stride = storage_plan(1, DRAWS, labels.n_workers * size**2)
+    dtype, stride = storage_plan(1, DRAWS, entries := labels.n_workers * size**2)
+    stride = max(stride, min(1 + DRAWS * entries // QUICK_CELLS, QUICK_STRIDE))
     cells, cell = np.unique(label_cells(labels), return_inverse=True)
     worker, label = np.divmod(cells, size)
     members = incidence(cell, len(cells), labels.item, labels.n_items)

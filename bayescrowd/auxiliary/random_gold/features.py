@@ -1,19 +1,19 @@
 """What all but the gold says of each item's class. None of it needs to be right."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Integers, log, normalise, softmax
+from bayescrowd.arrays import Floats, Integers, normalise, softmax
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.members import Hierarchical
 from bayescrowd.data.labels import Labels, of_items, select, without_gold
-from bayescrowd.auxiliary.random_gold.sums import incidence
+from bayescrowd.auxiliary.random_gold.sums import Sparse, incidence
 
 LAPSE = 0.02  # The share of items on which a model is taken to know nothing.
 MOST_WORKERS = 40  # The busiest workers' votes get their own weights.
 MOST_KINDS = 10
+MOST_CELLS = 2**24  # Past these labels × classes, the vote stands in for a label model.
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,12 @@ class Features:
     @classmethod
     def of(cls, labels: Labels) -> "Features":
         labels = without_gold(labels)
-        joint = Hierarchical(Crowd(labels)).log_joint
-        p, votes = softmax(joint), _vote_shares(labels)
+        votes = _vote_shares(labels)
+        is_small = labels.n_labels * labels.n_classes <= MOST_CELLS
+        joint = Hierarchical(Crowd(labels)).log_joint if is_small else np.log(votes)
+        p = softmax(joint)
         shares = normalise(p.sum(0) + 1)
-        per_label = (joint - log(shares)) / labels.per_item().clip(min=1)[:, None]
+        per_label = (joint - np.log(shares)) / labels.per_item().clip(min=1)[:, None]
         scores = [np.log(p + LAPSE * shares), per_label, votes]
         if labels.kinds is not None:
             kind = labels.kinds.codes[labels.worker]
@@ -52,7 +54,7 @@ class Features:
         """For each column of the design: 0 for an intercept, 1 for a score and 2 for a worker."""
         return np.repeat([0, 1, 2], [self.labels.n_classes, len(self.scores), len(self.busiest)])
 
-    def design(self, items: Integers) -> Any:
+    def design(self, items: Integers) -> Sparse:
         """A sparse matrix with a row for each class of each of these items, which are in order."""
         from scipy.sparse import csr_array, hstack
 
