@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayescrowd.arrays import CELLS_AT_ONCE, Floats
+from bayescrowd.arrays import Floats
 from bayescrowd.auxiliary.random_gold.counts import Bootstrap, TrueCounts, Units
 from bayescrowd.auxiliary.random_gold.features import Features
 from bayescrowd.auxiliary.random_gold.pooling import Strength, population_shares
@@ -21,7 +21,9 @@ from bayescrowd.kernel.tiles import label_cells
 from bayescrowd.models.estimate import Estimate
 
 DRAWS = 1000
-QUICK_CELLS, QUICK_STRIDE = 2**21, 4  # Past these cells, confusion is thinned so far to save time.
+PIECE = 2**16  # Cells drawn at once, few enough to stay in the cache.
+# Past these cells, draws of confusion are thinned to save time, by this stride at most.
+QUICK_CELLS, QUICK_STRIDE = 2**21, 4
 
 
 def corrected(labels: Labels, seed: int, features: Features | None = None) -> Estimate:
@@ -107,5 +109,5 @@ def _confusion(
 
 
 def _pieces(draws: Floats) -> Iterator[slice]:
-    step = max(1, CELLS_AT_ONCE // 8 // draws[0].size)
+    step = max(1, PIECE // draws[0].size)
     return (slice(start, start + step) for start in range(0, len(draws), step))

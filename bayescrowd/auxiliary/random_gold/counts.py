@@ -49,7 +49,7 @@ class Units:
 class TrueCounts:
     """`members` is [domain, unit]. Domains of one `family` are pooled.
 
-    What describes the domains is kept as [domain, outcome or 1]. Variances are summed over outcomes.
+    Their figures are kept as [domain, outcome or 1]. Variances are summed over outcomes.
     """
 
     def __init__(
@@ -117,7 +117,7 @@ class TrueCounts:
         return deviation * (bias / both), deviation * (1 - bias / both)
 
     def _in_range(self, shares: Floats) -> Floats:
-        """Clipping inflates a rare outcome, so each family's excess is handed back to the others."""
+        """Clipping inflates a rare outcome, so each family's excess goes back to the others."""
         clipped = normalise(shares.clip(min=SMALL))
         found, due = (self._in_family(self._n_rest * each) for each in (clipped, shares))
         excess = found - normalise(due.clip(min=SMALL)) * found.sum(-1, keepdims=True)

@@ -1,0 +1,199 @@
+"""Random gold, against simulated truth and the exact Beta posterior."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import expit
+
+from bayescrowd.auxiliary.random_gold import correction, features
+from bayescrowd.auxiliary.random_gold.correction import corrected
+from bayescrowd.auxiliary.random_gold.features import Features
+from bayescrowd.auxiliary.random_gold.predictor import cross_fitted
+from bayescrowd.auxiliary.random_gold.sampling import sampling_warning
+from bayescrowd.data.labels import NO_GOLD, Partition, Probabilities, from_codes, select
+from bayescrowd.results.tables import interval
+
+BIASED = np.array([[0.95, 0.7], [0.65, 0.95]])  # [group, class]: the chance of a right answer
+
+
+def from_answers(answers, n_classes=2):
+    item, worker = np.indices(answers.shape).reshape(2, -1)
+    return from_codes(item, worker, answers.ravel(), (*answers.shape, n_classes))
+
+
+def judged(rng, shares, size, right=0.85):
+    """Groups of one size, and three judges who mostly err together."""
+    group = np.repeat(np.arange(len(shares), dtype=np.int32), size)
+    truth = (rng.random(len(group)) < np.asarray(shares)[group]).astype(int)
+    shared, own = rng.random((len(group), 1)), rng.random((len(group), 3))
+    luck = np.where(rng.random(own.shape) < 0.7, shared, own)
+    is_right = luck < np.broadcast_to(right, (len(shares), 2))[group, truth, None]
+    labels = from_answers(np.where(is_right, truth[:, None], 1 - truth[:, None]))
+    return replace(labels, groups=Partition(group, pd.RangeIndex(len(shares)))), truth
+
+
+def with_gold(labels, truth, known):
+    return replace(labels, gold=np.where(known, truth, NO_GOLD).astype(np.int32))
+
+
+def sampled(labels, truth, size, rng):
+    return with_gold(labels, truth, rng.permutation(len(truth)) < size)
+
+
+def held(draws, true):
+    low, high = interval(draws, 0.9)
+    return (low <= true) & (true <= high)
+
+
+def width(draws):
+    low, high = interval(draws, 0.9)
+    return high - low
+
+
+@pytest.mark.parametrize("rates", [(0.15, 0.15), (0.3, 0.05)])
+def test_intervals_hold_when_judges_favour_one_group(rates):
+    shares, found = np.array([0.67, 0.6]), []
+    by_class = np.column_stack([1 - shares, shares])
+    for seed in range(25):
+        rng = np.random.default_rng([seed, 1])
+        labels, truth = judged(rng, shares, 600, BIASED)
+        known = rng.random(len(truth)) < np.array(rates)[labels.groups.codes]
+        draws = corrected(with_gold(labels, truth, known), seed).draws
+        groups, joint = draws["group_shares"][..., 1], by_class * BIASED
+        found.append(
+            [
+                held(groups[..., 0] - groups[..., 1], 0.07),
+                held(draws["class_prior"][..., 1], shares.mean()),
+                held(draws["accuracy"], joint.sum() / 2).mean(),
+                held(draws["confusion"][..., 1, 1], joint[:, 1].sum() / shares.sum()).mean(),
+            ]
+        )
+    assert np.mean(found, 0).min() >= 0.75
+    assert 0.83 < np.mean(found) < 0.98
+
+
+def test_all_gold_gives_the_beta_posterior():
+    labels, truth = judged(np.random.default_rng(0), [0.3], 300)
+    estimate = corrected(with_gold(replace(labels, groups=None), truth, True), 0)
+    right = (labels.label == truth[labels.item])[labels.worker == 0].sum()
+    for name, index, count in (("class_prior", 1, truth.sum()), ("accuracy", 0, right)):
+        exact = stats.beta(count + 0.5, 300.5 - count).interval(0.9)
+        assert interval(estimate.draws[name][..., index], 0.9) == pytest.approx(exact, abs=0.006)
+    assert (estimate.item_probabilities[np.arange(300), truth] == 1).all()
+    assert "group_shares" not in estimate.draws
+
+
+def test_much_gold_gives_the_textbook_standard_error():
+    """More gold than buckets, and labels that say nothing."""
+    rng = np.random.default_rng(0)
+    labels, truth = judged(rng, [0.4], 12_000, 0.5)
+    share = corrected(sampled(labels, truth, 3000, rng), 0).draws["class_prior"][..., 1]
+    assert share.std() == pytest.approx(np.sqrt(0.4 * 0.6 / 3000), rel=0.12)
+
+
+def test_a_model_that_copies_the_crowd_does_not_outrank_a_better_one():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=3000)
+    usual = truth ^ (rng.random(3000) < 0.2)
+    flips = rng.random((3000, 5)) < [0.05, 0.05, 0.05, 0.02, 0.08]
+    labels = from_answers(np.column_stack([usual] * 4 + [truth]) ^ flips)
+    accuracy = corrected(sampled(labels, truth, 200, rng), 0).draws["accuracy"][0]
+    assert (accuracy[:, 4] > accuracy[:, 3]).mean() > 0.99
+    # Workers who err together are compared more sharply than their own intervals suggest.
+    assert (accuracy[:, 3] - accuracy[:, 0]).std() < 0.6 * np.hypot(*accuracy[:, [0, 3]].std(0))
+
+
+def test_small_groups_borrow_strength():
+    rng = np.random.default_rng(0)
+    shares = rng.beta(8, 12, 100)
+    labels, truth = judged(rng, shares, 15)
+    draws = corrected(sampled(labels, truth, 200, rng), 0).draws
+    groups = draws["group_shares"][..., 1]
+    assert held(groups, shares).mean() > 0.85
+    assert width(groups).mean() < 0.45  # Two gold items alone would give over 0.6.
+    assert draws["class_prior"][..., 1] == pytest.approx(groups.mean(2))
+
+
+def test_a_class_that_the_gold_missed_is_not_ruled_out():
+    rng = np.random.default_rng(0)
+    labels, truth = judged(rng, [0.01], 2000)
+    known = (truth == 0) & (rng.random(2000) < 0.05)
+    draws = corrected(with_gold(labels, truth, known), 0).draws
+    assert held(draws["class_prior"][..., 1], 0.01)
+    assert (width(draws["confusion"][..., 1, 1]) > 0.5).all()
+
+
+def test_workers_who_saw_little_or_no_gold(monkeypatch):
+    monkeypatch.setattr(correction, "QUICK_CELLS", 1)
+    rng = np.random.default_rng(0)
+    truth, skill = rng.integers(4, size=2000), rng.uniform(0.4, 0.9, 151)
+    item, worker = np.repeat(np.arange(2000), 2), rng.integers(150, size=4000)
+    label = np.where(rng.random(4000) < skill[worker], truth[item], rng.integers(4, size=4000))
+    labels = sampled(from_codes(item, worker, label, (2000, 151, 4)), truth, 60, rng)
+    estimate = corrected(labels, 0)
+    assert held(estimate.draws["accuracy"], skill + (1 - skill) / 4).mean() > 0.85
+    assert estimate.draws["confusion"].shape == (1, 1000 // estimate.stride, 151, 4, 4)
+    assert estimate.stride > 1
+    assert estimate.draws["confusion"].sum(-1) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("most_cells", [features.MOST_CELLS, 0])
+def test_probabilities_narrow_the_share_of_items_without_labels(most_cells, monkeypatch):
+    monkeypatch.setattr(features, "MOST_CELLS", most_cells)
+    rng = np.random.default_rng(0)
+    labels, truth = judged(rng, [0.4], 3000)
+    labels = sampled(select(labels, labels.item < 100), truth, 150, rng)
+    p = expit(3 * (2 * truth - 1) + 2 * rng.normal(size=3000) + 1)
+    values = np.column_stack([1 - p, p])[:, None]
+    values[:50] = np.nan
+    helped = replace(
+        labels,
+        probabilities=Probabilities(values, pd.Index(["classifier"])),
+        kinds=Partition(np.array([0, 0, 1], np.int32), pd.Index(["model", "person"])),
+    )
+    alone, both = (corrected(each, 0).draws["class_prior"][..., 1] for each in (labels, helped))
+    assert width(both) < 0.7 * width(alone)
+    assert both.mean() == pytest.approx(truth.mean(), abs=0.05)
+
+
+def test_no_item_is_predicted_from_its_own_gold():
+    rng = np.random.default_rng(0)
+    labels, truth = judged(rng, [0.5], 100)
+    gold = sampled(labels, truth, 30, rng).gold
+    changed, item = gold.copy(), gold.argmax()
+    changed[item] = 0
+    before, after = (
+        cross_fitted(Features.of(replace(labels, gold=each)), each, np.random.default_rng(0))
+        for each in (gold, changed)
+    )
+    assert before[item] == pytest.approx(after[item])
+    assert before != pytest.approx(after)
+
+
+@pytest.mark.parametrize(
+    ("choose", "cause"),
+    [
+        (lambda labels, truth: labels.votes().min(1) > 0, "disputed"),
+        (lambda labels, truth: truth == 1, "most votes for"),
+        (lambda labels, truth: labels.groups.codes == 0, "none in 1 of the 2 groups"),
+    ],
+)
+def test_gold_that_was_picked_draws_a_warning(choose, cause):
+    rng = np.random.default_rng(0)
+    labels, truth = judged(rng, [0.5, 0.4], 1000)
+    known = choose(labels, truth) & (rng.random(2000) < 0.15)
+    (warning,) = corrected(with_gold(labels, truth, known), 0).warnings
+    assert cause in warning
+    assert "--random-gold" in warning
+
+
+@pytest.mark.parametrize(("groups", "gold"), [(1, 20), (4, 200), (100, 100)])
+def test_random_gold_seldom_draws_it(groups, gold):
+    rng = np.random.default_rng(0)
+    labels, truth = judged(rng, rng.random(groups), 1000 // groups)
+    labels = select(labels, rng.random(labels.n_labels) < 0.8)
+    warned = [sampling_warning(sampled(labels, truth, gold, rng)) for _ in range(500)]
+    assert np.mean([warning is not None for warning in warned]) < 0.01
