@@ -197,3 +197,12 @@ def test_random_gold_seldom_draws_it(groups, gold):
     labels = select(labels, rng.random(labels.n_labels) < 0.8)
     warned = [sampling_warning(sampled(labels, truth, gold, rng)) for _ in range(500)]
     assert np.mean([warning is not None for warning in warned]) < 0.01
+
+
+def test_a_guesser_among_many_classes_is_not_pooled_with_good_workers():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(8, size=240)
+    knows = rng.random((240, 6)) < [0, 0.8, 0.8, 0.8, 0.8, 0.8]
+    labels = from_answers(np.where(knows, truth[:, None], rng.integers(8, size=(240, 6))), 8)
+    confusion = corrected(sampled(labels, truth, 100, rng), 0).confusion_mean
+    assert confusion[0].diagonal().mean() == pytest.approx(1 / 8, abs=0.07)

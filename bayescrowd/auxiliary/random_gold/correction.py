@@ -102,7 +102,10 @@ def _confusion(
         return full
 
     confusion = np.empty((-(-DRAWS // stride), labels.n_workers, size, size), dtype)
-    strength = Strength.of_counts(table(slice(0, 1))[0])
+    # By right and wrong alone. A guesser's even spread of errors would argue for a strong prior.
+    first = table(slice(0, 1))[0]
+    right = first.diagonal(axis1=1, axis2=2)
+    strength = Strength.of_counts(np.stack([first.sum(2) - right, right], axis=-1))
     for piece in _pieces(confusion):
         confusion[piece] = population_shares(table(piece), strength, rng)
     return confusion, stride
