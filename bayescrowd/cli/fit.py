@@ -54,6 +54,7 @@ def fit(
             run,
             given,
             settings.worker_priors,
+            settings.fade,
         )
     had_fit = (out / "fit.nc").exists()
     with staged(out) as folder:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayescrowd.files import FilePath
 from bayescrowd.options import instance_of, whole_number
-from bayescrowd.results import groups, tables
+from bayescrowd.results import groups, kinds, tables
 from bayescrowd.results.classifiers import classifiers
 from bayescrowd.results.notebook import summary_html
 from bayescrowd.results.record import Record
@@ -35,6 +35,8 @@ class Fit(Record):
         if self.history is not None:
             p_changed = pd.Series(self.history.p_changed, self.history.worker_ids, dtype=float)
             table["p_changed"] = p_changed.reindex(self.labels.worker_ids).to_numpy()
+        if partition := self.labels.kinds:
+            table["worker_kind"] = partition.ids.take(partition.codes)
         return table
 
     def confusion(self, prob: float = 0.9) -> pd.DataFrame:
@@ -55,6 +57,14 @@ class Fit(Record):
         `p_greater` is the probability that the difference is above 0.
         """
         return groups.contrasts(self.labels, self.reported, prob)
+
+    def kinds(self, prob: float = 0.9) -> pd.DataFrame:
+        """The mean accuracy of each kind of worker."""
+        return kinds.kinds(self.labels, self.reported, prob)
+
+    def kind_contrasts(self, prob: float = 0.9) -> pd.DataFrame:
+        """Each worker's accuracy less that of each other kind, with `p_as_good`."""
+        return kinds.kind_contrasts(self.labels, self.reported, prob)
 
     def classifiers(self) -> pd.DataFrame:
         """For each source of probabilities: its weight, its mean confidence and its accuracy.

@@ -6,7 +6,6 @@ from scipy.special import betaln
 
 import bayescrowd as bc
 from bayescrowd.auto import groups as auto_groups
-from bayescrowd.catalogue import MODELS
 from bayescrowd.kernel.differentiable import observe
 from bayescrowd.models import sites
 from bayescrowd.models.grouped import POOL_RATE, with_groups
@@ -46,10 +45,12 @@ def test_two_tests_in_groups_that_are_alike_stay_unidentified():
         bc.fit(table, method="em", groups="site")
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if name != "random-effects"])
-def test_every_model_finds_each_groups_share(name):
+@pytest.mark.parametrize(
+    ("name", "method"), [("pooled", SHORT), ("difficulty", "em"), ("auto", "em")]
+)
+def test_other_models_find_each_groups_share(name, method):
     table, truth = grouped([0.15, 0.7], 400, accuracies=(0.9, 0.85, 0.85, 0.8))
-    fit = fit_quietly(table, name, "em" if name == "auto" else SHORT, groups="site")
+    fit = fit_quietly(table, name, method, groups="site")
     shares = truth.reshape(2, -1).mean(1)
     np.testing.assert_allclose(positive(fit.groups())["estimate"], shares, atol=0.06)
     (contrast,) = positive(fit.contrasts()).itertuples()
@@ -106,7 +107,7 @@ def test_nuts_explores_the_grouped_posterior():
         ]
         assert gap(positions[0]) == pytest.approx(gap(positions[1]), abs=1e-8)
         values = sites.constrain(lambda: whole.sample_parameters(prior), positions[0])
-    np.testing.assert_allclose(values["class_prior"], np.mean(values["group_shares"], axis=0))
+    np.testing.assert_allclose(values["class_prior"], np.array(values["group_shares"]).mean(0))
 
 
 def test_gold_shows_that_workers_favour_a_group():
