@@ -1,6 +1,6 @@
 """Workers who change between batches: how often they are flagged, and how often others are.
 
-`python benchmarks/change.py` prints the table.
+It is a part of `what_else_is_known.py`.
 """
 
 import warnings
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from harness import CROWDS, markdown_table
+from harness import CROWDS
 
 import bayescrowd as bc
 from bayescrowd.arrays import confusion_matrix, pick
@@ -121,7 +121,3 @@ def _row(steady_flagged: pd.Series, flagged: float = np.nan, blocked: float = np
         "steady workers": len(steady_flagged),
         "steady, flagged": float(steady_flagged.mean()),
     }
-
-
-if __name__ == "__main__":
-    print(markdown_table(pd.DataFrame(measure())))

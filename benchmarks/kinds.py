@@ -1,19 +1,14 @@
-"""Whether auto is right about crowds with kinds of worker, when it is told the kinds and when not.
-
-    python benchmarks/kinds.py [--seeds 3] [CROWD ...]
+"""Auto on simulated crowds with kinds of worker. It is a part of `what_else_is_known.py`.
 
 The crowds come from a probit model with one effect for each item and kind, which auto does not fit.
 """
 
-import argparse
-import time
 import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from harness import markdown_table
 from scipy.special import ndtri
 
 import bayescrowd as bc
@@ -27,6 +22,7 @@ class Kind(NamedTuple):
     loading: float = 0.0
     seen: float = 1.0  # the share of the items that it labels, the first ones
     per_item: int | None = None  # or else all its workers
+    fooled: float = 0.0  # the share of the items that look like the next class to all of them
 
 
 class Design(NamedTuple):
@@ -44,6 +40,9 @@ DESIGNS = {
     "three kinds": Design([MODELS, Kind(3, (0.75, 0.85), 1.0), PEOPLE]),
     "one person": Design([MODELS._replace(workers=5), Kind(1, (0.93, 0.93), seen=0.2)]),
     "the people share errors too": Design([MODELS, Kind(3, (0.85, 0.85), 1.0, 0.2)]),
+    "models fooled all alike": Design(
+        [MODELS._replace(accuracy=(0.9, 0.96), loading=0, fooled=0.15), PEOPLE]
+    ),
     "a crowd of 300": Design([MODELS, Kind(300, (0.7, 0.95), seen=0.4, per_item=3)]),
     "independent, arbitrary kinds": Design(
         [Kind(12, (0.6, 0.9), per_item=2)] * 2, (0.5, 0.3, 0.2), 600
@@ -68,8 +67,10 @@ def simulate(design: Design, rng: np.random.Generator):
         step = np.where(
             follows, rng.integers(1, size, seen)[item], rng.integers(1, size, len(item))
         )
-        columns.append([item, worker + len(accuracy), (truth[item] + is_wrong * step) % size])
-        accuracy += list(right @ np.bincount(truth) / design.items)
+        seems = truth + (np.arange(design.items) % 100 < 100 * kind.fooled)
+        columns.append([item, worker + len(accuracy), (seems[item] + is_wrong * step) % size])
+        own = right @ np.bincount(truth) / design.items
+        accuracy += list((1 - kind.fooled) * own + kind.fooled * (1 - own) / (size - 1))
     labels = from_codes(*np.hstack(columns), (design.items, len(accuracy), size))
     codes = np.repeat(range(len(design.kinds)), [kind.workers for kind in design.kinds])
     kinds = Partition(codes.astype(np.int32), pd.RangeIndex(len(design.kinds)).astype("str"))
@@ -79,7 +80,7 @@ def simulate(design: Design, rng: np.random.Generator):
 
 def score(design: Design, seed: int, told: bool) -> dict:
     labels, truth, accuracy = simulate(design, np.random.default_rng(seed))
-    people, began = labels.kinds.codes == len(design.kinds) - 1, time.process_time()
+    people = labels.kinds.codes == len(design.kinds) - 1
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", bc.BayescrowdWarning)
         fit = bc.fit(labels if told else replace(labels, kinds=None), "auto", seed=seed)
@@ -92,7 +93,6 @@ def score(design: Design, seed: int, told: bool) -> dict:
         "width": (workers["accuracy_high"] - workers["accuracy_low"]).mean(),
         "items right": np.mean(p.argmax(1) == truth),
         "log loss": log_loss(p[np.arange(len(p)), truth]),
-        "CPU seconds": time.process_time() - began,
     }
 
 
@@ -104,11 +104,3 @@ def measure(seeds: int = 3, names: tuple[str, ...] = tuple(DESIGNS)) -> list[dic
             runs = pd.DataFrame([score(DESIGNS[name], seed, told) for seed in range(seeds)])
             rows.append({"crowd": name, "kinds": "yes" if told else "no", **runs.mean().to_dict()})
     return rows
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(DESIGNS))
-    parser.add_argument("--seeds", type=int, default=3)
-    options = parser.parse_args()
-    print(markdown_table(pd.DataFrame(measure(options.seeds, options.names))))

@@ -1,15 +1,13 @@
 """Intervals from 200 random gold items, beside PPI++ and the gold alone.
 
-    python benchmarks/random_gold.py
-
-The truth of a public set is that of all its items. Intervals hold 90%.
+It is a part of `what_else_is_known.py`. The truth of a public set is that of all its items.
 """
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from harness import SHARED, markdown_table
+from harness import SHARED
 
 from bayescrowd.auxiliary.random_gold.correction import corrected
 from bayescrowd.auxiliary.random_gold.features import Features
@@ -116,7 +114,3 @@ def scored(prefix: str, bounds: tuple, true: np.ndarray | float) -> dict:
 def summary(name: str, trials) -> dict:
     table = pd.DataFrame(trials)
     return {"set": name, "samples": len(table)} | table.mean().to_dict()
-
-
-if __name__ == "__main__":
-    print(markdown_table(pd.DataFrame(measure())))

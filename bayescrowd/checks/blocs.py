@@ -17,6 +17,7 @@ MOST_WORKERS, LEAST_COMMON, FALSE_ALARMS = 40, 20, 0.002
 LEAST_EXCESS = 0.2  # in the correlation of a pair's errors, over that of the median pair
 LEAST_IN_BLOCS = 0.2  # the share of the workers who must be in such pairs
 SURE, MOST_ITEMS, LEAST_BLOC = 0.9, 0.8, 3
+UNDECIDED = 0.1  # the width of an interval for the share of items on which a kind is misled
 GOLD = "score both against gold, on a random sample of the items that they share."
 
 
@@ -28,11 +29,25 @@ def bloc_warning(fit: Fit, reference: Reference, misfit: bool) -> str | None:
     if np.mean(fit.labels.gold != NO_GOLD) > 0.5:
         return None
     used = fit.labels.kinds if fit.model.used_kinds(fit.estimate) else None
+    if undecided := _undecided(fit):
+        return undecided
     shared = misfit or fit.estimate.figures.get("shared_errors_probability", 0) > SURE
     found = _outvoted(fit, reference, used) if shared else None
     if not (found or misfit):
         found = _apart(fit, reference, used)
     return found and f"{found} {_remedy(fit)}"
+
+
+def _undecided(fit: Fit) -> str | None:
+    """Two kinds differ on many items, and either may be the one that is misled."""
+    kinds = fit.estimate.figures.get("kinds", {})
+    open_ = [name for name, k in kinds.items() if k["misled_high"] - k["misled_low"] > UNDECIDED]
+    if len(open_) < 2:
+        return None
+    return (
+        f"The kinds {listed(open_)} disagree on many items, and the labels cannot tell which of "
+        f"them is misled. Their intervals span both explanations. To settle it, {GOLD}"
+    )
 
 
 def _remedy(fit: Fit) -> str:

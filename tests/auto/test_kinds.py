@@ -16,6 +16,7 @@ from bayescrowd.auto.members import Hierarchical
 from bayescrowd.data.labels import Partition, from_codes, select
 from bayescrowd.kernel.sparse import SparseLabels
 from tests.auto.crowds import independent, judges, sharing_errors
+from tests.auxiliary.studies import labels_for
 from tests.reference import fit_quietly, ragged_labels
 
 KINDS = {str(worker): "model" if worker < 4 else "person" for worker in range(7)}
@@ -24,6 +25,18 @@ KINDS = {str(worker): "model" if worker < 4 else "person" for worker in range(7)
 @pytest.fixture(scope="module")
 def fit():
     return bc.fit(judges()[0], "auto", worker_kinds=KINDS)  # Any warning would fail the test.
+
+
+def test_a_kind_that_is_fooled_all_alike_is_not_taken_for_independent():
+    """Its errors leave no residual, so the people might as well be the ones who are misled."""
+    rng = np.random.default_rng(0)
+    truth = (rng.random(1500) < 0.65).astype(int)
+    models = labels_for(truth ^ (rng.random(1500) < 0.15), [0.93] * 4, rng)
+    people = labels_for(truth[:400], [0.93] * 3, rng, per_item=2)
+    table = pd.concat([models, people.assign(worker=people["worker"] + 4)])
+    with pytest.warns(bc.BayescrowdWarning, match="cannot tell which of them is misled"):
+        found = bc.fit(table, "auto", worker_kinds=KINDS).kinds()
+    assert (found["low"] < [0.82, 0.93]).all() and (found["high"] > [0.8, 0.91]).all()
 
 
 def test_the_likelihood_and_its_tables_match_a_sum_over_every_appearance():

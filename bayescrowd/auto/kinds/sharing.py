@@ -1,7 +1,7 @@
 """Which kinds share their errors?
 
 Where two kinds differ, the labels cannot say which one was misled. But workers who are misled
-together also leave correlated residuals among themselves, which auto's usual test finds.
+together often leave correlated residuals among themselves, which auto's usual test finds.
 """
 
 from dataclasses import replace
@@ -21,6 +21,7 @@ from bayescrowd.auto.selection import SAMPLE_LABELS
 from bayescrowd.data.labels import Labels, of_items
 
 MOST_TESTED = 3  # kinds, the largest. With more, the agreement between kinds tells enough.
+UNSEEN = 0.5  # How often shared errors fool a whole kind alike, and so leave no residual.
 
 
 class Sharing(NamedTuple):
@@ -43,7 +44,7 @@ def learn_sharing(em: KindsEM, rng: np.random.Generator) -> Sharing:
     for kind in tested:
         most = SAMPLE_LABELS // len(tested)
         crowd = Crowd(_sample(paired[kind], most, rng), report=em.crowd.report)
-        misfit[kind] = learn_correlation(Hierarchical(crowd), rng).misfit
+        misfit[kind] = _sharing(learn_correlation(Hierarchical(crowd), rng).misfit)
     all_but_one = possible & (np.arange(em.n_kinds) != tested[:, None])
     shares_errors = np.unique(np.vstack([possible, all_but_one, np.zeros_like(possible)]), axis=0)
     log_prior = log(np.where(shares_errors, misfit, 1 - misfit).clip(min=1e-6)).sum(1)
@@ -53,6 +54,12 @@ def learn_sharing(em: KindsEM, rng: np.random.Generator) -> Sharing:
     fit = em.log_likelihood(em.fit(expected_counts(em, shares_errors), 2 * ITERATIONS)[0])
     fewer = (possible & ~shares_errors).sum(1) * labels.n_classes * (labels.n_classes - 1)
     return Sharing(shares_errors, softmax(log_prior + np.minimum(fit - fit.max() + fewer, 0)))
+
+
+def _sharing(misfit: float) -> float:
+    """The probability that a kind shares errors, from that of the sharing which a test can see."""
+    shared = (1 - UNSEEN) * misfit + UNSEEN * (1 - misfit) * (1 - PRIOR[0]) / PRIOR[0]
+    return shared / (shared + 1 - misfit)
 
 
 def _paired(own: KindLabels) -> Labels:
