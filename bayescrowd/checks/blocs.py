@@ -41,7 +41,12 @@ def bloc_warning(fit: Fit, reference: Reference, misfit: bool) -> str | None:
 def _undecided(fit: Fit) -> str | None:
     """Two kinds differ on many items, and either may be the one that is misled."""
     kinds = fit.estimate.figures.get("kinds", {})
-    open_ = [name for name, k in kinds.items() if k["misled_high"] - k["misled_low"] > UNDECIDED]
+    open_ = [
+        name
+        for name, found in kinds.items()
+        if found["misled_high"] - found["misled_low"] > UNDECIDED
+        and found["shared_errors_probability"] < SURE
+    ]
     if len(open_) < 2:
         return None
     return (

@@ -39,6 +39,18 @@ def test_a_kind_that_is_fooled_all_alike_is_not_taken_for_independent():
     assert (found["low"] < [0.82, 0.93]).all() and (found["high"] > [0.8, 0.91]).all()
 
 
+def test_a_few_people_are_not_merged_with_the_bloc_that_outvotes_them():
+    rng = np.random.default_rng(0)
+    clear = np.where(rng.random(2000) < 0.65, 1.0, -1.0)
+    looks = clear + 0.55 + 0.9 * rng.normal(size=2000)
+    signal = np.column_stack([looks] * 4 + [clear] * 3) + 0.6 * rng.normal(size=(2000, 7))
+    kinds = np.repeat([0, 1], [4, 3])
+    for _ in range(5):
+        item, worker = np.nonzero(rng.random(signal.shape) < np.where(kinds, 0.1, 1))
+        labels = from_codes(item, worker, 1 * (signal[item, worker] > 0), (2000, 7, 2))
+        assert not errors_cross(Hierarchical(Crowd(labels)), kinds)
+
+
 def test_the_likelihood_and_its_tables_match_a_sum_over_every_appearance():
     rng, labels, kinds = np.random.default_rng(0), ragged_labels(0), np.array([0, 1, 0, 1, 1])
     shares, appearance, answers = (rng.dirichlet(np.ones(3), n) for n in ((), (2, 3), (5, 3)))

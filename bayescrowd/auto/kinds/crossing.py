@@ -12,6 +12,7 @@ from bayescrowd.auto.correlation import LIKELIEST_CLASSES
 from bayescrowd.auto.members import Hierarchical
 
 FALSE_ALARMS = 0.025  # of each of the two tests
+MOST_ERROR = 2.0  # of a kind's own correlation, as a multiple of that between kinds
 
 
 def errors_cross(base: Hierarchical, kinds: Integers) -> bool:
@@ -51,4 +52,6 @@ def errors_cross(base: Hierarchical, kinds: Integers) -> bool:
         return False
     least_z = -ndtri(FALSE_ALARMS / paired.sum())
     within = (mean(0, 1.0 * (kind == each)) for each in np.flatnonzero(paired))
-    return all(value - between < least_z * np.linalg.norm(own - noise) for value, own in within)
+    gaps = [(value - between, np.linalg.norm(own - noise)) for value, own in within]
+    # A kind with few pairs of labels could hide any excess, and is then taken at the user's word.
+    return all(gap < least_z * error and error < MOST_ERROR * between for gap, error in gaps)
