@@ -127,3 +127,15 @@ def test_fits_of_every_released_format_open_whole(version):
             now = getattr(fit, table)()[list(old)]
             pd.testing.assert_frame_equal(now, old, check_dtype=False)
         assert len(bc.predict(fit, fit.labels)) == fit.labels.n_items
+
+
+def test_a_fit_of_format_1_is_saved_again_as_format_2_and_still_serves(tmp_path):
+    old = bc.load(SAVED / "format_1_history.nc")
+    old.save(tmp_path / "fit.nc")
+    with h5py.File(SAVED / "format_1_history.nc") as before, h5py.File(tmp_path / "fit.nc") as now:
+        assert (before.attrs["bayescrowd_format"], now.attrs["bayescrowd_format"]) == (1, 2)
+    assert_same(old, bc.load(tmp_path))
+    assert old.workers()["p_changed"].isna().all()
+    batch = old.labels.to_frame()
+    later = fit_quietly(batch.assign(item="new" + batch["item"]), "auto", "em", history=old)
+    assert later.workers()["p_changed"].lt(0.5).all()
