@@ -19,6 +19,8 @@ from bayescrowd.kernel.tiles import label_cells
 
 NO_CELLS = np.zeros(0, np.int32)
 
+Sparse = Any  # a SciPy array
+
 
 class SparseLabels:
     """Sums between items, labels, cells and workers. `more_cells` are kept though no label is."""
@@ -29,11 +31,9 @@ class SparseLabels:
         occurs[cells] = occurs[more_cells] = True
         codes, self.cell = np.flatnonzero(occurs), (occurs.cumsum() - 1)[cells]
         self.cell_worker, self.cell_label = np.divmod(codes, self.n_classes)
-        self._item_cells = _incidence(labels.item, self.cell, (labels.n_items, len(codes)))
+        self._item_cells = incidence(labels.item, labels.n_items, self.cell, len(codes))
         self._cell_items = self._item_cells.T
-        self._worker_cells = _incidence(
-            self.cell_worker, np.arange(len(codes)), (labels.n_workers, len(codes))
-        )
+        self._worker_cells = incidence(self.cell_worker, labels.n_workers)
         self._graded = np.flatnonzero(labels.gold != NO_GOLD)
 
     def at_cells(self, table: Floats) -> Floats:
@@ -41,17 +41,17 @@ class SparseLabels:
         return table[self.cell_worker, ..., self.cell_label]
 
     def per_worker(self, by_cell: Floats) -> Floats:
-        return _product(self._worker_cells, by_cell)
+        return product(self._worker_cells, by_cell)
 
     def per_item(self, by_label: Floats) -> Floats:
-        return _product(self._item_labels, by_label)
+        return product(self._item_labels, by_label)
 
     def per_item_from_cells(self, by_cell: Floats) -> Floats:
-        return _product(self._item_cells, by_cell)
+        return product(self._item_cells, by_cell)
 
     def counts(self, q: Floats) -> Floats:
         """The expected counts as [cell, class, ...], from `q` as [item, class, ...]."""
-        return _product(self._cell_items, q)
+        return product(self._cell_items, q)
 
     def e_step(self, state: Floats, answers: Floats) -> Floats:
         """Each item's state probabilities, from answer probabilities as [cell, class, ...]."""
@@ -83,8 +83,7 @@ class SparseLabels:
 
     @cached_property
     def _item_labels(self) -> Any:
-        labels, size = self.labels, self.labels.n_labels
-        return _incidence(labels.item, np.arange(size), (labels.n_items, size))
+        return incidence(self.labels.item, self.labels.n_items)
 
 
 def in_pieces(labels: Labels, n_states: int) -> Iterator[tuple[slice, SparseLabels]]:
@@ -95,12 +94,18 @@ def in_pieces(labels: Labels, n_states: int) -> Iterator[tuple[slice, SparseLabe
         yield items, SparseLabels(of_items(labels, items))
 
 
-def _incidence(rows: Integers, columns: Integers, shape: tuple[int, int]) -> Any:
+def incidence(
+    codes: Integers, size: int, columns: Integers | None = None, width: int = 0
+) -> Sparse:
+    """A sparse [size, width] count of each pair of code and column; by default, a column each."""
     from scipy.sparse import csr_array  # Slow to import, and not every command needs it.
 
-    return csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
+    if columns is None:
+        columns, width = np.arange(len(codes)), len(codes)
+    return csr_array((np.ones(len(codes)), (codes, columns)), shape=(size, width))
 
 
-def _product(matrix: Any, values: Floats) -> Floats:
+def product(matrix: Sparse, values: Floats) -> Floats:
+    """`matrix @ values`, for values with any number of further axes."""
     flat = values.reshape(len(values), math.prod(values.shape[1:]))
     return (matrix @ flat).reshape(matrix.shape[0], *values.shape[1:])

@@ -12,14 +12,14 @@ Many scenarios are worked on at once. Items are the last axis, since NumPy sums 
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from bayescrowd.arrays import TINY, Floats, Integers, log
 from bayescrowd.data.labels import NO_GOLD, Labels, of_items, select
-from bayescrowd.kernel.sparse import SparseLabels
+from bayescrowd.kernel.sparse import SparseLabels, incidence, product
 
 
 class Parameters(NamedTuple):
@@ -107,5 +107,4 @@ class Likelihood:
 
 def sum_by(codes: Integers, size: int) -> Callable[[Floats], Floats]:
     """A function that adds up the rows of an array which have the same code."""
-    matrix = csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))), (size, len(codes)))
-    return lambda rows: (matrix @ rows.reshape(len(rows), -1)).reshape(size, *rows.shape[1:])
+    return partial(product, incidence(codes, size))

@@ -14,9 +14,9 @@ from bayescrowd.auxiliary.random_gold.sampling import (
     sampling_warning,
     sampling_weights,
 )
-from bayescrowd.auxiliary.random_gold.sums import Sparse, incidence
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.inference.recorder import storage_plan
+from bayescrowd.kernel.sparse import Sparse, incidence
 from bayescrowd.kernel.tiles import label_cells
 from bayescrowd.models.estimate import Estimate
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, normalise
 from bayescrowd.auxiliary.random_gold.pooling import SMALL, STRENGTHS, Strength, dirichlet
-from bayescrowd.auxiliary.random_gold.sums import Sparse, incidence
 from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.kernel.sparse import Sparse, incidence
 
 MOST_BUCKETS = 1000
 ENOUGH_GOLD = 10  # Pooling fades out as a domain's gold items pass this number.

@@ -7,8 +7,8 @@ import numpy as np
 from bayescrowd.arrays import Floats, Integers, normalise, softmax
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.members import Hierarchical
-from bayescrowd.auxiliary.random_gold.sums import Sparse, incidence
 from bayescrowd.data.labels import Labels, of_items, select, without_gold
+from bayescrowd.kernel.sparse import Sparse, incidence
 
 LAPSE = 0.02  # The share of items on which a model is taken to know nothing.
 MOST_WORKERS = 40  # The busiest workers' votes get their own weights.
