@@ -60,14 +60,14 @@ def _print_what_else(fit: "bc.Fit", prob: float) -> None:
     if labels.groups:
         table = fit.groups(prob)
         table = table[table["class"].isin(shown_classes(fit))]
-        say("", f"Class shares by group{_shown(len(table), 'first')}:")
+        say("", f"Class shares by group{_shown(len(table), 'top rows')}:")
         print_table(table.head(MOST_ROWS))
         say("", "The clearest differences, as group less other:")
         print_table(clearest_contrasts(fit, prob, MOST_ROWS // 2))
         say(group_basis(fit))
     if labels.kinds:
         table = fit.kind_contrasts(prob)
-        say("", f"Accuracy by kind{_shown(len(labels.kinds.ids), 'first')}:")
+        say("", f"Accuracy by kind{_shown(len(labels.kinds.ids), 'top rows')}:")
         print_table(fit.kinds(prob).head(MOST_ROWS))
         if 0 < len(table) <= MOST_ROWS:
             say("", "Each worker's accuracy less the mean of another kind:")

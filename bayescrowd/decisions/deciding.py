@@ -48,7 +48,7 @@ class Decisions:
     @property
     def approximate(self) -> bool:
         """Whether the fit was a point fit, whose uncertainty had to be approximated."""
-        return not self._fit.has_draws
+        return not self._fit.has_intervals
 
     def workers(self) -> pd.DataFrame:
         """Each worker's verdict, kind and rank, the most suspect first."""
@@ -157,7 +157,7 @@ def decide(
     verdicts = verdict_table(fit, evidence, bars, certainty, prob)
     warnings = (
         cautions(fit)
-        if fit.has_draws or doubts(fit).workers_unknown
+        if fit.has_intervals or doubts(fit).workers_unknown
         else [*cautions(fit), APPROXIMATE]
     )
     kept = verdicts.loc[(verdicts["verdict"] == "keep") & (verdicts["kind"] == "guesser"), "worker"]
