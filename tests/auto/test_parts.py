@@ -142,7 +142,8 @@ def test_the_discount_gives_the_gaussian_posterior_under_equal_correlation():
     naive = np.log(shares) + [-((x - m) ** 2).sum() / 2 for m in (-1, 1)]
     one = np.ones(1)
     discount = Discount(one, shares, one, np.array([rho]), one, offset=np.zeros(1))
-    found = discount.probabilities(Evidence(naive[None], np.array([4.0]), np.array([-1])))
+    evidence = Evidence(naive[None], np.array([4.0]), np.array([-1]), known=np.zeros(1))
+    found = discount.probabilities(evidence)
     assert_allclose(found, shares * np.exp(exact) / (shares @ np.exp(exact)))
 
 

@@ -40,6 +40,7 @@ def test_every_command_runs(page):
     frame.to_excel("labels.xlsx", index=False)
     frame.assign(item="new " + frame["item"]).to_csv("batch2.csv", index=False)
     crowd.truth[:30].to_csv("gold.csv")
+    ("text " + crowd.truth).rename("text").to_csv("texts.csv")
     half = (crowd.truth.index.astype(int) % 2).rename("group")
     pd.Series(half, crowd.truth.index).to_csv("groups.csv")
     Path("kinds.csv").write_text("worker,kind\n0,model\n1,model\n2,model\n3,person\n4,person\n")
