@@ -61,10 +61,13 @@ def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Ge
             copied[row], copying[row] = evidence.share, True
     # That evidence is the rest of the crowd's dissent. It proves nothing if the rest err together.
     unproved = copying & (same / common < CLOSE_AGREEMENT)
-    if unproved.any() and not fit.model.has_item_effect:
+    kinds = labels.kinds if fit.model.used_kinds(fit.estimate) else None
+    if unproved.any() and not (fit.model.has_item_effect or kinds):
         rest = shared_without(fit, second[copying])
         unproved &= bool(rest and rest.found)
     copied[unproved], copying[unproved] = np.nan, False
+    if kinds:  # The fit expects workers of one kind to side with each other.
+        unproved &= kinds.codes[first] != kinds.codes[second]
 
     columns = {
         "worker_a": labels.worker_ids.take(first),

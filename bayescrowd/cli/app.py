@@ -6,6 +6,7 @@ import re
 import signal
 import sys
 import warnings
+from functools import partial
 from importlib import import_module
 from typing import Annotated
 
@@ -54,7 +55,7 @@ def run(arguments: list[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", BayescrowdWarning)
-            warnings.showwarning = _show_warning
+            warnings.showwarning = partial(_show_once, set())
             app(arguments, prog_name="bayescrowd")
     except SystemExit as end:
         return int(end.code or 0)
@@ -85,5 +86,8 @@ def _say(kind: str, message: object) -> None:
     print(f"{kind}:", "\n".join(map(for_terminal, str(message).split("\n"))), file=sys.stderr)
 
 
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    _say("Warning", message)
+def _show_once(shown: set[str], message: Warning | str, *_: object, **__: object) -> None:
+    """Python forgets what it has shown whenever a library touches the filters."""
+    if str(message) not in shown:
+        shown.add(str(message))
+        _say("Warning", message)

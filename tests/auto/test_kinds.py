@@ -39,6 +39,15 @@ def test_a_kind_that_is_fooled_all_alike_is_not_taken_for_independent():
     assert (found["low"] < [0.82, 0.93]).all() and (found["high"] > [0.8, 0.91]).all()
 
 
+def test_people_who_are_right_where_the_models_err_are_not_called_copies():
+    rng = np.random.default_rng(0)
+    truth = (rng.random(800) < 0.45).astype(int)
+    models = labels_for(truth ^ (rng.random(800) < 0.15), [0.93] * 4, rng)
+    people = labels_for(truth[:500], [0.93] * 3, rng, per_item=2)
+    table = pd.concat([models, people.assign(worker=people["worker"] + 4)])
+    assert not bc.check(fit_quietly(table, "auto", worker_kinds=KINDS)).misfit
+
+
 def test_a_few_people_are_not_merged_with_the_bloc_that_outvotes_them():
     rng = np.random.default_rng(0)
     clear = np.where(rng.random(2000) < 0.65, 1.0, -1.0)
