@@ -142,6 +142,14 @@ def test_compare(data, tmp_path, capsys):
     assert "For item labels MAP is" in capsys.readouterr().out
 
 
+def test_compare_prints_a_warning_of_both_fits_once(tmp_path, capsys):
+    two_tests = bc.simulate(items=60, workers=2, classes=2, per_item=2).labels.to_frame()
+    two_tests.to_csv(tmp_path / "labels.csv", index=False)
+    assert command("compare", tmp_path / "labels.csv", "--out", tmp_path / "out") == 0
+    shown = [line for line in capsys.readouterr().err.splitlines() if line.startswith("Warning")]
+    assert len(shown) == len(set(shown)) > 0
+
+
 def test_compare_does_not_overwrite_a_fits_workers(data, tmp_path, capsys):
     assert command("fit", data / "labels.csv", "--out", tmp_path, "--method", "em") == 0
     before = contents(tmp_path)
