@@ -14,26 +14,26 @@ COARSE = slice(None, None, 2)  # Every other skill will do, in half the time.
 PRIOR_GUESSER = 0.5  # among workers who change
 
 
-class Answers(NamedTuple):
+class ScoredLabels(NamedTuple):
     """Some workers' labels, in order of worker."""
 
     worker: Integers
     label: Integers
     classes: Floats  # [label, class]: left-out probabilities
 
-    def of(self, workers: Integers) -> "Answers":
+    def of(self, workers: Integers) -> "ScoredLabels":
         """Of these workers, who must be in order, numbered from 0."""
         keep = np.isin(self.worker, workers)
-        return Answers(
+        return ScoredLabels(
             workers.searchsorted(self.worker[keep]), self.label[keep], self.classes[keep]
         )
 
 
 @dataclass(frozen=True)
 class Belief:
-    """For each worker, a mixture of Dirichlet distributions over the kinds of a `Population`."""
+    """For each worker, a mixture of Dirichlet distributions over a `Population`'s components."""
 
-    log_weights: Floats  # [worker, kind]: the skills, and then the habits
+    log_weights: Floats  # [worker, component]: the skills, and then the habits
     rows: Floats  # [worker, skill, class, label]
     habits: Floats  # [worker, habit, label]
 
@@ -64,7 +64,7 @@ class Belief:
         rows = normalise(usual * (mean / usual) ** ease) * self.rows.sum(3, keepdims=True)
         return replace(self, rows=rows)
 
-    def observe(self, answers: Answers) -> tuple[Floats, "Belief"]:
+    def observe(self, answers: ScoredLabels) -> tuple[Floats, "Belief"]:
         """Each worker's log marginal likelihood, and the posterior.
 
         The classes are uncertain, so each label is predicted from the expected counts of those

@@ -1,8 +1,8 @@
 """Which workers no longer answer as their history says.
 
-    kind[worker] ~ a skill or a guesser's habit, as in auto's `Population`
-    unchanged: the history and the new labels share one kind and one confusion matrix
-    changed:   the new labels have a kind and a matrix of their own
+    component[worker] ~ a skill or a guesser's habit, as in auto's `Population`
+    unchanged: the history and the new labels share one component and one confusion matrix
+    changed:   the new labels have a component and a matrix of their own
 
 The Bayes factor scores a worker's labels against class probabilities that leave those labels out.
 Harder or easier items move everyone at once, and that is not counted as a change.
@@ -18,7 +18,7 @@ from scipy.special import expit, logit
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, log, log_sum_exp, normalise, softmax
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.members import Hierarchical
-from bayescrowd.auxiliary.belief import Answers, Belief, ranks_within
+from bayescrowd.auxiliary.belief import Belief, ScoredLabels, ranks_within
 from bayescrowd.data.labels import NO_GOLD, Labels, of_items
 from bayescrowd.results.record import History
 from bayescrowd.text import counted, listed
@@ -61,13 +61,13 @@ def detect_change(labels: Labels, past: Floats, seed: int) -> Change:
         return Change(*np.full((2, labels.n_workers), np.nan))
     labels = of_items(labels, np.unique(labels.item[rows]))
     rows = _scored_rows(labels, past, rng)  # again, since the rows have new numbers
-    doubt = np.zeros(labels.n_workers)
+    p_changed = np.zeros(labels.n_workers)
     for _ in range(MOST_ROUNDS):
         # Trusting a worker who has changed makes those on the same items look changed too.
-        member = Hierarchical(Crowd(labels, past * (1 - doubt)[:, None, None]))
+        member = Hierarchical(Crowd(labels, past * (1 - p_changed)[:, None, None]))
         change = _compare(member, past, rows)
-        earlier, doubt = doubt, np.nan_to_num(change.probability)
-        if _most_shared(labels, (doubt > LIKELY) != (earlier > LIKELY)) < FEW_ITEMS:
+        earlier, p_changed = p_changed, np.nan_to_num(change.probability)
+        if _most_shared(labels, (p_changed > LIKELY) != (earlier > LIKELY)) < FEW_ITEMS:
             break
     return change
 
@@ -112,7 +112,7 @@ def _compare(member: Hierarchical, past: Floats, rows: Integers) -> Change:
     """Score the labels in `rows` with each worker's history, and without it."""
     labels = member.crowd.labels
     classes = _left_out_probabilities(member, rows)
-    answers = Answers(labels.worker[rows], labels.label[rows], classes)
+    answers = ScoredLabels(labels.worker[rows], labels.label[rows], classes)
     population = member.population
     workers, n_labels = np.unique(answers.worker, return_counts=True)
     at_once = max(1, CELLS_AT_ONCE // population.rows.size)
@@ -137,7 +137,7 @@ def _log_likelihood_of_rates(same: Floats | float, changed: Floats) -> Floats:
     return np.logaddexp(same + np.log1p(-rates), changed + np.log(rates)).sum(1)
 
 
-def _likeliest_ease(anyone: Belief, past: Floats, answers: Answers) -> float:
+def _likeliest_ease(anyone: Belief, past: Floats, answers: ScoredLabels) -> float:
     """Any worker may have changed instead, so a few who have do not move it."""
     changed, before = anyone.after_change().observe(answers)[0], anyone.given(past)
     same = (before.eased(ease).observe(answers)[0] for ease in EASES)

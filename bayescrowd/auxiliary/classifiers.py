@@ -10,14 +10,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Floats, Integers, log, softmax
+from bayescrowd.arrays import Floats, Integers, log
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.members import Hierarchical
 from bayescrowd.auxiliary.calibration import Calibration, regress
 from bayescrowd.data.labels import Labels, of_items
 from bayescrowd.errors import InputError
 from bayescrowd.inference.method import Problem
-from bayescrowd.models.estimate import GROUP_SHARES, Estimate
+from bayescrowd.models.estimate import Estimate
+from bayescrowd.results.pointwise import mean_item_shares
 from bayescrowd.results.record import Record
 from bayescrowd.text import listed
 
@@ -29,7 +30,10 @@ REVERSED = -0.25  # A weight below this is no accident.
 
 
 def calibrate(labels: Labels, history: Floats | None, seed: int) -> Calibration:
-    """Workers given the calibration, then the reverse, in turn. The workers name the classes."""
+    """Fit the workers given the calibration, and the calibration given the workers, in turn.
+
+    The first fit is of the workers alone, so a reversed classifier cannot swap the classes.
+    """
     assert labels.probabilities is not None
     values, own_groups = labels.probabilities.values, _large_groups(labels)
     # A 0 is a small probability that was rounded, or a hard vote.
@@ -82,9 +86,8 @@ def with_unlabelled(run: Callable[[Problem], Estimate], problem: Problem) -> Est
     if labels.evidence is None or (labelled := labels.is_labelled).all():
         return run(problem)
     estimate = run(replace(problem, labels=of_items(labels, np.flatnonzero(labelled))))
-    shares = estimate.draws[GROUP_SHARES if labels.groups else "class_prior"].mean((0, 1), float)
-    by_item = shares[labels.groups.codes] if labels.groups else shares
-    scores = softmax(labels.evidence + log(by_item))
+    scores = mean_item_shares(estimate, labels)
+    assert scores is not None
     scores[labelled] = estimate.item_probabilities
     return replace(estimate, item_probabilities=scores)
 
@@ -101,7 +104,7 @@ def reversal_warnings(calibration: Calibration, sources: pd.Index) -> list[str]:
 def _large_groups(labels: Labels) -> pd.Index:
     if not (groups := labels.groups):
         return pd.Index([])
-    return groups.ids[np.bincount(groups.codes, labels.is_labelled) >= FEWEST_IN_GROUP]
+    return groups.ids[labels.labelled_by_group() >= FEWEST_IN_GROUP]
 
 
 def _rows(labels: Labels, own_groups: pd.Index) -> Integers:

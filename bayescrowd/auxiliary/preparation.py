@@ -28,18 +28,25 @@ class Prepared:
 
 def prepare(labels: Labels, history: History | None, fade: float, seed: int) -> Prepared:
     by_gold = corrected(labels, seed) if labels.random_gold else None
-    calibration, warnings = {}, list(by_gold.warnings if by_gold else ())
-    if probabilities := labels.probabilities:
-        learned = classifiers.calibrate(labels, _past(history, labels), seed)
-        labels = replace(labels, evidence=classifiers.evidence(learned, labels, labels))
-        warnings += classifiers.reversal_warnings(learned, probabilities.sources)
-        calibration = learned.to_arrays()
+    known = _calibrated(labels, history, seed)
     if history is None:
-        warnings += overlap_warnings(labels)
+        warnings = overlap_warnings(known.labels)
     else:
-        history, changes = without_changed(history, labels, seed)
-        history, warnings = faded(history, fade), warnings + changes
-    return Prepared(labels, calibration, history, by_gold, warnings)
+        history, warnings = without_changed(history, known.labels, seed)
+        history = faded(history, fade)
+        if warnings or fade < 1:  # The calibration leaned on counts that are now gone.
+            known = _calibrated(labels, history, seed)
+    warnings = [*(by_gold.warnings if by_gold else ()), *known.warnings, *warnings]
+    return replace(known, history=history, corrected=by_gold, warnings=warnings)
+
+
+def _calibrated(labels: Labels, history: History | None, seed: int) -> Prepared:
+    if not labels.probabilities:
+        return Prepared(labels, {}, history, None, [])
+    learned = classifiers.calibrate(labels, _past(history, labels), seed)
+    warnings = classifiers.reversal_warnings(learned, labels.probabilities.sources)
+    labels = replace(labels, evidence=classifiers.evidence(learned, labels, labels))
+    return Prepared(labels, learned.to_arrays(), history, None, warnings)
 
 
 def _past(history: History | None, labels: Labels) -> Floats | None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Floats
+from bayescrowd.checks.item_shares import reweighted
 from bayescrowd.checks.sample import Sample, sample_items
 from bayescrowd.data.labels import Labels
 from bayescrowd.kernel.tables import Tables
@@ -65,16 +66,25 @@ class Agreement:
 
 
 def replicate_agreement(
-    labels: Labels, draws: Iterable[Tables], n_draws: int, rng: np.random.Generator
+    labels: Labels,
+    draws: Iterable[Tables],
+    n_draws: int,
+    rng: np.random.Generator,
+    ratios: Floats | None = None,
 ) -> Agreement | None:
-    """None when no item has two labels. Few draws are each used several times."""
+    """None when no item has two labels. Few draws are each used several times.
+
+    `ratios` are the items' `share_ratios`.
+    """
     most = max(MOST_CELLS // labels.n_classes, LEAST_LABELS)
     sample = sample_items(labels, rng, most, most_per_item=most // 10)
     if not sample.n_items:
         return None
     seen, observed = _measure(sample, sample.label)
     rows, total, below = [], np.zeros(sample.n_items), np.zeros(sample.n_items)
-    for tables in draws:
+    ratios = None if ratios is None else ratios[sample.codes]
+    for state, answer in draws:
+        tables = Tables(reweighted(state, ratios), answer)
         for _ in range(-(-REPLICATES // n_draws)):
             agreement, row = _measure(sample, replicate(sample, tables, rng))
             rows.append(row)

@@ -16,6 +16,7 @@ from bayescrowd.checks.calibration import Calibration, calibrate, why_no_calibra
 from bayescrowd.checks.correlations import residual_correlations
 from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.findings import Finding
+from bayescrowd.checks.item_shares import share_ratios
 from bayescrowd.checks.loo import Loo, loo, why_no_loo
 from bayescrowd.checks.pairs import LEAST_COMMON, Pairs, compare_pairs
 from bayescrowd.checks.patterns import Patterns, compare_patterns, why_no_patterns
@@ -229,7 +230,7 @@ def predictive_checks(fit: Fit) -> tuple[Agreement | None, Pairs]:
     affordable = max(MOST_TABLE_CELLS // fit.estimate.confusion_mean.size, LEAST_DRAWS)
     n_draws = min(fit.estimate.kept_draws, REPLICATES, affordable)
     draws = fit.model.table_draws(fit.estimate, n_draws)
-    agreement = replicate_agreement(fit.labels, draws, n_draws, rng)
+    agreement = replicate_agreement(fit.labels, draws, n_draws, rng, share_ratios(fit))
     crowd_excess = 0.0
     if agreement:
         both = np.clip([agreement.replicated[:, 0].mean(), agreement.observed[0]], 1e-6, 1 - 1e-6)

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from bayescrowd.arrays import Floats, Integers, normalise
+from bayescrowd.checks.item_shares import reweighted, share_ratios
 from bayescrowd.checks.pairs import LEAST_COMMON
 from bayescrowd.checks.sample import sample_items
 from bayescrowd.results.fit import Fit
@@ -25,7 +26,7 @@ def residual_correlations(fit: Fit, prob: float) -> pd.DataFrame:
     correlation, less the posterior variance of the implied one. That needs a plain posterior.
     """
     labels, size, rng = fit.labels, fit.labels.n_classes, np.random.default_rng(fit.seed)
-    first, second, counts = _pair_tables(fit, rng)
+    first, second, counts, ratios = _pair_tables(fit, rng)
     common = counts.sum((1, 2)).astype(int)
     replicates = int(np.clip(MOST_CELLS // max(counts.size, 1), LEAST_DRAWS, MOST_REPLICATES))
     n_draws = max(MOST_TABLE_CELLS // (fit.estimate.confusion_mean.size * size), LEAST_DRAWS)
@@ -33,7 +34,8 @@ def residual_correlations(fit: Fit, prob: float) -> pd.DataFrame:
 
     implied, noise = [], []
     for state, answer in fit.model.table_draws(fit.estimate, n_draws):
-        joint = np.einsum("pkga,pkgb->pab", answer[first] * state[..., None], answer[second])
+        weighted = answer[first] * reweighted(state, ratios)[..., None]
+        joint = np.einsum("pkga,pkgb->pab", weighted, answer[second])
         flat, shape = normalise(joint.reshape(-1, size**2)), (replicates // n_draws, len(joint))
         drawn = rng.multinomial(common, flat, shape).reshape(*shape, size, size)
         implied.append(correlation(joint))
@@ -68,9 +70,13 @@ def correlation(tables: np.ndarray) -> Floats:
     return np.where(variance > 1e-12, covariance / np.sqrt(np.maximum(variance, 1e-12)), 0)
 
 
-def _pair_tables(fit: Fit, rng: np.random.Generator) -> tuple[Integers, Integers, Floats]:
-    """The two workers of each pair with enough items in common, and their counts of answers."""
-    size = fit.labels.n_classes
+def _pair_tables(
+    fit: Fit, rng: np.random.Generator
+) -> tuple[Integers, Integers, Floats, Floats | None]:
+    """The two workers of each pair with enough items in common, their counts of answers, and the
+    sum of those items' `share_ratios`.
+    """
+    size, ratios = fit.labels.n_classes, share_ratios(fit)
     sample = sample_items(fit.labels, rng, MOST_LABELS).one_for_each_worker(rng)
     workers = busiest(fit.labels, most=int(np.sqrt(2 * MOST_CELLS / (LEAST_REPLICATES * size**2))))
     given = np.full((len(workers), sample.n_items), -1)
@@ -78,10 +84,12 @@ def _pair_tables(fit: Fit, rng: np.random.Generator) -> tuple[Integers, Integers
         own = sample.worker == worker
         given[row, sample.item[own]] = sample.label[own]
     pairs = np.column_stack(np.triu_indices(len(workers), 1))
-    counts = np.zeros((len(pairs), size, size))
-    for table, (one, other) in zip(counts, pairs, strict=True):
+    counts, sums = np.zeros((len(pairs), size, size)), np.zeros((len(pairs), size))
+    for pair, (one, other) in enumerate(pairs):
         both = (given[one] >= 0) & (given[other] >= 0)
-        np.add.at(table, (given[one, both], given[other, both]), 1)
+        np.add.at(counts[pair], (given[one, both], given[other, both]), 1)
+        if ratios is not None:
+            sums[pair] = ratios[sample.codes[both]].sum(0)
     kept = counts.sum((1, 2)) >= LEAST_COMMON
     first, second = workers[pairs[kept]].T
-    return first, second, counts[kept]
+    return first, second, counts[kept], None if ratios is None else sums[kept]

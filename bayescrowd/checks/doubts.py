@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 from bayescrowd.checks.blocs import bloc_warning
 from bayescrowd.checks.collapse import collapse_warning
-from bayescrowd.checks.groups import group_bias_warning
+from bayescrowd.checks.groups import group_bias_warning, unlabelled_groups_warning
 from bayescrowd.checks.identification import (
     few_tests_warning,
     one_class_warning,
@@ -26,15 +26,11 @@ class Doubts:
     misfit: str | None  # the collapse, or else shared errors that the model does not allow for
     one_class: str | None
     unidentified: tuple[str, ...]  # what the labels cannot tell, `one_class` included
+    workers_unknown: bool  # whether the workers' accuracies are no ground for any verdict
 
     @property
     def warnings(self) -> list[str]:
         return [*filter(None, [self.misfit]), *self.unidentified]
-
-    @property
-    def workers_unknown(self) -> bool:
-        """Whether the workers' accuracies are no ground for any verdict."""
-        return bool(self.collapse or self.one_class)
 
 
 _known: WeakKeyDictionary[Fit, Doubts] = WeakKeyDictionary()
@@ -68,5 +64,6 @@ def _find(fit: Fit) -> Doubts:
         if not (unidentified or misfit):  # A misfit has already named auto as the cure.
             unidentified = prior_warning(fit, reference)
     blocs = None if collapse or fit.corrected else bloc_warning(fit, reference, bool(misfit))
-    found = unidentified, blocs, group_bias_warning(fit)
-    return Doubts(shared, collapse, misfit, one_class, tuple(filter(None, found)))
+    found = unidentified, blocs, group_bias_warning(fit), unlabelled_groups_warning(fit)
+    workers_unknown = bool(collapse or one_class) and not fit.corrected
+    return Doubts(shared, collapse, misfit, one_class, tuple(filter(None, found)), workers_unknown)

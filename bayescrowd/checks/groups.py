@@ -6,6 +6,7 @@ from scipy.special import chdtrc
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.results.fit import Fit
+from bayescrowd.text import counted, listed
 
 FALSE_ALARMS = 0.005
 
@@ -38,6 +39,18 @@ def group_bias_warning(fit: Fit) -> str | None:
         "On the gold items, the labels are right more often in some groups than in others. The "
         "model takes workers to err alike in all, so the groups' shares and differences may be "
         "wrong. If the gold is a random sample, --random-gold corrects them."
+    )
+
+
+def unlabelled_groups_warning(fit: Fit) -> str | None:
+    labels = fit.labels
+    if not labels.groups or fit.corrected or labels.labelled_by_group().all():
+        return None
+    ids = labels.groups.ids[labels.labelled_by_group() == 0]
+    return (
+        f"No item has a label in {counted(len(ids), 'group')} ({listed(ids)}). Probabilities alone "
+        "do not count towards class shares, so the shares there are only the prior. Label some of "
+        "those items."
     )
 
 

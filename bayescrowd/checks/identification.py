@@ -33,11 +33,13 @@ def one_class_warning(fit: Fit, reference: Reference) -> str | None:
         treatment = (
             f"The {fit.model.name} model learns nothing from that; --model auto counts their votes"
         )
+    remedy = "Give their abstentions as labels, or check their votes against gold"
+    if fit.corrected:
+        remedy = "Their accuracies here rest on the random gold instead"
     return (
         "The labels cannot identify the quality of workers who each use one class "
         f"({listed(fit.labels.worker_ids[reference.rules], 5)}): what they "
-        f"know is in which items they label. {treatment}. Give their abstentions as labels, or "
-        "check their votes against gold."
+        f"know is in which items they label. {treatment}. {remedy}."
     )
 
 

@@ -9,7 +9,8 @@ from scipy.special import betainc, expit, logit
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.checks.copying import copying_evidence
-from bayescrowd.checks.sample import sample_items
+from bayescrowd.checks.item_shares import reweighted, share_ratios
+from bayescrowd.checks.sample import Sample, sample_items
 from bayescrowd.checks.shared_errors import shared_without
 from bayescrowd.data.labels import Labels
 from bayescrowd.results.fit import Fit
@@ -33,7 +34,8 @@ class Pairs:
 def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Generator) -> Pairs:
     """`crowd_excess`, in log odds, is agreement beyond the fit that every pair is allowed."""
     labels = fit.labels
-    first, second, common, same = _overlaps(labels, rng)
+    sample = _sample(labels, rng)
+    first, second, common, same = _overlaps(sample)
     n_tested = len(common)
     usual = (same.sum() + 1) / (common.sum() + 2)
     surplus = (same - usual * common) / np.sqrt(common)
@@ -41,7 +43,7 @@ def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Ge
     kept = np.argsort(-surplus, kind="stable")[:most]
     first, second, common, same = first[kept], second[kept], common[kept], same[kept]
 
-    chances = _expected_agreement(fit, first, second, min(n_draws, DRAWS))
+    chances = _expected_agreement(fit, sample, first, second, min(n_draws, DRAWS))
     expected = chances.mean(0).clip(1e-9, 1 - 1e-9)
     allowed = expit(logit(expected) + crowd_excess)
     # A binomial tail, with the count deflated by the posterior's doubt about its mean.
@@ -62,6 +64,8 @@ def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Ge
     # That evidence is the rest of the crowd's dissent. It proves nothing if the rest err together.
     unproved = copying & (same / common < CLOSE_AGREEMENT)
     kinds = labels.kinds if fit.model.used_kinds(fit.estimate) else None
+    if kinds:  # The fit then says how often accurate workers agree, and a copy exceeds that.
+        unproved &= ~excessive
     if unproved.any() and not (fit.model.has_item_effect or kinds):
         rest = shared_without(fit, second[copying])
         unproved &= bool(rest and rest.found)
@@ -85,28 +89,45 @@ def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Ge
     return Pairs(table.iloc[order].reset_index(drop=True), n_tested, table[unproved])
 
 
-def _overlaps(labels: Labels, rng: np.random.Generator) -> tuple[Integers, ...]:
-    """The pairs with enough items in common, how many, and on how many they agree."""
+def _sample(labels: Labels, rng: np.random.Generator) -> Sample:
     sizes = labels.per_item().clip(max=MOST_PER_ITEM)
     most = min(MOST_LABELS, MOST_LABEL_PAIRS * int(sizes.sum()) // max(int(sizes @ sizes), 1))
-    sample = sample_items(labels, rng, most, most_per_item=MOST_PER_ITEM).one_for_each_worker(rng)
+    return sample_items(labels, rng, most, most_per_item=MOST_PER_ITEM).one_for_each_worker(rng)
 
-    def shared(rows: Integers) -> sparse.csr_array:
-        ones, shape = np.ones(len(rows), np.int32), (labels.n_workers, rows.max(initial=0) + 1)
-        marks = sparse.csr_array((ones, (sample.worker, rows)), shape=shape)
-        return marks @ marks.T
 
-    common = shared(sample.item).tocoo()
+def _shared(sample: Sample, columns: Integers, weights: Floats | None = None) -> sparse.csr_array:
+    """How many columns each two workers have in common, or the sum of their labels' `weights`."""
+    shape = sample.n_workers, columns.max(initial=0) + 1
+    ones = np.ones(len(columns), np.int32)
+    marks, weighted = (
+        sparse.csr_array((values, (sample.worker, columns)), shape=shape)
+        for values in (ones, ones if weights is None else weights)
+    )
+    return weighted @ marks.T
+
+
+def _overlaps(sample: Sample) -> tuple[Integers, ...]:
+    """The pairs with enough items in common, how many, and on how many they agree."""
+    common = _shared(sample, sample.item).tocoo()
     enough = (common.data >= LEAST_COMMON) & (common.row < common.col)
     first, second = common.row[enough], common.col[enough]
     if not enough.any():
         return first, second, first, second
-    answers = np.unique(sample.item * labels.n_classes + sample.label, return_inverse=True)[1]
-    return first, second, common.data[enough].astype(np.int64), shared(answers)[first, second]
+    answers = np.unique(sample.item * sample.n_classes + sample.label, return_inverse=True)[1]
+    same = _shared(sample, answers)[first, second]
+    return first, second, common.data[enough].astype(np.int64), same
 
 
-def _expected_agreement(fit: Fit, first: Integers, second: Integers, n_draws: int) -> Floats:
+def _expected_agreement(
+    fit: Fit, sample: Sample, first: Integers, second: Integers, n_draws: int
+) -> Floats:
+    ratios = share_ratios(fit) if len(first) else None
+    if ratios is not None:
+        by_class = ratios[sample.codes[sample.item]].T
+        ratios = np.column_stack([_shared(sample, sample.item, r)[first, second] for r in by_class])
+
     def chance(state: Floats, answer: Floats) -> Floats:
-        return np.tensordot(np.einsum("pkgc,pkgc->pkg", answer[first], answer[second]), state)
+        agree = np.einsum("pkgc,pkgc->pkg", answer[first], answer[second])
+        return (agree * reweighted(state, ratios)).sum((1, 2))
 
     return np.array([chance(*tables) for tables in fit.model.table_draws(fit.estimate, n_draws)])

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import xlogy
 
 from bayescrowd.arrays import TINY, Floats, Integers, normalise
+from bayescrowd.checks.item_shares import reweighted, share_ratios
 from bayescrowd.data.labels import Labels
-from bayescrowd.kernel.tables import Tables
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.tables import interval
 
@@ -40,7 +40,7 @@ def why_no_patterns(labels: Labels) -> str | None:
             f"{labels.n_workers:,} workers and {labels.n_classes:,} classes make more than "
             f"{MOST_PATTERNS:,} answer patterns, too many for a table. Use correlations() instead."
         )
-    if _complete(labels).mean() < LEAST_COMPLETE:
+    if _complete(labels)[labels.is_labelled].mean() < LEAST_COMPLETE:
         return (
             "The table of answer patterns needs half of the items to have exactly one label from "
             "each worker. Use correlations() instead; --repeats first drops repeated labels."
@@ -55,7 +55,9 @@ def compare_patterns(fit: Fit, prob: float) -> Patterns:
     answers = labels.label[complete[labels.item]].reshape(-1, labels.n_workers)
     observed = np.bincount(np.ravel_multi_index(tuple(answers.T), shape), minlength=np.prod(shape))
     size = len(answers)
-    chances = np.array([_chances(tables) for tables in fit.model.table_draws(fit.estimate, DRAWS)])
+    ratios, draws = share_ratios(fit), fit.model.table_draws(fit.estimate, DRAWS)
+    ratios = None if ratios is None else ratios[complete].sum(0)
+    chances = np.array([_chances(reweighted(state, ratios), answer) for state, answer in draws])
     repeated = np.repeat(chances, -(-REPLICATES // len(chances)), axis=0)
     replicated = rng.multinomial(size, repeated)
     excess = g_squared(observed, size * repeated) - g_squared(replicated, size * repeated)
@@ -72,7 +74,7 @@ def compare_patterns(fit: Fit, prob: float) -> Patterns:
     return Patterns(
         table=pd.DataFrame(columns | figures),
         n_items=size,
-        n_left_out=labels.n_items - size,
+        n_left_out=int(labels.is_labelled.sum()) - size,
         g_squared=float(g_squared(observed, expected)),
         df=_degrees_of_freedom(fit),
         p=float((excess <= 0).mean()),
@@ -90,20 +92,20 @@ def _complete(labels: Labels) -> np.ndarray:
     return (counts == 1).all(1)
 
 
-def _chances(tables: Tables) -> Floats:
+def _chances(state: Floats, answer: Floats) -> Floats:
     """Each pattern's probability, with the last worker's answer changing fastest."""
 
     def with_worker(so_far: Floats, answers: Floats) -> Floats:
         return (so_far[:, :, None] * answers[:, None]).reshape(len(so_far), -1)
 
-    by_state = tables.answer.reshape(len(tables.answer), tables.state.size, -1)
-    return normalise(reduce(with_worker, by_state, tables.state.reshape(-1, 1)).sum(0))
+    by_state = answer.reshape(len(answer), state.size, -1)
+    return normalise(reduce(with_worker, by_state, state.reshape(-1, 1)).sum(0))
 
 
 def _degrees_of_freedom(fit: Fit) -> int | None:
     """Only where each parameter is free. A shared prior ties the others together."""
     workers, classes = fit.labels.n_workers, fit.labels.n_classes
     free = (classes - 1) * (workers * classes + (not fit.model.uniform_classes))
-    is_pooled = fit.labels.groups or fit.labels.probabilities  # over items that differ
+    items_differ = fit.labels.groups or fit.labels.probabilities
     left = classes**workers - 1 - free
-    return left if fit.model.has_free_rows and left >= 0 and not is_pooled else None
+    return left if fit.model.has_free_rows and left >= 0 and not items_differ else None

@@ -35,7 +35,10 @@ class Reference:
         sample = sample_items(fit.labels, rng, most, least_per_item=1, most_per_item=MOST_PER_ITEM)
         workers, worker = np.unique(sample.worker, return_inverse=True)
         present = replace(
-            sample, worker=worker.astype(np.int32), worker_ids=sample.worker_ids[workers]
+            sample,
+            worker=worker.astype(np.int32),
+            worker_ids=sample.worker_ids[workers],
+            kinds=None,
         )
         member = Hierarchical(Crowd(present))
         weights = rule_weights(member)

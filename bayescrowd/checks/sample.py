@@ -119,7 +119,7 @@ def with_few_workers(labels: Some, most_cells: int, first: Integers | None = Non
     number = np.argsort(np.argsort(rank, kind="stable"))
     most = max(most_cells // labels.n_classes**2, LEAST_WORKERS)
     worker = np.minimum(number[labels.worker], most - 1)
-    return replace(labels, worker=worker, worker_ids=pd.RangeIndex(worker.max() + 1))
+    return replace(labels, worker=worker, worker_ids=pd.RangeIndex(worker.max() + 1), kinds=None)
 
 
 @partial(jax.jit, static_argnums=(0, 1))

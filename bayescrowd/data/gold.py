@@ -100,8 +100,7 @@ def add_carried_gold(
     return labels
 
 
-def declare_random(labels: Labels) -> Labels:
-    """The labels, with their gold marked as a random sample of the items."""
+def check_enough_random_gold(labels: Labels) -> None:
     n_gold = int((labels.gold != NO_GOLD).sum())
     if n_gold < FEWEST_RANDOM_GOLD:
         raise InputError(
@@ -109,7 +108,6 @@ def declare_random(labels: Labels) -> Labels:
             f"{'is' if n_gold == 1 else 'are'} {n_gold or 'none'}. Give --gold the known classes "
             "of more items drawn at random, or leave out --random-gold."
         )
-    return replace(labels, random_gold=True)
 
 
 def _gold_rows(source: Any, labels: Labels, options: Options, ledger: Ledger) -> Answers:
@@ -177,6 +175,12 @@ def _merged(
     changed = (gold != NO_GOLD) & (labels.gold != NO_GOLD) & (gold != labels.gold)
     if changed.any():
         ledger.warn(f"Gold: replaced the earlier class of {counted(int(changed.sum()), 'item')}.")
+    if labels.random_gold and (n_other := int((labels.gold[gold == NO_GOLD] != NO_GOLD).sum())):
+        ledger.warn(
+            f"Gold: the labels came with the class of {counted(n_other, 'other item')}, and "
+            "--random-gold takes both sets as one random sample. If either was not drawn at "
+            "random, leave that one out."
+        )
     gold = np.where(gold == NO_GOLD, labels.gold, gold)
     kept = np.arange(labels.n_classes, dtype=np.int32)
     return replace(renamed_classes(labels, classes, kept), gold=gold)

@@ -114,6 +114,11 @@ class Labels:
         """The number of labels from each worker."""
         return np.bincount(self.worker, minlength=self.n_workers)
 
+    def labelled_by_group(self) -> Floats:
+        """How many items of each group have a label or gold."""
+        assert self.groups is not None
+        return np.bincount(self.groups.codes, self.is_labelled, len(self.groups.ids)).astype(float)
+
     def votes(self) -> NDArray[np.int64]:
         """How often each item got each label, as [item, class]."""
         cell = self.item.astype(np.int64) * self.n_classes + self.label

@@ -11,7 +11,7 @@ from bayescrowd.data.answers import Answers, combined
 from bayescrowd.data.assembly import REPEATS, assembled, usable
 from bayescrowd.data.classes import with_classes
 from bayescrowd.data.columns import Column, joined, text_of
-from bayescrowd.data.gold import add_carried_gold, add_gold, declare_random
+from bayescrowd.data.gold import add_carried_gold, add_gold, check_enough_random_gold
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.layouts import layout_named, read_table
 from bayescrowd.data.layouts.long import no_workers
@@ -110,10 +110,12 @@ def read_labels(
     # Probabilities come first, since they can add items that gold and groups then name.
     if probabilities is not None:
         labels = add_probabilities(labels, probabilities, options, ledger)
+    if random_gold:
+        labels = replace(labels, random_gold=True)
     if gold is not None:
         labels = add_gold(labels, gold, options, ledger)
     if random_gold:
-        labels = declare_random(labels)
+        check_enough_random_gold(labels)
     if grouping is not None:
         labels = add_column_groups(labels, grouping, options, ledger)
     elif groups is not None:

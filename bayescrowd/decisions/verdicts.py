@@ -36,7 +36,8 @@ def verdict_table(
     has_floor = bool(doubt.unidentified or fit.estimate.from_chain.mean() < 0.5)
     settling = [labels_to_settle(rate, p_below, certainty, has_floor) for rate in rates.values()]
     more = np.where(block | keep | doubt.workers_unknown, np.nan, np.choose(nearest, settling))
-    judged = (evidence.n_labels >= FEWEST_LABELS) & (not doubt.workers_unknown)
+    # A worker who uses one class has the confusion matrix of a guesser, however good they are.
+    judged = (evidence.n_labels >= FEWEST_LABELS) & (not (doubt.workers_unknown or doubt.one_class))
     rank_low, rank, rank_high = _ranks(evidence.accuracy.draws, prob)
     columns = {
         "worker": fit.labels.worker_ids,

@@ -24,7 +24,7 @@ from bayescrowd.kernel.tiles import label_cells, round_up
 from bayescrowd.kernel.variates import open_uniforms, subkey
 
 DIGITS = 280  # A product of probabilities may fall this many powers of ten without underflow.
-TINY = 1e-20  # The least `odds`, which leaves those digits to the labels.
+TINY = 1e-20  # A floor on `odds`, so that they use up few of those powers of ten.
 PIECE = 1024  # items
 SWAP_ITEMS = 256  # A sweep ends with SWAP_ITEMS // items swaps, so only small crowds have any.
 

@@ -96,7 +96,7 @@ class Model(Settings):
                 f"Every item is in one group, {listed(labels.groups.ids)}, so there is nothing to "
                 "compare it with. Give two groups or more, or leave out --groups."
             )
-        sizes = labels.groups.sizes().astype(float) if labels.groups else None
+        sizes = labels.labelled_by_group() if labels.groups else None
         return Prior(classes, confusion, mode_shift, history, labels.n_workers, sizes)
 
     def with_worker_priors(self, source: Any, labels: Labels) -> Self:

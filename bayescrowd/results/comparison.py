@@ -84,7 +84,7 @@ class Comparison:
                 "em_mcmc": int((em != mcmc).sum()),
                 "em_vote": int((~leads[each, em]).sum()),
                 "mcmc_vote": int((~leads[each, mcmc]).sum()),
-                "tied_votes": int((leads.sum(1) > 1).sum()),
+                "tied_votes": int(((leads.sum(1) > 1) & scores["vote"].any(1)).sum()),
             },
             "expected_errors": {name: expected_errors(scores[name]) for name in ("em", "mcmc")},
         }
@@ -126,9 +126,9 @@ def _leads(scores: Floats) -> NDArray[np.bool_]:
 
 
 def _against_truth(labels: Labels, scores: dict[str, Floats], truth: pd.Series) -> dict[str, Any]:
-    """Accuracy, with ties sharing the credit, on the items that were not given as gold."""
+    """Accuracy, with ties sharing the credit, on the items that have votes and no gold."""
     items = labels.item_ids.get_indexer(truth.index)
-    unseen = labels.gold[items] == NO_GOLD
+    unseen = (labels.gold[items] == NO_GOLD) & (labels.per_item()[items] > 0)
     items = items[unseen]
     if not len(items):
         return {"n_scored": 0}

@@ -12,6 +12,7 @@ from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.tiles import distinct_items
 from bayescrowd.models.estimate import GROUP_SHARES, ITEM_PRIOR, Estimate
 from bayescrowd.models.generative import GenerativeModel
+from bayescrowd.results.tables import mean
 
 
 def distinct(labels: Labels, estimate: Estimate) -> tuple[Integers, Integers]:
@@ -39,18 +40,16 @@ def class_probabilities(
 
 def item_tables(model: GenerativeModel, draw: Arrays, labels: Labels, items: Integers) -> Tables:
     """The tables of one draw. If items have their own priors, `state` is by item, for `items`."""
-    tables = model.tables_at(draw)
-    if ITEM_PRIOR in draw:
-        shares = draw[ITEM_PRIOR][items]
-    elif labels.groups:
-        shares = draw[GROUP_SHARES][labels.groups.codes[items]]
-    elif labels.evidence is not None:
-        shares = draw["class_prior"]
-    else:
+    tables, shares = model.tables_at(draw), _item_shares(draw, labels, items)
+    if shares is None:
         return tables
-    if labels.evidence is not None:
-        shares = softmax(log(shares) + labels.evidence[items])
     return Tables(shares[:, :, None] * normalise(tables.state), tables.answer)
+
+
+def mean_item_shares(estimate: Estimate, labels: Labels) -> Floats | None:
+    """Each item's prior at the posterior mean, as [item, class]. None if all have the same."""
+    names = estimate.draws.keys() & {ITEM_PRIOR, GROUP_SHARES, "class_prior"}
+    return _item_shares({name: mean(estimate.draws[name]) for name in names}, labels, slice(None))
 
 
 def replicate(labels: Labels, tables: Tables, rng: np.random.Generator) -> Integers:
@@ -59,6 +58,18 @@ def replicate(labels: Labels, tables: Tables, rng: np.random.Generator) -> Integ
     true = np.where(labels.gold == NO_GOLD, pick(state.sum(2), rng), labels.gold)
     substate = pick(state[np.arange(labels.n_items), true], rng)
     return pick(tables.answer[labels.worker, true[labels.item], substate[labels.item]], rng)
+
+
+def _item_shares(draw: Arrays, labels: Labels, items: Integers | slice) -> Floats | None:
+    if ITEM_PRIOR in draw:
+        shares = draw[ITEM_PRIOR][items]
+    elif labels.groups:
+        shares = draw[GROUP_SHARES][labels.groups.codes[items]]
+    elif labels.evidence is not None:
+        shares = draw["class_prior"]
+    else:
+        return None
+    return shares if labels.evidence is None else softmax(log(shares) + labels.evidence[items])
 
 
 def _log_joints(

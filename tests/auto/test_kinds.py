@@ -48,6 +48,20 @@ def test_people_who_are_right_where_the_models_err_are_not_called_copies():
     assert not bc.check(fit_quietly(table, "auto", worker_kinds=KINDS)).misfit
 
 
+def test_a_person_who_copies_another_is_still_named():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=800)
+    models = labels_for(truth ^ (rng.random(800) < 0.15), [0.93] * 4, rng)
+    people = labels_for(truth, [0.8] * 5, rng)
+    first, second = (people.loc[people["worker"] == w, "label"].to_numpy() for w in (0, 1))
+    people.loc[people["worker"] == 1, "label"] = np.where(rng.random(800) < 0.85, first, second)
+    table = pd.concat([models, people.assign(worker=people["worker"] + 4)])
+    fit = fit_quietly(table, "auto", "em", worker_kinds=KINDS | {"7": "person", "8": "person"})
+    assert fit.model.used_kinds(fit.estimate) and bc.check(fit).summary()["pairs"]["copying"] == [
+        ["4", "5"]
+    ]
+
+
 def test_a_few_people_are_not_merged_with_the_bloc_that_outvotes_them():
     rng = np.random.default_rng(0)
     clear = np.where(rng.random(2000) < 0.65, 1.0, -1.0)

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import dirichlet
 
 import bayescrowd as bc
-from bayescrowd.auxiliary.belief import Answers, Belief
+from bayescrowd.auxiliary.belief import Belief, ScoredLabels
 from bayescrowd.auxiliary.change import detect_change, without_changed
 from bayescrowd.data.labels import from_codes
 from bayescrowd.results.history import carry_over
@@ -41,7 +41,7 @@ def test_the_marginal_likelihood_matches_monte_carlo(sure, tolerance):
     expected = 0.7 * (skilled[:, :, label] * classes.T).sum(1).prod(1).mean()
     expected += 0.3 * guesser[:, label].prod(1).mean()
     belief = Belief(np.log([[0.7, 0.3]]), rows[None, None], habit[None, None])
-    found, _ = belief.observe(Answers(np.zeros(12, int), label, classes))
+    found, _ = belief.observe(ScoredLabels(np.zeros(12, int), label, classes))
     assert found[0] == pytest.approx(np.log(expected), abs=tolerance)
 
 

@@ -6,7 +6,7 @@ from scipy.special import softmax
 import bayescrowd as bc
 from bayescrowd.auxiliary.calibration import regress
 from bayescrowd.data.labels import Probabilities
-from tests.auxiliary.studies import classified, probabilities
+from tests.auxiliary.studies import classified, grouped, probabilities
 from tests.reference import fit_quietly
 
 pytestmark = pytest.mark.xdist_group("classifiers")
@@ -97,3 +97,16 @@ def test_predict_uses_the_fits_calibration():
 def test_one_label_on_each_item_is_said_to_be_rough():
     with pytest.warns(bc.BayescrowdWarning, match="hardly be told from the classifier's"):
         fitted(LOGITS, LABELS.drop_duplicates("item"))
+
+
+def test_items_with_only_probabilities_count_in_no_share_score_or_pattern():
+    table, truth = grouped([0.1, 0.9, 0.9, 0.9], 200, accuracies=[0.9] * 3)
+    table, sites = table[table["item"] < 350].drop(columns="site"), np.repeat([0, 1, 1, 2], 200)
+    logits = np.c_[np.zeros(800), 4 * truth - 2 + np.random.default_rng(1).normal(0, 2, 800)]
+    known = {"groups": pd.Series(sites), "probabilities": probabilities(logits)}
+    em, gibbs = (fit_quietly(table, "dawid-skene", how, **known) for how in ("em", SHORT))
+    assert em.warnings[0].startswith("No item has a label in 1 group ('2')")
+    assert em.classes()["estimate"][1] == pytest.approx(truth[:350].mean(), abs=0.03)
+    summary = bc.compare(em, gibbs, truth=pd.Series(truth)).summary()
+    assert summary["n_scored"] == 350 and summary["disagreements"]["tied_votes"] == 0
+    assert bc.check(em).patterns()["observed"].sum() == 350

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
+import bayescrowd as bc
 from bayescrowd.auxiliary.random_gold import correction, features
 from bayescrowd.auxiliary.random_gold.correction import corrected
 from bayescrowd.auxiliary.random_gold.features import Features
@@ -206,3 +207,29 @@ def test_a_guesser_among_many_classes_is_not_pooled_with_good_workers():
     labels = from_answers(np.where(knows, truth[:, None], rng.integers(8, size=(240, 6))), 8)
     confusion = corrected(sampled(labels, truth, 100, rng), 0).confusion_mean
     assert confusion[0].diagonal().mean() == pytest.approx(1 / 8, abs=0.07)
+
+
+def test_gold_from_a_second_source_is_not_silently_taken_for_random():
+    labels, truth = judged(np.random.default_rng(0), [0.3, 0.6], 50)
+    random = bc.read_labels(labels, gold=pd.Series(truth)[::4], random_gold=True)
+    with pytest.warns(bc.BayescrowdWarning, match="came with the class of 25 other items"):
+        bc.read_labels(random, gold=pd.Series(truth)[1::4])
+    assert (bc.read_labels(random, gold=pd.Series(truth)[::2]).gold != NO_GOLD).sum() == 50
+
+
+def test_evidence_that_was_calibrated_on_the_gold_is_no_feature():
+    labels, truth = judged(np.random.default_rng(0), [0.3, 0.6], 50)
+    leaked = replace(labels, evidence=5.0 * np.eye(2)[truth])
+    np.testing.assert_array_equal(Features.of(leaked).scores, Features.of(labels).scores)
+
+
+def test_it_judges_workers_who_each_use_one_class():
+    rng = np.random.default_rng(0)
+    truth, vote = rng.integers(2, size=600), np.repeat([0, 1], 3)
+    fires = rng.random((600, 6)) < np.where(truth[:, None] == vote, 0.6, [0.05, 0.05, 0.6] * 2)
+    item, worker = np.nonzero(fires)
+    table = pd.DataFrame({"item": item, "worker": worker, "label": vote[worker]})
+    gold = pd.Series(truth)[np.unique(item)[::3]]
+    with pytest.warns(bc.BayescrowdWarning, match="rest on the random gold"):
+        verdicts = bc.decide(bc.fit(table, method="em", gold=gold, random_gold=True), 0.7).workers()
+    assert verdicts.sort_values("worker")["verdict"].tolist() == ["keep", "keep", "block"] * 2

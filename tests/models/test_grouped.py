@@ -139,3 +139,18 @@ def test_what_cannot_go_with_groups_is_refused(em_fit):
         em_fit.contrasts()
     with pytest.raises(bc.InputError, match="one group"):
         bc.fit(TUBERCULOSIS[:4], groups="population")
+
+
+def test_checks_expect_of_a_sites_own_raters_what_its_shares_imply():
+    rng, site = np.random.default_rng(0), np.repeat([0, 1], 1000)
+    truth = rng.random(2000) < np.where(site, 0.9, 0.1)
+    answers = rng.random((2000, 6)) < np.where(truth, 0.7, 0.05)[:, None]
+    item, worker = np.indices(answers.shape).reshape(2, -1)
+    worker = np.where(worker < 3, worker, worker + 3 * site[item])
+    table = pd.DataFrame({"item": item, "worker": worker, "label": 1 * answers.ravel()})
+    check = bc.check(bc.fit(table, method="em", groups=pd.Series(site)))
+    pairs = check.pairs().set_index(["worker_a", "worker_b"])["expected"]
+    by_class = np.array([0.05**2 + 0.95**2, 0.7**2 + 0.3**2])
+    exact = [[0.9, 0.1], [0.1, 0.9]] @ by_class
+    np.testing.assert_allclose(pairs[[("3", "4"), ("6", "7")]], exact, atol=0.03)
+    assert not check.misfit and check.correlations()["residual"].abs().max() < 0.08

@@ -18,7 +18,7 @@ from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.inference.recorder import storage_plan
 from bayescrowd.kernel.sparse import Sparse, incidence
 from bayescrowd.kernel.tiles import label_cells
-from bayescrowd.models.estimate import Estimate
+from bayescrowd.models.estimate import GROUP_SHARES, Estimate
 
 DRAWS = 1000
 PIECE = 2**16  # Cells drawn at once, few enough to stay in the cache.
@@ -45,7 +45,7 @@ def corrected(labels: Labels, seed: int, features: Features | None = None) -> Es
         "confusion": confusion,
     }
     if labels.groups is not None:
-        draws["group_shares"] = shares
+        draws[GROUP_SHARES] = shares
 
     known = labels.gold != NO_GOLD
     p[known] = labels.gold[known, None] == np.arange(labels.n_classes)

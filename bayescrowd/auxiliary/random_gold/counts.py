@@ -74,13 +74,14 @@ class TrueCounts:
         self._sums = [gold @ buckets.multiply(column[:, None]).tocsr() for column in columns]
         self._strength = self._learn_strength(gold @ residuals)
 
-        # A bootstrap is too sure of a small sample. Its variance lacks two items, and it cannot
-        # draw a rare error that the gold happens not to hold. That matters less with each one seen.
+        # A bootstrap is too sure of a small sample, so `_lacking` adds the variance of some more
+        # residuals. Two make up for dividing by n + 1 and not n - 1. The rest stand for a rare
+        # error that the gold happens not to hold, which matters less with each one that it does.
         squares = residuals**2
         errors = gold @ squares.sum(1, keepdims=True) / 2
         self._lacking = 2 + 2 / (1 + errors) / self._variance
-        # The same for all domains at once, with the half count of Jeffreys' prior where the
-        # errors run one way.
+        # `_unseen` is the centre and scale of such an error that all domains share. The centre is
+        # the half count of Jeffreys' prior where the errors run one way.
         n_sampled = max(len(np.unique(item)), 1)
         skew = (squares * residuals).sum(0) / (squares.sum(0) + 1)
         errors = squares.sum(0) * n_sampled / max(len(item), 1)
@@ -100,7 +101,7 @@ class TrueCounts:
         mean = self._in_family(self._scale * residuals)
         mean /= self._in_family(self._scale * n_gold) + SMALL
         rate = self._in_family(self._n_gold) / (self._in_family(self._n_rest) + SMALL)
-        due = rate * self._n_rest
+        due = rate * self._n_rest  # each domain's gold items, had they been spread evenly
         pooled = pooled * self._in_family(due * (mean - own)) / (self._in_family(due * pooled) + 1)
 
         unseen = rng.laplace(*self._unseen, (len(sums), 1, residuals.shape[2]))
@@ -108,7 +109,11 @@ class TrueCounts:
         return self._known + self._n_rest * self._in_range(predicted + own + pooled + chance)
 
     def _deviations(self, strength: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """From the predicted shares: the bias that the gold leaves open, and chance in the rest."""
+        """From the predicted shares: the bias that the gold leaves open, and chance in the rest.
+
+        In units of one residual's variance, the first has about strength / (n_gold + strength)²
+        and the second 1 / n_rest. One Dirichlet draw has their sum, and is split between them.
+        """
         worth = self._n_gold + strength
         bias = (strength + self._lacking * self._n_gold / worth) / worth**2
         both = bias + 1 / self._n_rest.clip(min=1)

@@ -1,6 +1,6 @@
 """What all but the gold says of each item's class. None of it needs to be right."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Features:
 
     @classmethod
     def of(cls, labels: Labels) -> "Features":
-        labels = without_gold(labels)
+        labels = replace(without_gold(labels), evidence=None)  # Its calibration saw the gold.
         votes = _vote_shares(labels)
         is_small = labels.n_labels * labels.n_classes <= MOST_CELLS
         joint = Hierarchical(Crowd(labels)).log_joint if is_small else np.log(votes)

@@ -70,7 +70,7 @@ class Findings:
             return Trust("no", "No item has two labels, so no worker can be judged.", reasons)
         if doubt.collapse:
             return Trust("no", "The fit has collapsed. Fit again with --model auto.", reasons)
-        if doubt.one_class:
+        if doubt.workers_unknown:
             return Trust("no", "Workers who use one class each cannot be judged.", reasons)
         if fit.estimate.figures.get("separate_modes"):
             return Trust("no", "The labels have more than one explanation. Add gold.", reasons)
