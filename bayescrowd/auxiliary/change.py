@@ -35,11 +35,19 @@ EASE_WORKERS = 50  # It is learned from at most this many.
 MOST_ROUNDS, SHARE_STEPS = 3, 20
 FEW_ITEMS = 10  # Too few to share with a changed worker for another round to matter.
 LEAST_DIFFERENCE = 0.05  # in balanced accuracy, to be called better or worse
+LEAST_EASE = 0.65  # Below this, the whole crowd may have slipped.
+SLIPPED = (
+    "The labels of this batch agree much less than the history implies. Either its items are "
+    "harder, or many workers got worse at once, and the labels cannot tell which. The accuracies "
+    "lean on the history, so they may be too high. Fit this batch without --history too, or add "
+    "gold."
+)
 
 
 class Change(NamedTuple):
     probability: Floats  # [worker]; NaN without both a history and new labels
     difference: Floats  # [worker]: in balanced accuracy, if they have changed
+    ease: float = 1.0  # see `EASES`
 
 
 def without_changed(history: History, labels: Labels, seed: int) -> tuple[History, list[str]]:
@@ -48,7 +56,8 @@ def without_changed(history: History, labels: Labels, seed: int) -> tuple[Histor
     rows = labels.worker_ids.get_indexer(history.worker_ids)
     p_changed = np.where(rows >= 0, change.probability[rows], np.nan)
     counts = np.where(p_changed[:, None, None] > LIKELY, 0.0, history.counts)
-    return replace(history, counts=counts, p_changed=p_changed), _warnings(labels, change)
+    warnings = _warnings(labels, change) + [SLIPPED] * (change.ease < LEAST_EASE)
+    return replace(history, counts=counts, p_changed=p_changed), warnings
 
 
 def detect_change(labels: Labels, past: Floats, seed: int) -> Change:
@@ -128,7 +137,7 @@ def _compare(member: Hierarchical, past: Floats, rows: Integers) -> Change:
         log_factors[some] = changed - same
         difference[some] = now.balanced_accuracy() - before.balanced_accuracy()
     rates = softmax(_log_likelihood_of_rates(0.0, log_factors[workers]))
-    return Change(expit(log_factors[:, None] + logit(RATES)) @ rates, difference)
+    return Change(expit(log_factors[:, None] + logit(RATES)) @ rates, difference, ease)
 
 
 def _log_likelihood_of_rates(same: Floats | float, changed: Floats) -> Floats:

@@ -10,12 +10,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Floats, Integers, log
+from bayescrowd.arrays import Floats, Integers, log, softmax
 from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.members import Hierarchical
 from bayescrowd.auxiliary.calibration import Calibration, regress
+from bayescrowd.auxiliary.screening import unusable_sources
 from bayescrowd.data.labels import Labels, of_items
-from bayescrowd.errors import InputError
+from bayescrowd.errors import InputError, warn
 from bayescrowd.inference.method import Problem
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.results.pointwise import mean_item_shares
@@ -29,7 +30,7 @@ HIGHEST_FLOOR = 0.01
 REVERSED = -0.25  # A weight below this is no accident.
 
 
-def calibrate(labels: Labels, history: Floats | None, seed: int) -> Calibration:
+def calibrate(labels: Labels, history: Floats | None, seed: int) -> tuple[Calibration, list[str]]:
     """Fit the workers given the calibration, and the calibration given the workers, in turn.
 
     The first fit is of the workers alone, so a reversed classifier cannot swap the classes.
@@ -43,17 +44,20 @@ def calibrate(labels: Labels, history: Floats | None, seed: int) -> Calibration:
     sample = of_items(labels, np.sort(np.random.default_rng(seed).permutation(items)[:size]))
     sample, given, before = replace(sample, evidence=None), sample.probabilities, np.zeros(1)
     assert given is not None
-    group = _rows(sample, own_groups)
+    group, member = _rows(sample, own_groups), Hierarchical(Crowd(sample, history))
+    unusable = unusable_sources(sample, softmax(member.log_joint - member.known))
+    used = ~np.isin(np.arange(len(floor)), list(unusable))
+    given = replace(given, values=np.where(used[:, None], given.values, np.nan))
     for _ in range(MOST_ROUNDS):
-        member = Hierarchical(Crowd(sample, history))
         by_labels = member.crowd.with_gold(member.log_joint - member.known) - log(member.state.T)
         calibration = regress(given, floor, group, len(own_groups), by_labels)
         sample = replace(sample, evidence=calibration.evidence(given, group))
         now = np.exp(calibration.log_probabilities(given, group))
         if np.abs(now - before).sum(1).mean() / 2 < SETTLED:
             break
-        before = now
-    return calibration
+        before, member = now, Hierarchical(Crowd(sample, history))
+    calibration = replace(calibration, weight=calibration.weight * used)
+    return calibration, [*unusable.values(), *_reversal_warnings(calibration, given.sources)]
 
 
 def evidence(calibration: Calibration, fitted: Labels, batch: Labels) -> Floats:
@@ -63,10 +67,20 @@ def evidence(calibration: Calibration, fitted: Labels, batch: Labels) -> Floats:
     place = known.get_indexer(given.sources)
     if (place < 0).all() and len(place) == len(known):
         place = np.arange(len(place))
+        if len(place) > 1:
+            warn(
+                f"The fit knows the probabilities {listed(known)}, and these are named "
+                f"{listed(given.sources)}. They are matched in that order: check that it is right."
+            )
     if (place < 0).any():
         raise InputError(
             f"The fit learned how far to trust {listed(known)}, and knows nothing of "
             f"{listed(given.sources[place < 0])}. Give --probabilities the same names as then."
+        )
+    if len(place) < len(known):
+        warn(
+            f"The fit weighed the probabilities {listed(known)} together, and these items have "
+            f"only {listed(given.sources)}. Give them all to --probabilities, as in the fit."
         )
     values = np.full((batch.n_items, len(known), batch.n_classes), np.nan)
     values[:, place] = given.values
@@ -92,7 +106,7 @@ def with_unlabelled(run: Callable[[Problem], Estimate], problem: Problem) -> Est
     return replace(estimate, item_probabilities=scores)
 
 
-def reversal_warnings(calibration: Calibration, sources: pd.Index) -> list[str]:
+def _reversal_warnings(calibration: Calibration, sources: pd.Index) -> list[str]:
     if not len(contrary := sources[calibration.weight < REVERSED]):
         return []
     return [

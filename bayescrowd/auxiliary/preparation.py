@@ -43,8 +43,7 @@ def prepare(labels: Labels, history: History | None, fade: float, seed: int) -> 
 def _calibrated(labels: Labels, history: History | None, seed: int) -> Prepared:
     if not labels.probabilities:
         return Prepared(labels, {}, history, None, [])
-    learned = classifiers.calibrate(labels, _past(history, labels), seed)
-    warnings = classifiers.reversal_warnings(learned, labels.probabilities.sources)
+    learned, warnings = classifiers.calibrate(labels, _past(history, labels), seed)
     labels = replace(labels, evidence=classifiers.evidence(learned, labels, labels))
     return Prepared(labels, learned.to_arrays(), history, None, warnings)
 

@@ -18,6 +18,7 @@ LEAST_EXCESS = 0.2  # in the correlation of a pair's errors, over that of the me
 LEAST_IN_BLOCS = 0.2  # the share of the workers who must be in such pairs
 SURE, MOST_ITEMS, LEAST_BLOC = 0.9, 0.8, 3
 UNDECIDED = 0.1  # the width of an interval for the share of items on which a kind is misled
+SELDOM_MISLED, OFTEN_MISLED = 0.02, 0.05  # shares of the items
 GOLD = "score both against gold, on a random sample of the items that they share."
 
 
@@ -29,7 +30,7 @@ def bloc_warning(fit: Fit, reference: Reference, misfit: bool) -> str | None:
     if np.mean(fit.labels.gold != NO_GOLD) > 0.5:
         return None
     used = fit.labels.kinds if fit.model.used_kinds(fit.estimate) else None
-    if undecided := _undecided(fit):
+    if undecided := _undecided(fit) or _outvoted_kind(fit):
         return undecided
     shared = misfit or fit.estimate.figures.get("shared_errors_probability", 0) > SURE
     found = _outvoted(fit, reference, used) if shared else None
@@ -47,11 +48,32 @@ def _undecided(fit: Fit) -> str | None:
         if found["misled_high"] - found["misled_low"] > UNDECIDED
         and found["shared_errors_probability"] < SURE
     ]
+    if len(open_) == 1 and len(kinds) == 2:  # A kind with one label an item may be the other.
+        open_ += [name for name, found in kinds.items() if not found["shared_errors_probability"]]
     if len(open_) < 2:
         return None
     return (
         f"The kinds {listed(open_)} disagree on many items, and the labels cannot tell which of "
-        f"them is misled. Their intervals span both explanations. To settle it, {GOLD}"
+        f"them is misled, so the accuracies of both are in doubt. To settle it, {GOLD}"
+    )
+
+
+def _outvoted_kind(fit: Fit) -> str | None:
+    """A small kind is blamed only because other witnesses, who may be alike, always agree."""
+    kinds, labels = fit.estimate.figures.get("kinds", {}), fit.labels
+    sound = [name for name, found in kinds.items() if found["misled"] < SELDOM_MISLED]
+    blamed = [name for name, found in kinds.items() if found["misled"] > OFTEN_MISLED]
+    if not (labels.kinds and len(sound) + bool(labels.probabilities) > 1 and blamed):
+        return None
+    if labels.kinds.ids.isin(sound)[labels.kinds.codes[labels.worker]].mean() <= 0.5:
+        return None
+    others, remedy = f"The kinds {listed(sound)}", "give them all one kind"
+    if len(sound) == 1:
+        others, remedy = f"The probabilities and {listed(sound)}", "leave the probabilities out"
+    return (
+        f"{others} agree with each other and outvote {listed(blamed)}, so the fit trusts them. "
+        "That is wrong if they share their errors, as language models of different makers do. If "
+        f"they may, {remedy}. Or {GOLD}"
     )
 
 

@@ -1,5 +1,6 @@
 """Groups of items and kinds of worker."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -65,6 +66,12 @@ def add_column_groups(labels: Labels, pairs: Pairs, options: Options, ledger: Le
 def add_kinds(labels: Labels, source: Any, options: Options, ledger: Ledger) -> Labels:
     workers = labels.worker_ids
     with titled("Worker kinds (--worker-kinds)", ledger) as own:
+        if (
+            isinstance(source, Mapping)
+            and "kind" not in source
+            and any(map(np.ndim, source.values()))
+        ):
+            raise InputError("It must map each worker to a kind, as in {'ann': 'person'}.")
         pairs = _pairs(source, ("worker", "kind"), workers, options, own)
         pairs = _matched(pairs, workers, "worker", own)
         kind = _one_each(pairs, workers, "Worker", "kind", "Keep one kind for each worker.")

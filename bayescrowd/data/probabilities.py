@@ -57,6 +57,8 @@ def _read(
         stem = "" if table.stem in (STREAM, STANDARD_INPUT) else table.stem
         return stem, read_rows(table, labels, options)
 
+    if isinstance(source, pd.Series):
+        source = source.to_frame()
     if isinstance(source, Mapping) and all(is_file(v) or is_frame(v) for v in source.values()):
         named = [(text_of(name), one) for name, one in source.items()]
     else:

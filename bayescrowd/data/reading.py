@@ -20,7 +20,7 @@ from bayescrowd.data.options import Options, as_texts, split_commas
 from bayescrowd.data.partitions import add_column_groups, add_groups, add_kinds, group_column
 from bayescrowd.data.probabilities import add_probabilities
 from bayescrowd.data.reused_ids import warn_of_reused_ids
-from bayescrowd.data.side_tables import Pairs
+from bayescrowd.data.side_tables import Pairs, refuse_column_of
 from bayescrowd.data.sources import read_each
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
@@ -105,6 +105,8 @@ def read_labels(
     else:
         labels, grouping = _read(source, options, ledger)
         pa.default_memory_pool().release_unused()
+    for name, table in (("gold", gold), ("groups", groups), ("worker_kinds", worker_kinds)):
+        refuse_column_of(source, labels, table, name)
     if groups is not None:
         labels = replace(labels, groups=None)
     # Probabilities come first, since they can add items that gold and groups then name.

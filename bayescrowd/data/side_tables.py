@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayescrowd.data.columns import TEXT, Column, concatenated
-from bayescrowd.data.labels import Codes
+from bayescrowd.data.labels import Codes, Labels
 from bayescrowd.data.layouts.roles import Taken, find_item
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.names import is_unnamed
@@ -57,6 +57,19 @@ def read_pairs(
     ids, values = (concatenated(columns) for columns in zip(*parts, strict=True))
     filled = ~(ids.is_empty() & values.is_empty())
     return Pairs(ids[filled], values[filled])
+
+
+def refuse_column_of(frame: Any, labels: Labels, given: Any, keyword: str) -> None:
+    """A column of the labels is indexed by row, and row numbers can pass for ids."""
+    if not (isinstance(frame, pd.DataFrame) and isinstance(given, pd.Series)):
+        return
+    key, ids = ("worker", labels.worker_ids) if "worker" in keyword else ("item", labels.item_ids)
+    by_row = given.index.equals(frame.index) and not any(given.index.names)
+    if by_row and labels.account.layout == "long" and len(given) > len(ids):
+        raise InputError(
+            f"`{keyword}` has a value for each row of the labels, but a Series is looked up by "
+            f"{key} id. Index it by those ids, as in frame.set_index({key!r})[{given.name!r}]."
+        )
 
 
 def named_item(table: Table, options: Options, taken: Taken) -> list[int]:

@@ -39,6 +39,20 @@ def test_a_kind_that_is_fooled_all_alike_is_not_taken_for_independent():
     assert (found["low"] < [0.82, 0.93]).all() and (found["high"] > [0.8, 0.91]).all()
 
 
+@pytest.mark.parametrize(
+    ("per_item", "makers", "warning"),
+    [(1, "aaaa", "cannot tell which of them"), (2, "aabb", "'a', 'b' agree with each other")],
+)
+def test_people_are_not_blamed_in_silence(per_item, makers, warning):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=1200)
+    models = labels_for(truth ^ (rng.random(1200) < 0.2), [0.95] * 4, rng)
+    people = labels_for(truth, [0.88] * 3, rng, per_item=per_item)
+    table = pd.concat([models, people.assign(worker=people["worker"] + 4)])
+    with pytest.warns(bc.BayescrowdWarning, match=warning):
+        bc.fit(table, "auto", worker_kinds=KINDS | dict(zip("0123", makers, strict=True)))
+
+
 def test_people_who_are_right_where_the_models_err_are_not_called_copies():
     rng = np.random.default_rng(0)
     truth = (rng.random(800) < 0.45).astype(int)

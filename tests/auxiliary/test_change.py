@@ -57,6 +57,14 @@ def test_harder_or_easier_items_are_no_change(ease):
     assert flagged(before, week(0.5 + ease * (before - 0.5))) == []
 
 
+def test_when_most_of_the_crowd_starts_to_guess_decide_warns():
+    earlier = bc.fit(week(USUAL, n_items=600), method="em")
+    with pytest.warns(bc.BayescrowdWarning):
+        fit = bc.fit(week(np.full(10, 0.6), n_items=600, seed=1), method="em", history=earlier)
+        decisions = bc.decide(fit, 0.7)
+    assert any("agree much less than the history" in text for text in decisions.warnings)
+
+
 def test_a_small_drift_from_a_long_history_is_no_change():
     assert flagged(USUAL, week(having(0.81, 0.88), n_items=5000), n_past=100_000) == []
 

@@ -110,3 +110,27 @@ def test_items_with_only_probabilities_count_in_no_share_score_or_pattern():
     summary = bc.compare(em, gibbs, truth=pd.Series(truth)).summary()
     assert summary["n_scored"] == 350 and summary["disagreements"]["tied_votes"] == 0
     assert bc.check(em).patterns()["observed"].sum() == 350
+
+
+def test_exchanged_columns_are_named_and_not_used():
+    with pytest.warns(bc.BayescrowdWarning, match="have '1' and '2' the other way round"):
+        fit = fitted(LOGITS[:, [0, 2, 1]])
+    assert fit.classifiers()["weight"].item() == 0
+    assert accuracy(fit.items()) > accuracy(fit_quietly(LABELS, method="em").items()) - 0.01
+
+
+def test_a_fits_own_probabilities_do_not_count_the_labels_twice():
+    table, _ = grouped([0.3], 600, accuracies=[0.75] * 4)
+    plain = bc.fit(table := table.drop(columns="site"), method="em").items()
+    with pytest.warns(bc.BayescrowdWarning, match="made from these same labels"):
+        again = bc.fit(table, method="em", probabilities=plain).items()
+    np.testing.assert_allclose(again["p_1"], plain["p_1"], atol=0.01)
+
+
+def test_predict_says_when_it_cannot_match_sources_by_name():
+    good, noise = probabilities(LOGITS), probabilities(LOGITS[::-1])
+    fit = bc.fit(LABELS, method="em", probabilities={"bert": good, "judge": noise})
+    with pytest.warns(bc.BayescrowdWarning, match="matched in that order"):
+        bc.predict(fit, LABELS, probabilities={"judge 2": noise, "bert 2": good})
+    with pytest.warns(bc.BayescrowdWarning, match="have only 'judge'"):
+        bc.predict(fit, LABELS, probabilities={"judge": noise})

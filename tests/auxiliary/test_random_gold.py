@@ -233,3 +233,13 @@ def test_it_judges_workers_who_each_use_one_class():
     with pytest.warns(bc.BayescrowdWarning, match="rest on the random gold"):
         verdicts = bc.decide(bc.fit(table, method="em", gold=gold, random_gold=True), 0.7).workers()
     assert verdicts.sort_values("worker")["verdict"].tolist() == ["keep", "keep", "block"] * 2
+
+
+def test_a_large_group_with_two_gold_items_gets_a_wide_interval_and_a_warning():
+    labels, truth = judged(np.random.default_rng(0), [0.5, 0.5], 1000)
+    estimate = corrected(
+        with_gold(labels, truth, np.isin(np.arange(2000), np.r_[:200, 1000:1002])), 0
+    )
+    low, high = interval(estimate.draws["group_shares"][..., 1], 0.9)
+    assert (high - low)[1] > 3 * (high - low)[0]
+    assert "fewer than 10 gold items in" in estimate.warnings[0]

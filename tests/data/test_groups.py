@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from bayescrowd import InputError
 from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import BayescrowdWarning
 from tests.data.helpers import (
@@ -162,3 +163,16 @@ def test_unlisted_workers_are_of_another_kind():
     with pytest.warns(BayescrowdWarning, match="No kind is given for 3 workers"):
         labels = read_labels(frame(), worker_kinds={"cy": "model"})
     assert kinds_of(labels) == dict.fromkeys(KINDS, "other") | {"cy": "model"}
+
+
+@pytest.mark.parametrize("keyword", ["gold", "groups", "worker_kinds"])
+def test_a_column_of_the_labels_is_not_looked_up_by_its_row_numbers(keyword):
+    frame = pd.DataFrame({"item": [0, 0, 1, 1], "worker": [0, 1, 0, 1], "label": list("aabb")})
+    with pytest.raises(InputError, match="a value for each row of the labels"):
+        read_labels(frame, **{keyword: frame["label"]})
+
+
+def test_kinds_that_map_to_lists_of_workers_are_refused():
+    frame = pd.DataFrame({"item": [0, 0], "worker": [0, 1], "label": list("ab")})
+    with pytest.raises(InputError, match="map each worker to a kind"):
+        read_labels(frame, worker_kinds={"person": [0], "model": [1]})

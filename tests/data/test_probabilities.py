@@ -56,6 +56,12 @@ def test_items_with_no_label_are_added_and_can_have_gold_and_a_group():
     assert "Give --groups again" in refusal(labels, probabilities=TABLE.rename({"p1": "q"}))
 
 
+def test_a_series_is_a_column():
+    column = pd.Series([0.25], name="p_1").rename_axis("item")
+    given = read_labels(frame([(0, "a", 0), (0, "b", 1)]), probabilities=column).probabilities
+    assert given.values.ravel().tolist() == [0.75, 0.25]
+
+
 def test_one_column_is_enough_for_two_classes_and_rounding_is_undone():
     table = frame([(0, "a", 0), (1, "a", 1.0)])
     labels = read_labels(table, probabilities=pd.DataFrame({"p_1.0": [0.2, 1]}))

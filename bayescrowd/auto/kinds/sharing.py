@@ -45,6 +45,8 @@ def learn_sharing(em: KindsEM, rng: np.random.Generator) -> Sharing:
         most = SAMPLE_LABELS // len(tested)
         crowd = Crowd(_sample(paired[kind], most, rng), report=em.crowd.report)
         misfit[kind] = _sharing(learn_correlation(Hierarchical(crowd), rng).misfit)
+    if possible.sum() == 1:  # The others' own errors could then hide all that this kind shares.
+        misfit[possible] = misfit[possible].clip(min=0.5)
     all_but_one = possible & (np.arange(em.n_kinds) != tested[:, None])
     shares_errors = np.unique(np.vstack([possible, all_but_one, np.zeros_like(possible)]), axis=0)
     log_prior = log(np.where(shares_errors, misfit, 1 - misfit).clip(min=1e-6)).sum(1)

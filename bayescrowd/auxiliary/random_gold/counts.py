@@ -15,6 +15,7 @@ from bayescrowd.arrays import Floats, Integers, normalise
 from bayescrowd.auxiliary.random_gold.pooling import SMALL, STRENGTHS, Strength, dirichlet
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.kernel.sparse import Sparse, incidence
+from bayescrowd.models.grouped import FEWEST_POOLED
 
 MOST_BUCKETS = 1000
 ENOUGH_GOLD = 10  # Pooling fades out as a domain's gold items pass this number.
@@ -100,13 +101,17 @@ class TrueCounts:
         # The pooled rectifier makes a family's total agree with its gold's mean residual.
         mean = self._in_family(self._scale * residuals)
         mean /= self._in_family(self._scale * n_gold) + SMALL
-        rate = self._in_family(self._n_gold) / (self._in_family(self._n_rest) + SMALL)
-        due = rate * self._n_rest  # each domain's gold items, had they been spread evenly
+        due = self._even_gold()
         pooled = pooled * self._in_family(due * (mean - own)) / (self._in_family(due * pooled) + 1)
 
         unseen = rng.laplace(*self._unseen, (len(sums), 1, residuals.shape[2]))
         predicted = (1 - unseen.sum(-1, keepdims=True)) * self._predicted + unseen
         return self._known + self._n_rest * self._in_range(predicted + own + pooled + chance)
+
+    def _even_gold(self) -> Floats:
+        """Each domain's part, by its size, of the effective number of its family's gold items."""
+        total, squares = (self._in_family(self._scale**n * self._n_gold) for n in (1, 2))
+        return total**2 / (squares + SMALL) * self._n_rest / (self._in_family(self._n_rest) + SMALL)
 
     def _deviations(self, strength: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """From the predicted shares: the bias that the gold leaves open, and chance in the rest.
@@ -131,6 +136,8 @@ class TrueCounts:
 
     def _learn_strength(self, residuals: Floats) -> Strength:
         n_gold = self._n_gold
+        if len(n_gold) < FEWEST_POOLED:  # Too few to show how alike domains are.
+            return Strength.weakest(len(n_gold))
         own = residuals - n_gold * self._in_family(residuals) / (self._in_family(n_gold) + 1)
         squares = (own**2).sum(1, keepdims=True) / (n_gold + SMALL)
         inflation = 1 + n_gold / STRENGTHS

@@ -28,6 +28,10 @@ class Strength:
         return cls(posterior)
 
     @classmethod
+    def weakest(cls, n_domains: int) -> "Strength":
+        return cls(np.tile(STRENGTHS[0] == STRENGTHS, (n_domains, 1)).astype(float))
+
+    @classmethod
     def of_counts(cls, counts: Floats) -> "Strength":
         """By the Dirichlet-multinomial likelihood of [domain, ..., outcome]."""
         from scipy.special import gammaln

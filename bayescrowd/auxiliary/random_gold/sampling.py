@@ -4,7 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescrowd.arrays import Floats, Integers
+from bayescrowd.auxiliary.random_gold.counts import ENOUGH_GOLD
 from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.models.grouped import FEWEST_POOLED
+from bayescrowd.text import listed
 
 FALSE_ALARMS = 0.002  # of each of the four tests, at most
 
@@ -23,11 +26,23 @@ def sampling_weights(labels: Labels) -> Floats:
 
 def sampling_warning(labels: Labels) -> str | None:
     if (cause := _missed_groups(labels) or _unlike_the_rest(labels)) is None:
-        return None
+        return _thin_groups(labels)
     return (
         f"The gold items do not look like a random sample: {cause}. Class shares and worker "
         "accuracies may then be biased. Draw the gold at random from all the items, or from each "
         "group, or leave out --random-gold."
+    )
+
+
+def _thin_groups(labels: Labels) -> str | None:
+    """Among many groups, one with little gold borrows from the others. Among few, it cannot."""
+    thin = _sizes(labels)[1] < ENOUGH_GOLD
+    if not (labels.groups and thin.any() and len(thin) < FEWEST_POOLED):
+        return None
+    return (
+        f"There are fewer than {ENOUGH_GOLD} gold items in {listed(labels.groups.ids[thin])}. They "
+        "may miss a bias of the labels, and the intervals there are then too narrow. Draw more "
+        "gold at random there."
     )
 
 
