@@ -5,6 +5,7 @@ together look just like a few people who err together among accurate models.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri, xlogy
 
 from bayescrowd.arrays import Floats, pick
@@ -19,6 +20,7 @@ LEAST_IN_BLOCS = 0.2  # the share of the workers who must be in such pairs
 SURE, MOST_ITEMS, LEAST_BLOC = 0.9, 0.8, 3
 UNDECIDED = 0.1  # the width of an interval for the share of items on which a kind is misled
 SELDOM_MISLED, OFTEN_MISLED = 0.02, 0.05  # shares of the items
+SMALL_KIND = 0.7  # its labels, as a share of the largest kind's
 GOLD = "score both against gold, on a random sample of the items that they share."
 
 
@@ -86,6 +88,8 @@ def _remedy(fit: Fit) -> str:
             f"The {fit.model.name} model only summarises by kind: use --model auto, which lets "
             f"each kind share its errors. Or {GOLD}"
         )
+    if not fit.model.discounts_shared_errors:
+        return f"Check the --worker-kinds, and use --model auto, which weighs both. Or {GOLD}"
     return f"The --worker-kinds do not account for this. Check them, or {GOLD}"
 
 
@@ -126,7 +130,8 @@ def _apart(fit: Fit, reference: Reference, kinds: Partition | None) -> str | Non
     tables = _pair_tables(outcome, np.eye(sample.n_classes)[true])[first, second]
     tested = tables.sum((1, 2)) >= LEAST_COMMON
     if kinds:
-        tested &= kinds.codes[workers[first]] != kinds.codes[workers[second]]
+        one, other = kinds.codes[workers[first]], kinds.codes[workers[second]]
+        tested &= (one != other) | ~_may_share(fit, kinds)[one]
     if not tested.any():
         return None
     correlation, g = _association(tables[tested])
@@ -140,6 +145,15 @@ def _apart(fit: Fit, reference: Reference, kinds: Partition | None) -> str | Non
         "rest together. Either they share errors, or they are right and the rest share errors: "
         "the labels cannot tell which, so the accuracies of both may be wrong."
     )
+
+
+def _may_share(fit: Fit, kinds: Partition) -> NDArray[np.bool_]:
+    """The kinds whose shared errors need no warning.
+
+    Auto weighs which kind is misled. Another model would sooner blame a small kind than a large.
+    """
+    n_labels = np.bincount(kinds.codes, fit.labels.per_worker(), len(kinds.ids))
+    return (n_labels > SMALL_KIND * n_labels.max()) | fit.model.discounts_shared_errors
 
 
 def _pair_tables(outcome: Floats, true: Floats) -> Floats:

@@ -53,6 +53,16 @@ def test_people_are_not_blamed_in_silence(per_item, makers, warning):
         bc.fit(table, "auto", worker_kinds=KINDS | dict(zip("0123", makers, strict=True)))
 
 
+def test_random_effects_warn_when_they_put_the_shared_errors_on_a_small_kind():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=600)
+    models = labels_for(truth ^ (rng.random(600) < 0.15), [0.93] * 4, rng)
+    people = labels_for(truth[:300], [0.93] * 3, rng)
+    table = pd.concat([models, people.assign(worker=people["worker"] + 4)])
+    with pytest.warns(bc.BayescrowdWarning, match="'4', '5', '6' go against the rest together"):
+        bc.fit(table, "random-effects", "em", worker_kinds=KINDS)
+
+
 def test_people_who_are_right_where_the_models_err_are_not_called_copies():
     rng = np.random.default_rng(0)
     truth = (rng.random(800) < 0.45).astype(int)
