@@ -32,9 +32,10 @@ def prepare(labels: Labels, history: History | None, fade: float, seed: int) -> 
     if history is None:
         warnings = overlap_warnings(known.labels)
     else:
+        whole = history.counts
         history, warnings = without_changed(history, known.labels, seed)
         history = faded(history, fade)
-        if warnings or fade < 1:  # The calibration leaned on counts that are now gone.
+        if (history.counts != whole).any():  # The calibration leaned on counts that are now gone.
             known = _calibrated(labels, history, seed)
     warnings = [*(by_gold.warnings if by_gold else ()), *known.warnings, *warnings]
     return replace(known, history=history, corrected=by_gold, warnings=warnings)

@@ -44,9 +44,10 @@ def group_bias_warning(fit: Fit) -> str | None:
 
 def unlabelled_groups_warning(fit: Fit) -> str | None:
     labels = fit.labels
-    if not labels.groups or fit.corrected or labels.labelled_by_group().all():
+    if not labels.groups or fit.corrected:
         return None
-    ids = labels.groups.ids[labels.labelled_by_group() == 0]
+    if not len(ids := labels.groups.ids[labels.labelled_by_group() == 0]):
+        return None
     return (
         f"No item has a label in {counted(len(ids), 'group')} ({listed(ids)}). Probabilities alone "
         "do not count towards class shares, so the shares there are only the prior. Label some of "

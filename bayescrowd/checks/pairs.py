@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.special import betainc, expit, logit
 
 from bayescrowd.arrays import Floats, Integers
@@ -13,6 +12,7 @@ from bayescrowd.checks.item_shares import reweighted, share_ratios
 from bayescrowd.checks.sample import Sample, sample_items
 from bayescrowd.checks.shared_errors import shared_without
 from bayescrowd.data.labels import Labels
+from bayescrowd.kernel.sparse import Sparse, incidence
 from bayescrowd.results.fit import Fit
 
 LEAST_COMMON = 10
@@ -66,7 +66,7 @@ def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Ge
     kinds = labels.kinds if fit.model.used_kinds(fit.estimate) else None
     if kinds:  # The fit then says how often accurate workers agree, and a copy exceeds that.
         unproved &= ~excessive
-    if unproved.any() and not (fit.model.has_item_effect or kinds):
+    elif unproved.any() and not fit.model.has_item_effect:
         rest = shared_without(fit, second[copying])
         unproved &= bool(rest and rest.found)
     copied[unproved], copying[unproved] = np.nan, False
@@ -95,26 +95,20 @@ def _sample(labels: Labels, rng: np.random.Generator) -> Sample:
     return sample_items(labels, rng, most, most_per_item=MOST_PER_ITEM).one_for_each_worker(rng)
 
 
-def _shared(sample: Sample, columns: Integers, weights: Floats | None = None) -> sparse.csr_array:
-    """How many columns each two workers have in common, or the sum of their labels' `weights`."""
-    shape = sample.n_workers, columns.max(initial=0) + 1
-    ones = np.ones(len(columns), np.int32)
-    marks, weighted = (
-        sparse.csr_array((values, (sample.worker, columns)), shape=shape)
-        for values in (ones, ones if weights is None else weights)
-    )
-    return weighted @ marks.T
-
-
 def _overlaps(sample: Sample) -> tuple[Integers, ...]:
     """The pairs with enough items in common, how many, and on how many they agree."""
-    common = _shared(sample, sample.item).tocoo()
+
+    def shared(columns: Integers) -> Sparse:
+        marks = incidence(sample.worker, sample.n_workers, columns, columns.max(initial=0) + 1)
+        return marks @ marks.T
+
+    common = shared(sample.item).tocoo()
     enough = (common.data >= LEAST_COMMON) & (common.row < common.col)
     first, second = common.row[enough], common.col[enough]
     if not enough.any():
         return first, second, first, second
     answers = np.unique(sample.item * sample.n_classes + sample.label, return_inverse=True)[1]
-    same = _shared(sample, answers)[first, second]
+    same = shared(answers)[first, second].astype(np.int64)
     return first, second, common.data[enough].astype(np.int64), same
 
 
@@ -123,8 +117,9 @@ def _expected_agreement(
 ) -> Floats:
     ratios = share_ratios(fit) if len(first) else None
     if ratios is not None:
-        by_class = ratios[sample.codes[sample.item]].T
-        ratios = np.column_stack([_shared(sample, sample.item, r)[first, second] for r in by_class])
+        marks = incidence(sample.worker, sample.n_workers, sample.item, sample.n_items)
+        sums = (marks.multiply(by_item) @ marks.T for by_item in ratios[sample.codes].T)
+        ratios = np.column_stack([each.tocsr()[first, second] for each in sums])
 
     def chance(state: Floats, answer: Floats) -> Floats:
         agree = np.einsum("pkgc,pkgc->pkg", answer[first], answer[second])

@@ -27,13 +27,18 @@ def fit():
     return bc.fit(judges()[0], "auto", worker_kinds=KINDS)  # Any warning would fail the test.
 
 
+def fooled_models_and_people(truth, rng, n_seen, per_item=None, *, fooled=0.15, skill=(0.93, 0.93)):
+    """Four models are fooled all alike on some items, and three people label the first `n_seen`."""
+    models = labels_for(truth ^ (rng.random(len(truth)) < fooled), [skill[0]] * 4, rng)
+    people = labels_for(truth[:n_seen], [skill[1]] * 3, rng, per_item)
+    return pd.concat([models, people.assign(worker=people["worker"] + 4)])
+
+
 def test_a_kind_that_is_fooled_all_alike_is_not_taken_for_independent():
     """Its errors leave no residual, so the people might as well be the ones who are misled."""
     rng = np.random.default_rng(0)
     truth = (rng.random(1500) < 0.65).astype(int)
-    models = labels_for(truth ^ (rng.random(1500) < 0.15), [0.93] * 4, rng)
-    people = labels_for(truth[:400], [0.93] * 3, rng, per_item=2)
-    table = pd.concat([models, people.assign(worker=people["worker"] + 4)])
+    table = fooled_models_and_people(truth, rng, 400, per_item=2)
     with pytest.warns(bc.BayescrowdWarning, match="cannot tell which of them is misled"):
         found = bc.fit(table, "auto", worker_kinds=KINDS).kinds()
     assert (found["low"] < [0.82, 0.93]).all() and (found["high"] > [0.8, 0.91]).all()
@@ -46,9 +51,7 @@ def test_a_kind_that_is_fooled_all_alike_is_not_taken_for_independent():
 def test_people_are_not_blamed_in_silence(per_item, makers, warning):
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=1200)
-    models = labels_for(truth ^ (rng.random(1200) < 0.2), [0.95] * 4, rng)
-    people = labels_for(truth, [0.88] * 3, rng, per_item=per_item)
-    table = pd.concat([models, people.assign(worker=people["worker"] + 4)])
+    table = fooled_models_and_people(truth, rng, 1200, per_item, fooled=0.2, skill=(0.95, 0.88))
     with pytest.warns(bc.BayescrowdWarning, match=warning):
         bc.fit(table, "auto", worker_kinds=KINDS | dict(zip("0123", makers, strict=True)))
 
@@ -56,9 +59,7 @@ def test_people_are_not_blamed_in_silence(per_item, makers, warning):
 def test_random_effects_warn_when_they_put_the_shared_errors_on_a_small_kind():
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=600)
-    models = labels_for(truth ^ (rng.random(600) < 0.15), [0.93] * 4, rng)
-    people = labels_for(truth[:300], [0.93] * 3, rng)
-    table = pd.concat([models, people.assign(worker=people["worker"] + 4)])
+    table = fooled_models_and_people(truth, rng, 300)
     with pytest.warns(bc.BayescrowdWarning, match="'4', '5', '6' go against the rest together"):
         bc.fit(table, "random-effects", "em", worker_kinds=KINDS)
 
@@ -66,9 +67,7 @@ def test_random_effects_warn_when_they_put_the_shared_errors_on_a_small_kind():
 def test_people_who_are_right_where_the_models_err_are_not_called_copies():
     rng = np.random.default_rng(0)
     truth = (rng.random(800) < 0.45).astype(int)
-    models = labels_for(truth ^ (rng.random(800) < 0.15), [0.93] * 4, rng)
-    people = labels_for(truth[:500], [0.93] * 3, rng, per_item=2)
-    table = pd.concat([models, people.assign(worker=people["worker"] + 4)])
+    table = fooled_models_and_people(truth, rng, 500, per_item=2)
     assert not bc.check(fit_quietly(table, "auto", worker_kinds=KINDS)).misfit
 
 

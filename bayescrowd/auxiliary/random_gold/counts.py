@@ -8,6 +8,7 @@ of a domain's own bias is that of one residual, divided by a strength that is le
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -101,13 +102,14 @@ class TrueCounts:
         # The pooled rectifier makes a family's total agree with its gold's mean residual.
         mean = self._in_family(self._scale * residuals)
         mean /= self._in_family(self._scale * n_gold) + SMALL
-        due = self._even_gold()
+        due = self._even_gold
         pooled = pooled * self._in_family(due * (mean - own)) / (self._in_family(due * pooled) + 1)
 
         unseen = rng.laplace(*self._unseen, (len(sums), 1, residuals.shape[2]))
         predicted = (1 - unseen.sum(-1, keepdims=True)) * self._predicted + unseen
         return self._known + self._n_rest * self._in_range(predicted + own + pooled + chance)
 
+    @cached_property
     def _even_gold(self) -> Floats:
         """Each domain's part, by its size, of the effective number of its family's gold items."""
         total, squares = (self._in_family(self._scale**n * self._n_gold) for n in (1, 2))
