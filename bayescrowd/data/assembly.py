@@ -87,7 +87,7 @@ def assembled(answers: Answers, layout: str, options: Options, ledger: Ledger) -
             f"{counted(int(again.sum()), 'repeat rating')} (the same worker on the same item) "
             "count as labels. Use --repeats first or --repeats last to keep one."
         )
-    return replace(labels, account=Account(layout))
+    return replace(labels, account=Account(layout, classes_given=options.classes is not None))
 
 
 def _refuse_free_text(label: Column) -> None:

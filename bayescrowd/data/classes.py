@@ -83,7 +83,7 @@ def to_classes(label: Column, options: Options, ledger: Ledger) -> tuple[Column,
             names = [unicodedata.normalize("NFC", name) for name in names]
         check_classes(len(names), names)
         classes = _in_natural_order(names)
-        _warn_of_odd_classes(classes, len(label), ledger)
+        _warn_of_odd_classes(classes, len(label), options, ledger)
     else:
         classes = _declared(options, groups, count)
     position = {key(name): number for number, name in enumerate(classes)}
@@ -197,13 +197,16 @@ def _in_natural_order(names: list[str]) -> list[str]:
     return sorted(numbers, key=folded) + [name for name in names if name not in numbers]
 
 
-def _warn_of_odd_classes(classes: list[str], n_labels: int, ledger: Ledger) -> None:
+def _warn_of_odd_classes(
+    classes: list[str], n_labels: int, options: Options, ledger: Ledger
+) -> None:
     if odd := [name for name in classes if looks_missing(name)]:
         ledger.warn(
             f"Kept {listed(odd)} as {'a class' if len(odd) == 1 else 'classes'}. If that means "
             f"no answer, use --missing {quoted(odd[0])}; if not, --classes silences this."
         )
-    if len(classes) > 20 and len(classes) * 2 > n_labels:
+    are_ratings = options.ordered and all(isinstance(folded(name), Decimal) for name in classes)
+    if len(classes) > 20 and len(classes) * 2 > n_labels and not are_ratings:
         ledger.warn(
             f"{n_labels:,} labels hold {len(classes):,} different classes, such as "
             f"{listed(classes, 3)}. {FREE_TEXT_REMEDY}"

@@ -23,6 +23,7 @@ from bayescrowd.data.layouts.roles import find_role, spare_columns
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import check_classes
 from bayescrowd.data.options import Options
+from bayescrowd.data.scales import on_levels
 from bayescrowd.data.side_tables import (
     Pairs,
     find_pairs,
@@ -159,6 +160,8 @@ def _has_class(truth: Column, labels: Labels, options: Options) -> NDArray[np.bo
 def _merged(
     labels: Labels, item: Codes, truth: Column, options: Options, ledger: Ledger, strict: bool
 ) -> Labels:
+    if options.ordered:
+        labels, truth = on_levels(labels, truth, ledger)
     code, classes = _class_codes(truth.compact(), list(labels.classes), options, ledger)
     gold = np.full(labels.n_items, NO_GOLD, np.int32)
     gold[item] = code
@@ -201,7 +204,7 @@ def _class_codes(
     if not unknown:
         return code[truth.codes], classes
     # A few may be a rare class that every worker missed. Many mean another coding of the classes.
-    if options.classes is not None or (code[truth.codes] < 0).mean() > 0.5:
+    if options.classes is not None or options.ordered or (code[truth.codes] < 0).mean() > 0.5:
         raise InputError(
             f"It has {listed(unknown)}, but the classes are {listed(classes, 20)}. Spell the "
             "classes the same way in both, or name all of them with --classes."

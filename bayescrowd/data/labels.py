@@ -23,6 +23,7 @@ class Account:
     layout: str = "long"
     left_out: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    classes_given: bool = False  # the user listed the classes, so their order means something
 
 
 @dataclass(frozen=True, eq=False)

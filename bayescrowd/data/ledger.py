@@ -1,7 +1,7 @@
 """The running record of what reading left out, changed or decided."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bayescrowd.data.labels import Account
 from bayescrowd.errors import warn
@@ -35,7 +35,7 @@ class Ledger:
     def added_to(self, account: Account) -> Account:
         left_out = Counter(account.left_out) + self.left_out
         notes = tuple(dict.fromkeys([*account.notes, *self.notes]))
-        return Account(account.layout, dict(sorted(left_out.items())), notes)
+        return replace(account, left_out=dict(sorted(left_out.items())), notes=notes)
 
     def emit(self) -> None:
         messages = [text for text, is_warning in self.notes.items() if is_warning]

@@ -9,6 +9,7 @@ from bayescrowd.data.classes import folded
 from bayescrowd.data.columns import Column
 from bayescrowd.data.names import PROBABILITY_PREFIX, is_bookkeeping, with_role
 from bayescrowd.data.options import Options
+from bayescrowd.data.scales import fit_a_scale
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
 from bayescrowd.text import listed
@@ -26,7 +27,7 @@ def refuse_probable_labels(label: Column, options: Options) -> None:
     if options.classes is not None or len(label.values) <= _FINEST_SCALE:
         return
     values = label.compact().values
-    if _are_probabilities(values):
+    if _are_probabilities(values) and not (options.ordered and _are_ratings(values)):
         numbers = [text for text in values[:_MOST_SEEN].to_pylist() if _share(text) is not None]
         raise InputError(
             f"The labels look like probabilities: they take {len(values):,} values, such as "
@@ -79,6 +80,11 @@ def _are_probabilities(values: pa.Array) -> bool:
     shares = [_share(text) for text in values[:_MOST_SEEN].to_pylist()]
     found = [share for share in shares if share is not None]
     return len(set(found)) > _FINEST_SCALE and len(found) >= 0.8 * len(shares)
+
+
+def _are_ratings(values: pa.Array) -> bool:
+    texts = values[:_MOST_SEEN].to_pylist()
+    return fit_a_scale([text for text in texts if _share(text) is not None])
 
 
 def _share(text: str) -> float | None:

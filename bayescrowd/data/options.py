@@ -19,6 +19,7 @@ class Options:
     layout: str | None = None
     repeats: str = "all"
     exact_labels: bool = False
+    ordered: bool = False
     sheets: tuple[str, ...] = ()
     encoding: str | None = None
 

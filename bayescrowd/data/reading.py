@@ -1,10 +1,11 @@
 """Read labels from files, frames and arrays."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from bayescrowd.data.answers import Answers, combined
@@ -20,6 +21,7 @@ from bayescrowd.data.options import Options, as_texts, split_commas
 from bayescrowd.data.partitions import add_column_groups, add_groups, add_kinds, group_column
 from bayescrowd.data.probabilities import add_probabilities
 from bayescrowd.data.reused_ids import warn_of_reused_ids
+from bayescrowd.data.scales import scaled
 from bayescrowd.data.side_tables import Pairs, refuse_column_of
 from bayescrowd.data.sources import read_each
 from bayescrowd.data.table import Table
@@ -34,6 +36,7 @@ def read_labels(
     worker: str | int | None = None,
     label: str | int | None = None,
     classes: Iterable[Any] | None = None,
+    ordered: bool = False,
     missing: Any = None,
     layout: str | None = None,
     gold: Any = None,
@@ -59,6 +62,9 @@ def read_labels(
         worker: The column of worker ids. In a wide table, the workers' columns as "a,b,c".
         label: The column of labels, or the question in a tool's export.
         classes: All the classes, in order. Those that nobody used stay.
+        ordered: Whether the classes are the levels of a scale. Numbers then ascend and gain the
+            levels that nobody used, names need `classes` or an ordered Categorical, and gold
+            between two levels goes to the nearest.
         missing: A label, or several, that means no answer.
         layout: long, wide, wide-by-worker, patterns, mturk, label-studio, toloka, prodigy,
             argilla, zooniverse or doccano.
@@ -89,6 +95,7 @@ def read_labels(
         layout=None if layout is None else layout_named(layout),
         repeats=repeats,
         exact_labels=exact_labels,
+        ordered=bool(ordered),
         sheets=as_texts(sheet),
         encoding=encoding,
     )
@@ -101,7 +108,7 @@ def read_labels(
         more = (gold, groups, worker_kinds, probabilities)
         if options == Options() and not random_gold and all(each is None for each in more):
             return source
-        labels = _already_read(source, options)
+        labels = _already_read(source, options, ledger)
     else:
         labels, grouping = _read(source, options, ledger)
         pa.default_memory_pool().release_unused()
@@ -128,20 +135,36 @@ def read_labels(
     return replace(labels, account=ledger.added_to(labels.account))
 
 
-def _already_read(labels: Labels, options: Options) -> Labels:
+def _already_read(labels: Labels, options: Options, ledger: Ledger) -> Labels:
     if options.group is not None:
         raise InputError(
             f"There is no file {quoted(options.group)}, and labels that are already read have no "
             "columns left. Give `groups` to `read_labels` with the file or frame, or give "
             "item,group as a file, Series or mapping."
         )
-    if replace(options, classes=None) != Options():
+    if replace(options, classes=None, ordered=False) != Options():
         raise InputError(
             "These labels are already read, so only `classes`, `gold`, `random_gold`, `groups`, "
             "`worker_kinds` and `probabilities` apply to them. Give the other options with the "
             "file or frame."
         )
-    return labels if options.classes is None else with_classes(labels, options.classes)
+    if options.classes is not None:
+        labels = _with_given_classes(labels, options.classes)
+    return scaled(labels, ledger) if options.ordered else labels
+
+
+def _with_given_classes(labels: Labels, classes: Sequence[str]) -> Labels:
+    account = replace(labels.account, classes_given=True)
+    return replace(with_classes(labels, classes), account=account)
+
+
+def _with_categories(labels: Labels, source: Any) -> Labels:
+    """A frame's ordered Categorical gives the classes, if it is the only one that holds them."""
+    if labels.account.classes_given or not isinstance(source, pd.DataFrame):
+        return labels
+    orders = {as_texts(kind.categories) for kind in source.dtypes if getattr(kind, "ordered", 0)}
+    fitting = [order for order in orders if set(labels.classes) <= set(order)]
+    return _with_given_classes(labels, fitting[0]) if len(fitting) == 1 else labels
 
 
 def _read(source: Any, options: Options, ledger: Ledger) -> tuple[Labels, Pairs | None]:
@@ -152,6 +175,8 @@ def _read(source: Any, options: Options, ledger: Ledger) -> tuple[Labels, Pairs 
     pa.default_memory_pool().release_unused()
     labels = assembled(answers, layout, options, ledger)
     warn_of_reused_ids(answers, names, ledger)
+    if options.ordered:
+        labels = scaled(_with_categories(labels, source), ledger)
     if carried is not None:
         labels = add_carried_gold(labels, *carried, options, ledger)
     return labels, None if answers.grouping is None else Pairs(*answers.grouping)
