@@ -5,17 +5,43 @@ def fit(source: Source, out: Path) -> None:
     labels = source.read()
 """
 
+import re
 import sys
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import bayescrowd as bc
 from bayescrowd.cli.flags import flag, switch
-from bayescrowd.errors import BayescrowdWarning
-from bayescrowd.text import counted, for_terminal
+from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.text import counted, for_terminal, listed, quoted
+
+if TYPE_CHECKING:
+    from bayescrowd.data.form import Form
+    from bayescrowd.data.labels import Account
+    from bayescrowd.data.questions import Ordered
+
+
+@dataclass(frozen=True)
+class TypedClasses:
+    """One value of --classes."""
+
+    text: str
+
+    def for_form(self) -> tuple[str, ...] | dict[str, tuple[str, ...]]:
+        """`tone=low,high` names its question, but `1=low,2=high` and `<=5,>5` are classes."""
+        from bayescrowd.data.options import split_commas
+
+        question, *rest = re.split("(?<![<>])=", self.text, maxsplit=1)
+        if not rest or not question.strip():
+            return split_commas(self.text)
+        first, *others = split_commas(rest[0]) or [""]
+        if "=" not in first and any(re.search("(?<![<>])=", other) for other in others):
+            return split_commas(self.text)
+        return {question.strip(): (first, *others)}
 
 
 @dataclass(frozen=True)
@@ -33,10 +59,29 @@ class Source:
     gold: Annotated[str | None, flag("FILE", "Known classes for some items: item,truth.")] = None
     item: Annotated[str | None, flag("COL", "The column of item ids.")] = None
     worker: Annotated[str | None, flag("COL", "The column of worker ids.")] = None
-    label: Annotated[str | None, flag("COL", "The column of labels, or an export's question.")] = (
-        None
-    )
-    classes: Annotated[str | None, flag("A,B,C", "All classes in order, used or not.")] = None
+    # A list, so that a second --label is noticed.
+    label: Annotated[
+        list[str] | None, flag("COL", "The column of labels, or an export's question.")
+    ] = None
+    questions: Annotated[
+        str | None, flag("A,B,C", "Several columns, or questions of an export; or all.")
+    ] = None
+    question_column: Annotated[
+        str | None, flag("COL", "The column that names each row's question.")
+    ] = None
+    several: Annotated[
+        str, flag("HOW", "An answer with several classes: refuse, skip, or split it into tags.")
+    ] = "refuse"
+    # A command may replace the typed values by anything that the readers take as `classes`.
+    classes: Annotated[
+        list[TypedClasses] | None,
+        typer.Option(
+            metavar="A,B,C",
+            parser=TypedClasses,
+            help="All classes in order, used or not. With several questions, repeatable, and "
+            "also QUESTION=A,B,C.",
+        ),
+    ] = None
     missing: Annotated[
         list[str] | None, flag("TEXT", "A label that means no answer. Repeatable.")
     ] = None
@@ -57,15 +102,56 @@ class Source:
     sheet: Annotated[list[str] | None, flag("NAME", "A workbook's sheet. Repeatable.")] = None
     encoding: Annotated[str | None, flag("NAME", "Such as cp1251. Detected by default.")] = None
 
-    def read(self, *, quiet: bool = False) -> "bc.Labels":
+    @property
+    def is_form(self) -> bool:
+        """Whether the flags ask for several questions."""
+        named = self.questions is not None or self.question_column is not None
+        return named or self.several == "split"
+
+    def read(self, quiet: bool = False, ordered: bool = False) -> "bc.Labels":
         """The labels. Unless `quiet`, what was read and left out goes to standard error."""
-        options = {field.name: getattr(self, field.name) for field in fields(self)}
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", BayescrowdWarning)  # the account repeats them
-            labels = bc.read_labels(options.pop("paths"), **options)
+        if self.is_form:
+            raise InputError(
+                "This command reads one question here. Choose it with --label, and leave out "
+                "--questions, --question-column and --several split."
+            )
+        options = self._keywords()
+        del options["questions"], options["question_column"]
+        if typed := self._typed_classes():
+            options["classes"] = _last("--classes", [each.text for each in typed])
+        # The account repeats the warnings.
+        with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
+            labels = bc.read_labels(self.paths, ordered=ordered, **options)
         if not quiet:
             print_account(labels)
         return labels
+
+    def read_form(
+        self,
+        quiet: bool = False,
+        ordered: "Ordered" = False,
+        known_tags: Mapping[str, Sequence[str]] | None = None,
+    ) -> "Form":
+        """As `read`, for several questions."""
+        from bayescrowd.data.questions import read_questions
+
+        options = self._keywords()
+        if typed := self._typed_classes():
+            options["classes"] = [each.for_form() for each in typed]
+        with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
+            form = read_questions(self.paths, ordered=ordered, known_tags=known_tags, **options)
+        if not quiet:
+            print_form_account(form)
+        return form
+
+    def _keywords(self) -> dict[str, Any]:
+        options = {field.name: getattr(self, field.name) for field in fields(self)}
+        del options["paths"]
+        return options | {"label": _last("--label", self.label) if self.label else None}
+
+    def _typed_classes(self) -> list[TypedClasses]:
+        given = self.classes if isinstance(self.classes, list) else []
+        return [each for each in given if isinstance(each, TypedClasses)]
 
 
 @dataclass(frozen=True)
@@ -104,11 +190,48 @@ class FitSource(BatchSource):
 
 
 def print_account(labels: "bc.Labels") -> None:
-    account = labels.account
-    lines = [
-        f"Read {counted(labels.n_labels, 'label')} ({account.layout} layout): "
+    _print(
+        f"Read {counted(labels.n_labels, 'label')} ({labels.account.layout} layout): "
         f"{counted(labels.n_items, 'item')}, {counted(labels.n_workers, 'worker')}, "
         f"{counted(labels.n_classes, 'class', 'classes')}.",
+        labels.account,
+    )
+
+
+def print_form_account(form: "Form") -> None:
+    from bayescrowd.data.question_sides import whole
+
+    asked, everyone = form.asked(), whole(form)
+    n_answers = sum(labels.n_labels for labels in asked.values())
+    n_tags = sum(map(len, form.tags.values()))
+    _print(
+        f"Read {counted(n_answers, 'answer')} ({form.account.layout} layout): "
+        f"{counted(everyone.n_items, 'item')}, {counted(everyone.n_workers, 'worker')}, "
+        f"{counted(len(asked), 'question')} ({listed(asked)})"
+        + (f", {counted(n_tags, 'tag')}." if n_tags else "."),
+        form.account,
+    )
+    print_failed(form)
+
+
+def print_failed(form: "Form") -> None:
+    for name, why in form.failed.items():
+        print(for_terminal(f"Warning: Could not read {quoted(name)}. {why}"), file=sys.stderr)
+
+
+def _last(name: str, values: list[str]) -> str:
+    if len(set(values)) > 1:
+        print(
+            f"Warning: {name} is given {len(values)} times, and only the last is kept: "
+            f"{quoted(values[-1])}. To read several questions, use --questions a,b.",
+            file=sys.stderr,
+        )
+    return values[-1]
+
+
+def _print(heading: str, account: "Account") -> None:
+    lines = [
+        heading,
         *(f"Left out {count:,}: {reason}." for reason, count in account.left_out.items()),
         *(f"Note: {note}" for note in account.notes),
     ]

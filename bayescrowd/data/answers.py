@@ -1,6 +1,6 @@
 """What a layout finds in a table: one row of text for each answer, not yet cleaned."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from bayescrowd.data.columns import Column, Mask, concatenated
 from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.options import Options
 
-_COLUMNS = ("item", "worker", "label", "key", "gold", "file")
+NOTHING_TICKED = "[]"  # an answer, where an empty cell may be none
+_COLUMNS = ("item", "worker", "label", "key", "gold", "file", "question")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Answers:
     key: Column | None = None  # the tool's id for the answer, which shows one exported twice
     gold: Column | None = None  # the item's known class, on the rows that carry it
     file: Column | None = None  # the number of its file, if there are several
+    question: Column | None = None  # the name of its question, if several are read
     # Items beside their groups, for each row of the table. An item with no answer is here too.
     grouping: tuple[Column, Column] | None = None
     items_are_numbered: bool = False
@@ -49,3 +52,15 @@ def combined(parts: Sequence[Answers]) -> Answers:
     if groupings := [part.grouping for part in parts if part.grouping is not None]:
         columns["grouping"] = tuple(concatenated(side) for side in zip(*groupings, strict=True))
     return replace(parts[0], **columns)
+
+
+def stacked(by_question: Mapping[str, Answers], options: Options) -> Answers:
+    """The answers to each question of one table, one question after another."""
+    first = next(iter(by_question.values()))
+    if not options.by_question or first.question is not None:
+        return first
+    parts = [
+        replace(part, question=Column.repeated(name, len(part)), grouping=None)
+        for name, part in by_question.items()
+    ]
+    return replace(combined(parts), grouping=first.grouping)

@@ -1,6 +1,7 @@
 """From answers as text to `Labels`: leave out what cannot be used, then code and sort the rest."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bayescrowd.data.answers import Answers
-from bayescrowd.data.choices import unwrapped
+from bayescrowd.data.choices import has_several, unwrapped
 from bayescrowd.data.classes import folded, looks_missing, marked_missing, to_classes
 from bayescrowd.data.columns import Column, Mask
+from bayescrowd.data.joined_tags import SEVERAL_REMEDY, joined_texts, warn_of_joined
 from bayescrowd.data.labels import NO_GOLD, Account, Labels, in_order
 from bayescrowd.data.ledger import Ledger
-from bayescrowd.data.limits import MAX_SPELLINGS, check_classes
+from bayescrowd.data.limits import MAX_CLASSES, MAX_SPELLINGS, check_classes
 from bayescrowd.data.misplaced_probabilities import refuse_probable_labels
 from bayescrowd.data.options import Options
 from bayescrowd.data.ordering import in_natural_order
@@ -22,6 +24,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
 
 REPEATS = ("all", "first", "last")
+SEVERAL = ("refuse", "skip", "split")
 _MOST_IDS_COMPARED = 20_000
 _TOTALS = (
     r"((grand |sub)?totals?|sum|mean|average|count|median|sd|std(ev)?|accuracy"
@@ -30,16 +33,20 @@ _TOTALS = (
 
 
 def usable(answers: Answers, options: Options, ledger: Ledger) -> Answers:
-    """The answers that have an item, a worker and one label."""
-    refuse_probable_labels(answers.label, options)
-    _refuse_free_text(answers.label)
-    answers = unwrapped(answers)
+    """The answers that have an item, a worker and one label, or under split any number of tags."""
+    if options.several != "split":
+        refuse_probable_labels(answers.label, options)
+        _refuse_free_text(answers.label)
+        if options.several == "skip":
+            several = has_several(answers, options.classes or ())
+            answers = answers.without(several, "answer with several classes", ledger)
+        answers = unwrapped(answers, SEVERAL_REMEDY)
     no_item, no_worker = answers.item.is_empty(), answers.worker.is_empty()
     no_label = answers.label.is_empty()
     missing = answers.label.where(marked_missing(answers.label.values.to_pylist(), options))
     reasons = {
         "empty row": no_item & no_worker & no_label,
-        "empty label": no_label,
+        "empty label": no_label & (options.several != "split"),
         "label named by --missing": missing,
         "no item id": no_item,
         "no worker id": no_worker,
@@ -70,24 +77,55 @@ def usable(answers: Answers, options: Options, ledger: Ledger) -> Answers:
 
 
 def assembled(answers: Answers, layout: str, options: Options, ledger: Ledger) -> Labels:
-    label, classes = to_classes(answers.label.compact(), options, ledger)
+    with _hinting_at_tags(answers.label):
+        label, classes = to_classes(answers.label.compact(), options, ledger)
+    if options.classes is None:
+        warn_of_joined(classes, ledger)
+    return next(coded(answers, [label.codes], classes, layout, options, ledger))
+
+
+def coded(
+    answers: Answers,
+    codes: Iterable[NDArray[np.integer]],
+    classes: list[str],
+    layout: str,
+    options: Options,
+    ledger: Ledger,
+) -> Iterator[Labels]:
+    """The answers' items and workers as `Labels`, once for each way of coding their classes."""
     item, item_ids = _coded(answers.item, "item", ledger)
     worker, worker_ids = _coded(answers.worker, "worker", ledger)
     shape = (len(item_ids), len(worker_ids), len(classes))
-    labels = Labels(
-        *in_order(item, worker, label.codes, shape),
-        item_ids,
-        worker_ids,
-        pd.Index(classes, dtype="str"),
-        np.full(len(item_ids), NO_GOLD, np.int32),
-    )
-    again = (labels.item[1:] == labels.item[:-1]) & (labels.worker[1:] == labels.worker[:-1])
-    if again.any():
-        ledger.note(
-            f"{counted(int(again.sum()), 'repeat rating')} (the same worker on the same item) "
-            "count as labels. Use --repeats first or --repeats last to keep one."
+    account = Account(layout, classes_given=options.classes is not None)
+    for label in codes:
+        labels = Labels(
+            *in_order(item, worker, label, shape),
+            item_ids,
+            worker_ids,
+            pd.Index(classes, dtype="str"),
+            np.full(len(item_ids), NO_GOLD, np.int32),
+            account,
         )
-    return replace(labels, account=Account(layout, classes_given=options.classes is not None))
+        again = (labels.item[1:] == labels.item[:-1]) & (labels.worker[1:] == labels.worker[:-1])
+        if again.any():
+            ledger.note(
+                f"{counted(int(again.sum()), 'repeat rating')} (the same worker on the same item) "
+                "count as labels. Use --repeats first or --repeats last to keep one."
+            )
+        yield labels
+
+
+@contextmanager
+def _hinting_at_tags(label: Column) -> Iterator[None]:
+    """Too many classes, or ones that were not declared, may be combinations of a few tags."""
+    try:
+        yield
+    except InputError as error:
+        if not (found := joined_texts(label.compact().values[:MAX_CLASSES].to_pylist())):
+            raise
+        raise InputError(
+            f"{error} {quoted(found[0])} looks like several labels in one answer. {SEVERAL_REMEDY}"
+        ) from None
 
 
 def _refuse_free_text(label: Column) -> None:
@@ -95,7 +133,8 @@ def _refuse_free_text(label: Column) -> None:
     if len(label.values) > MAX_SPELLINGS:
         values = label.compact().values
         if len(values) > MAX_SPELLINGS:
-            check_classes(len(values), values[:4].to_pylist())
+            with _hinting_at_tags(label):
+                check_classes(len(values), values[:4].to_pylist())
 
 
 def _totals(answers: Answers) -> Mask:

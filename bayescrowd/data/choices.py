@@ -1,10 +1,12 @@
 """Labels that tools wrap in lists and objects, such as {"choices": ["cat"]}."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 from bayescrowd.data.answers import Answers
-from bayescrowd.data.columns import text_array, text_of
+from bayescrowd.data.columns import Column, Mask, text_array, text_of
+from bayescrowd.data.joined_tags import joined_texts
 from bayescrowd.data.nested import parsed
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
@@ -12,8 +14,22 @@ from bayescrowd.text import counted, listed, quoted
 _WRAPPERS = ("choices", "choice", "rating", "number", "label", "value")
 
 
-def unwrapped(answers: Answers) -> Answers:
+def unwrapped(answers: Answers, remedy: str = "Keep one class for each item.") -> Answers:
     """The answers with one plain label each. An answer with several is refused, never cut down."""
+    label, chosen = choices_by_value(answers)
+    if (several := label.where([len(found) > 1 for found in chosen])).any():
+        row = several.argmax()
+        raise InputError(
+            f"Worker {quoted(answers.worker.at(row))} gave item {quoted(answers.item.at(row))} "
+            f"several labels in one answer: {listed(chosen[label.codes[row]])} "
+            f"({counted(int(several.sum()), 'such answer')} in all). {remedy}"
+        )
+    single = text_array(found[0] if found else "" for found in chosen)
+    return replace(answers, label=label.renamed(single))
+
+
+def choices_by_value(answers: Answers) -> tuple[Column, list[list[str]]]:
+    """The labels, and the classes that each of their distinct values holds."""
     label = answers.label.compact()
     texts: list[str] = label.values.to_pylist()
     pairs = [(parsed(text), text) for text in texts]
@@ -26,16 +42,17 @@ def unwrapped(answers: Answers) -> Answers:
             f"The answer on item {quoted(answers.item.at(row))} is not a choice of one class: "
             f"{quoted(label.at(row))}. Name a single-choice question with --label."
         )
-    if (several := label.where([len(found or []) > 1 for found in chosen])).any():
-        row = several.argmax()
-        raise InputError(
-            f"Worker {quoted(answers.worker.at(row))} gave item {quoted(answers.item.at(row))} "
-            f"several labels in one answer: {listed(chosen[label.codes[row]] or [])} "
-            f"({counted(int(several.sum()), 'such answer')} in all). Each answer must be one "
-            "class: correct them, or ask a yes/no question for each class and fit those one by one."
-        )
-    single = text_array(found[0] if found else "" for found in chosen)
-    return replace(answers, label=label.renamed(single))
+    return label, [found or [] for found in chosen]
+
+
+def has_several(answers: Answers, declared: Collection[str] = ()) -> Mask:
+    """The answers that hold several classes, as a list or as text that clearly joins them."""
+    label, chosen = choices_by_value(answers)
+    texts = label.values.to_pylist()
+    # A tool's list holds whole classes, whatever their punctuation.
+    typed = {text for text, found in zip(texts, chosen, strict=True) if found == [text]}
+    joined = typed.intersection(joined_texts({c for found in chosen for c in found}, declared))
+    return label.where([len(c) > 1 or t in joined for t, c in zip(texts, chosen, strict=True)])
 
 
 def choices(value: Any) -> list[str] | None:

@@ -211,13 +211,6 @@ def _warn_of_odd_classes(
             f"{n_labels:,} labels hold {len(classes):,} different classes, such as "
             f"{listed(classes, 3)}. {FREE_TEXT_REMEDY}"
         )
-    keys = set(map(folded, classes))
-    parts = {name: re.split("[,;|#]", name) for name in classes if isinstance(folded(name), str)}
-    if lists := [n for n in parts if len(parts[n]) > 1 and set(map(folded, parts[n])) <= keys]:
-        ledger.warn(
-            f"Kept {listed(lists, 3)} as a class of its own, though it looks like several labels "
-            "in one answer. Correct it, or leave it out with --missing."
-        )
     alike = defaultdict(list)
     for name in classes:
         if re.search(r"[^\W\d_]", name):

@@ -89,6 +89,17 @@ class Column:
         """Whether two rows hold the same value, the empty one aside."""
         return bool((self[~self.is_empty()].counts() > 1).any())
 
+    def rows_by_value(self) -> dict[str, NDArray[np.intp]]:
+        """The rows that hold each value, with the values in order of first appearance."""
+        pieces = np.split(np.argsort(self.codes, kind="stable"), np.cumsum(self.counts())[:-1])
+        return {self.at(rows[0]): rows for rows in sorted(filter(len, pieces), key=lambda r: r[0])}
+
+    def varies_within(self, other: "Column") -> bool:
+        """Whether two rows that are equal in `other` differ here."""
+        one_value = np.zeros(len(other.values), self.codes.dtype)
+        one_value[other.codes] = self.codes
+        return bool((one_value[other.codes] != self.codes).any())
+
     def map(self, change: Callable[[str], Any]) -> "Column":
         return self.renamed(text_array(map(change, self.values.to_pylist())))
 

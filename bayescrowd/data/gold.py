@@ -19,10 +19,13 @@ from bayescrowd.data.classes import (
 )
 from bayescrowd.data.columns import Column
 from bayescrowd.data.labels import NO_GOLD, Codes, Labels
-from bayescrowd.data.layouts.roles import find_role, spare_columns
+from bayescrowd.data.layouts.grouping import named_positions
+from bayescrowd.data.layouts.roles import candidates, find_role, spare_columns
 from bayescrowd.data.ledger import Ledger
-from bayescrowd.data.limits import check_classes
+from bayescrowd.data.limits import MAX_QUESTIONS, check_classes
+from bayescrowd.data.names import is_unnamed
 from bayescrowd.data.options import Options
+from bayescrowd.data.question_names import named
 from bayescrowd.data.scales import on_levels
 from bayescrowd.data.side_tables import (
     Pairs,
@@ -39,21 +42,24 @@ from bayescrowd.text import counted, listed, quoted
 FEWEST_RANDOM_GOLD = 20
 
 
-def with_gold(labels: Labels, source: Any) -> Labels:
+def with_gold(labels: Labels, source: Any, *, ordered: bool = False) -> Labels:
     """The labels with known classes from a file, a frame, a Series or a mapping.
 
-    A gold class that no worker used is added after the others, with a warning.
+    A gold class that no worker used is added after the others, with a warning. If the labels
+    are an `ordered` scale, a number goes to the nearest level instead.
     """
     ledger = Ledger()
-    labels = add_gold(labels, source, Options(), ledger)
+    labels = add_gold(labels, source, Options(ordered=ordered), ledger)
     ledger.emit()
     return replace(labels, account=ledger.added_to(labels.account))
 
 
-def read_gold(labels: Labels, source: Any) -> pd.Series:
+def read_gold(labels: Labels, source: Any, *, ordered: bool = False) -> pd.Series:
     """The known class of each item that has one in `source`, for scoring a fit."""
     try:
-        known = with_gold(replace(labels, gold=np.full_like(labels.gold, NO_GOLD)), source)
+        known = with_gold(
+            replace(labels, gold=np.full_like(labels.gold, NO_GOLD)), source, ordered=ordered
+        )
     except InputError as error:
         raise InputError(str(error).replace("Gold:", "Truth:", 1)) from None
     has = known.gold != NO_GOLD
@@ -119,7 +125,44 @@ def _gold_rows(source: Any, labels: Labels, options: Options, ledger: Ledger) ->
     return unwrapped(_rows(*pairs))
 
 
+def question_position(table: Table, options: Options) -> int | None:
+    """The column of a gold table that names each row's question, unless it is the item."""
+    position = table.find(*filter(None, [options.question_column]), "question")
+    if position is None or position in named_positions(table, options.item):
+        return None
+    return position if sum(not is_unnamed(name) for name in table.names) > 2 else None
+
+
 def _gold_columns(table: Table, labels: Labels, options: Options) -> Pairs:
+    position = question_position(table, options)
+    if position is None or not (options.item or candidates(table, "item", [position])):
+        return gold_pairs(table, labels.item_ids, options)
+    question = table[position]
+    names = question.distinct()
+    own = named(names, options.label) if options.label and len(names) <= MAX_QUESTIONS else None
+    pairs = gold_pairs(table if own is None else table.without(position), labels.item_ids, options)
+    if len(pairs.ids) != len(question):  # it has no header after all
+        return pairs
+    if own is not None:
+        rows = question.where([name == own for name in question.values.to_pylist()])
+        table.ledger.note(f"Read the rows whose question is {quoted(own)}.")
+        return Pairs(pairs.ids[rows], pairs.values[rows])
+    if question.varies_within(pairs.ids):
+        raise InputError(
+            f"It has rows for several questions ({listed(sorted(names))}), and one is being read. "
+            "Keep only that question's rows, name it with --label, or read them all with "
+            "--questions, --question-column or --several split."
+        )
+    if options.label and pairs.ids is not question and question.has_repeats():
+        table.ledger.warn(
+            f"Every row is used, though its question ({listed(sorted(names), 3)}) is never "
+            f"{quoted(options.label)}. Remove any rows that belong to another question."
+        )
+    return pairs
+
+
+def gold_pairs(table: Table, items: pd.Index, options: Options) -> Pairs:
+    """The table's items beside their known classes."""
     try:
         truth = find_role(table, "gold", None)
         if truth is None:
@@ -128,7 +171,7 @@ def _gold_columns(table: Table, labels: Labels, options: Options) -> Pairs:
         item = named_item(table, options, [truth])
     except InputError:
         truth, item = None, []
-    pairs = find_pairs(table, item, truth, spare_columns(table, [truth, *item]), labels.item_ids)
+    pairs = find_pairs(table, item, truth, spare_columns(table, [truth, *item]), items)
     if pairs is None:
         raise InputError(
             f"It needs one column of item ids and one of known classes, but has {table.listing()}. "

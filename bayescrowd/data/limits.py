@@ -8,6 +8,7 @@ from bayescrowd.text import listed
 
 MAX_CLASSES = 1_024
 MAX_SPELLINGS = 20 * MAX_CLASSES  # past this, a column is free text without a closer look
+MAX_QUESTIONS = 1_024
 MAX_CONFUSION_CELLS = 100_000_000  # workers × classes²: 0.8 GB for each copy in float64
 MAX_ITEM_CELLS = 1_000_000_000  # items × classes
 MAX_EXPANDED_LABELS = 50_000_000  # from answer patterns with counts

@@ -22,6 +22,15 @@ class Options:
     ordered: bool = False
     sheets: tuple[str, ...] = ()
     encoding: str | None = None
+    several: str = "refuse"
+    by_question: bool = False  # each answer is to carry the name of its question
+    questions: tuple[str, ...] | None = None  # empty for all of them
+    question_column: str | None = None
+
+    @property
+    def has_question_columns(self) -> bool:
+        """Whether each row answers several questions."""
+        return self.questions is not None and self.question_column is None
 
     @property
     def named_columns(self) -> list[str]:
@@ -35,6 +44,11 @@ def as_texts(values: Any) -> tuple[str, ...]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         values = [values]
     return tuple(text_of(value).strip(SPACES) for value in values)
+
+
+def as_list(values: Any) -> tuple[str, ...]:
+    """Several values, or one text that lists them as `a,b,c`."""
+    return split_commas(values) if isinstance(values, str) else as_texts(values)
 
 
 def split_commas(text: str) -> tuple[str, ...]:

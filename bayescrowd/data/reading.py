@@ -8,25 +8,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayescrowd.data.answers import Answers, combined
-from bayescrowd.data.assembly import REPEATS, assembled, usable
+from bayescrowd.data.assembly import REPEATS, SEVERAL, assembled, usable
 from bayescrowd.data.classes import with_classes
-from bayescrowd.data.columns import Column, joined, text_of
+from bayescrowd.data.columns import text_of
+from bayescrowd.data.gathering import gathered
 from bayescrowd.data.gold import add_carried_gold, add_gold, check_enough_random_gold
 from bayescrowd.data.labels import Labels
-from bayescrowd.data.layouts import layout_named, read_table
-from bayescrowd.data.layouts.long import no_workers
+from bayescrowd.data.layouts import layout_named
 from bayescrowd.data.ledger import Ledger
-from bayescrowd.data.options import Options, as_texts, split_commas
+from bayescrowd.data.options import Options, as_list, as_texts
 from bayescrowd.data.partitions import add_column_groups, add_groups, add_kinds, group_column
 from bayescrowd.data.probabilities import add_probabilities
 from bayescrowd.data.reused_ids import warn_of_reused_ids
 from bayescrowd.data.scales import scaled
 from bayescrowd.data.side_tables import Pairs, refuse_column_of
-from bayescrowd.data.sources import read_each
-from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
-from bayescrowd.text import listed, quoted
+from bayescrowd.text import quoted
 
 
 def read_labels(
@@ -45,6 +42,7 @@ def read_labels(
     worker_kinds: Any = None,
     probabilities: Any = None,
     repeats: str = "all",
+    several: str = "refuse",
     exact_labels: bool = False,
     sheet: str | Iterable[str] | None = None,
     encoding: str | None = None,
@@ -77,30 +75,33 @@ def read_labels(
         probabilities: A classifier's probabilities, as a file or frame of item and `p_<class>`
             columns. Or several, as a list or as a mapping from their names.
         repeats: Of a worker's labels on one item, keep "all", the "first" or the "last".
+        several: An answer with several classes is an error under "refuse", and is left out and
+            counted under "skip". For pick-all answers, see `fit_questions`.
         exact_labels: Keep apart spellings such as Cat and cat, or 1 and 1.0.
         sheet: The sheet of a workbook, or several.
         encoding: The encoding of text files.
     """
-    if repeats not in REPEATS:
-        raise InputError(f"--repeats takes all, first or last, not {quoted(repeats)}.")
-    declared = split_commas(classes) if isinstance(classes, str) else as_texts(classes)
-    item, worker, label = (None if n is None else text_of(n) for n in (item, worker, label))
-    options = Options(
+    if several == "split":
+        raise InputError(
+            'several="split" makes a question of each tag, and this reads one question. Use '
+            "`bayescrowd.fit_questions`, or on the command line `bayescrowd fit`."
+        )
+    options = checked_options(
         item=item,
         worker=worker,
         label=label,
-        group=group_column(groups),
-        classes=None if classes is None else declared,
-        missing=as_texts(missing),
-        layout=None if layout is None else layout_named(layout),
+        missing=missing,
+        layout=layout,
+        random_gold=random_gold,
+        groups=groups,
         repeats=repeats,
+        several=several,
         exact_labels=exact_labels,
-        ordered=bool(ordered),
-        sheets=as_texts(sheet),
+        sheet=sheet,
         encoding=encoding,
     )
-    if not isinstance(random_gold, bool | np.bool_):
-        raise InputError("random_gold takes True or False. Give the known classes as `gold`.")
+    declared = None if classes is None else as_list(classes)
+    options = replace(options, classes=declared, ordered=bool(ordered))
     if isinstance(probabilities, list | tuple | Mapping) and not probabilities:
         probabilities = None
     ledger, grouping = Ledger(), None
@@ -135,6 +136,44 @@ def read_labels(
     return replace(labels, account=ledger.added_to(labels.account))
 
 
+def checked_options(
+    *,
+    item: str | int | None,
+    worker: str | int | None,
+    label: str | int | None,
+    missing: Any,
+    layout: str | None,
+    random_gold: bool,
+    groups: Any,
+    repeats: str,
+    several: str,
+    exact_labels: bool,
+    sheet: str | Iterable[str] | None,
+    encoding: str | None,
+) -> Options:
+    """The keywords that mean the same for one question and for several."""
+    if repeats not in REPEATS:
+        raise InputError(f"--repeats takes all, first or last, not {quoted(repeats)}.")
+    if several not in SEVERAL:
+        raise InputError(f"--several takes refuse, skip or split, not {quoted(several)}.")
+    if not isinstance(random_gold, bool | np.bool_):
+        raise InputError("random_gold takes True or False. Give the known classes as `gold`.")
+    item, worker, label = (None if n is None else text_of(n) for n in (item, worker, label))
+    return Options(
+        item=item,
+        worker=worker,
+        label=label,
+        group=group_column(groups),
+        missing=as_texts(missing),
+        layout=None if layout is None else layout_named(layout),
+        repeats=repeats,
+        several=several,
+        exact_labels=exact_labels,
+        sheets=as_texts(sheet),
+        encoding=encoding,
+    )
+
+
 def _already_read(labels: Labels, options: Options, ledger: Ledger) -> Labels:
     if options.group is not None:
         raise InputError(
@@ -158,7 +197,7 @@ def _with_given_classes(labels: Labels, classes: Sequence[str]) -> Labels:
     return replace(with_classes(labels, classes), account=account)
 
 
-def _with_categories(labels: Labels, source: Any) -> Labels:
+def with_categories(labels: Labels, source: Any) -> Labels:
     """A frame's ordered Categorical gives the classes, if it is the only one that holds them."""
     if labels.account.classes_given or not isinstance(source, pd.DataFrame):
         return labels
@@ -169,65 +208,14 @@ def _with_categories(labels: Labels, source: Any) -> Labels:
 
 def _read(source: Any, options: Options, ledger: Ledger) -> tuple[Labels, Pairs | None]:
     """The labels, and the groups if a column holds them."""
-    layout, names, answers = _gathered(source, options, ledger)
+    layout, names, answers = gathered(source, options, ledger)
     carried = None if answers.gold is None else (answers.item, answers.gold)
     answers = usable(answers, options, ledger)
     pa.default_memory_pool().release_unused()
     labels = assembled(answers, layout, options, ledger)
     warn_of_reused_ids(answers, names, ledger)
     if options.ordered:
-        labels = scaled(_with_categories(labels, source), ledger)
+        labels = scaled(with_categories(labels, source), ledger)
     if carried is not None:
         labels = add_carried_gold(labels, *carried, options, ledger)
     return labels, None if answers.grouping is None else Pairs(*answers.grouping)
-
-
-def _gathered(source: Any, options: Options, ledger: Ledger) -> tuple[str, list[str], Answers]:
-    """The layout, a name for each file, and the answers of all of them."""
-
-    def read(table: Table) -> tuple[str, str, Answers]:
-        return table.stem, *read_table(table, options)
-
-    stems, layouts, parts = map(list, zip(*read_each(source, read, options, ledger), strict=True))
-    if len(parts) > 1:
-        for number, (stem, part) in enumerate(zip(stems, parts, strict=True)):
-            if part.items_are_numbered:  # row 1 of one file is not row 1 of another
-                prefix = stem if stem and stems.count(stem) == 1 else str(number + 1)
-                parts[number] = _prefixed(part, prefix)
-            parts[number] = replace(parts[number], file=Column.repeated(str(number), len(part)))
-    named = [
-        (s, kind, p) for s, kind, p in zip(stems, layouts, parts, strict=True) if p.worker_is_file
-    ]
-    if named:
-        _check_one_file_per_worker(named, len(parts))
-        ledger.note(f"Each file or sheet is one worker: {listed(stem for stem, _, _ in named)}.")
-    names = [
-        quoted(stem) if stem and stems.count(stem) == 1 else str(number)
-        for number, stem in enumerate(stems, 1)
-    ]
-    return " and ".join(sorted(set(layouts))), names, combined(parts)
-
-
-def _prefixed(part: Answers, prefix: str) -> Answers:
-    def renamed(item: Column) -> Column:
-        return joined([Column.repeated(prefix, len(item)), item])
-
-    grouping = part.grouping and (renamed(part.grouping[0]), part.grouping[1])
-    return replace(part, item=renamed(part.item), grouping=grouping)
-
-
-def _check_one_file_per_worker(named: list[tuple[str, str, Answers]], n_parts: int) -> None:
-    """Files with no worker column may as well be batches, a gold file, or a merged export."""
-    stems, layouts, parts = zip(*named, strict=True)
-    if len(named) < n_parts:
-        raise InputError(
-            f"{listed(stems)} has no worker column, though other files have one. Add it or, if "
-            "that file holds known classes, give it with --gold."
-        )
-    if len(set(stems)) < len(stems):
-        raise InputError(
-            f"The files have no worker column, and their names do not tell workers apart: "
-            f"{listed(stems)}. Add a worker column, or name each file after its worker."
-        )
-    if set(layouts) != {"doccano"} and not combined(parts).item.has_repeats():
-        raise no_workers(f"{listed(stems)} have no worker column, and no item in common.")

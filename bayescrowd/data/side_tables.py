@@ -47,6 +47,8 @@ def read_pairs(
     ledger: Ledger,
 ) -> Pairs:
     """Pairs from a mapping, a Series or two arrays, or those that `read` finds in tables."""
+    if isinstance(source, Pairs):
+        return source
     if isinstance(source, Mapping) and not any(map(np.ndim, list(source.values())[:1])):
         return Pairs(Column.of(source), Column.of(source.values()))
     if isinstance(source, tuple) and len(source) == 2 and all(np.ndim(v) == 1 for v in source):

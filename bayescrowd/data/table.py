@@ -31,6 +31,7 @@ class Table:
     stem: str = ""  # the file's or sheet's name, which may be the worker's
     among_others: bool = False
     group: Column | None = None  # each row's group, if --groups names a column
+    question: Column | None = None  # each row's question, if --question-column names a column
     _loaded: dict[int, Column] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -112,8 +113,8 @@ class Table:
         position = self.find(*names)
         if position is None:
             raise InputError(
-                f"There is no column {quoted(names[0])} for the {role}. The columns are "
-                f"{self.listing()}. Name the right one with --{role}."
+                f"There is no column {quoted(names[0])} for the {role.removesuffix('-column')}. "
+                f"The columns are {self.listing()}. Name the right one with --{role}."
             )
         if self.names.count(self.names[position]) > 1:
             raise InputError(f"Two columns are named {quoted(self.names[position])}. Rename one.")
@@ -128,6 +129,13 @@ class Table:
     def ids(self, positions: Sequence[int]) -> Column:
         self.load(*positions)
         return joined([self[position] for position in positions])
+
+    def has_repeats(self, positions: Sequence[int]) -> bool:
+        """Whether two rows on one question have the same id in these columns."""
+        ids = self.ids(positions)
+        if self.question is None:
+            return ids.has_repeats()
+        return joined([ids, self.question])[~ids.is_empty()].has_repeats()
 
     def listing(self, positions: Iterable[int] | None = None) -> str:
         names = self.names if positions is None else [self.names[p] for p in positions]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bayescrowd.data.answers import Answers
+from bayescrowd.data.answers import Answers, stacked
 from bayescrowd.data.layouts import (
     argilla,
     doccano,
@@ -18,6 +18,7 @@ from bayescrowd.data.layouts import (
 )
 from bayescrowd.data.layouts.detection import generic_layout
 from bayescrowd.data.layouts.grouping import with_group
+from bayescrowd.data.layouts.question_column import with_question
 from bayescrowd.data.misplaced_probabilities import probability_hint, refuse_probability_table
 from bayescrowd.data.names import ROLES, plain, rank
 from bayescrowd.data.options import Options
@@ -60,7 +61,7 @@ def read_table(table: Table, options: Options) -> tuple[str, Answers]:
     """The layout's title, and the answers."""
     refuse_probability_table(table, options)
     try:
-        return _read(with_group(table, options), options)
+        return _read(with_question(with_group(table, options), options), options)
     except InputError as error:
         raise InputError(f"{error}{_hint(table, options)}") from None
 
@@ -77,9 +78,18 @@ def _read(table: Table, options: Options) -> tuple[str, Answers]:
     if not table.names:
         raise InputError("There are no labels: the table has no columns.")
     layout = LAYOUTS[options.layout or _detected(table, options)]
-    if table.made_long:
-        return layout.title, long.read(table, Options())
-    return layout.title, layout.read(table, options)
+    if options.has_question_columns and options.layout in ("wide", "wide-by-worker", "patterns"):
+        raise InputError(
+            f"--questions does not apply to the {layout.title} layout, whose columns are not "
+            "questions. Leave out --layout, or name each row's question with --question-column."
+        )
+    answers = long.read(table, Options()) if table.made_long else layout.read(table, options)
+    if table.question is not None and answers.question is None:
+        raise InputError(
+            f"--question-column does not apply to this {layout.title} layout. Choose among an "
+            "export's own questions with --questions, or give one row for each answer."
+        )
+    return layout.title, stacked({"label": answers}, options)
 
 
 def _detected(table: Table, options: Options) -> str:

@@ -10,6 +10,8 @@ from bayescrowd.errors import InputError
 
 
 def generic_layout(table: Table, options: Options) -> str:
+    if options.has_question_columns:
+        return "long"
     if options.worker is not None:
         is_list = options.worker not in table.names and len(split_commas(options.worker)) > 1
         return "wide" if is_list else "long"
@@ -158,7 +160,7 @@ def _is_plainly_wide(table: Table, ids: list[int], kept: list[int], others: list
     siblings = table.has_header and wide.are_siblings(table, kept)
     sizes = [len(wide.vocabulary(table[position])) for position in kept]
     if ids and not (is_unnamed(table.names[ids[0]]) and wide.counts_rows(table[ids[0]])):
-        return siblings or not table.ids(ids).has_repeats() or len(kept) > 3
+        return siblings or not table.has_repeats(ids) or len(kept) > 3
     if _has_numbered_workers(table) or len(kept) > 4:
         return True
     if not siblings and set(others) & set(spare_columns(table, ())):

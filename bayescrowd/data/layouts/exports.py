@@ -1,22 +1,19 @@
 """What the readers of tools' exports share."""
 
-import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bayescrowd.data.answers import Answers
+import numpy as np
+
+from bayescrowd.data.answers import NOTHING_TICKED, Answers, stacked
 from bayescrowd.data.choices import choices
-from bayescrowd.data.columns import Column
-from bayescrowd.data.ledger import Ledger
-from bayescrowd.data.names import plain, words
+from bayescrowd.data.columns import Column, Mask
 from bayescrowd.data.options import Options
+from bayescrowd.data.question_names import choose_questions
 from bayescrowd.data.table import Table
-from bayescrowd.errors import InputError
-from bayescrowd.text import listed, quoted
 
 TRUE = r"true|1|1\.0|yes|t"
-_REMARKS = frozenset(["comment", "comments", "feedback", "note", "notes", "remarks", "reason"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,64 +52,57 @@ def is_true(value: Any) -> bool:
     return str(value).strip().lower() in ("true", "1", "1.0")
 
 
-def choose_question(questions: Collection[str], wanted: str | None, ledger: Ledger) -> str:
-    """The question that --label names, in full or in part, or else the only one."""
-    if not questions:
-        raise InputError(
-            "There are no labels: no question with a choice of classes has been answered. "
-            "Check the export, or name another --layout."
-        )
-    if wanted is None:
-        found = [name for name in questions if not _is_remark(name)] or list(questions)
-    else:
-        found = (
-            [name for name in questions if name == wanted]
-            or [name for name in questions if plain(name) == plain(wanted)]
-            or [name for name in questions if _has_part(name, wanted)]
-        )
-    if not found:
-        raise InputError(
-            f"There is no question {quoted(wanted)}. "
-            f"Give --label one of {listed(sorted(questions), 20)}."
-        )
-    if len(found) > 1:
-        raise InputError(
-            f"There are several questions: {listed(sorted(found), 20)}. Choose one with --label."
-        )
-    if wanted is None and len(questions) > 1:
-        ledger.note(f"The label is {quoted(found[0])}. Use --label to read another question.")
-    return found[0]
+def chosen_columns(fields: Mapping[str, Column], table: Table, options: Options) -> dict[str, str]:
+    """The questions to read, where each has a column."""
+    empty = [name for name, column in fields.items() if column.is_empty().all()]
+    return chosen_questions([name for name in fields if name not in empty], table, options, empty)
 
 
-def from_responses(responses: list[Response], options: Options, ledger: Ledger) -> Answers:
-    """One answer for each response. Drawings and the like are not offered as the question."""
-    if not responses:
-        return Answers(Column.of([]), Column.of([]), Column.of([]))
-    questions: set[str] = set()
-    for response in responses:
-        for name, value in response.by_question.items():
-            if name not in questions and choices(value):
-                questions.add(name)
-    question = choose_question(questions, options.label, ledger)
-    values = [response.by_question.get(question) for response in responses]
-    is_gold = [response.is_gold for response in responses]
-    label = Column.of([value] if isinstance(value, bool) else value for value in values)
-    gold = Column.of(v if g else None for v, g in zip(values, is_gold, strict=True))
-    return Answers(
-        Column.of(response.item for response in responses),
-        Column.of(response.worker for response in responses),
-        label,
-        key=Column.of(response.key for response in responses),
-        gold=gold if any(is_gold) else None,
+def chosen_questions(
+    questions: Collection[str], table: Table, options: Options, unanswered: Collection[str] = ()
+) -> dict[str, str]:
+    return choose_questions(
+        questions, options, table.ledger, unanswered=unanswered, may_lack=table.among_others
     )
 
 
-def _is_remark(question: str) -> bool:
-    return not _REMARKS.isdisjoint(words(question)[-1:])
+def from_responses(
+    responses: list[Response], table: Table, options: Options, *, all_asked: bool
+) -> Answers:
+    """One answer for each response and question. Drawings and the like are not questions.
+
+    Unless every question is `all_asked`, a response that lacks one says nothing about it.
+    """
+    if not responses:
+        return Answers(Column.of([]), Column.of([]), Column.of([]))
+    answered: dict[str, bool] = {}
+    for response in responses:
+        for name, value in response.by_question.items():
+            answered[name] = answered.get(name) or bool(choices(value))
+    questions = [name for name in answered if answered[name]]
+    chosen = chosen_questions(questions, table, options, [n for n in answered if not answered[n]])
+    item, worker, key = (
+        Column.of(getattr(response, part) for response in responses)
+        for part in ("item", "worker", "key")
+    )
+    is_gold = [response.is_gold for response in responses]
+
+    def answers(question: str) -> Answers:
+        values = [response.by_question.get(question) for response in responses]
+        label = Column.of([value] if isinstance(value, bool) else value for value in values)
+        gold = marked_gold(Column.of(values), np.array(is_gold))
+        found = Answers(item, worker, label, key=key, gold=gold)
+        if all_asked or not options.by_question:
+            return found
+        absent = np.array([question not in response.by_question for response in responses])
+        return found.without(absent, "question not asked", table.ledger)
+
+    return stacked({name: answers(question) for name, question in chosen.items()}, options)
 
 
-def _has_part(question: str, wanted: str) -> bool:
-    """Whether `wanted` is a run of the parts of a name such as Answer.pet.label."""
-    parts = [plain(part) for part in re.split(r"[.:/]", question)]
-    runs = {"".join(parts[a:b]) for a in range(len(parts)) for b in range(a + 1, len(parts) + 1)}
-    return plain(wanted) in runs - {""}
+def marked_gold(label: Column, is_gold: Mask) -> Column | None:
+    """The answers that the tool marks as gold. An empty one says that no tag applies."""
+    if not is_gold.any():
+        return None
+    texts = np.array(label.map(lambda text: text or NOTHING_TICKED).tolist(), object)
+    return Column.of(np.where(is_gold, texts, ""))

@@ -26,19 +26,19 @@ def with_group(table: Table, options: Options) -> Table:
         return replace(table, group=_nested(table, name))
     table.require("groups", table.names[position])
     for role, given in (("worker", options.worker), ("label", options.label)):
-        if position in _positions(table, given):
+        if position in named_positions(table, given):
             raise InputError(
                 f"--groups and --{role} both name {quoted(name)}. The groups sort items: give "
                 "them a column of their own."
             )
     # Toloka's item is all of its inputs.
     is_item = table.names[position].upper().startswith("INPUT:")
-    if is_item or position in _positions(table, options.item):
+    if is_item or position in named_positions(table, options.item):
         return replace(table, group=table[position])
     return replace(table.without(position), group=table[position])
 
 
-def _positions(table: Table, given: str | None) -> list[int | None]:
+def named_positions(table: Table, given: str | None) -> list[int | None]:
     if given is None:
         return []
     return [table.find(name) for name in ([given] if given in table.names else split_commas(given))]

@@ -6,17 +6,16 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from bayescrowd.data.answers import Answers
-from bayescrowd.data.columns import Column
+from bayescrowd.data.answers import Answers, stacked
+from bayescrowd.data.columns import Column, Mask
 from bayescrowd.data.layouts import exports
 from bayescrowd.data.names import is_unnamed, plain, rank
 from bayescrowd.data.nested import first_value, lists, objects, parsed
 from bayescrowd.data.options import Options
+from bayescrowd.data.question_names import note_set_aside
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
-from bayescrowd.text import quoted
+from bayescrowd.text import listed, quoted
 
 _ANNOTATIONS = ("annotations", "completions")
 _KINDS = ("choices", "rating", "taxonomy", "number")
@@ -64,7 +63,7 @@ def read(table: Table, options: Options) -> Answers:
             f"No annotation has {quoted(options.worker or 'completed_by')}. Worker ids are needed: "
             "export the project again as JSON, or name their key with --worker."
         )
-    answers = exports.from_responses(responses, options, ledger)
+    answers = exports.from_responses(responses, table, options, all_asked=True)
     return replace(answers, grouping=table.grouping(Column.of(tasks)))
 
 
@@ -101,33 +100,38 @@ def _read_flat(table: Table, options: Options) -> Answers:
     fields = {
         name: column
         for name, column in zip(table.names, columns, strict=True)
-        if not _OWN_COLUMNS.fullmatch(plain(name))
-        and not is_unnamed(name)
-        and not column.is_empty().all()
+        if not _OWN_COLUMNS.fullmatch(plain(name)) and not is_unnamed(name)
     }
-    if options.label is None:
-        # The task's own data is the same in all its rows; answers differ between annotators.
-        varying = {name: c for name, c in fields.items() if _varies_within(item, c)}
-        named = {name: c for name, c in fields.items() if rank(name, "label") is not None}
-        fields = varying | named or fields
-    question = exports.choose_question(fields, options.label, table.ledger)
-    if options.label is None:
-        table.ledger.note(f"The label is {quoted(question)}. Use --label to read another question.")
-    label = fields[question]
+    if options.label is None and not (options.has_question_columns and options.questions):
+        likely = _likely_questions(fields, item, ~skipped, options)
+        if options.has_question_columns:
+            note_set_aside([name for name in fields if name not in likely], table.ledger)
+        fields = likely
+    chosen = exports.chosen_columns(fields, table, options)
+    if options.label is None and not options.has_question_columns:
+        table.ledger.note(
+            f"The label is {listed(chosen.values())}. Use --label to read another question."
+        )
     is_gold = exports.optional(table, "ground_truth").matches(exports.TRUE) & ~skipped
-    gold = (
-        Column.of(np.where(is_gold, np.array(label.tolist(), object), ""))
-        if is_gold.any()
-        else None
-    )
-    answers = Answers(item, worker, label, key=exports.optional(table, "annotation_id"), gold=gold)
-    answers = replace(answers, grouping=table.grouping(item))
-    return answers.without(skipped, "skipped (was_cancelled)", table.ledger)
+    key = exports.optional(table, "annotation_id")
+
+    def answers(label: Column) -> Answers:
+        gold = exports.marked_gold(label, is_gold)
+        found = Answers(item, worker, label, key=key, gold=gold, question=table.question)
+        return found.without(skipped, "skipped (was_cancelled)", table.ledger)
+
+    found = stacked({name: answers(fields[own]) for name, own in chosen.items()}, options)
+    return replace(found, grouping=table.grouping(item))
 
 
-def _varies_within(item: Column, column: Column) -> bool:
-    filled = ~column.is_empty()
-    items, values = item.codes[filled], column.codes[filled]
-    one_value = np.zeros(len(item.values), values.dtype)
-    one_value[items] = values
-    return bool((one_value[items] != values).any())
+def _likely_questions(
+    fields: dict[str, Column], item: Column, done: Mask, options: Options
+) -> dict[str, Column]:
+    """The task's own data is the same in all its rows; answers differ between annotators."""
+
+    def is_likely(name: str, column: Column) -> bool:
+        rows = done if options.several == "split" else ~column.is_empty()
+        return rank(name, "label") is not None or column[rows].varies_within(item[rows])
+
+    filled = {name: column for name, column in fields.items() if not column.is_empty().all()}
+    return {name: column for name, column in filled.items() if is_likely(name, column)} or filled

@@ -6,19 +6,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescrowd.data.answers import Answers, combined
+from bayescrowd.data.answers import Answers, combined, stacked
 from bayescrowd.data.columns import Column
 from bayescrowd.data.containers.json_text import table_from_records
 from bayescrowd.data.layouts.roles import find_item, find_role, spare_columns, undecided
-from bayescrowd.data.names import ROLES, is_unnamed, plain, rank, with_role
+from bayescrowd.data.names import ROLES, is_bookkeeping, is_unnamed, plain, rank, with_role, words
 from bayescrowd.data.nested import first_value, lists, objects
 from bayescrowd.data.options import Options
+from bayescrowd.data.question_names import by_name, is_remark, note_set_aside
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
 
 _MOST_FIELDS = 50
 _UNFINISHED = "rejected|discarded|draft|cancell?ed|skipped|expired"
+_ABOUT_THE_WORK = re.compile("(uu)?id|url|email|ip|time(stamp)?|date|duration|seconds|secs|ms|at")
 _QUESTION_NAMES = ("question", "task", "criterion", "aspect", "dimension", "attribute", "variable")
 
 
@@ -33,24 +35,100 @@ def no_workers(cause: str) -> InputError:
 def read(table: Table, options: Options) -> Answers:
     worker = find_role(table, "worker", options.worker, _named(table, options))
     if worker is None:
-        if pairs := numbered_pairs(table):
+        if not options.has_question_columns and (pairs := numbered_pairs(table)):
             return _from_pairs(table, pairs, options)
         if (position := nested_answers(table)) is not None:
             item_of_row = _item_of_row(table, [position], options)
             answers = read(_unnested(table, position, item_of_row, options), options)
+            if table.question is not None:  # it names whole rows, which are gone
+                answers = replace(answers, question=None)
             return replace(answers, grouping=table.grouping(item_of_row))
+    if options.has_question_columns:
+        return _from_questions(table, worker, options)
     item, worker, label = _columns(table, worker, options)
     table.load(*item, worker, label)
     ids = table.ids(item)
-    if worker is None:
-        who = Column.repeated(table.stem, len(table[label]))
-        answers = Answers(ids, who, table[label], grouping=table.grouping(ids), worker_is_file=True)
-        if answers.item.has_repeats():
-            raise no_workers("There is no worker column, and some items have several rows.")
+    who = Column.repeated(table.stem, len(ids)) if worker is None else table[worker]
+    if worker is not None:
+        _note_columns(table, item, worker, label, options)
+    elif table.has_repeats(item):
+        raise no_workers("There is no worker column, and some items have several rows.")
+    else:
         note_unused(table, [*item, label])
-        return answers
-    _note_columns(table, item, worker, label, options)
-    return Answers(ids, table[worker], table[label], grouping=table.grouping(ids))
+    answers = Answers(ids, who, table[label], question=table.question)
+    answers = replace(answers, grouping=table.grouping(ids), worker_is_file=worker is None)
+    return stacked({table.names[label]: answers}, options)
+
+
+def _from_questions(table: Table, worker: int | None, options: Options) -> Answers:
+    """One row for each item and worker, and a column for each question."""
+    given = [table.find(name) for name in options.questions or ()]
+    if worker is None and not (table.among_others and table.stem):
+        raise no_workers(f"None of the columns {table.listing()} names the worker.")
+    item = find_item(table, options.item, [worker, *given])
+    if not item:
+        spare = spare_columns(table, [worker, *given]) or [0]
+        item = [_only(table, "item", spare)]
+    others = [p for p in range(len(table.names)) if p not in (worker, *item)]
+    _refuse_question_column(table, others, [*item, *([] if worker is None else [worker])])
+    if options.questions:
+        names = [table.names[position] for position in others]
+        chosen = by_name(names, options.questions, table.ledger, table.among_others)
+    else:
+        names = [table.names[position] for position in others]
+        chosen = {name: name for name in names if _may_be_question(name)}
+        note_set_aside([n for n in names if n not in chosen and not is_unnamed(n)], table.ledger)
+    if not chosen:
+        raise InputError(
+            f"None of the columns {table.listing()} holds answers. List the questions' columns "
+            "as --questions a,b,c."
+        )
+    positions = {name: table.require("questions", column) for name, column in chosen.items()}
+    table.load(*item, worker, *positions.values())
+    ids = table.ids(item)
+    if worker is None and ids.has_repeats():
+        raise no_workers("There is no worker column, and some items have several rows.")
+    if options.questions:
+        note_unused(table, [p for p in (*item, worker, *positions.values()) if p is not None])
+    if options.item is None and plain(table.names[item[0]]) != "item":
+        table.ledger.note(f"The item is {table.listing(item)}. Use --item to change that.")
+    for position in others:
+        if plain(table.names[position]) == "status" and position not in positions.values():
+            _warn_of_unfinished(table, position)
+    who = Column.repeated(table.stem, len(ids)) if worker is None else table[worker]
+    rows = Answers(ids, who, ids, grouping=table.grouping(ids), worker_is_file=worker is None)
+    return stacked({name: replace(rows, label=table[p]) for name, p in positions.items()}, options)
+
+
+def _may_be_question(name: str) -> bool:
+    """By its name alone. The values are looked at once all the files are read."""
+    parts = words(name)
+    is_gold = rank(name, "gold") is not None or not {"gold", "truth"}.isdisjoint(parts)
+    is_aside = is_unnamed(name) or is_bookkeeping(name) or is_remark(name)
+    return not (is_gold or is_aside or _ABOUT_THE_WORK.fullmatch("".join(parts[-1:])))
+
+
+def _refuse_question_column(table: Table, others: list[int], ids: list[int]) -> None:
+    """A column that names the question would be read as answers, and the rest as repeats."""
+    for position in others:
+        name = table.names[position]
+        if _is_question(name) and table.has_repeats(ids):
+            n_pairs, n_triples = (len(table.ids(p).values) for p in (ids, [*ids, position]))
+            if n_triples > n_pairs and 10 * n_triples >= 9 * len(table[position]):
+                raise InputError(
+                    f"Workers answer an item once for each {quoted(name)}. If that column names "
+                    f"the question, use --question-column {quoted(name)}; if it is part of the "
+                    "item, add it to --item."
+                )
+
+
+def _warn_of_unfinished(table: Table, position: int) -> None:
+    if (rows := table[position].matches(_UNFINISHED)).any():
+        table.ledger.warn(
+            f"Used {counted(int(rows.sum()), 'row')} whose {quoted(table.names[position])} is "
+            f"{listed(sorted(table[position][rows].distinct()))}. Remove them if that work "
+            "should not count."
+        )
 
 
 def numbered_pairs(table: Table) -> list[tuple[int, int]]:
@@ -80,7 +158,8 @@ def nested_answers(table: Table) -> int | None:
 
 
 def _named(table: Table, options: Options) -> list[int | None]:
-    return [table.find(name) for name in options.named_columns]
+    questions = options.questions if options.has_question_columns else None
+    return [table.find(name) for name in (*options.named_columns, *(questions or ()))]
 
 
 def _columns(
@@ -149,12 +228,8 @@ def _note_columns(table: Table, item: list[int], worker: int, label: int, option
             rank(name, "label") == 1 or (rank(name, "label") and rank(table.names[label], "label"))
         ):
             table.ledger.note(f"{quoted(name)} could be the label too: choose it with --label.")
-        elif plain(name) == "status" and (rows := table[position].matches(_UNFINISHED)).any():
-            table.ledger.warn(
-                f"Used {counted(int(rows.sum()), 'row')} whose {quoted(name)} is "
-                f"{listed(sorted(table[position][rows].distinct()))}. Remove them if that work "
-                "should not count."
-            )
+        elif plain(name) == "status":
+            _warn_of_unfinished(table, position)
         elif len(item) == 1 and (_is_question(name) or _may_name_items(name)):
             _check_item_column(table, position, item[0], worker, options)
 
@@ -199,6 +274,7 @@ def _check_item_column(table: Table, other: int, item: int, worker: int, options
 
     def n_distinct(*positions: int) -> int:
         key = np.zeros(len(table[item]), np.int64)
+        key += 0 if table.question is None else table.question.codes
         for position in positions:
             key = key * len(table[position].values) + table[position].codes
         return len(np.unique(key))
@@ -220,7 +296,8 @@ def _check_item_column(table: Table, other: int, item: int, worker: int, options
         )
     table.ledger.warn(
         f"Workers label an item once for each {table.listing([other])}, and those count as repeat "
-        f"ratings. If they are separate questions, use --item {both}, or one file for each."
+        f"ratings. If they are separate questions, use --question-column "
+        f"{quoted(table.names[other])}; if separate items, --item {both}."
     )
 
 
@@ -235,7 +312,9 @@ def _from_pairs(table: Table, pairs: list[tuple[int, int]], options: Options) ->
     taken = [position for pair in pairs for position in pair]
     table.load(*taken)
     item = _item_of_row(table, taken, options)
-    answers = combined([Answers(item, table[worker], table[label]) for worker, label in pairs])
+    answers = combined(
+        [Answers(item, table[w], table[c], question=table.question) for w, c in pairs]
+    )
     table.ledger.note(f"Each row holds {len(pairs)} pairs of worker and label.")
     answers = replace(answers, grouping=table.grouping(item))
     return answers.rows(~(answers.worker.is_empty() & answers.label.is_empty()))

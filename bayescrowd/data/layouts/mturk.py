@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.data.answers import Answers
+from bayescrowd.data.answers import Answers, stacked
 from bayescrowd.data.columns import Column
-from bayescrowd.data.layouts.exports import choose_question, item_ids, optional, preload, worker_ids
+from bayescrowd.data.layouts.exports import chosen_columns, item_ids, optional, preload, worker_ids
 from bayescrowd.data.layouts.roles import candidates
 from bayescrowd.data.nested import lists, objects
 from bayescrowd.data.options import Options
@@ -27,19 +27,21 @@ def read(table: Table, options: Options) -> Answers:
     positions = table.starting("Answer") or candidates(table, "label")
     preload(table, "HITId", "WorkerId", "AssignmentId", "AssignmentStatus", positions=positions)
     questions = _questions(table, positions)
-    if options.label and options.label in table.names and not _is_json(options.label):
-        questions[options.label] = table[table.names.index(options.label)]
-    wanted = None if _is_json(options.label) else options.label
-    answers = Answers(
-        item_ids(table, options, "HITId"),
-        worker_ids(table, options, "WorkerId"),
-        questions[choose_question(questions, wanted, table.ledger)],
-        key=optional(table, "AssignmentId"),
-    )
-    answers = replace(answers, grouping=table.grouping(answers.item))
+    for name in (options.label, *(options.questions or ())):
+        if name in table.names and not _is_json(name):
+            questions[name] = table[table.names.index(name)]
+    told = replace(options, label=None) if _is_json(options.label) else options
+    item, worker = item_ids(table, options, "HITId"), worker_ids(table, options, "WorkerId")
+    key = optional(table, "AssignmentId")
     rejected = optional(table, "AssignmentStatus").matches("rejected")
-    answers = answers.without(rejected, "rejected", table.ledger)
-    return replace(answers, label=_split_at_bars(answers.label))
+
+    def answers(label: Column) -> Answers:
+        found = Answers(item, worker, _split_at_bars(label), key=key, question=table.question)
+        return found.without(rejected, "rejected", table.ledger)
+
+    chosen = chosen_columns(questions, table, told)
+    found = stacked({name: answers(questions[own]) for name, own in chosen.items()}, options)
+    return replace(found, grouping=table.grouping(item))
 
 
 def _is_json(name: str | None) -> bool:
@@ -53,11 +55,12 @@ def _questions(table: Table, positions: list[int]) -> dict[str, Column]:
         if _is_json(name):
             cells = lists(table[position], name)
             rows = [dict(_flat(objects(cell, name), "Answer")) for cell in cells]
-            for key in {key for row in rows for key in row}:
+            for key in dict.fromkeys(key for row in rows for key in row):
                 fields[key] = Column.of(row.get(key) for row in rows)
         else:
             fields[name] = table[position]
-    return _with_buttons_grouped({k: c for k, c in fields.items() if not c.is_empty().all()})
+    empty = {name: column for name, column in fields.items() if column.is_empty().all()}
+    return empty | _with_buttons_grouped({k: c for k, c in fields.items() if k not in empty})
 
 
 def _flat(value: Any, name: str) -> Iterator[tuple[str, Any]]:

@@ -1,9 +1,14 @@
 """Prodigy's db-out JSONL, from choice tasks and from binary ones."""
 
-from bayescrowd.data.answers import Answers
+from dataclasses import replace
+
+import numpy as np
+
+from bayescrowd.data.answers import Answers, stacked
 from bayescrowd.data.columns import Column
 from bayescrowd.data.layouts.exports import item_ids, optional
 from bayescrowd.data.options import Options
+from bayescrowd.data.question_names import by_name
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
 from bayescrowd.text import listed
@@ -17,17 +22,33 @@ def recognises(table: Table) -> bool:
 
 def read(table: Table, options: Options) -> Answers:
     verdict = table[table.require("label", "answer")]
-    chosen = optional(table, "accept")
-    question = options.label or _question(table)
-    label = table[table.require("label", question)]
-    item = item_ids(table, options, "_task_hash")
-    answers = Answers(item, _workers(table, options), label, grouping=table.grouping(item))
-    ignored = verdict.matches("ignore")
-    answers = answers.without(ignored, "skipped (ignore)", table.ledger)
-    if label is chosen:
-        # In a binary task reject is the negative class. Here it withdraws the choice.
-        return answers.without(verdict[~ignored].matches("reject"), "rejected", table.ledger)
-    return answers
+    item, worker = item_ids(table, options, "_task_hash"), _workers(table, options)
+    if options.has_question_columns and options.questions:
+        chosen = by_name(table.names, options.questions, table.ledger, table.among_others)
+    else:
+        chosen = {name: name for name in [options.label or _question(table)]}
+    question = table.question
+    if options.has_question_columns and chosen == {"answer": "answer"} and not options.questions:
+        # A binary task asks whether its own label applies.
+        asked = optional(table, "label")
+        question = None if asked.is_empty().any() else asked
+
+    def answers(name: str) -> Answers:
+        label = table[table.require("label", name)]
+        reasons = {"skipped (ignore)": verdict.matches("ignore")}
+        if label is optional(table, "accept"):
+            # In a binary task reject is the negative class. Here it withdraws the choice.
+            reasons["rejected"] = verdict.matches("reject")
+            if options.several == "split":
+                is_binary = optional(table, "_view_id").matches("classification")
+                reasons["question not asked"] = is_binary & label.is_empty()
+        found, kept = Answers(item, worker, label, question=question), np.ones(len(item), bool)
+        for reason, rows in reasons.items():
+            found, kept = found.without(rows[kept], reason, table.ledger), kept & ~rows
+        return found
+
+    found = stacked({name: answers(own) for name, own in chosen.items()}, options)
+    return replace(found, grouping=table.grouping(item))
 
 
 def _question(table: Table) -> str:

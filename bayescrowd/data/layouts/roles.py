@@ -63,6 +63,7 @@ def undecided(table: Table, role: str, positions: list[int]) -> InputError:
     return InputError(
         f"The {role} could be in any of the columns {table.listing(positions)}. "
         f"Name the right one with --{role}."
+        + (" If they are separate questions, use --questions." if role == "label" else "")
     )
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from bayescrowd.data.answers import Answers
-from bayescrowd.data.layouts.exports import choose_question, item_ids, optional, preload, worker_ids
+from bayescrowd.data.answers import Answers, stacked
+from bayescrowd.data.layouts.exports import chosen_columns, item_ids, optional, preload, worker_ids
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table
 
@@ -19,19 +19,20 @@ def read(table: Table, options: Options) -> Answers:
     inputs = sorted(table.starting("INPUT:"), key=lambda position: table.names[position].lower())
     outputs = table.starting("OUTPUT:")
     preload(table, *_WORKER, _STATUS, _KEY, positions=inputs + outputs + table.starting("GOLDEN:"))
-    questions = {table.names[p]: table[p] for p in outputs if not table[p].is_empty().all()}
-    question = choose_question(questions, options.label, table.ledger)
+    questions = {table.names[position]: table[position] for position in outputs}
+    chosen = chosen_columns(questions, table, options)
     by_inputs = options.item is None and inputs
-    answers = Answers(
-        table.ids(inputs) if by_inputs else item_ids(table, options, "ASSIGNMENT:task_id"),
-        worker_ids(table, options, *_WORKER),
-        questions[question],
-        key=optional(table, _KEY),
-        gold=optional(table, "GOLDEN:" + question.partition(":")[2]),
-    )
-    answers = replace(answers, grouping=table.grouping(answers.item))
-    status = optional(table, _STATUS)
-    for word in ("rejected", "skipped", "expired"):
-        rows = status.matches(word)
-        answers, status = answers.without(rows, word, table.ledger), status[~rows]
-    return answers
+    item = table.ids(inputs) if by_inputs else item_ids(table, options, "ASSIGNMENT:task_id")
+    worker, key = worker_ids(table, options, *_WORKER), optional(table, _KEY)
+
+    def answers(question: str) -> Answers:
+        gold = optional(table, "GOLDEN:" + question.partition(":")[2])
+        found = Answers(item, worker, questions[question], key, gold, question=table.question)
+        status = optional(table, _STATUS)
+        for word in ("rejected", "skipped", "expired"):
+            rows = status.matches(word)
+            found, status = found.without(rows, word, table.ledger), status[~rows]
+        return found
+
+    found = stacked({name: answers(question) for name, question in chosen.items()}, options)
+    return replace(found, grouping=table.grouping(item))

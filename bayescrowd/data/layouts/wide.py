@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from bayescrowd.data.answers import Answers
+from bayescrowd.data.answers import NOTHING_TICKED, Answers
 from bayescrowd.data.classes import GAP_MARKS, Key, folded
 from bayescrowd.data.columns import TEXT, Column, concatenated
 from bayescrowd.data.layouts import wide_checks
@@ -31,7 +31,9 @@ def read_by_worker(table: Table, options: Options) -> Answers:
             "item,group, or give the workers' kinds with --worker-kinds."
         )
     transposed = _read(table, "worker", options.worker, options)
-    return Answers(transposed.worker, transposed.item, transposed.label)
+    return Answers(
+        transposed.worker, transposed.item, transposed.label, question=transposed.question
+    )
 
 
 def id_columns(table: Table, role: str, given: str | None) -> list[int]:
@@ -125,7 +127,13 @@ def melted(table: Table, rows: Column, positions: list[int], options: Options) -
     worker = Column.of(table.names[position] for position in positions)[column]
     n_empty = int((np.bincount(row, minlength=len(rows)) == 0).sum())
     table.ledger.leave_out("row with no labels", n_empty)
-    answers = Answers(rows[row], worker, label, grouping=table.grouping(rows))
+    question = None if table.question is None else table.question[row]
+    answers = Answers(rows[row], worker, label, question=question, grouping=table.grouping(rows))
+    if options.several == "split" and len(row) < len(rows) * len(positions):
+        table.ledger.warn(
+            "In a wide table an empty cell means that the worker did not see the item. Write "
+            f"{NOTHING_TICKED} where a worker saw it and ticked nothing."
+        )
     if len(label.values) > MAX_SPELLINGS:
         return answers
     values = label.values.to_pylist()
@@ -192,6 +200,8 @@ def _read(table: Table, role: str, given_ids: str | None, options: Options) -> A
     ids = id_columns(table, role, given_ids)
     positions = chosen_columns(table, ids, other, options)
     ids = [position for position in ids if position not in positions]
+    if not ids and table.question is not None:
+        raise InputError(f"With a row for each question, each needs its {role}. Use --{role}.")
     rows = table.ids(ids) if ids else numbered(n_rows, table)
     is_plain = bool(ids) and rank(table.names[ids[0]], role) in (0, 1)
     if given_ids is None and not is_plain:

@@ -38,21 +38,23 @@ def read(table: Table, options: Options) -> Answers:
         gold.matches(exports.TRUE).tolist(),
         strict=True,
     )
-    responses = []
+    responses, wanted = [], (options.label, *(options.questions or ()))
     for item, worker, cell, flow, number, is_gold in rows:
-        tasks = dict(_tasks(cell, f"{flow}/" if several else "", options.label))
+        tasks = dict(_tasks(cell, f"{flow}/" if several else "", wanted))
         responses.append(exports.Response(item, worker, tasks, number, is_gold))
-    answers = exports.from_responses(responses, options, table.ledger)
+    answers = exports.from_responses(responses, table, options, all_asked=False)
     return replace(answers, grouping=table.grouping(subjects))
 
 
-def _tasks(annotations: Any, prefix: str, wanted: str | None) -> Iterator[tuple[str, Any]]:
-    """Each task's name and value. --label may give a task's wording in place of its name."""
+def _tasks(
+    annotations: Any, prefix: str, wanted: tuple[str | None, ...]
+) -> Iterator[tuple[str, Any]]:
+    """Each task's name and value. The user may give a task's wording in place of its name."""
     for annotation in objects(annotations, "annotations"):
         value = annotation.get("value")
         if isinstance(value, list) and value and isinstance(value[0], dict) and "task" in value[0]:
             yield from _tasks(value, prefix, wanted)  # a combo task
-        elif wanted is not None and annotation.get("task_label") == wanted:
-            yield prefix + wanted, value
+        elif (wording := annotation.get("task_label")) is not None and wording in wanted:
+            yield prefix + wording, value
         else:
             yield f"{prefix}{annotation.get('task', 'T')}", value
