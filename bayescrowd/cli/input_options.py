@@ -21,8 +21,8 @@ from bayescrowd.text import counted, for_terminal, listed, quoted
 
 if TYPE_CHECKING:
     from bayescrowd.data.form import Form
+    from bayescrowd.data.form_assembly import Ordered
     from bayescrowd.data.labels import Account
-    from bayescrowd.data.questions import Ordered
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 """`bayescrowd inspect`."""
 
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from bayescrowd.cli.flags import with_flags
-from bayescrowd.cli.input_options import Source
+from bayescrowd.cli.input_options import Source, print_failed
 from bayescrowd.text import counted, for_terminal, listed
 
 if TYPE_CHECKING:
     from bayescrowd.arrays import Integers
-    from bayescrowd.data.labels import Labels
+    from bayescrowd.data.form import Form
+    from bayescrowd.data.labels import Account, Labels
 
 _MOST_CLASSES = 30
 _MOST_GROUPS = 10
@@ -21,28 +23,88 @@ Line = tuple[str, str]
 @with_flags(Source)
 def inspect(source: Source) -> None:
     """Show counts, rows left out, overlap and agreement, without fitting."""
-    from rich.cells import cell_len
-
     from bayescrowd.data.overlap import overlap_warnings
 
+    if source.is_form:
+        _inspect_form(source.read_form(quiet=True))
+        return
     labels = source.read(quiet=True)
-    for section in (_account, _sizes, _class_shares, _overlap):
-        for name, value in section(labels):
-            name = for_terminal(name)
-            print(f"{name}{' ' * max(2, 24 - cell_len(name))}{for_terminal(value)}".rstrip())
-        if section is not _overlap:
-            print()
-    for note in labels.account.notes:
-        print("Note:", for_terminal(note), file=sys.stderr)
+    _print_lines(_account(labels.account, labels.n_labels, "Labels"))
+    for section in (_sizes, _class_shares, _overlap):
+        print()
+        _print_lines(section(labels))
+    _print_notes(labels.account)
     for warning in overlap_warnings(labels):
         print("Warning:", warning, file=sys.stderr)
 
 
-def _account(labels: "Labels") -> Iterator[Line]:
-    left_out = labels.account.left_out
-    yield "Layout", labels.account.layout
-    yield "Read", f"{labels.n_labels + sum(left_out.values()):,}"
-    yield "Labels used", f"{labels.n_labels:,}"
+def _inspect_form(form: "Form") -> None:
+    import pandas as pd
+
+    from bayescrowd.cli.printing import print_table
+    from bayescrowd.data.overlap import overlap_warnings
+
+    asked = form.asked()
+    _print_lines(_account(form.account, sum(own.n_labels for own in asked.values()), "Answers"))
+    print()
+    tags = {key for keys in form.tags.values() for key in keys.values()}
+    print_table(pd.DataFrame(_row(key, own, key in tags) for key, own in form.labels.items()))
+    _print_notes(form.account)
+    print_failed(form)
+    having = defaultdict(list)
+    for name, labels in asked.items():
+        for warning in overlap_warnings(labels):
+            having[warning].append(name)
+    for warning, names in having.items():
+        print(f"Warning: {listed(names, 5)}: {warning}", file=sys.stderr)
+
+
+def _row(question: str, labels: "Labels", is_tag: bool) -> dict[str, object]:
+    from bayescrowd.data.agreement import agreement
+
+    found, undefined = agreement(labels), float("nan")
+    ordinal, interval = _scale_alphas(labels) or (undefined, undefined)
+    return {
+        "question": question,
+        "labels": labels.n_labels,
+        "items": labels.n_items,
+        "workers": labels.n_workers,
+        "classes": labels.n_classes,
+        "gold": int((labels.gold >= 0).sum()),
+        "ticked": labels.label.mean() if is_tag else undefined,
+        "agreement": undefined if found.raw is None else found.raw,
+        "alpha": undefined if found.alpha is None else found.alpha,
+        "ordinal_alpha": ordinal,
+        "interval_alpha": interval,
+    }
+
+
+def _scale_alphas(labels: "Labels") -> tuple[float, float] | None:
+    from bayescrowd.data.agreement import scale_alphas
+    from bayescrowd.data.ledger import Ledger
+    from bayescrowd.data.scales import can_be_scale, scaled
+
+    return scale_alphas(scaled(labels, Ledger())) if can_be_scale(labels) else None
+
+
+def _print_lines(lines: Iterable[Line]) -> None:
+    from rich.cells import cell_len
+
+    for name, value in lines:
+        name = for_terminal(name)
+        print(f"{name}{' ' * max(2, 24 - cell_len(name))}{for_terminal(value)}".rstrip())
+
+
+def _print_notes(account: "Account") -> None:
+    for note in account.notes:
+        print("Note:", for_terminal(note), file=sys.stderr)
+
+
+def _account(account: "Account", n_used: int, noun: str) -> Iterator[Line]:
+    left_out = account.left_out
+    yield "Layout", account.layout
+    yield "Read", f"{n_used + sum(left_out.values()):,}"
+    yield f"{noun} used", f"{n_used:,}"
     yield "Left out", f"{sum(left_out.values()):,}"
     for reason, count in left_out.items():
         yield f"  {reason}", f"{count:,}"
@@ -95,3 +157,6 @@ def _overlap(labels: "Labels") -> Iterator[Line]:
     found = agreement(labels)
     for name, value in (("Raw agreement", found.raw), ("Krippendorff's alpha", found.alpha)):
         yield name, f"undefined: {found.why_undefined}" if value is None else f"{value:.3f}"
+    if alphas := _scale_alphas(labels):
+        yield "Ordinal alpha", f"{alphas[0]:.3f}"
+        yield "Interval alpha", f"{alphas[1]:.3f}"

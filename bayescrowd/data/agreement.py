@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayescrowd.arrays import Floats
 from bayescrowd.data.labels import Labels
+from bayescrowd.data.scales import levels
 
 
 @dataclass(frozen=True)
@@ -42,3 +44,23 @@ def agreement(labels: Labels) -> ObservedAgreement:
     observed = 1 - (agreeing[pairable] / (per_item[pairable] - 1)).sum() / total
     expected = 1 - (per_class * (per_class - 1)).sum() / (total * (total - 1))
     return ObservedAgreement(raw, float(1 - observed / expected))
+
+
+def scale_alphas(labels: Labels) -> tuple[float, float] | None:
+    """Krippendorff's ordinal and interval alpha for the result of `as_scale`, if they are defined.
+
+    Both weigh a disagreement by its squared length: in mid-ranks, and in the levels' own values.
+    """
+    per_item = labels.per_item()
+    pairable = (per_item >= 2)[labels.item]
+    item, label = labels.item[pairable], labels.label[pairable]
+    counts = np.bincount(label, minlength=labels.n_classes)
+    if np.count_nonzero(counts) < 2:
+        return None
+
+    def alpha(values: Floats) -> float:
+        value, size = values[label] - values[label].mean(), per_item[item]
+        within = value - np.bincount(item, value)[item] / size
+        return float(1 - (within**2 * size / (size - 1)).mean() / value.var(ddof=1))
+
+    return alpha(np.cumsum(counts) - counts / 2), alpha(np.array(levels(labels.classes)))

@@ -70,10 +70,14 @@ def usable(answers: Answers, options: Options, ledger: Ledger) -> Answers:
         again = _repeated([answers.item[::step], answers.worker[::step]])[::step]
         answers = answers.without(again, f"repeat rating (kept the {options.repeats})", ledger)
     if len(answers) == 0:
-        counts = [f"{count:,} ({reason})" for reason, count in ledger.left_out.items()]
-        cause = f"left out {', '.join(counts)}" if counts else "the table has no rows"
-        raise InputError(f"There are no labels: {cause}. Check the export and the columns used.")
+        raise no_labels(ledger)
     return answers
+
+
+def no_labels(ledger: Ledger) -> InputError:
+    counts = [f"{count:,} ({reason})" for reason, count in ledger.left_out.items()]
+    cause = f"left out {', '.join(counts)}" if counts else "the table has no rows"
+    return InputError(f"There are no labels: {cause}. Check the export and the columns used.")
 
 
 def assembled(answers: Answers, layout: str, options: Options, ledger: Ledger) -> Labels:

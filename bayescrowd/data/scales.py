@@ -39,7 +39,7 @@ def as_scale(labels: Labels) -> Labels:
 def can_be_scale(labels: Labels) -> bool:
     """Whether the classes can be put in order, and are enough for the order to matter."""
     try:
-        return len(scale_classes(labels)) >= 3
+        return 3 <= len(scale_classes(labels)) <= MAX_LEVELS
     except InputError:
         return False
 
@@ -47,7 +47,7 @@ def can_be_scale(labels: Labels) -> bool:
 def levels(classes: pd.Index) -> tuple[float, ...]:
     """The value of each class of a scale: its number if those ascend, or else 1, 2, 3."""
     numbers = _numbers(classes)
-    if numbers is None or not _ascend([float(number) for number in numbers]):
+    if numbers is None or not _ascend(numbers):
         return tuple(float(place) for place in range(1, len(classes) + 1))
     return tuple(map(float, numbers))
 
@@ -63,7 +63,6 @@ def scale_classes(labels: Labels) -> list[str]:
         raise _no_order(classes)
     name_of = dict(sorted(zip(numbers, classes, strict=True)))
     if not are_numbers(classes):
-        _check_length(len(classes), classes)
         return list(name_of.values())
     if _ascend(numbers) and len(_grid(numbers)) == len(numbers):
         return classes
@@ -159,8 +158,8 @@ def _numbers(classes: Sequence[str]) -> list[Decimal] | None:
     return numbers
 
 
-def _ascend(numbers: Sequence[Decimal] | Sequence[float]) -> bool:
-    return list(numbers) == sorted(set(numbers))
+def _ascend(numbers: Sequence[Decimal]) -> bool:
+    return all(low < high for low, high in pairwise(map(float, numbers)))
 
 
 def _runs_down(classes: list[str], numbers: list[Decimal]) -> bool:

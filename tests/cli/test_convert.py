@@ -71,3 +71,29 @@ def test_a_pipe_in_an_ascii_locale_works_without_jax():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert "pandas" in imported
     assert imported.isdisjoint({"jax", "scipy", "openpyxl", "matplotlib"})
+
+
+FORM = "item,worker,tone,tags\n1,u,1=low,a;b\n1,v,2=high,\n"
+
+
+def test_a_form_from_standard_input(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORM.encode())))
+    flags = "--questions all --several split --classes tags=c,b,a --classes 1=low,2=high"
+    assert run(["convert", "-", *flags.split()]) == 0
+    out, err = capsys.readouterr()
+    assert out.split() == [
+        "item,worker,question,label",
+        *("1,u,tone,1=low", "1,v,tone,2=high"),
+        *("1,u,tags/c,0", "1,v,tags/c,0", "1,u,tags/b,1", "1,v,tags/b,0"),
+        *("1,u,tags/a,1", "1,v,tags/a,0"),
+    ]
+    assert "Read 4 answers (long layout): 1 item, 2 workers, 2 questions" in err
+
+
+def test_label_given_twice_keeps_the_last(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text(FORM)
+    assert run(["convert", str(tmp_path / "a.csv"), "--label", "tags", "--label", "tone"]) == 0
+    out, err = capsys.readouterr()
+    assert rows_in(out) == [["1", "u", "1=low"], ["1", "v", "2=high"]]
+    assert "only the last" in err
+    assert "--questions" in err

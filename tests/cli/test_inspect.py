@@ -28,3 +28,25 @@ def test_users_text_stays_text(tmp_path, capsys):
     assert shown["[/red]"] == shown[r"\x1b[2J"] == "50.0% (1)"
     assert shown["Krippendorff's alpha"] == "undefined: no item has two labels"
     assert "\x1b" not in "".join([err, *shown, *shown.values()])
+
+
+def test_a_scale_gets_ordinal_and_interval_alpha(tmp_path, capsys):
+    shown, _ = inspected(["1u1", "1v2", "2u4", "2v4"], tmp_path, capsys)
+    assert shown["Interval alpha"] == "0.889"  # 1 − (2/4) / (54/12)
+    assert shown["Ordinal alpha"] == "0.833"  # the same in mid-ranks: 1 − (2/4) / (36/12)
+    assert "Ordinal alpha" not in inspected(["1ua", "1vb", "2uc"], tmp_path, capsys)[0]
+
+
+def test_a_form_gets_a_row_for_each_question(tmp_path, capsys):
+    path = tmp_path / "a.csv"
+    path.write_text("item,worker,n,tags,x\n1,u,1,a;b,\n1,v,2,a,\n2,u,4,,\n2,v,4,a,\n")
+    assert run(["inspect", str(path), "--questions", "n,tags,x", "--several", "split"]) == 0
+    out, err = capsys.readouterr()
+    rows = {line.split()[0]: line.split()[1:] for line in out.splitlines() if line}
+    assert (rows["Read"], rows["n"][-2:], rows["tags/a"][5]) == (
+        ["12"],
+        ["0.833", "0.889"],
+        "0.750",
+    )
+    assert err.count("Nothing is ticked") == 1
+    assert "Could not read 'x'" in err

@@ -8,6 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from bayescrowd.data.questions import read_questions
 from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import BayescrowdWarning, InputError
 
@@ -94,3 +95,24 @@ def notes_of(labels):
 def gold_of(labels):
     pairs = zip(labels.item_ids, labels.gold, strict=True)
     return {item: labels.classes[code] for item, code in pairs if code >= 0}
+
+
+def read_form(content, **options):
+    with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
+        return read_questions(stream(content), **options)
+
+
+def form_refusal(content, **options):
+    with pytest.raises(InputError) as caught:
+        read_form(content, **options)
+    return str(caught.value)
+
+
+def ticks_of(form, question=None):
+    """The tags that each worker ticked on each item, as one text."""
+    ticked = {}
+    for tag, key in sorted(form.tags[question or next(iter(form.tags))].items()):
+        assert list(form.labels[key].classes) == ["0", "1"]
+        for item, worker, label in rows_of(form.labels[key]):
+            ticked.setdefault((item, worker), []).extend([tag] * int(label))
+    return {pair: "+".join(tags) for pair, tags in ticked.items()}

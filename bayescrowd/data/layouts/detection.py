@@ -57,12 +57,12 @@ def _has_numbered_workers(table: Table) -> bool:
 def _with_worker_column(table: Table, worker: int, options: Options) -> str:
     """No column is named as the label."""
     if options.item is None and not candidates(table, "item") and not table[worker].has_repeats():
-        kept, _ = wide.label_columns(table, [worker], sure=False)
+        kept, _ = wide.label_columns(table, [worker], options, sure=False)
         if len(kept) > 1:
             return "wide-by-worker"
     ids = wide.id_columns(table, "item", options.item)
     if ids and ids != [worker] and not table.ids(ids).has_repeats():
-        kept, _ = wide.label_columns(table, ids, sure=False)
+        kept, _ = wide.label_columns(table, ids, options, sure=False)
         if worker in kept and len(kept) > 1 and rank(table.names[worker], "worker") != 0:
             return "wide"  # a worker called "expert" or "reviewer"
     return "long"
@@ -86,7 +86,7 @@ def _three_unnamed_columns(table: Table) -> str:
 
 
 def _with_count_column(table: Table, position: int, options: Options) -> str:
-    kept, _ = wide.label_columns(table, [position], sure=False)
+    kept, _ = wide.label_columns(table, [position], options, sure=False)
     counts = table[position].distinct()
     if not all(map(patterns.is_count, counts)):
         return _wide_or_refuse(table, options)
@@ -127,7 +127,7 @@ def _may_end_in_counts(table: Table) -> bool:
 
 def _wide_or_refuse(table: Table, options: Options) -> str:
     ids = wide.id_columns(table, "item", options.item)
-    kept, others = wide.label_columns(table, ids, sure=False)
+    kept, others = wide.label_columns(table, ids, options, sure=False)
     if len(kept) < 2 and len(spare_columns(table, ())) < 3:
         if table.among_others:
             return "long"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,8 @@ from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
 from bayescrowd.text import listed
+
+_SHORT_SCALE = 11
 
 
 def read(table: Table, options: Options) -> Answers:
@@ -73,7 +76,9 @@ def _holds_ids(table: Table, position: int, others: list[int]) -> bool:
     return len(unshared) * 2 >= len(own) > 2 or (stands_out and position < others[0])
 
 
-def label_columns(table: Table, taken: Taken, *, sure: bool) -> tuple[list[int], list[int]]:
+def label_columns(
+    table: Table, taken: Taken, options: Options, *, sure: bool
+) -> tuple[list[int], list[int]]:
     """The columns that hold labels, and the others that hold anything.
 
     A column is set aside for its name, or because the other columns hardly ever give its values.
@@ -102,8 +107,26 @@ def label_columns(table: Table, taken: Taken, *, sure: bool) -> tuple[list[int],
             return (few or not any_shared) if sure else (few and len(kept) > 2)
         return len(own) - shared <= max(3, shared)
 
-    kept = [position for position in kept if belongs(position)]
+    raters = _on_one_long_scale(table, words) if options.ordered else []
+    kept = [position for position in kept if position in raters or belongs(position)]
     return kept, sorted(set(filled).difference(kept))
+
+
+def _on_one_long_scale(table: Table, words: dict[int, set[Key]]) -> list[int]:
+    """Raters on a scale such as 0 to 100 share their range, but few of their values."""
+    numbers = {
+        position: sorted(float(word) for word in own)
+        for position, own in words.items()
+        if own and all(isinstance(word, Decimal) for word in own)
+        if not counts_rows(table[position])
+    }
+    if len(numbers) < 2:
+        return []
+    low, high = np.median([(own[0], own[-1]) for own in numbers.values()], axis=0)
+    reach = (high - low) / 2
+    near = [p for p, own in numbers.items() if low - reach <= own[0] and own[-1] <= high + reach]
+    near = [p for p in near if numbers[p][-1] - numbers[p][0] > reach / 2]
+    return near if len(set().union(*(numbers[p] for p in near))) > _SHORT_SCALE else []
 
 
 def vocabulary(column: Column) -> set[Key]:
@@ -163,7 +186,7 @@ def chosen_columns(table: Table, taken: list[int], role: str, options: Options) 
         if role == "worker":
             note_unused(table, [*taken, *kept])
         return kept
-    kept, others = label_columns(table, taken, sure=True)
+    kept, others = label_columns(table, taken, options, sure=True)
     declared = set(map(folded, options.classes or ()))
     for position in [p for p in others if declared and not _is_other_kind(table.names[p])]:
         if vocabulary(table[position]) <= declared and not wide_checks.describes(
