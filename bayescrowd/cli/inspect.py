@@ -153,7 +153,7 @@ def _overlap(labels: "Labels") -> Iterator[Line]:
     else:
         yield "Groups of workers", f"{len(sizes):,} that share no items"
         for number, size in enumerate(sizes[:_MOST_GROUPS]):
-            yield f"  {counted(size, 'worker')}", listed(labels.worker_ids[group == number], 5)
+            yield f"  {counted(int(size), 'worker')}", listed(labels.worker_ids[group == number], 5)
     found = agreement(labels)
     for name, value in (("Raw agreement", found.raw), ("Krippendorff's alpha", found.alpha)):
         yield name, f"undefined: {found.why_undefined}" if value is None else f"{value:.3f}"

@@ -153,6 +153,11 @@ class FormAssembly:
             several="skip" if self.options.several == "skip" else "refuse",
         )
         answers = usable(answers, options, ledger)
+        if self.options.several == "split" and ledger.left_out["empty label"]:
+            ledger.note(
+                "No answer has two tags, so it is read as a single choice, and an empty answer is "
+                "left out. If it is pick-all, read it alone with --several split."
+            )
         options = self._with_classes(answers.label, options, ledger)
         labels = assembled(answers, self.layout, options, ledger)
         warn_of_reused_ids(answers, self.files, ledger)

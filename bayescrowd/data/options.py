@@ -26,6 +26,7 @@ class Options:
     by_question: bool = False  # each answer is to carry the name of its question
     questions: tuple[str, ...] | None = None  # empty for all of them
     question_column: str | None = None
+    pick_all: tuple[str, ...] = ()  # questions known to be so, which count even with no tick
 
     @property
     def has_question_columns(self) -> bool:

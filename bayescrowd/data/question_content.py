@@ -12,22 +12,26 @@ from bayescrowd.data.limits import MAX_CLASSES
 from bayescrowd.data.names import rank
 from bayescrowd.data.scales import are_numbers, fit_a_scale
 
-_MANY_CLASSES = 20
+_FEW_CLASSES, _MANY_CLASSES = 4, 20
 _SENTENCE = 4  # words
 _ENOUGH_REPEATS = 30  # Fewer answers may well all agree.
 _TIME = re.compile(r"\d{4}-\d\d-\d\d\b.*|\d\d?[./]\d\d?[./]\d{2,4}\b.*|\d\d?:\d\d:\d\d\b.*")
 
 
 def is_free_text(label: Column) -> bool:
-    """Whether most of the filled values are met only once, and they are not ratings."""
+    """Whether the values hardly ever recur, and are not ratings."""
     filled = label[~label.is_empty()].compact()
     if len(filled.values) > MAX_CLASSES:
         return True
-    texts = [text for text in filled.values.to_pylist() if not looks_missing(text)]
-    if 2 * len(texts) <= len(filled) or fit_a_scale(texts):
+    counts = dict(zip(filled.values.to_pylist(), filled.counts().tolist(), strict=True))
+    texts = [text for text in counts if not looks_missing(text)]
+    if len(texts) <= _FEW_CLASSES or fit_a_scale(texts):
         return False
-    is_prose = len(texts) > 2 and np.mean([len(text.split()) for text in texts]) >= _SENTENCE
-    return len(texts) > _MANY_CLASSES or bool(is_prose and 4 * len(texts) > 3 * len(filled))
+    if len(texts) > _MANY_CLASSES and 2 * len(texts) > sum(counts[text] for text in texts):
+        return True
+    # Remarks stay remarks, however many workers wrote "ok".
+    once = [len(text.split()) for text in texts if counts[text] == 1]
+    return 4 * len(once) > 3 * len(texts) and bool(np.mean(once) >= _SENTENCE)
 
 
 def not_a_question(name: str, answers: Answers, own_table: bool) -> str | None:

@@ -87,7 +87,7 @@ def whole(form: Form) -> Labels:
     items = _union([labels.item_ids for labels in form.labels.values()])
     workers = _union([labels.worker_ids for labels in form.labels.values()])
     none, gold = np.zeros(0, np.int32), np.full(len(items), NO_GOLD, np.int32)
-    return Labels(none, none, none, items, workers, pd.Index([], dtype="str"), gold)
+    return Labels(none, none, none, items, workers, pd.Index([], dtype="str"), gold, form.account)
 
 
 def _union(indexes: list[pd.Index]) -> pd.Index:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from bayescrowd.data.columns import text_of
 from bayescrowd.data.form import Form
 from bayescrowd.data.form_assembly import FormAssembly, Ordered
@@ -14,13 +16,14 @@ from bayescrowd.data.options import Options, as_list
 from bayescrowd.data.question_classes import ClassLists
 from bayescrowd.data.question_rows import answers_by_question
 from bayescrowd.data.question_sides import (
+    whole,
     with_form_gold,
     with_partitions,
     with_probabilities,
     with_random_gold,
 )
 from bayescrowd.data.reading import checked_options
-from bayescrowd.data.side_tables import Pairs
+from bayescrowd.data.side_tables import Pairs, refuse_column_of
 from bayescrowd.errors import InputError
 from bayescrowd.text import listed
 
@@ -95,11 +98,14 @@ def read_questions(
     lists, ledger = ClassLists.of(classes), Ledger()
     # The layouts need to know that an empty answer may count, and which text is surely a class.
     told = replace(options, classes=lists.every_class() or None, ordered=ordered is True)
-    title, files, answers = gathered(
-        source, replace(told, several="split") if known_tags else told, ledger
-    )
+    if known_tags:
+        told = replace(told, several="split", pick_all=tuple(known_tags))
+    title, files, answers = gathered(source, told, ledger)
     reader = FormAssembly(source, title, files, options, lists, ledger)
     form = reader.read(answers_by_question(answers, options, ledger), ordered, known_tags or {})
+    for name, table in (("gold", gold), ("groups", groups), ("worker_kinds", worker_kinds)):
+        if isinstance(table, pd.Series):
+            refuse_column_of(source, whole(form), table, name)
     # Probabilities come first, since they can add items that gold and groups then name.
     if probabilities is not None:
         form = with_probabilities(form, probabilities, reader.readings)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from bayescrowd.data.assembly import REPEATS, SEVERAL, assembled, usable
 from bayescrowd.data.classes import with_classes
 from bayescrowd.data.columns import text_of
+from bayescrowd.data.form import Form
 from bayescrowd.data.gathering import gathered
 from bayescrowd.data.gold import add_carried_gold, add_gold, check_enough_random_gold
 from bayescrowd.data.labels import Labels
@@ -81,6 +82,8 @@ def read_labels(
         sheet: The sheet of a workbook, or several.
         encoding: The encoding of text files.
     """
+    if isinstance(source, Form):
+        raise InputError("This holds several questions. Choose one from its `labels`.")
     if several == "split":
         raise InputError(
             'several="split" makes a question of each tag, and this reads one question. Use '

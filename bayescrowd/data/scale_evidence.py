@@ -150,7 +150,7 @@ def _pairs(labels: Labels, place: Integers, careful: bool = False) -> Pairs | No
         return None
     items = np.flatnonzero(labels.per_item() > 1)
     if labels.n_labels > _MOST_LABELS:
-        share = _MOST_LABELS / max(labels.per_item()[items].sum(), 1)
+        share = _MOST_LABELS / max(int(labels.per_item()[items].sum()), 1)
         items = items[np.random.default_rng(0).random(len(items)) < share]
     if len(items) < _FEWEST_ITEMS:
         return None

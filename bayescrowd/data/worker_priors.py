@@ -113,7 +113,7 @@ def _matrices(entries: list[Entry], labels: Labels) -> dict[str, Floats]:
         raise InputError("It holds no counts. Fill it in, or leave it out.")
     for worker, matrix in matrices.items():
         blank = np.isnan(matrix)
-        for true, given in np.argwhere(blank & ~blank.all(1, keepdims=True)):
+        for true, given in np.argwhere(blank & ~blank.all(1, keepdims=True)).tolist():
             raise InputError(
                 f"{quoted(worker)} has no count for the answer {quoted(classes[given])} when the "
                 f"class is {quoted(classes[true])}. Give all the counts for a class, or none."

@@ -163,6 +163,14 @@ def test_a_question_column_in_each_shape():
     assert "--questions" in refusal(mturk())
 
 
+def test_a_known_question_needs_no_tick_in_an_export():
+    known = {"topics": ["pii"]}
+    form = read_form(label_studio(), questions="tone,topics", known_tags=known)
+    assert ticks_of(form) == dict.fromkeys(TICKS, "")
+    empty = TABLE.assign(topics="").add_prefix("Answer.").assign(HITId=TABLE["item"], WorkerId="u")
+    assert "topics/pii" in read_form(empty, questions="all", known_tags=known).labels
+
+
 def test_prodigy_asks_by_its_label():
     tasks = [
         {"_task_hash": 1, "_session_id": w, "label": name, "answer": answer}

@@ -10,7 +10,7 @@ from bayescrowd.data.answers import NOTHING_TICKED, Answers, stacked
 from bayescrowd.data.choices import choices
 from bayescrowd.data.columns import Column, Mask
 from bayescrowd.data.options import Options
-from bayescrowd.data.question_names import choose_questions
+from bayescrowd.data.question_names import choose_questions, named
 from bayescrowd.data.table import Table
 
 TRUE = r"true|1|1\.0|yes|t"
@@ -61,6 +61,9 @@ def chosen_columns(fields: Mapping[str, Column], table: Table, options: Options)
 def chosen_questions(
     questions: Collection[str], table: Table, options: Options, unanswered: Collection[str] = ()
 ) -> dict[str, str]:
+    known = {named(unanswered, name) for name in options.pick_all}
+    questions = [*questions, *(name for name in unanswered if name in known)]
+    unanswered = [name for name in unanswered if name not in known]
     return choose_questions(
         questions, options, table.ledger, unanswered=unanswered, may_lack=table.among_others
     )
@@ -79,6 +82,9 @@ def from_responses(
     for response in responses:
         for name, value in response.by_question.items():
             answered[name] = answered.get(name) or bool(choices(value))
+    for name in options.pick_all if all_asked else ():  # With no tick, it leaves no trace.
+        if (not answered or name in (options.questions or ())) and not named(answered, name):
+            answered[name] = False
     questions = [name for name in answered if answered[name]]
     chosen = chosen_questions(questions, table, options, [n for n in answered if not answered[n]])
     item, worker, key = (

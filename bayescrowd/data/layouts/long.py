@@ -67,15 +67,16 @@ def _from_questions(table: Table, worker: int | None, options: Options) -> Answe
         raise no_workers(f"None of the columns {table.listing()} names the worker.")
     item = find_item(table, options.item, [worker, *given])
     if not item:
-        spare = spare_columns(table, [worker, *given]) or [0]
-        item = [_only(table, "item", spare)]
+        index = [p for p, name in enumerate(table.names) if is_unnamed(name)][:1]
+        item = [_only(table, "item", spare_columns(table, [worker, *given]) or index)]
+    if worker in item or any(p is not None and p in (worker, *item) for p in given):
+        raise InputError("--item, --worker and --questions must name different columns.")
     others = [p for p in range(len(table.names)) if p not in (worker, *item)]
     _refuse_question_column(table, others, [*item, *([] if worker is None else [worker])])
+    names = [table.names[position] for position in others]
     if options.questions:
-        names = [table.names[position] for position in others]
         chosen = by_name(names, options.questions, table.ledger, table.among_others)
     else:
-        names = [table.names[position] for position in others]
         chosen = {name: name for name in names if _may_be_question(name)}
         note_set_aside([n for n in names if n not in chosen and not is_unnamed(n)], table.ledger)
     if not chosen:
