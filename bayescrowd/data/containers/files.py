@@ -47,6 +47,7 @@ _UNREAD = {
     b"<?xml": "XML",
     b"version https://git-lfs": "a Git LFS pointer, not the file itself",
 }
+_BLANK = b' \t\r\n[]"\0\xef\xbb\xbf\xff\xfe'  # with the bytes of byte order marks
 _EXTENSIONS = ".gz .bz2 .xz .zst .lz4 .csv .tsv .txt .json .jsonl .ndjson .xlsx .parquet"
 
 
@@ -58,6 +59,7 @@ class Part:
     tables: dict[str, Callable[[], Table]]
     stem: str = ""
     in_archive: bool = False
+    is_blank: bool = False  # nothing but line ends, or an empty list
 
 
 def is_file(source: Any) -> bool:
@@ -115,7 +117,10 @@ def _part(outer: str, member: Unpacked, size: int, options: Options) -> Part:
     stem = PurePath(member.name)
     while stem.suffix.lower() in _EXTENSIONS.split():
         stem = PurePath(stem.stem)
-    return Part(name, tables, stem.name, in_archive)
+    member.stream.seek(0)
+    head = member.stream.read(64)
+    is_blank = len(head) < 64 and not head.strip(_BLANK)
+    return Part(name, tables, stem.name, in_archive, is_blank)
 
 
 def _name_of(source: Any) -> str:

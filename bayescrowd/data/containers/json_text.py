@@ -106,7 +106,8 @@ def table_from_object(value: Any, options: Options, ledger: Ledger) -> Table:
     if not any(isinstance(m, list | Mapping) for m in members) and not _names_a_role(list(value)):
         return table_from_records(({"item": key, "label": value[key]} for key in value), ledger)
     holders = [key for key in value if isinstance(value[key], list) and _has_records(value[key])]
-    if not holders and all(isinstance(member, list) for member in members):
+    is_by_column = not holders or ("id" in value and "id" not in holders)
+    if is_by_column and all(isinstance(member, list) for member in members):
         if len(set(map(len, members))) > 1:
             raise InputError(f"The lists under {listed(value)} differ in length. Make them equal.")
         rows = zip(*members, strict=True)

@@ -90,7 +90,7 @@ class Unpacker:
 
     def _is_data(self, name: str, size: int) -> bool:
         path = PurePosixPath(name.lower())
-        if "__macosx" in path.parts or path.name.startswith((".", "~$")):
+        if {"__macosx", ".argilla"} & set(path.parts) or path.name.startswith((".", "~$")):
             return False
         if size == 0 or path.suffix in _NOT_DATA or path.stem in ("readme", "license", "licence"):
             self.skipped.append(name)
