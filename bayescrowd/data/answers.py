@@ -1,7 +1,7 @@
 """What a layout finds in a table: one row of text for each answer, not yet cleaned."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,18 @@ from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.options import Options
 
 NOTHING_TICKED = "[]"  # an answer, where an empty cell may be none
+EACH_FILE = "each-file"  # in place of a column, for --worker
 _COLUMNS = ("item", "worker", "label", "key", "gold", "file", "question")
+
+
+@dataclass(frozen=True)
+class Export:
+    """What a tool's file shows beside its answers, for what only all the files together decide."""
+
+    # Given the answers of each of the tool's files, makes their ids agree.
+    reconcile: "Callable[[list[Answers], Options, Ledger], list[Answers]] | None" = None
+    facts: Mapping[str, Column] = field(default_factory=dict)  # not row by row with the answers
+    stem: str = ""  # the name of the file, which `gathered` fills in
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,7 @@ class Answers:
     grouping: tuple[Column, Column] | None = None
     items_are_numbered: bool = False
     worker_is_file: bool = False
+    export: Export = field(default_factory=Export)
 
     def __len__(self) -> int:
         return len(self.item)
@@ -40,6 +52,21 @@ class Answers:
         """The other rows. This is how rows leave, so that each is counted once."""
         ledger.leave_out(reason, int(rows.sum()))
         return self.rows(~rows) if rows.any() else self
+
+    def without_each(self, reasons: Mapping[str, Mask], ledger: Ledger) -> "Answers":
+        """The same for several reasons. A row counts under the first that fits it."""
+        gone = np.zeros(len(self), bool)
+        for reason, rows in reasons.items():
+            ledger.leave_out(reason, int((rows & ~gone).sum()))
+            gone |= rows
+        return self.rows(~gone) if gone.any() else self
+
+    def by_worker(self, name: str) -> "Answers":
+        return replace(self, worker=Column.repeated(name, len(self)))
+
+    def with_items(self, change: Callable[[Column], Column]) -> "Answers":
+        grouping = self.grouping and (change(self.grouping[0]), self.grouping[1])
+        return replace(self, item=change(self.item), grouping=grouping)
 
 
 def combined(parts: Sequence[Answers]) -> Answers:

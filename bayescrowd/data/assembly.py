@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from bayescrowd.data.answers import Answers
-from bayescrowd.data.choices import has_several, unwrapped
+from bayescrowd.data.answers import EACH_FILE, Answers
+from bayescrowd.data.choices import comparable, has_several, unwrapped
 from bayescrowd.data.classes import folded, looks_missing, marked_missing, to_classes
 from bayescrowd.data.columns import Column, Mask
 from bayescrowd.data.joined_tags import SEVERAL_REMEDY, joined_texts, warn_of_joined
@@ -52,19 +52,12 @@ def usable(answers: Answers, options: Options, ledger: Ledger) -> Answers:
         "no worker id": no_worker,
         "row of totals": _totals(answers),
     }
-    gone = np.zeros(len(answers), bool)
-    for reason, rows in reasons.items():
-        ledger.leave_out(reason, int((rows & ~gone).sum()))
-        gone |= rows
     if 2 * (no_item & ~no_worker & ~no_label).sum() >= len(answers) > 0 and not no_item[0]:
         ledger.warn(
             "Most rows have no item id. If an id stands only on the first row of its group, fill "
             "it down the column and save the file again."
         )
-    answers = answers.rows(~gone) if gone.any() else answers
-    if answers.key is not None:
-        again = _repeated([answers.key, answers.item, answers.worker]) & ~answers.key.is_empty()
-        answers = answers.without(again, "exported twice", ledger)
+    answers = _exported_once(answers.without_each(reasons, ledger), ledger)
     if options.repeats != "all":
         step = 1 if options.repeats == "first" else -1
         again = _repeated([answers.item[::step], answers.worker[::step]])[::step]
@@ -151,6 +144,27 @@ def _totals(answers: Answers) -> Mask:
             if own and (~named).any():
                 return named
     return np.zeros(len(answers), bool)
+
+
+def _exported_once(answers: Answers, ledger: Ledger) -> Answers:
+    """An answer is there twice only if the tool's id, the item, the worker and the label match."""
+    if answers.key is None:
+        return answers
+    ids = [answers.key, answers.item, answers.worker]
+    same_id = _repeated(ids) & ~answers.key.is_empty()
+    if not same_id.any():
+        return answers
+    again = same_id & _repeated([*ids, comparable(answers.label)])
+    if (differs := same_id & ~again).any():
+        row = differs.argmax()
+        ledger.warn(
+            f"Kept {counted(int(differs.sum()), 'answer')} with the id of an earlier one but "
+            f"another label, such as that of worker {quoted(answers.worker.at(row))} on item "
+            f"{quoted(answers.item.at(row))}. If they were edited between downloads, give the "
+            "newest file last and use --repeats last. If each file is one person's, from their "
+            f"own install, use --worker {EACH_FILE}."
+        )
+    return answers.without(again, "exported twice", ledger)
 
 
 def _repeated(columns: list[Column]) -> Mask:

@@ -1,5 +1,6 @@
 """Labels that tools wrap in lists and objects, such as {"choices": ["cat"]}."""
 
+import json
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,8 @@ from bayescrowd.data.nested import parsed
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
 
-_WRAPPERS = ("choices", "choice", "rating", "number", "label", "value")
+_WRAPPERS = ("choices", "choice", "rating", "number", "label", "value", "selected")
+_OUTLINES = ("points", "vertices", "rle", "ranges", "sequence")  # polygons, masks, tracks
 
 
 def unwrapped(answers: Answers, remedy: str = "Keep one class for each item.") -> Answers:
@@ -65,13 +67,39 @@ def choices(value: Any) -> list[str] | None:
     if not isinstance(value, dict):
         text = str(value).lower() if isinstance(value, bool) else text_of(value)
         return [text] if text.strip() else []
-    if isinstance(paths := value.get("taxonomy"), list):
-        return [" > ".join(choices(path) or []) for path in paths]
-    if "x" in value or "start" in value:  # a mark on an image or a span of text
-        return None
     if all(isinstance(ticked, bool) for ticked in value.values()):
         return [text_of(name) for name, ticked in value.items() if ticked]
+    if is_region(value):
+        return None
+    if isinstance(paths := value.get("taxonomy"), list):
+        return _joined_paths(paths)
+    if isinstance(paths := value.get("choices"), list) and any(type(p) is list for p in paths):
+        found_paths = _joined_paths(paths)  # nested choices, where a child may tick its parent
+        return [p for p in found_paths if not any(q.startswith(f"{p} > ") for q in found_paths)]
     return next((choices(value[name]) for name in _WRAPPERS if name in value), None)
+
+
+def is_region(value: Any) -> bool:
+    """Whether it is a mark on an image, or a span of text or time."""
+    if not isinstance(value, dict):
+        return False
+    is_placed = "x" in value or "start" in value or "startOffset" in value
+    return is_placed or any(isinstance(value.get(name), list) for name in _OUTLINES)
+
+
+def comparable(label: Column) -> Column:
+    """The labels, spelled alike wherever they hold the same classes."""
+
+    def spelling(text: str) -> str:
+        found = choices(parsed(text))
+        return text if found is None else json.dumps(sorted(found))
+
+    return label.compact().map(spelling)
+
+
+def _joined_paths(paths: list[Any]) -> list[str]:
+    steps = (path if isinstance(path, list) else [path] for path in paths)
+    return [" > ".join(name for step in path for name in choices(step) or []) for path in steps]
 
 
 def _is_numbers(value: Any) -> bool:

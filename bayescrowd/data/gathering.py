@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from bayescrowd.data.answers import Answers, combined
+from bayescrowd.data.answers import EACH_FILE, Answers, Export, combined
 from bayescrowd.data.columns import Column, joined
 from bayescrowd.data.layouts import read_table
 from bayescrowd.data.layouts.long import no_workers
+from bayescrowd.data.layouts.own_files import named_after_files
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.options import Options
 from bayescrowd.data.sources import read_each
@@ -19,9 +20,12 @@ def gathered(source: Any, options: Options, ledger: Ledger) -> tuple[str, list[s
     """The layout, a name for each file, and the answers of all of them."""
 
     def read(table: Table) -> tuple[str, str, Answers]:
-        return table.stem, *read_table(table, options)
+        layout, answers = read_table(table, options)
+        return table.stem, layout, replace(answers, export=replace(answers.export, stem=table.stem))
 
-    stems, layouts, parts = map(list, zip(*read_each(source, read, options, ledger), strict=True))
+    found = read_each(source, read, options, ledger, lambda each: each[1] == "doccano")
+    stems, layouts, parts = map(list, zip(*found, strict=True))
+    parts = _reconciled(parts, options, ledger)
     if len(parts) > 1:
         for number, (stem, part) in enumerate(zip(stems, parts, strict=True)):
             if part.items_are_numbered:  # row 1 of one file is not row 1 of another
@@ -38,15 +42,22 @@ def gathered(source: Any, options: Options, ledger: Ledger) -> tuple[str, list[s
         quoted(stem) if stem and stems.count(stem) == 1 else str(number)
         for number, stem in enumerate(stems, 1)
     ]
-    return " and ".join(sorted(set(layouts))), names, combined(parts)
+    return " and ".join(sorted(set(layouts))), names, replace(combined(parts), export=Export())
+
+
+def _reconciled(parts: list[Answers], options: Options, ledger: Ledger) -> list[Answers]:
+    """Each tool's files, with the ids that it takes all of them to settle."""
+    settled = dict(enumerate(parts))
+    for reconcile in dict.fromkeys(part.export.reconcile for part in parts):
+        if reconcile is not None:
+            own = {n: part for n, part in settled.items() if part.export.reconcile is reconcile}
+            settled.update(zip(own, reconcile(list(own.values()), options, ledger), strict=True))
+    parts = list(settled.values())
+    return named_after_files(parts, "", ledger) if options.worker == EACH_FILE else parts
 
 
 def _prefixed(part: Answers, prefix: str) -> Answers:
-    def renamed(item: Column) -> Column:
-        return joined([Column.repeated(prefix, len(item)), item])
-
-    grouping = part.grouping and (renamed(part.grouping[0]), part.grouping[1])
-    return replace(part, item=renamed(part.item), grouping=grouping)
+    return part.with_items(lambda item: joined([Column.repeated(prefix, len(item)), item]))
 
 
 def _check_one_file_per_worker(named: list[tuple[str, str, Answers]], n_parts: int) -> None:

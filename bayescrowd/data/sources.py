@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any, TypeVar
 
 from bayescrowd.data.containers.files import Part, errors_naming, is_file, open_parts
@@ -17,23 +18,50 @@ Found = TypeVar("Found")
 
 
 def read_each(
-    source: Any, read: Callable[[Table], Found], options: Options, ledger: Ledger
+    source: Any,
+    read: Callable[[Table], Found],
+    options: Options,
+    ledger: Ledger,
+    has_idle_members: Callable[[Found], bool] = lambda _: False,
 ) -> list[Found]:
-    """What `read` makes of each table in `source`."""
+    """What `read` makes of each table in `source`.
+
+    A blank file is an error, unless another is from a tool that writes one for each idle member.
+    """
     sources = each_source(source, ledger)
-    found = []
+    found: list[Found] = []
+    blank: list[tuple[str, InputError]] = []
     for one in sources:
         with ExitStack() as cleanup:
             parts = open_parts(one, options, ledger, cleanup)
             for part in parts:
                 among_others = len(sources) > 1 or part.in_archive
-                with errors_naming(part.name):
-                    found += _read_part(part, read, among_others, options, ledger)
+                try:
+                    with errors_naming(part.name):
+                        found += _read_part(part, read, among_others, options, ledger)
+                except InputError as error:
+                    if not part.is_blank:
+                        raise
+                    blank.append((part.stem, error))
+    if blank:
+        if not any(map(has_idle_members, found)):
+            raise blank[0][1]
+        ledger.note(f"Members whose files are empty: {listed(stem for stem, _ in blank)}.")
     return found
 
 
 def each_source(source: Any, ledger: Ledger) -> list[Any]:
-    return _distinct(source, ledger) if _is_several(source) else [source]
+    sources = _distinct(source, ledger) if _is_several(source) else [source]
+    return [_records_of(one) for one in sources]
+
+
+def _records_of(source: Any) -> Any:
+    """The folder that Argilla's to_disk writes stands for its records."""
+    if not isinstance(source, str | os.PathLike):
+        return source
+    folder = Path(os.path.expanduser(os.fsdecode(source)))  # noqa: PTH111 (it never raises)
+    is_argillas = os.path.isdir(folder / ".argilla")  # noqa: PTH112 (nor does this)
+    return folder / "records.json" if is_argillas else source
 
 
 def _is_several(source: Any) -> bool:

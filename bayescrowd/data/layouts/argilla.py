@@ -45,14 +45,21 @@ def read(table: Table, options: Options) -> Answers:
     ]
 
     def answers(question: str) -> Answers:
-        suggested = ~optional(table, question + ".suggestion").is_empty()
-        table.ledger.leave_out("model suggestion", int(suggested.sum()))
+        table.ledger.leave_out("model suggestion", _n_suggestions(table, question))
         rows = _rows(list(responses_to(question)), records.tolist(), submitted, table.ledger)
         ids, workers, labels = (Column.of(row[part] for row in rows) for part in range(3))
         return Answers(ids, workers, labels)
 
     found = stacked({name: answers(question) for name, question in chosen.items()}, options)
     return replace(found, grouping=table.grouping(records))
+
+
+def _n_suggestions(table: Table, question: str) -> int:
+    nested = optional(table, "suggestions").map(
+        lambda text: isinstance(found := parsed(text), dict) and bool(found.get(question))
+    )
+    flat = optional(table, question + ".suggestion")
+    return int((nested.matches("true") | ~flat.is_empty()).sum())
 
 
 def _rows(
@@ -65,6 +72,12 @@ def _rows(
             rows.append(row)
         else:
             ledger.leave_out(f"not submitted ({status[:20]})")
+    if rows and not any(row[3] for record in records for row in record):
+        ledger.warn(
+            "The responses have no status, so drafts and discarded ones may count as labels. "
+            "Argilla's to_json and to_disk leave it out: export with "
+            "dataset.records.to_list(flatten=True), which keeps it."
+        )
     silent = dict.fromkeys((item, text_of(worker)) for item, worker in submitted)
     for item, worker, _, _ in (row for record in records for row in record) if silent else ():
         silent.pop((item, text_of(worker)), None)

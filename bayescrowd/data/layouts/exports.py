@@ -1,12 +1,13 @@
 """What the readers of tools' exports share."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from bayescrowd.data.answers import NOTHING_TICKED, Answers, stacked
+from bayescrowd.data.answers import EACH_FILE, NOTHING_TICKED, Answers, stacked
 from bayescrowd.data.choices import choices
 from bayescrowd.data.columns import Column, Mask
 from bayescrowd.data.options import Options
@@ -14,6 +15,13 @@ from bayescrowd.data.question_names import choose_questions, named
 from bayescrowd.data.table import Table
 
 TRUE = r"true|1|1\.0|yes|t"
+
+
+@dataclass(frozen=True, slots=True)
+class NoAnswer:
+    """In place of an answer. Unlike an empty one, it never means that no tag applies."""
+
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +33,7 @@ class Response:
     by_question: dict[str, Any]
     key: Any = None
     is_gold: bool = False
+    not_about: Collection[str] = ()  # questions that are asked of another kind of item
 
 
 def item_ids(table: Table, options: Options, *usual: str) -> Column:
@@ -34,6 +43,8 @@ def item_ids(table: Table, options: Options, *usual: str) -> Column:
 
 
 def worker_ids(table: Table, options: Options, *usual: str) -> Column:
+    if options.worker == EACH_FILE:
+        return Column.repeated(table.stem, len(table[0]))
     names = usual if options.worker is None else (options.worker,)
     return table[table.require("worker", *names)]
 
@@ -81,7 +92,7 @@ def from_responses(
     answered: dict[str, bool] = {}
     for response in responses:
         for name, value in response.by_question.items():
-            answered[name] = answered.get(name) or bool(choices(value))
+            answered[name] = answered.get(name) or _is_choice(value)
     for name in options.pick_all if all_asked else ():  # With no tick, it leaves no trace.
         if (not answered or name in (options.questions or ())) and not named(answered, name):
             answered[name] = False
@@ -95,15 +106,23 @@ def from_responses(
 
     def answers(question: str) -> Answers:
         values = [response.by_question.get(question) for response in responses]
+        reasons = Column.of(v.reason if isinstance(v, NoAnswer) else "" for v in values)
+        values = [None if isinstance(value, NoAnswer) else value for value in values]
         label = Column.of([value] if isinstance(value, bool) else value for value in values)
         gold = marked_gold(Column.of(values), np.array(is_gold))
-        found = Answers(item, worker, label, key=key, gold=gold)
-        if all_asked or not options.by_question:
-            return found
-        absent = np.array([question not in response.by_question for response in responses])
-        return found.without(absent, "question not asked", table.ledger)
+        left_out = {why: reasons.matches(re.escape(why)) for why in reasons.distinct()}
+        if options.by_question and not all_asked:
+            absent = [question not in response.by_question for response in responses]
+            left_out["question not asked"] = np.array(absent)
+        asked = np.array([question not in response.not_about for response in responses])
+        found = Answers(item, worker, label, key=key, gold=gold).rows(asked)
+        return found.without_each({why: r[asked] for why, r in left_out.items()}, table.ledger)
 
     return stacked({name: answers(question) for name, question in chosen.items()}, options)
+
+
+def _is_choice(value: Any) -> bool:
+    return not isinstance(value, NoAnswer) and bool(choices(value))
 
 
 def marked_gold(label: Column, is_gold: Mask) -> Column | None:

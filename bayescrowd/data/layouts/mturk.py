@@ -8,13 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.data.answers import Answers, stacked
-from bayescrowd.data.columns import Column
+from bayescrowd.data.answers import Answers, Export, stacked
+from bayescrowd.data.columns import Column, concatenated, joined
 from bayescrowd.data.layouts.exports import chosen_columns, item_ids, optional, preload, worker_ids
 from bayescrowd.data.layouts.roles import candidates
+from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.nested import lists, objects
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table
+from bayescrowd.text import counted, listed, quoted
+
+_MOST_PUBLICATIONS = 3  # More HITs than this for a typical input, and it is a setting, not an item.
 
 
 def recognises(table: Table) -> bool:
@@ -25,7 +29,9 @@ def recognises(table: Table) -> bool:
 
 def read(table: Table, options: Options) -> Answers:
     positions = table.starting("Answer") or candidates(table, "label")
-    preload(table, "HITId", "WorkerId", "AssignmentId", "AssignmentStatus", positions=positions)
+    inputs = table.starting("Input.") if options.item is None else []
+    own_columns = ("HITId", "WorkerId", "AssignmentId", "AssignmentStatus")
+    preload(table, *own_columns, positions=positions + inputs)
     questions = _questions(table, positions)
     for name in (options.label, *(options.questions or ())):
         if name in table.names and not _is_json(name):
@@ -41,7 +47,36 @@ def read(table: Table, options: Options) -> Answers:
 
     chosen = chosen_columns(questions, table, told)
     found = stacked({name: answers(questions[own]) for name, own in chosen.items()}, options)
-    return replace(found, grouping=table.grouping(item))
+    facts = {table.names[position]: table[position] for position in inputs}
+    if facts and table.group is not None and options.group:  # It has left the table.
+        facts["Input." + options.group.removeprefix("Input.")] = table.group
+    facts = {name: column[~rejected] for name, column in (facts | {"HITId": item}).items()}
+    return replace(found, grouping=table.grouping(item), export=Export(_warn_of_republished, facts))
+
+
+def _warn_of_republished(parts: list[Answers], options: Options, ledger: Ledger) -> list[Answers]:
+    """Only the user knows whether the inputs are all there is to an item, so the ids stay."""
+    batches = defaultdict(list)
+    for facts in (part.export.facts for part in parts):
+        if names := tuple(sorted(facts.keys() - {"HITId"})):
+            batches[names].append(facts)
+    for names, alike in batches.items():
+        hit, *inputs = (concatenated([own[name] for own in alike]) for name in ("HITId", *names))
+        first = np.unique(hit.codes, return_index=True)[1]
+        hit, shown = hit[first], joined([column[first] for column in inputs])
+        is_filled = ~hit.is_empty() & ~shown.is_empty()
+        hit, shown = hit[is_filled], shown[is_filled].compact()
+        n_hits = shown.counts()
+        if len(hit) > len(n_hits) and np.median(n_hits) <= _MOST_PUBLICATIONS:
+            example = sorted(hit[shown.codes == n_hits.argmax()].distinct())
+            columns = ",".join(f'"{name}"' if "," in name else name for name in names)
+            ledger.warn(
+                f"HITs with the same inputs, such as {listed(example, 3)}, are read as different "
+                f"items: {counted(len(hit), 'HIT')} show {counted(len(n_hits), 'input')}. A "
+                "republished HIT gets a new id. If the inputs say what was labelled, use --item "
+                f"{quoted(columns, len(columns))}."
+            )
+    return parts
 
 
 def _is_json(name: str | None) -> bool:

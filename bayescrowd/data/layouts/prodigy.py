@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescrowd.data.answers import Answers, stacked
-from bayescrowd.data.columns import Column
-from bayescrowd.data.layouts.exports import item_ids, optional
+from bayescrowd.data.answers import Answers, Export, stacked
+from bayescrowd.data.columns import Column, concatenated
+from bayescrowd.data.layouts.exports import item_ids, optional, worker_ids
+from bayescrowd.data.layouts.prodigy_sessions import SESSION_NAME, UNNAMED, reconciled
 from bayescrowd.data.options import Options
 from bayescrowd.data.question_names import by_name
 from bayescrowd.data.table import Table
@@ -42,13 +43,10 @@ def read(table: Table, options: Options) -> Answers:
             if options.several == "split":
                 is_binary = optional(table, "_view_id").matches("classification")
                 reasons["question not asked"] = is_binary & label.is_empty()
-        found, kept = Answers(item, worker, label, question=question), np.ones(len(item), bool)
-        for reason, rows in reasons.items():
-            found, kept = found.without(rows[kept], reason, table.ledger), kept & ~rows
-        return found
+        return Answers(item, worker, label, question=question).without_each(reasons, table.ledger)
 
     found = stacked({name: answers(own) for name, own in chosen.items()}, options)
-    return replace(found, grouping=table.grouping(item))
+    return replace(found, grouping=table.grouping(item), export=Export(reconciled))
 
 
 def _question(table: Table) -> str:
@@ -69,12 +67,8 @@ def _question(table: Table) -> str:
 
 
 def _workers(table: Table, options: Options) -> Column:
-    if options.worker is not None:
-        return table[table.require("worker", options.worker)]
-    for name in _WORKER:
-        if not (column := optional(table, name)).is_empty().all():
-            return column
-    raise InputError(
-        "No task has a _session_id, and worker ids are needed. Have each annotator open Prodigy "
-        "with ?session=NAME, or name the key that holds the worker with --worker."
-    )
+    if options.worker not in (None, SESSION_NAME):
+        return worker_ids(table, options)
+    session, annotator = (optional(table, name) for name in _WORKER)
+    is_better = session.is_empty() | (session.matches(UNNAMED) & ~annotator.matches(UNNAMED))
+    return concatenated([session, annotator])[np.arange(len(session)) + len(session) * is_better]

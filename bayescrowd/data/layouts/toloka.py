@@ -29,10 +29,8 @@ def read(table: Table, options: Options) -> Answers:
         gold = optional(table, "GOLDEN:" + question.partition(":")[2])
         found = Answers(item, worker, questions[question], key, gold, question=table.question)
         status = optional(table, _STATUS)
-        for word in ("rejected", "skipped", "expired"):
-            rows = status.matches(word)
-            found, status = found.without(rows, word, table.ledger), status[~rows]
-        return found
+        reasons = {word: status.matches(word) for word in ("rejected", "skipped", "expired")}
+        return found.without_each(reasons, table.ledger)
 
     found = stacked({name: answers(question) for name, question in chosen.items()}, options)
     return replace(found, grouping=table.grouping(item))

@@ -1,0 +1,188 @@
+"""Label Studio's CSV and JSON-MIN exports, with a row for each annotation."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayescrowd.data.answers import Answers, stacked
+from bayescrowd.data.choices import is_region
+from bayescrowd.data.columns import Column, Mask
+from bayescrowd.data.layouts import exports, label_studio_installs
+from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.names import is_unnamed, plain, rank
+from bayescrowd.data.nested import first_value, parsed
+from bayescrowd.data.options import Options
+from bayescrowd.data.question_names import note_set_aside
+from bayescrowd.data.table import Table
+from bayescrowd.errors import InputError
+from bayescrowd.text import listed, quoted
+
+_OWN_COLUMNS = re.compile(
+    "id|annotator|annotationid|createdat|updatedat|leadtime|wascancelled|groundtruth"
+)
+
+
+def recognises(table: Table) -> bool:
+    return table.has("id", "annotator") and (
+        table.has("lead_time") or table.has("annotation_id") or table.has("was_cancelled")
+    )
+
+
+def person(value: Any) -> Any:
+    return value.get("email") or value.get("id") if isinstance(value, dict) else value
+
+
+def read(table: Table, options: Options) -> Answers:
+    columns = dict(zip(table.names, table.everything(), strict=True))
+    item = exports.item_ids(table, options, "id")
+    worker = exports.worker_ids(table, options, "annotator").map(lambda text: person(parsed(text)))
+    skipped = exports.optional(table, "was_cancelled").matches(exports.TRUE)
+    fields = {
+        name: column
+        for name, column in columns.items()
+        if not _OWN_COLUMNS.fullmatch(plain(name)) and not is_unnamed(name)
+    }
+    chosen = _chosen(fields, item, ~skipped, table, options)
+    others = {name: column for name, column in fields.items() if name not in chosen.values()}
+    is_gold = exports.optional(table, "ground_truth").matches(exports.TRUE) & ~skipped
+    key = exports.optional(table, "annotation_id")
+    is_bare = key.is_empty() & exports.optional(table, "annotator").is_empty() & ~item.is_empty()
+    order = None if options.repeats == "all" else _oldest_first(table)
+
+    def answers(name: str) -> Answers:
+        label = _of_whole_tasks(name, fields[name], item, others, table.ledger)
+        gold = exports.marked_gold(label, is_gold)
+        found = Answers(item, worker, label, key=key, gold=gold, question=table.question)
+        reasons = {
+            "skipped (was_cancelled)": skipped,
+            "task with no annotation": is_bare & label.is_empty(),
+        }
+        if order is not None:
+            found, reasons = found.rows(order), {why: rows[order] for why, rows in reasons.items()}
+        return found.without_each(reasons, table.ledger)
+
+    found = stacked({name: answers(own) for name, own in chosen.items()}, options)
+    stamps = {name: exports.optional(table, name) for name in label_studio_installs.STAMPS}
+    data = {name: column for name, column in others.items() if not _is_history(name, column)}
+    export = label_studio_installs.export(stamps | {"key": key}, item, data)
+    return replace(found, grouping=table.grouping(item), export=export)
+
+
+def _chosen(
+    fields: dict[str, Column], item: Column, done: Mask, table: Table, options: Options
+) -> dict[str, str]:
+    if options.label is None and not (options.has_question_columns and options.questions):
+        fields = {name: c for name, c in fields.items() if not _is_converters(name, c, fields)}
+        likely = _likely_questions(fields, item, done, options)
+        if options.has_question_columns:
+            note_set_aside([name for name in fields if name not in likely], table.ledger)
+        fields = likely
+    chosen = exports.chosen_columns(fields, table, options)
+    if options.label is None and not options.has_question_columns:
+        table.ledger.note(
+            f"The label is {listed(chosen.values())}. Use --label to read another question."
+        )
+    return chosen
+
+
+def _is_converters(name: str, column: Column, fields: dict[str, Column]) -> bool:
+    """Columns that the converter adds to some exports. A question may have such a name too."""
+    if plain(name) == "agreement":
+        return bool(column.matches(r"[\d.,]*").all())
+    bare, names = name.lower(), {other.lower() for other in fields} - {name.lower()}
+    is_copy = bare.removeprefix("_data_") in names or bare.removesuffix("_transcript") in names
+    return is_copy or _is_history(name, column)
+
+
+def _is_history(name: str, column: Column) -> bool:
+    return plain(name) == "history" and bool(column.matches(r"(?s)(\[\s*(\{.*)?\])?").all())
+
+
+def _likely_questions(
+    fields: dict[str, Column], item: Column, done: Mask, options: Options
+) -> dict[str, Column]:
+    """The task's own data is the same in all its rows; answers differ between annotators."""
+
+    def is_likely(name: str, column: Column) -> bool:
+        rows = done if options.several == "split" else ~column.is_empty()
+        return rank(name, "label") is not None or column[rows].varies_within(item[rows])
+
+    filled = {name: column for name, column in fields.items() if not column.is_empty().all()}
+    return {name: column for name, column in filled.items() if is_likely(name, column)} or filled
+
+
+def _oldest_first(table: Table) -> NDArray[np.intp]:
+    """The converter lists a task's newest annotation first."""
+    times, numbers = (
+        pd.Series(exports.optional(table, name).tolist(), dtype=object)
+        for name in ("created_at", "annotation_id")
+    )
+    when = pd.to_datetime(times, format="ISO8601", errors="coerce", utc=True)
+    keys = pd.DataFrame({"when": when, "number": pd.to_numeric(numbers, errors="coerce")})
+    if (when.isna() & (times != "")).any():  # as a spreadsheet rewrote them
+        keys = keys[["number"]]
+    return keys.sort_values(list(keys), kind="stable").index.to_numpy()
+
+
+def _of_whole_tasks(
+    name: str, label: Column, item: Column, others: dict[str, Column], ledger: Ledger
+) -> Column:
+    """The converter writes a nested choice as a bare list, and so too a choice for each region."""
+    regions = {other: column for other, column in others.items() if _holds(column, is_region)}
+    cells = {text: parsed(text) for text in label.distinct()}
+    lists = {text: cell for text, cell in cells.items() if isinstance(cell, list)}
+    longest = max(lists, key=lambda text: len(lists[text]), default=None)
+    if longest is None or len(lists[longest]) < 2:
+        _warn_of_lone_regions(name, label, regions, ledger)
+        return label
+    has_parts = bool(regions) or any(
+        _holds(column, lambda entry: type(entry) is str) and not column.varies_within(item)
+        for column in others.values()
+    )
+    entries = [entry for cell in lists.values() for entry in cell]
+    paths = [*lists.values(), *([text] for text, cell in cells.items() if cell is text)]
+    if not has_parts and all(type(entry) is str for entry in entries) and _is_tree(paths):
+        ledger.note(f"Each list in {quoted(name)} is read as the path of one nested choice.")
+        return label.map(lambda text: {"choices": [lists[text]]} if text in lists else text)
+    has_repeats = any(len(set(map(str, cell))) < len(cell) for cell in lists.values())
+    if has_parts or has_repeats or any(isinstance(entry, dict) for entry in entries):
+        raise InputError(
+            f"{quoted(name)} holds lists such as {quoted(longest)}, which may be a choice for each "
+            "region or image of a task, and not a label of the task. Export the project as JSON, "
+            "which says what each choice is about."
+        )
+    return label
+
+
+def _holds(column: Column, test: Callable[[Any], bool]) -> bool:
+    """Whether the column's cells are lists of entries that pass the test."""
+    value = first_value(column)
+    return isinstance(value, list) and bool(value) and test(value[0])
+
+
+def _is_tree(paths: list[list[str]]) -> bool:
+    """Whether no choice stands both at the top and under another."""
+    is_top = defaultdict(set)
+    for path in paths:
+        for depth, name in enumerate(path):
+            is_top[name].add(depth == 0)
+    return all(len(found) == 1 for found in is_top.values())
+
+
+def _warn_of_lone_regions(
+    name: str, label: Column, regions: dict[str, Column], ledger: Ledger
+) -> None:
+    """A choice on a task's only region is written just like a choice on the task."""
+    for other, column in regions.items():
+        cells = column[~label.is_empty()].compact().values.to_pylist()
+        if cells and all(isinstance(v := parsed(text), list) and len(v) == 1 for text in cells):
+            ledger.warn(
+                f"Each answer to {quoted(name)} stands beside one region in {quoted(other)}, so it "
+                "may be a choice on that region and not on the task. The JSON export says which."
+            )
