@@ -13,7 +13,8 @@ from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
 
 _WRAPPERS = ("choices", "choice", "rating", "number", "label", "value", "selected")
-_OUTLINES = ("points", "vertices", "rle", "ranges", "sequence")  # polygons, masks, tracks
+_PLACES = frozenset(["x", "start", "startOffset"])
+_OUTLINES = frozenset(["points", "vertices", "rle", "ranges", "sequence"])  # if they hold lists
 
 
 def unwrapped(answers: Answers, remedy: str = "Keep one class for each item.") -> Answers:
@@ -83,8 +84,9 @@ def is_region(value: Any) -> bool:
     """Whether it is a mark on an image, or a span of text or time."""
     if not isinstance(value, dict):
         return False
-    is_placed = "x" in value or "start" in value or "startOffset" in value
-    return is_placed or any(isinstance(value.get(name), list) for name in _OUTLINES)
+    if _PLACES.isdisjoint(value) and _OUTLINES.isdisjoint(value):
+        return False
+    return any(k in _PLACES or (k in _OUTLINES and isinstance(v, list)) for k, v in value.items())
 
 
 def comparable(label: Column) -> Column:

@@ -1,6 +1,6 @@
 """What the readers of tools' exports share."""
 
-import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -106,11 +106,12 @@ def from_responses(
 
     def answers(question: str) -> Answers:
         values = [response.by_question.get(question) for response in responses]
-        reasons = Column.of(v.reason if isinstance(v, NoAnswer) else "" for v in values)
-        values = [None if isinstance(value, NoAnswer) else value for value in values]
+        left_out: dict[str, Mask] = defaultdict(lambda: np.zeros(len(responses), bool))
+        for row, value in enumerate(values):
+            if isinstance(value, NoAnswer):
+                left_out[value.reason][row], values[row] = True, None
         label = Column.of([value] if isinstance(value, bool) else value for value in values)
         gold = marked_gold(Column.of(values), np.array(is_gold))
-        left_out = {why: reasons.matches(re.escape(why)) for why in reasons.distinct()}
         if options.by_question and not all_asked:
             absent = [question not in response.by_question for response in responses]
             left_out["question not asked"] = np.array(absent)

@@ -66,14 +66,18 @@ def _tasks(
         is_wanted = wording is not None and wording in wanted
         name = f"{prefix}{wording if is_wanted else annotation.get('task', 'T')}"
         entries: list[Any] = value if isinstance(value, list) else [value]
-        if any(isinstance(entry, str) and entry.lower() == _UNKNOWN for entry in entries):
+        if _UNKNOWN in [entry.lower() for entry in entries if isinstance(entry, str)]:
             yield name, exports.NoAnswer(_UNKNOWN)
-        elif entries and all(isinstance(e, dict) and _DROPDOWN & e.keys() for e in entries):
+        elif entries and all(map(_is_select, entries)):
             for number, select in enumerate(entries, 1):
                 title = f".{select.get('select_label') or number}" if len(entries) > 1 else ""
                 yield name + title, _selected(select)
         else:
             yield name, value
+
+
+def _is_select(entry: Any) -> bool:
+    return isinstance(entry, dict) and not _DROPDOWN.isdisjoint(entry)
 
 
 def _selected(select: dict[str, Any]) -> Any:
