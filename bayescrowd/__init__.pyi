@@ -10,9 +10,10 @@ from .checks.prior import prior_predictive as prior_predictive
 from .checks.ranking import compare_models as compare_models
 from .data.labels import Labels as Labels
 from .data.reading import read_labels as read_labels
-from .decisions.deciding import Decisions as Decisions, decide as decide
+from .decisions.api import decide as decide, predict as predict
+from .decisions.deciding import Decisions as Decisions
 from .decisions.planning import Plan as Plan, plan as plan
-from .decisions.prediction import predict as predict
+from .decisions.questions import QuestionDecisions as QuestionDecisions
 from .errors import (
     BayescrowdError as BayescrowdError,
     BayescrowdWarning as BayescrowdWarning,
@@ -25,11 +26,15 @@ from .models.class_conditional import ClassConditional as ClassConditional
 from .models.dawid_skene import DawidSkene as DawidSkene
 from .models.difficulty import Difficulty as Difficulty
 from .models.one_coin import OneCoin as OneCoin
+from .models.ordinal.model import Ordinal as Ordinal
 from .models.pooled import Pooled as Pooled
 from .models.random_effects import RandomEffects as RandomEffects
 from .models.spammer import Spammer as Spammer
 from .models.subtypes import Subtypes as Subtypes
+from .questions import fit_questions as fit_questions
 from .report.page.writing import write_report as write_report
 from .results.comparison import Comparison as Comparison, compare as compare
-from .results.fit import Fit as Fit, load as load
+from .results.fit import Fit as Fit
+from .results.loading import load as load
+from .results.questions import QuestionFits as QuestionFits
 from .simulation import Simulation as Simulation, simulate as simulate

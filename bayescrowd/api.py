@@ -1,5 +1,6 @@
 """Fitting, from labels in any form to a Fit."""
 
+import os
 import platform
 import sys
 import time
@@ -8,8 +9,9 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
+from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -19,10 +21,12 @@ from bayescrowd._version import __version__
 from bayescrowd.auxiliary.classifiers import with_unlabelled
 from bayescrowd.auxiliary.preparation import prepare
 from bayescrowd.checks.doubts import doubts, with_warnings
+from bayescrowd.checks.scales import scale_note
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.limits import check_size
 from bayescrowd.data.overlap import overlap_warnings
 from bayescrowd.data.reading import read_labels
+from bayescrowd.data.scales import as_scale
 from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath
 from bayescrowd.inference.convergence import flag_remedies, with_verdict
@@ -31,14 +35,18 @@ from bayescrowd.inference.memory import memory_needed
 from bayescrowd.inference.method import Method, Problem
 from bayescrowd.models.base import Model
 from bayescrowd.options import whole_number
-from bayescrowd.results.fit import Fit, load
+from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import carry_over, check_fade
+from bayescrowd.results.loading import load
+from bayescrowd.results.questions import QuestionFits
 from bayescrowd.results.record import History
 from bayescrowd.runtime.checkpoint import discard
 from bayescrowd.runtime.distributed.team import Team
 from bayescrowd.runtime.memory import check_memory
 from bayescrowd.runtime.run import Run
 from bayescrowd.text import quoted
+
+Earlier = TypeVar("Earlier", Fit, QuestionFits)
 
 
 def fit(
@@ -58,6 +66,7 @@ def fit(
     progress: bool | None = None,
     checkpoint: FilePath | None = None,
     processes: int = 1,
+    **reading: Any,
 ) -> Fit:
     """Infer each item's class and each worker's quality.
 
@@ -78,14 +87,16 @@ def fit(
     checkpoint: a file in which a long run keeps its state. If it is there, the run goes on from
         it, to the same result. It is removed at the end.
     processes: share the items among this many local processes, for EM and Gibbs.
+    reading: any other keyword of `read_labels`, such as `item`, `label` or `classes`.
     """
+    _check_reading(reading)
     given = None if isinstance(method, Method) else ()
     model = catalogue.choose_model(model)
     method = catalogue.choose_method(method, model)
     whole_number(processes, "processes", least=1)
     if progress is None:
         progress = sys.stderr is not None and sys.stderr.isatty()
-    path = None if checkpoint is None else Path(checkpoint)
+    path, earlier = None if checkpoint is None else Path(checkpoint), earlier_fit(history, Fit)
     with Team(int(processes)) if processes > 1 else nullcontext() as team:
         run = Run(progress, path, resume=True, team=team)
         labels = read_labels(
@@ -95,8 +106,10 @@ def fit(
             groups=groups,
             worker_kinds=worker_kinds,
             probabilities=probabilities,
+            ordered=reads_as_scale(model, earlier, reading.get("classes")),
+            **reading,
         )
-        result = fit_labels(labels, model, method, history, seed, run, given, worker_priors, fade)
+        result = fit_labels(labels, model, method, earlier, seed, run, given, worker_priors, fade)
     if path is not None:
         discard(path)
     return result
@@ -106,7 +119,7 @@ def fit_labels(
     labels: Labels,
     model: Model,
     method: Method,
-    history: Fit | FilePath | None,
+    history: Fit | None,
     seed: int,
     run: Run,
     given: Collection[str] | None,
@@ -124,7 +137,9 @@ def fit_labels(
         _check_shardable(model, runner)
     if history is None:
         _check_fit_for_use(labels)
-    labels, carried, cautions = _with_history(labels, history)
+    labels, carried, cautions = _with_history(labels, history, model.is_ordinal)
+    if not model.is_ordinal:
+        labels = _with_scale_note(labels)
     check_size(labels)
     known = prepare(labels, carried, fade, int(seed))
     labels, model = known.labels, model.for_labels(labels)
@@ -177,7 +192,7 @@ def numpyro_model(labels: Labels, model: Model | str | None = None, **own: Any) 
     chosen = catalogue.choose_generative(
         "dawid-skene" if model is None else model, "it has no NumPyro program"
     )
-    labels = _for_numpyro(labels)
+    labels = _for_numpyro(labels, chosen)
     run_with(chosen.for_labels(labels), labels, own)
 
 
@@ -192,7 +207,7 @@ def from_numpyro(run: Any, labels: Any, model: Model | str | None = None) -> Fit
     from bayescrowd.own_runs.draws import estimate_from, model_of
     from bayescrowd.own_runs.reading import read_run
 
-    labels = _for_numpyro(labels)
+    labels = _for_numpyro(labels, None if model is None else catalogue.choose_model(model))
     own = read_run(run, labels)
     named = own.model or model or model_of(own.draws)
     chosen = catalogue.choose_generative(named, "it has no NumPyro program").for_labels(labels)
@@ -203,14 +218,42 @@ def from_numpyro(run: Any, labels: Any, model: Model | str | None = None) -> Fit
     return result
 
 
+def earlier_fit(history: object, kind: type[Earlier]) -> Earlier | None:
+    """The history as a `Fit` or as `QuestionFits`, whichever is needed."""
+    if history is None:
+        return None
+    earlier = load(history) if isinstance(history, str | os.PathLike) else history
+    if isinstance(earlier, kind):
+        return earlier
+    if isinstance(earlier, QuestionFits):
+        raise InputError(
+            "The history is of several questions, and these labels are read as one. Read them with "
+            "the flags that it was made with, such as --questions."
+        )
+    if isinstance(earlier, Fit):
+        raise InputError(
+            "The history is of one question, and these labels are read as several. Give the fit "
+            "of an earlier batch of the same form."
+        )
+    raise InputError(
+        f"history takes an earlier fit, or its file or folder, but got a {type(history).__name__}. "
+        "Fit the earlier labels first."
+    )
+
+
+def reads_as_scale(model: Model, earlier: Fit | None, classes: object) -> bool:
+    """Named levels need no `classes` again if the history has their order."""
+    has_order = earlier is not None and earlier.labels.account.classes_given and classes is None
+    return model.is_ordinal and not has_order
+
+
 def _with_history(
-    labels: Labels, history: Fit | FilePath | None
+    labels: Labels, history: Fit | None, ordered: bool
 ) -> tuple[Labels, History | None, list[str]]:
     if history is None:
-        return labels, None, []
-    earlier = history if isinstance(history, Fit) else load(history)
-    labels, carried, cautions = carry_over(earlier, labels)
-    if doubts(earlier).collapse:
+        return as_scale(labels) if ordered else labels, None, []
+    labels, carried, cautions = carry_over(history, labels, ordered=ordered)
+    if doubts(history).collapse:
         cautions.append(
             "The fit given as the history has collapsed, so what it carries over about the "
             "workers is wrong. Fit its labels again with --model auto, or drop --history."
@@ -218,8 +261,24 @@ def _with_history(
     return labels, carried, cautions
 
 
-def _for_numpyro(source: Any) -> Labels:
-    labels = read_labels(source)
+def _with_scale_note(labels: Labels) -> Labels:
+    note, account = scale_note(labels), labels.account
+    if note is None or note in account.notes:
+        return labels
+    return replace(labels, account=replace(account, notes=(*account.notes, note)))
+
+
+def _check_reading(reading: dict[str, Any]) -> None:
+    if reading.keys() & {"questions", "question_column"}:
+        raise InputError("`fit` gives one fit. For several questions, use `fit_questions`.")
+    if unknown := reading.keys() - signature(read_labels).parameters.keys() | {"ordered"} & {
+        *reading
+    }:
+        raise TypeError(f"fit() got an unexpected keyword argument {min(unknown)!r}")
+
+
+def _for_numpyro(source: Any, model: Model | None = None) -> Labels:
+    labels = read_labels(source, ordered=model is not None and model.is_ordinal)
     if labels.groups or labels.probabilities or labels.random_gold:
         raise InputError(
             "Groups, probabilities and random gold are for `fit`. In a NumPyro model of your own, "

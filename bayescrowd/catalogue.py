@@ -12,6 +12,7 @@ from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.models.difficulty import Difficulty
 from bayescrowd.models.generative import GenerativeModel
 from bayescrowd.models.one_coin import OneCoin
+from bayescrowd.models.ordinal.model import Ordinal
 from bayescrowd.models.pooled import Pooled
 from bayescrowd.models.random_effects import RandomEffects
 from bayescrowd.models.spammer import Spammer
@@ -20,7 +21,7 @@ from bayescrowd.options import one_of
 
 _MODELS = (
     *(DawidSkene, OneCoin, ClassConditional, Spammer, Pooled),
-    *(Difficulty, Subtypes, RandomEffects, Auto),
+    *(Difficulty, Subtypes, RandomEffects, Ordinal, Auto),
 )
 MODELS: dict[str, type[Model]] = {model.name: model for model in _MODELS}
 METHODS: dict[str, type[Method]] = {method.name: method for method in (EM, NUTS, Gibbs)}

@@ -2,6 +2,8 @@
 
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -15,6 +17,19 @@ class InputError(BayescrowdError, ValueError):
 
 class BayescrowdWarning(UserWarning):
     """The result stands, but something about it needs the user's attention."""
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """Hold back our warnings. The list has their texts once the block has ended."""
+    texts: list[str] = []
+    with warnings.catch_warnings(record=True, action="always", category=BayescrowdWarning) as seen:
+        yield texts
+    for each in seen or ():
+        if each.category is BayescrowdWarning:
+            texts.append(str(each.message))
+        else:
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
 def warn(*messages: str) -> None:

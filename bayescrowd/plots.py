@@ -5,9 +5,10 @@ from bayescrowd.report.check_plots import calibration, check, prior_predictive
 from bayescrowd.report.comparison_plot import comparison
 from bayescrowd.report.confusion_plot import confusion
 from bayescrowd.report.group_plot import groups
+from bayescrowd.report.rater_plot import raters
 from bayescrowd.report.worker_plot import workers
 
 __all__ = [
     "calibration", "check", "comparison", "confusion", "em_trace", "groups", "prior_predictive",
-    "ranks", "trace", "workers",
+    "ranks", "raters", "trace", "workers",
 ]  # fmt: skip

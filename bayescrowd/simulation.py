@@ -1,7 +1,7 @@
 """Crowds drawn from a model, with the truth known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import jax
@@ -15,12 +15,8 @@ from bayescrowd.data.limits import check_size
 from bayescrowd.errors import InputError
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.base import Model
-from bayescrowd.models.generative import GenerativeModel
 from bayescrowd.models.sites import prior_draw
 from bayescrowd.options import whole_number
-
-# For priors that the user leaves open: workers who are right three times in four, give or take.
-CLASS, DIAGONAL, ERROR_TOTAL = 10.0, 4.5, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +64,7 @@ def simulate(
     empty = from_codes(nothing, nothing, nothing, shape)
     check_size(empty)
     chosen = choose_generative(model, "it has no crowd of its own")
-    chosen = _with_plausible_priors(chosen, classes)
+    chosen = chosen.for_labels(empty).for_simulation(classes)
     rng = np.random.default_rng(seed)
     with jax.enable_x64(True):
         parameters = prior_draw(partial(chosen.sample_parameters, chosen.bind(empty)), rng)
@@ -94,15 +90,6 @@ def _draw_answers(
     step = CELLS_AT_ONCE // by_state.shape[2]
     parts = (slice(start, start + step) for start in range(0, len(item), step))
     return state, np.concatenate([pick(by_state[worker[at], state[item[at]]], rng) for at in parts])
-
-
-def _with_plausible_priors(model: GenerativeModel, n_classes: int) -> GenerativeModel:
-    return replace(
-        model,
-        prior_class=CLASS if model.prior_class is None else model.prior_class,
-        prior_diagonal=model.prior_diagonal or DIAGONAL,
-        prior_off_diagonal=model.prior_off_diagonal or ERROR_TOTAL / (n_classes - 1),
-    )
 
 
 def _shares(values: Sequence[float], n_classes: int) -> Floats:

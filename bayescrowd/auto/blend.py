@@ -69,7 +69,8 @@ class Blend:
         labels, (members, nats) = batch.labels, self.for_workers(batch)
         scores = np.zeros((labels.n_items, labels.n_classes))
         for items, piece in in_pieces(labels, sum(member.state.size for member in members)):
-            log_joints = [np.logaddexp.reduce(piece.log_joint(each), axis=2) for each in members]
+            by_state = map(piece.log_joint, members)
+            log_joints = [np.asarray(np.logaddexp.reduce(each, axis=2)) for each in by_state]
             known, rules = piece.with_evidence(0 * scores[items]), self.rules[batch.fitted_worker]
             evidence = Evidence.of(piece.labels, log_joints, nats, rules, known)
             scores[items] = self.discount.probabilities(evidence)

@@ -45,7 +45,7 @@ class Agreement:
         centre = self.replicated[:, both].mean(0)
         mean, other = (self.replicated[:, both] - centre).T
         slope = mean @ other / max(mean @ mean, 1e-12)
-        excess = (self.observed[both] - centre) @ [-slope, 1]
+        excess = float((self.observed[both] - centre) @ [-slope, 1])
         return excess, excess / max((other - slope * mean).std(), 0.5 / len(self.by_item))
 
     def _table(self, key: str, names: Iterable[str], part: slice, prob: float) -> pd.DataFrame:

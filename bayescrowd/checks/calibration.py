@@ -167,7 +167,7 @@ def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
     gold = pd.DataFrame(columns)
     recalibrated, others = fit.estimate.item_probabilities.copy(), labels.gold == NO_GOLD
     recalibrated[others], errors = curve.apply(recalibrated[others], per_item[others])
-    rates = np.repeat(errors, 100) / max(others.sum(), 1)
+    rates = np.repeat(errors, 100) / max(int(others.sum()), 1)
     return Calibration(fit, prob, folds, gold, recalibrated, rng.binomial(others.sum(), rates))
 
 
@@ -203,8 +203,8 @@ def _method(fit: Fit) -> Method | None:
         choices = [fit.method]
     elif fit.model.discounts_shared_errors:
         choices = [EM()]  # Discounted probabilities do not come from the draws.
-    elif fit.model.has_item_effect:
-        choices = [EM(restarts=1)]  # NUTS would take minutes over the folds.
+    elif fit.model.has_item_effect or fit.model.is_ordinal:
+        choices = [EM(restarts=1)]  # A sampler would take minutes over the folds.
     else:
         choices = [Gibbs(**SHORT_RUN), NUTS(**SHORT_RUN)]
     return next((method for method in choices if can_fit(method, fit.model)), None)

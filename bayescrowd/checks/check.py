@@ -111,7 +111,7 @@ class Check:
         return self._need(self._loo, "loo").by_item.copy()
 
     def sensitivity(self) -> pd.DataFrame:
-        """What changes under four other priors."""
+        """What changes under other priors."""
         return self._need(self._sensitivity, "sensitivity").copy()
 
     def summary(self) -> dict[str, Any]:
@@ -164,7 +164,9 @@ class Check:
 
     @cached_property
     def _findings(self) -> list[Finding]:
-        found = [Finding(True, text) for text in [doubts(self.fit).collapse] if text]
+        doubt = doubts(self.fit)
+        own = doubt.misfit if self.fit.model.is_ordinal else doubt.collapse
+        found = [Finding(True, own)] if own else []
         found += findings.about_copying(self._pairs)
         replicated = list(self._from_replicates())
         if replicated and self.fit.model.discounts_shared_errors:
@@ -173,7 +175,7 @@ class Check:
         if self.calibration and self.calibration.overconfident:
             advice = " Its confidence is too high: use the recalibrated probabilities."
             found.append(Finding(True, self.calibration._sentences()[0] + advice))
-        found += [Finding(False, text) for text in doubts(self.fit).unidentified]
+        found += [Finding(False, text) for text in doubt.unidentified]
         found += findings.about_near_copies(self._pairs)
         if self._loo:
             found += findings.about_loo(self._loo)
@@ -209,6 +211,8 @@ def check(fit: Fit, *, prob: float = 0.9) -> Check:
     no_shared = f"The test for shared errors needs {LEAST_ITEMS} items with two labels or more."
     if fit.model.discounts_shared_errors:
         no_shared = f"The {fit.model.name} model measures shared errors itself."
+    if fit.model.is_ordinal:
+        no_shared = "An error that all workers share is part of an item's score. Gold can show it."
     no_pairs = f"No two workers have {LEAST_COMMON} items in common."
     reasons = {
         "shared_errors": None if shared else no_shared,

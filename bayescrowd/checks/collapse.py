@@ -38,8 +38,8 @@ def _lost_classes(fit: Fit, reference: Reference) -> str | None:
     if shown is None:
         return None
     # In pure noise there are no classes to lose, whatever the reference's prior makes of it.
-    constant = np.bincount(sample.worker, sample.label == fitted.argmax(), sample.n_workers)
-    constant = reference.guessers & (constant > 0.9 * sample.per_worker())
+    in_main = np.bincount(sample.worker, sample.label == fitted.argmax(), sample.n_workers)
+    constant = reference.guessers & (in_main > 0.9 * sample.per_worker())
     has_cause = reference.rules.any() or constant[sample.worker].mean() > MANY_LABELS
     # The reference takes the workers to be alike. Priors for single workers can know better.
     is_informed = fit.model.worker_priors or fit.method.brings_knowledge

@@ -55,7 +55,7 @@ def copying_evidence(fit: Fit, first: int, second: int, least_share: float) -> C
     """None if they seem to copy on less than `least_share` of their common items."""
     labels, rng, size = fit.labels, np.random.default_rng(fit.seed), fit.labels.n_classes
     items = {worker: labels.item[labels.worker == worker] for worker in (first, second)}
-    common, most = np.intersect1d(*items.values()), min(MOST_LABELS, MOST_CELLS // size)
+    common, most = np.intersect1d(items[first], items[second]), min(MOST_LABELS, MOST_CELLS // size)
     sample = sample_items(labels, rng, most, most_per_item=MOST_PER_ITEM, first=common)
     copier_and_source = np.array(sorted(items, key=lambda worker: len(items[worker])))
     sample = with_few_workers(sample.one_for_each_worker(rng), MOST_CELLS, copier_and_source)

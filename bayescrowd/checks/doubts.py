@@ -15,6 +15,7 @@ from bayescrowd.checks.identification import (
 )
 from bayescrowd.checks.learned_prior import prior_warning
 from bayescrowd.checks.reference import Reference
+from bayescrowd.checks.scales import order_warning, weak_ratings_warning
 from bayescrowd.checks.shared_errors import SharedErrors, describe, shared_errors
 from bayescrowd.results.fit import Fit
 
@@ -53,6 +54,10 @@ def with_warnings(fit: Fit, first: list[str]) -> Fit:
 
 
 def _find(fit: Fit) -> Doubts:
+    of_groups = group_bias_warning(fit), unlabelled_groups_warning(fit)
+    if fit.model.is_ordinal:  # The other checks compare with models of unordered classes.
+        weak = tuple(filter(None, (weak_ratings_warning(fit), *of_groups)))
+        return Doubts(None, None, order_warning(fit), None, weak, workers_unknown=False)
     reference, shared = Reference.of(fit), shared_errors(fit)
     collapse, one_class = collapse_warning(fit, reference), one_class_warning(fit, reference)
     misfit = collapse or (describe(shared, fit) if shared and shared.found else None)
@@ -64,6 +69,6 @@ def _find(fit: Fit) -> Doubts:
         if not (unidentified or misfit):  # A misfit has already named auto as the cure.
             unidentified = prior_warning(fit, reference)
     blocs = None if collapse or fit.corrected else bloc_warning(fit, reference, bool(misfit))
-    found = unidentified, blocs, group_bias_warning(fit), unlabelled_groups_warning(fit)
+    found = unidentified, blocs, *of_groups
     workers_unknown = bool(collapse or one_class) and not fit.corrected
     return Doubts(shared, collapse, misfit, one_class, tuple(filter(None, found)), workers_unknown)

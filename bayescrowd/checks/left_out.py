@@ -88,7 +88,7 @@ class OtherItems:
             return np.maximum(all_items - own * on_own_item, 0)
 
         # The crowd's rows lean on its overall accuracy, with the errors spread evenly.
-        accuracy = (np.trace(crowd) + 1) / (sample.n_labels + 2)
+        accuracy = float(np.trace(crowd) + 1) / (sample.n_labels + 2)
         prior = size * confusion_matrix(accuracy, 1 - accuracy, size)
         usual = others(crowd[true, answer], self._by_crowd[0]) + prior[true, answer]
         return AnswerCounts(

@@ -36,7 +36,8 @@ def prior_predictive(
 def prior_agreement(labels: Any, model: Model | str, seed: int) -> Agreement:
     chosen = choose_generative(model, "it has no prior to check")
     whole_number(seed, "seed", least=0)
-    labels, rng = read_labels(labels), np.random.default_rng(seed)
+    labels, rng = read_labels(labels, ordered=chosen.is_ordinal), np.random.default_rng(seed)
+    chosen = chosen.for_labels(labels)
     check_size(labels)
     program = partial(chosen.sample_parameters, chosen.bind(labels))
     size = labels.n_workers * labels.n_classes**2 * chosen.n_substates

@@ -118,7 +118,7 @@ def with_few_workers(labels: Some, most_cells: int, first: Integers | None = Non
         rank[first] = np.arange(-len(first), 0) - labels.n_labels
     number = np.argsort(np.argsort(rank, kind="stable"))
     most = max(most_cells // labels.n_classes**2, LEAST_WORKERS)
-    worker = np.minimum(number[labels.worker], most - 1)
+    worker = np.minimum(number[labels.worker], most - 1).astype(np.int32)
     return replace(labels, worker=worker, worker_ids=pd.RangeIndex(worker.max() + 1), kinds=None)
 
 

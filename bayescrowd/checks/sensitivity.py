@@ -1,4 +1,4 @@
-"""How much of a fit is its prior: the same model under four other priors.
+"""How much of a fit is its prior: the same model under other priors.
 
 Every row is a point fit from the vote, in log-odds coordinates, where the mode is near the
 posterior mean. Reweighting the draws instead would fail with so many parameters.
@@ -14,10 +14,10 @@ from bayescrowd.arrays import expected_errors
 from bayescrowd.checks.refit import NOT_OUR_PRIOR, problem_of, refit
 from bayescrowd.inference.em import EM
 from bayescrowd.models.estimate import Estimate
+from bayescrowd.models.generative import GenerativeModel
+from bayescrowd.models.priors import Prior
 from bayescrowd.results.fit import Fit
 
-# What multiplies the concentration on the right answer, and what multiplies all the others.
-PRIORS = {"weaker": (0.25, 0.25), "stronger": (4, 4), "doubting": (0.5, 1), "trusting": (2, 1)}
 MOST_WORK, LEAST_ITERATIONS, MOST_ITERATIONS, TOLERANCE = 200_000_000, 30, 500, 1e-8
 
 
@@ -32,17 +32,14 @@ def why_no_sensitivity(fit: Fit) -> str | None:
 def sensitivity(fit: Fit) -> pd.DataFrame:
     """One row for each prior. Changes are against the first, which is the fit's own."""
     problem = problem_of(fit)
-    own, labels = problem.prior, fit.labels
+    assert isinstance(fit.model, GenerativeModel)
     iterations = np.clip(MOST_WORK // problem.work, LEAST_ITERATIONS, MOST_ITERATIONS)
     method = EM(restarts=1, max_iter=int(iterations), tol=TOLERANCE)
 
-    def under(right: float, others: float) -> Estimate:
-        factor = np.where(np.eye(labels.n_classes, dtype=bool), right, others)
-        classes, confusion = own.classes * others, own.confusion * factor
-        prior = replace(own, classes=classes, confusion=confusion, mode_shift=np.float64(0))
-        return refit(fit, method, prior=prior)
+    def under(prior: Prior) -> Estimate:
+        return refit(fit, method, prior=replace(prior, mode_shift=np.float64(0)))
 
-    base = under(1, 1)
+    base = under(problem.prior)
 
     def row(name: str, estimate: Estimate) -> dict[str, Any]:
         p = estimate.item_probabilities
@@ -59,5 +56,6 @@ def sensitivity(fit: Fit) -> pd.DataFrame:
             "expected_errors": expected_errors(p),
         }
 
-    others = (row(name, under(*factors)) for name, factors in PRIORS.items())
+    priors = fit.model.other_priors(problem.prior)
+    others = (row(name, under(prior)) for name, prior in priors.items())
     return pd.DataFrame([row("own", base), *others])

@@ -1,7 +1,8 @@
 """`bayescrowd check`."""
 
+from collections import defaultdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,9 +10,10 @@ import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import Prob
 from bayescrowd.cli.printing import print_table, say
+from bayescrowd.errors import InputError
 from bayescrowd.files import check_writable, staged
 from bayescrowd.options import probability
-from bayescrowd.text import counted, for_terminal
+from bayescrowd.text import counted, for_terminal, quoted
 
 PAIRS_SHOWN, PATTERNS_SHOWN = 5, 32
 CALIBRATION_FILES = ("items_calibrated.csv", "calibration.csv")
@@ -30,9 +32,14 @@ def check(
 
     fits = {str(path): bc.load(path) for path in folders}
     homes = {str(path): outputs.folder_of(path) for path in folders}
-    need_same_labels(fits)
     for home in homes.values():
         check_writable(home)
+    if forms := [name for name, fit in fits.items() if not isinstance(fit, bc.Fit)]:
+        if len(fits) > 1:
+            raise InputError(f"{forms[0]} holds several questions, so check it by itself.")
+        _check_questions(fits[forms[0]], homes[forms[0]], prob)
+        return
+    need_same_labels(fits)
     results = {name: bc.check(fit, prob=prob) for name, fit in fits.items()}
     models = bc.compare_models(results) if len(results) > 1 else None
 
@@ -56,11 +63,11 @@ def check(
         say(*dict.fromkeys(each.skipped["loo"] for each in results.values() if not each._loo))
 
 
-def calibrate_into(fit: "bc.Fit", folder: Path, prob: float) -> list[str]:
+def calibrate_into(fit: outputs.AnyFit, folder: Path, prob: float) -> list[str]:
     """For `fit --gold`: write `CALIBRATION_FILES` if there is enough gold, and give what to say."""
     from bayescrowd.checks.calibration import why_no_calibration
 
-    if why_no_calibration(fit):
+    if not isinstance(fit, bc.Fit) or why_no_calibration(fit):
         return []
     calibration = bc.calibrate(fit, prob=prob)
     _write_calibration(calibration, folder)
@@ -68,8 +75,26 @@ def calibrate_into(fit: "bc.Fit", folder: Path, prob: float) -> list[str]:
     return [*calibration._sentences(), where]
 
 
-def _write(result: "bc.Check", folder: Path) -> None:
-    files = {"check.json": result.summary(), "check_pairs.csv": result.pairs()}
+def _check_questions(fits: "bc.QuestionFits", home: Path, prob: float) -> None:
+    from bayescrowd.results.questions import stacked
+
+    tables, summaries = defaultdict[str, dict[str, Any]](dict), {}
+    for question in fits:
+        result = bc.check(fits[question], prob=prob)
+        say(f"Question {quoted(question)}:", *result._verdict(), "")
+        summaries[question], own = result.summary(), _tables(result)
+        if calibration := result.calibration:
+            own |= zip(CALIBRATION_FILES, (calibration.items(), calibration.table()), strict=True)
+        for name, table in own.items():
+            tables[name][question] = table
+    misfit = any(summary["misfit"] for summary in summaries.values())
+    files = {"check.json": {"misfit": misfit, "questions": summaries}}
+    outputs.save(home, files | {name: stacked(own) for name, own in tables.items()})
+    say(f"Wrote {', '.join([*files, *tables])} to {home}.")
+
+
+def _tables(result: "bc.Check") -> dict[str, Any]:
+    files = {"check_pairs.csv": result.pairs()}
     files["check_correlations.csv"] = result.correlations()
     files["predictive_values.csv"] = result.predictive_values()
     files["differences.csv"] = result.differences()
@@ -79,6 +104,11 @@ def _write(result: "bc.Check", folder: Path) -> None:
         files["check_items.csv"] = result.items()
     if "loo" not in result.skipped:
         files["check_loo.csv"] = result.loo()
+    return files
+
+
+def _write(result: "bc.Check", folder: Path) -> None:
+    files = {"check.json": result.summary()} | _tables(result)
     if result.calibration:
         _write_calibration(result.calibration, folder)
         files["calibration.png"] = bc.plots.calibration(result.calibration)

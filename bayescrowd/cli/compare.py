@@ -28,16 +28,16 @@ def compare(
     outputs.check_output(out, FILES, [*source.files(), settings.worker_priors, truth])
     if (out / "fit.nc").exists():
         raise InputError(f"{out} holds a fit, whose workers.csv would be lost. Change --out.")
-    labels = source.read()
+    model = settings.build_model()
+    labels = source.read(ordered=model.is_ordinal)
     from bayescrowd.data.gold import read_gold
 
-    model = settings.build_model()
     methods = settings.build_methods(model, "em", settings.method)
     if methods[1].name == "em":
         raise InputError("compare always runs EM. --method names its rival: gibbs or nuts.")
     if settings.worker_priors is not None:
         model = model.with_worker_priors(settings.worker_priors, labels)
-    known = None if truth is None else read_gold(labels, truth)
+    known = None if truth is None else read_gold(labels, truth, ordered=model.is_ordinal)
     options = {name: getattr(settings, name) for name in ("history", "fade", "seed")}
     em, mcmc = (bc.fit(labels, model, method, **options) for method in methods)
     result = bc.compare(em, mcmc, truth=known, prob=settings.prob)

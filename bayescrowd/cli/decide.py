@@ -7,11 +7,18 @@ import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Prob, flag
 from bayescrowd.cli.printing import MOST_ROWS, print_table, say
+from bayescrowd.cli.questions import print_verdicts
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
+
+SCALE_ADVICE = {
+    "strict": "They rate low, which the fit corrects.",
+    "lenient": "They rate high, which the fit corrects.",
+    "noisy": "Their ratings vary more than others' do, which the fit cannot correct.",
+}
 
 
 def decide(
@@ -24,6 +31,9 @@ def decide(
     ] = None,
     min_specificity: Annotated[
         float | None, flag("S", "The share of other items that a worker must not call positive.")
+    ] = None,
+    min_reliability: Annotated[
+        float | None, flag("R", "Ratings: the share of the scores' variance that a worker reveals.")
     ] = None,
     positive: Annotated[
         str | None, flag("CLASS", "The class to find. Needed with three classes or more.")
@@ -43,6 +53,7 @@ def decide(
         min_accuracy,
         min_sensitivity=min_sensitivity,
         min_specificity=min_specificity,
+        min_reliability=min_reliability,
         positive=positive,
         certainty=certainty,
         max_error=max_error,
@@ -50,23 +61,28 @@ def decide(
     )
     files = {"relabel.csv": decisions.relabel(), "training.csv": decisions.training(item_columns)}
     queue, training = files.values()
-    if any(bar is not None for bar in (min_accuracy, min_sensitivity, min_specificity)):
+    if {min_accuracy, min_sensitivity, min_specificity, min_reliability} != {None}:
         files = {"verdicts.csv": decisions.workers()} | files
     out = outputs.folder_of(folder)
     if item_columns and Path(item_columns).resolve() in {(out / n).resolve() for n in files}:
         raise InputError(f"This would overwrite the input {item_columns}. Move or rename it.")
     outputs.save(out, files)
 
-    if "verdicts.csv" in files:
+    is_one = isinstance(decisions, bc.Decisions)
+    if "verdicts.csv" not in files:
+        bar = "--min-reliability 0.3" if "score" in queue else "--min-accuracy 0.7"
+        say(f"For verdicts on workers, set a bar such as {bar}.")
+    elif is_one:
         _print_workers(files["verdicts.csv"], decisions._bar_text(), decisions.approximate)
     else:
-        say("For verdicts on workers, set a bar such as --min-accuracy 0.7.")
+        print_verdicts(files["verdicts.csv"])
     say("", "Relabel these first:")
-    print_table(queue.head(5))
+    print_table(queue.head(5) if is_one else queue.groupby("question").head(1).head(MOST_ROWS))
     kept = int((~training["abstain"]).sum())
+    total = counted(len(training), "item" if is_one else "label")
     say(
         "",
-        f"For training, {kept:,} of {counted(len(training), 'item')} can be kept at an expected "
+        f"For training, {kept:,} of {total} can be kept at an expected "
         f"error of {max_error * 100:g}% or less.",
         "",
         f"Wrote {', '.join(files)} to {out}.",
@@ -82,7 +98,7 @@ def _print_workers(workers: "pd.DataFrame", bar: str, approximate: bool) -> None
     if not keep + block and workers["needs_gold"].all():
         return
     say("", "The most suspect workers:")
-    rates = workers.filter(regex="^s.*ity")
+    rates = workers.filter(regex="^(s.*ity|(reliability|corrected_accuracy|bias|noise)$)")
     if rates.empty:
         rates = workers.filter(like="accuracy")
     more = workers["more_labels"].astype("string").fillna("").mask(workers["needs_gold"], "gold")
@@ -90,6 +106,9 @@ def _print_workers(workers: "pd.DataFrame", bar: str, approximate: bool) -> None
     if len(weak := workers.dropna(subset="confused_true").head(MOST_ROWS)):
         say("", "The commonest confusion of each weak worker, for retraining:")
         say(*map(_confusion, weak.itertuples()))
+    for kind, advice in SCALE_ADVICE.items():
+        if len(who := workers["worker"][workers["kind"] == kind]):
+            say(f"{kind.capitalize()}: {listed(who)}. {advice}")
     if len(wrong := workers["worker"][workers["kind"] == "consistently-wrong"]):
         say(
             f"Consistently wrong: {listed(wrong)}. Their labels are informative, so keep them in "

@@ -11,17 +11,20 @@ from bayescrowd.options import one_of, probability
 if TYPE_CHECKING:
     from bayescrowd.inference.method import Method
     from bayescrowd.models.base import Model
+    from bayescrowd.questions import Models
 
 MODEL_NAMES = (
     "dawid-skene, one-coin, class-conditional, spammer, pooled, difficulty, subtypes, "
-    "random-effects"
+    "random-effects, ordinal"
 )
 METHOD_FLAGS = ("chains", "warmup", "draws", "thin", "target_accept", "restarts", "max_iter", "tol")
 
 
 @dataclass(frozen=True)
 class FitFlags:
-    model: Annotated[str, flag("NAME", f"{MODEL_NAMES} or auto.")] = "dawid-skene"
+    model: Annotated[
+        str, flag("NAME", f"{MODEL_NAMES} or auto. With several questions, also QUESTION=NAME,...")
+    ] = "dawid-skene"
     method: Annotated[str | None, flag("NAME", "gibbs (the default, if it can), nuts or em.")] = (
         None
     )
@@ -54,15 +57,28 @@ class FitFlags:
     def __post_init__(self) -> None:
         probability(self.prob, "--prob")
 
-    def build_model(self) -> "Model":
+    def build_model(self, name: str | None = None) -> "Model":
         from bayescrowd.catalogue import MODELS
 
-        return one_of(self.model, MODELS, "model")(
+        if name is None and "=" in self.model:
+            raise InputError("--model QUESTION=NAME needs several questions. Add --questions.")
+        return one_of(self.model if name is None else name, MODELS, "model")(
             prior_class=self.prior_class,
             prior_diagonal=self.prior_diagonal,
             prior_off_diagonal=self.prior_off_diagonal,
             uniform_classes=self.uniform_classes,
         )
+
+    def build_models(self) -> "Models":
+        """From `auto,quality=ordinal`: one for most questions, and those of single questions."""
+        from bayescrowd.data.options import split_commas
+        from bayescrowd.questions import Models
+
+        parts = [part.rpartition("=") for part in split_commas(self.model)]
+        own = {question.strip(): self.build_model(name) for question, _, name in parts}
+        if len(own) < len(parts):
+            raise InputError("--model gives a question two models. Write it as auto,tone=ordinal.")
+        return Models(own.pop("") if "" in own else self.build_model(FitFlags.model), own)
 
     def method_flags(self) -> dict[str, Any]:
         """Those that the user gave."""

@@ -1,16 +1,19 @@
 """The files of an output folder."""
 
 import json
+import re
 import shutil
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import bayescrowd as bc
 from bayescrowd.errors import InputError
 from bayescrowd.files import check_writable, staged
+
+AnyFit: TypeAlias = "bc.Fit | bc.QuestionFits"
 
 TABLES = ("items", "workers", "confusion", "classes")
 # Each is a method of `Fit`, and is written if the fit was given that field of its labels.
@@ -36,6 +39,7 @@ OWN_HEADERS = {
     "contrasts.csv": b"group,other,class,",
     "kinds.csv": b"kind,n_workers,",
     "kind_contrasts.csv": b"worker,kind,other_kind,",
+    "tags.csv": b"item,tags,",
     "classifiers.csv": b"source,n_items,",
 }
 
@@ -43,6 +47,7 @@ OWN_HEADERS = {
 def fit_files(parquet: bool, given: Collection[str] = ()) -> tuple[str, ...]:
     """`given` names what the fit has besides labels, as in `OPTIONAL_TABLES`."""
     tables = *TABLES, *(table for table, needs in OPTIONAL_TABLES.items() if needs in given)
+    tables += ("tags",) * ("tags" in given)
     suffix = "parquet" if parquet else "csv"
     return *(f"{table}.{suffix}" for table in tables), "summary.json", "fit.nc"
 
@@ -80,7 +85,7 @@ def _is_users(file: Path) -> bool:
     if file.name not in OWN_HEADERS or not file.is_file():
         return False
     with file.open("rb") as stream:
-        return stream.read(len(header := OWN_HEADERS[file.name])) != header
+        return not stream.read(100).removeprefix(b"question,").startswith(OWN_HEADERS[file.name])
 
 
 def write(folder: Path, files: Mapping[str, Any]) -> None:
@@ -106,35 +111,76 @@ def save(out: Path, files: Mapping[str, Any]) -> None:
         back_up_namesakes(out, folder)
 
 
-def write_fit(fit: "bc.Fit", folder: Path, prob: float, *, parquet: bool = False) -> None:
+def write_fit(fit: AnyFit, folder: Path, prob: float, *, parquet: bool = False) -> list[str]:
+    """Returns the names of the files."""
+    suffix, pieces = "parquet" if parquet else "csv", dict[str, Any]()
+    if isinstance(fit, bc.Fit):
+        pieces = _table_pieces(fit, prob)
+    else:
+        by_question = {name: _table_pieces(fit[name], prob) for name in fit}
+        for table in dict.fromkeys(table for own in by_question.values() for table in own):
+            having = {name: own[table] for name, own in by_question.items() if table in own}
+            pieces[table] = _stacked_pieces(having)
+        pieces |= {"items": [fit.items(prob)], "workers": [fit.workers(prob)]}
+        pieces |= {"tags": [fit.tags()]} if fit._tags else {}
+    files = {f"{table}.{suffix}": own for table, own in pieces.items()}
+    write(folder, files | {"summary.json": fit.summary() | {"prob": prob}})
+    fit.save(folder / "fit.nc")
+    return [*files, "summary.json", "fit.nc"]
+
+
+def _table_pieces(fit: "bc.Fit", prob: float) -> dict[str, Iterable[Any]]:
+    """The large tables are made a piece at a time, as they are written."""
     from bayescrowd.results import tables
 
-    given = [name for name in OPTIONAL_TABLES.values() if getattr(fit.labels, name)]
-    items, workers, confusion, classes, *optional, summary, whole = fit_files(parquet, given)
-    write(folder, {items: tables.item_pieces(fit.labels, fit.estimate)})
-    write(folder, {confusion: tables.confusion_pieces(fit.labels, fit.reported, prob)})
-    write(folder, {workers: [fit.workers(prob)], classes: [fit.classes(prob)]})
-    for name in optional:
-        method = getattr(fit, Path(name).stem)
-        write(folder, {name: [method() if method == fit.classifiers else method(prob)]})
-    write(folder, {summary: fit.summary() | {"prob": prob}})
-    fit.save(folder / whole)
+    pieces = {
+        "items": tables.item_pieces(fit.labels, fit.estimate, fit._scores(prob)),
+        "workers": [fit.workers(prob)],
+        "confusion": tables.confusion_pieces(fit.labels, fit.reported, prob),
+        "classes": [fit.classes(prob)],
+    }
+    for name, needs in OPTIONAL_TABLES.items():
+        if getattr(fit.labels, needs):
+            pieces[name] = [
+                fit.classifiers() if name == "classifiers" else getattr(fit, name)(prob)
+            ]
+    return pieces
 
 
-def write_plots(fit: "bc.Fit", folder: Path, prob: float) -> None:
+def _stacked_pieces(by_question: Mapping[str, Iterable[Any]]) -> Iterator[Any]:
+    from bayescrowd.results.questions import stacked
+
+    return (stacked({name: piece}) for name, own in by_question.items() for piece in own)
+
+
+def write_plots(fit: AnyFit, folder: Path, prob: float) -> None:
+    """With several questions, each file's name starts with its question's number and name."""
+    if isinstance(fit, bc.Fit):
+        write(folder, _plots(fit, prob))
+        return
+    for number, question in enumerate(fit, 1):
+        prefix = f"{number}_{re.sub(r'[^A-Za-z0-9]+', '-', question)[:40]}"
+        write(
+            folder, {f"{prefix}_{name}": each for name, each in _plots(fit[question], prob).items()}
+        )
+
+
+def _plots(fit: "bc.Fit", prob: float) -> dict[str, Any]:
     plots = bc.plots
     files = {"workers.png": plots.workers(fit, prob=prob), "confusion.png": plots.confusion(fit)}
     if fit.has_draws:
         files |= {"trace.png": plots.trace(fit), "ranks.png": plots.ranks(fit)}
     elif fit.estimate.trace is not None:
         files |= {"em_trace.png": plots.em_trace(fit)}
+    if fit.model.is_ordinal:
+        files |= {"raters.png": plots.raters(fit, prob=prob)}
     if fit.labels.groups:
         files |= {"groups.png": plots.groups(fit, prob=prob)}
-    write(folder, files)
+    return files
 
 
 def note_stale_files(out: Path, written: Iterable[str]) -> None:
-    tables = (fit_files(parquet, OPTIONAL_TABLES.values()) for parquet in (False, True))
+    tables = (fit_files(parquet, [*OPTIONAL_TABLES.values(), "tags"]) for parquet in (False, True))
     others = sorted(set(DERIVED_FILES).union(*tables) - set(written))
     if stale := [name for name in others if (out / name).exists() and not _is_users(out / name)]:
         print(

@@ -1,11 +1,15 @@
 """`bayescrowd plan`."""
 
-from typing import Annotated
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
 
 import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Target, flag
 from bayescrowd.cli.printing import print_table, say
+from bayescrowd.errors import InputError, recorded_warnings, warn
+from bayescrowd.text import quoted
 
 
 def plan(
@@ -16,13 +20,39 @@ def plan(
     prob: Annotated[float, flag("P", "The mass of the band.")] = 0.9,
 ) -> None:
     """Estimate accuracy against labels per item and cost, by subsampling the fit's labels."""
-    fit = bc.load(folder)
-    result = bc.plan(
-        fit, target=target, cost_per_label=cost_per_label, max_per_item=max_per_item, prob=prob
+    fit, out = bc.load(folder), outputs.folder_of(folder)
+    make = partial(
+        bc.plan, target=target, cost_per_label=cost_per_label, max_per_item=max_per_item, prob=prob
     )
-    table, out = result.table(), outputs.folder_of(folder)
-    outputs.save(out, {"plan.csv": table})
+    if isinstance(fit, bc.Fit):
+        result = make(fit)
+        outputs.save(out, {"plan.csv": result.table()})
+        _print(result, prob)
+    else:
+        outputs.save(out, {"plan.csv": _plan_questions(fit, make)})
+    say("", f"Wrote plan.csv to {out}.")
 
+
+def _plan_questions(fits: "bc.QuestionFits", make: Callable[["bc.Fit"], "bc.Plan"]) -> Any:
+    from bayescrowd.decisions.planning import NO_PLAN_FOR_SCORES
+    from bayescrowd.results.questions import merged, stacked
+
+    plans, messages = {}, dict[str, list[str]]()
+    for name in fits:
+        with recorded_warnings() as messages[name]:
+            if fits[name].model.is_ordinal:
+                warn(NO_PLAN_FOR_SCORES)
+            else:
+                plans[name] = make(fits[name])
+    if not plans:
+        raise InputError(NO_PLAN_FOR_SCORES)
+    warn(*merged(messages))
+    say(*(f"{quoted(name)}: {result.advice()}" for name, result in plans.items()))
+    say("One answer covers every question, so buy as many as the hardest one needs.")
+    return stacked({name: result.table() for name, result in plans.items()})
+
+
+def _print(result: "bc.Plan", prob: float) -> None:
     shown = result._abridged()
     say(f"Expected accuracy, with a {prob * 100:g}% band:")
     print_table(
@@ -32,4 +62,3 @@ def plan(
         )
     )
     say("by_queue is for the same cost, spent by the relabel queue.", "", result.advice())
-    say("", f"Wrote plan.csv to {out}.")

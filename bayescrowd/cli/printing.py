@@ -25,32 +25,57 @@ def print_table(table: "pd.DataFrame", digits: int = 3) -> None:
 
 
 def print_fit(fit: "bc.Fit", prob: float) -> None:
-    from bayescrowd.arrays import expected_errors
-
-    summary, labels = fit.summary(), fit.labels
     heading = f"{fit.model.name} by {fit.method.name} in {fit.seconds:.1f} s."
     say(heading, *_how_it_went(fit))
-    errors = expected_errors(fit.estimate.item_probabilities)
-    say(f"The model expects about {errors:,.0f} of {counted(labels.n_items, 'item')} to be wrong.")
+    if fit.model.is_ordinal:
+        _print_ratings(fit, prob)
+    else:
+        _print_classes(fit, prob)
+    _print_what_else(fit, prob)
 
+
+def _print_ratings(fit: "bc.Fit", prob: float) -> None:
+    margin, workers, labels = fit._score_margin(prob), fit.workers(prob), fit.labels
+    say(f"A usual item's score is known to within {margin:.2g}, by its {prob * 100:g}% interval.")
+    _print_shares(fit, prob)
+    say("", f"Workers' bias and noise{_intervals(fit, prob)}{_shown(labels.n_workers, 'busiest')}:")
+    shown = workers.nlargest(MOST_ROWS, "n_labels").sort_values("bias")
+    print_table(shown.filter(regex="^(worker$|n_labels|bias|noise|within_one$)"), digits=2)
+    relative = (
+        "" if labels.has_gold or fit.history else " With no gold, it is relative to the crowd."
+    )
+    say(f"A negative bias is strict, and a positive one lenient.{relative}")
+
+
+def _print_classes(fit: "bc.Fit", prob: float) -> None:
+    from bayescrowd.arrays import expected_errors
+
+    labels, errors = fit.labels, expected_errors(fit.estimate.item_probabilities)
+    say(f"The model expects about {errors:,.0f} of {counted(labels.n_items, 'item')} to be wrong.")
+    _print_shares(fit, prob)
+    which = "most surely weak" if fit.has_intervals else "weakest"
+    say("", f"Worker accuracy{_intervals(fit, prob)}{_shown(labels.n_workers, which)}:")
+    workers = fit.workers(prob)
+    # By the top of the interval: those who are surely weak, not those with one unlucky label.
+    workers = workers.nsmallest(MOST_ROWS, "accuracy_high" if fit.has_intervals else "accuracy")
+    print_table(workers.drop(columns=workers.filter(regex="ity_(low|high)$").columns))
+
+
+def _print_shares(fit: "bc.Fit", prob: float) -> None:
+    summary, labels = fit.summary(), fit.labels
     if fit.corrected:
         say("Shares and accuracies are corrected by the random gold, and do not rest on the model.")
     elif unlabelled := summary.get("n_unlabelled"):
         say(f"Class shares leave out the {counted(unlabelled, 'item')} with probabilities alone.")
 
-    intervals = f", with {prob * 100:g}% intervals" if fit.has_intervals else ""
-    say("", f"Class shares{intervals}{_shown(labels.n_classes, 'largest')}:")
+    say("", f"Class shares{_intervals(fit, prob)}{_shown(labels.n_classes, 'largest')}:")
     print_table(fit.classes(prob).nlargest(MOST_ROWS, "estimate").sort_index())
     if "positive_class" in summary:
         say(f"Positive class: {summary['positive_class']}. Its share is the prevalence.")
 
-    which = "most surely weak" if fit.has_intervals else "weakest"
-    say("", f"Worker accuracy{intervals}{_shown(labels.n_workers, which)}:")
-    workers = fit.workers(prob)
-    # By the top of the interval: those who are surely weak, not those with one unlucky label.
-    workers = workers.nsmallest(MOST_ROWS, "accuracy_high" if fit.has_intervals else "accuracy")
-    print_table(workers.drop(columns=workers.filter(regex="ity_(low|high)$").columns))
-    _print_what_else(fit, prob)
+
+def _intervals(fit: "bc.Fit", prob: float) -> str:
+    return f", with {prob * 100:g}% intervals" if fit.has_intervals else ""
 
 
 def _print_what_else(fit: "bc.Fit", prob: float) -> None:

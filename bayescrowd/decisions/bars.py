@@ -1,6 +1,6 @@
-"""The bars that a worker must meet: on accuracy, sensitivity and specificity."""
+"""The bars that a worker must meet: on accuracy, sensitivity, specificity and reliability."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,12 +19,21 @@ class Bars:
     positive: int | None  # the class to be found, if a bar needs one
 
     @classmethod
-    def of(cls, classes: pd.Index, positive: object, **given: float | None) -> "Bars":
+    def of(cls, fit: Fit, positive: object, **given: float | None) -> "Bars":
         levels = {name: level for name, level in given.items() if level is not None}
         for name, level in levels.items():
             probability(level, f"min_{name}", example=0.7)
-        if levels.keys() - {"accuracy"}:
-            return cls(levels, _positive(classes, positive))
+        if "reliability" in levels and not fit.model.is_ordinal:
+            raise InputError(
+                "--min-reliability is for ratings. Fit with --model ordinal, or use --min-accuracy."
+            )
+        if levels.keys() & {"sensitivity", "specificity"}:
+            if fit.model.is_ordinal:
+                raise InputError(
+                    "Ratings on a scale have no class to find. Use --min-reliability, or fit "
+                    "another model."
+                )
+            return cls(levels, _positive(fit.labels.classes, positive))
         if positive is not None:
             raise InputError(
                 "--positive names the class for --min-sensitivity or --min-specificity. Set one "
@@ -40,6 +49,8 @@ class Bars:
         }
 
     def _rate(self, fit: Fit, evidence: WorkerEvidence, name: str) -> Rate:
+        if evidence.raters:
+            return replace(evidence.accuracy, draws=evidence.raters.reliability[None])
         estimate, is_sensitivity = fit.reported, name == "sensitivity"
         classes = (np.arange(fit.labels.n_classes) == self.positive) == is_sensitivity
         shares = estimate.draws["class_prior"][:, :: estimate.stride] * classes

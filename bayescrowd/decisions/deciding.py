@@ -1,5 +1,6 @@
 """From a fit to actions on workers and items."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -15,7 +16,6 @@ from bayescrowd.data.item_columns import read_item_columns
 from bayescrowd.decisions.bars import Bars
 from bayescrowd.decisions.cautions import cautions
 from bayescrowd.decisions.evidence import FEWEST_LABELS, WorkerEvidence
-from bayescrowd.decisions.informedness import classify_workers
 from bayescrowd.decisions.relabel import relabel_queue
 from bayescrowd.decisions.verdicts import verdict_table
 from bayescrowd.errors import InputError, warn
@@ -23,6 +23,10 @@ from bayescrowd.options import probability
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import listed, quoted
 
+NO_BAR = (
+    "No bar was given, and verdicts need one. Give `decide` a min_accuracy, such as 0.7, or a "
+    "min_sensitivity, min_specificity or min_reliability."
+)
 APPROXIMATE = (
     "This is a point fit, so the verdicts and ranks rest on an approximate posterior that takes "
     "the fitted classes at their word. Fit with --method gibbs before blocking anyone."
@@ -53,12 +57,10 @@ class Decisions:
     def workers(self) -> pd.DataFrame:
         """Each worker's verdict, kind and rank, the most suspect first."""
         if self._verdicts is None:
-            raise InputError(
-                "No bar was given, and verdicts need one. Give `decide` a min_accuracy, such as "
-                "0.7, or a min_sensitivity or min_specificity."
-            )
+            raise InputError(NO_BAR)
+        best_case = "reliability_high" if self._evidence.raters else "accuracy_high"
         return self._verdicts.sort_values(
-            ["p_below", "accuracy_high"], ascending=[False, True], ignore_index=True
+            ["p_below", best_case], ascending=[False, True], ignore_index=True
         )
 
     def p_better(self, worker: object, other: object) -> float:
@@ -95,14 +97,16 @@ class Decisions:
     @cached_property
     def _queue(self) -> pd.DataFrame:
         evidence = self._evidence
-        unfit = classify_workers(evidence.counts, evidence.efficiency) == "consistently-wrong"
+        unfit = evidence.kinds() == "consistently-wrong"
         if self._verdicts is not None:
             unfit |= (self._verdicts["verdict"] == "block").to_numpy()
         known = (evidence.n_labels >= FEWEST_LABELS) & (not doubts(self._fit).workers_unknown)
-        return relabel_queue(self._fit, known & ~unfit)
+        return relabel_queue(self._fit, known & ~unfit, evidence.raters)
 
     def _bar_text(self) -> str:
         text = " and ".join(f"{name} {level:g}" for name, level in self._bars.levels.items())
+        if self._evidence.raters:
+            return text.replace("accuracy", "corrected accuracy")
         if self._bars.positive is None:
             return text
         return f"{text} for {quoted(self._fit.labels.classes[self._bars.positive])}"
@@ -115,34 +119,13 @@ class Decisions:
         return f"Decisions(at {self._bar_text()}: {', '.join(counts)})"
 
 
-def decide(
-    fit: Fit,
-    min_accuracy: float | None = None,
-    *,
-    min_sensitivity: float | None = None,
-    min_specificity: float | None = None,
-    positive: object = None,
-    certainty: float = 0.95,
-    max_error: float = 0.05,
-    prob: float = 0.9,
+def decide_one(
+    fit: Fit, given: Mapping[str, Any], certainty: float, max_error: float, prob: float
 ) -> Decisions:
-    """Whom to keep or block, what to relabel, and which labels to train on.
-
-    min_accuracy, min_sensitivity, min_specificity: the bars that a worker must meet. Without
-        one there are no verdicts on workers.
-    positive: the class that sensitivity is about. With two classes it defaults to the positive one.
-    certainty: how probable it must be that a worker is below the bar, or above it, for a verdict.
-    max_error: the expected share of wrong labels that the training export may keep.
-    prob: the mass of the intervals on accuracy and rank.
-    """
+    """`given` has the bars and `positive`, under the keywords of `decide`."""
     need_fit(fit, "decide")
-    bars = Bars.of(
-        fit.labels.classes,
-        positive,
-        accuracy=min_accuracy,
-        sensitivity=min_sensitivity,
-        specificity=min_specificity,
-    )
+    levels = {name.removeprefix("min_"): given[name] for name in given if name != "positive"}
+    bars = Bars.of(fit, given["positive"], **levels)
     probability(max_error, "max_error", example=0.05)
     probability(prob, "prob")
     if not isinstance(certainty, Real) or not 0.5 < float(certainty) < 1:
@@ -165,7 +148,7 @@ def decide(
         warnings.append(
             f"Guessing the commonest class meets this bar, so {listed(kept, 5)} would be kept "
             "although their answers hardly depend on the item. Raise the bar, set one on "
-            "sensitivity, or go by `kind`."
+            f"{'reliability' if evidence.raters else 'sensitivity'}, or go by `kind`."
         )
     if doubts(fit).workers_unknown:
         warnings.append("This fit cannot judge its workers, so nobody is blocked or kept.")

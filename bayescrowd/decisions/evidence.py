@@ -3,9 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.labels import Labels
+from bayescrowd.decisions.informedness import classify_workers
+from bayescrowd.decisions.raters import RaterEvidence
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import answers_so_far
 
@@ -43,6 +46,7 @@ class Rate:
 class WorkerEvidence:
     accuracy: Rate
     counts: Floats  # [worker, class, label], earlier fits included
+    raters: RaterEvidence | None = None  # on a scale, where `accuracy` is the corrected one
 
     @classmethod
     def of(cls, fit: Fit) -> "WorkerEvidence":
@@ -52,7 +56,15 @@ class WorkerEvidence:
         accuracy = Rate(
             fit.reported.draws["accuracy"], n_labels, _efficiency(p_right, labels.worker)
         )
-        return cls(accuracy.around_point(fit.seed), counts)
+        if not fit.model.is_ordinal:
+            return cls(accuracy.around_point(fit.seed), counts)
+        raters = RaterEvidence.of(fit, n_labels)
+        return cls(Rate(raters.corrected_accuracy[None], n_labels, 1.0), counts, raters)
+
+    def kinds(self) -> NDArray[np.str_]:
+        return (
+            self.raters.kinds() if self.raters else classify_workers(self.counts, self.efficiency)
+        )
 
     @property
     def n_labels(self) -> Floats:

@@ -34,6 +34,10 @@ REFERENCE_DOUBT = 0.4
 EXTRAPOLATION_DOUBT = 0.3  # the spread of a gain that was simulated, as a share of that gain
 NOTABLE_LOSS = 0.02
 EVERY_ROW_UP_TO, THEN_EVERY = 10, 5
+NO_PLAN_FOR_SCORES = (
+    "A plan measures how often unordered classes come out right, so it says nothing of scores: use "
+    "the widths of their intervals, which fall about as the square root of the ratings on an item."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,6 +117,8 @@ def plan(
     prob: the mass of the band.
     """
     need_fit(fit, "plan")
+    if fit.model.is_ordinal:
+        raise InputError(NO_PLAN_FOR_SCORES)
     _check_options(target, cost_per_label, max_per_item, prob)
     held = fit.labels.per_item()
     usual = max(1, int(np.median(held)))

@@ -1,12 +1,13 @@
 """Labelling a new batch with what a fit has learned."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Floats, log
+from bayescrowd.arrays import Arrays, Floats, log
 from bayescrowd.auxiliary.classifiers import evidence_under
 from bayescrowd.data.classes import with_classes
 from bayescrowd.data.labels import Labels
@@ -14,42 +15,47 @@ from bayescrowd.data.reading import read_labels
 from bayescrowd.decisions.cautions import cautions
 from bayescrowd.errors import InputError, warn
 from bayescrowd.models.estimate import GROUP_SHARES, ITEM_PRIOR
-from bayescrowd.models.prediction import Batch
+from bayescrowd.models.prediction import Batch, posterior_predictive
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.history import past_answers
+from bayescrowd.results.scores import scale_of_fit, score_columns
 from bayescrowd.text import counted, listed
 
 
-def predict(
-    fit: Fit, labels: Any, *, gold: Any = None, groups: Any = None, probabilities: Any = None
-) -> pd.DataFrame:
-    """Each new item's class probabilities, as in `Fit.items`, without refitting.
-
-    labels: `Labels`, or anything that `read_labels` reads. Workers are matched by id, and one whom
-        the fit has not seen counts as typical of those it has.
-    gold: known classes for some of the new items.
-    groups, probabilities: as in `fit`, for a fit that had them.
-    """
+def predict_one(fit: Fit, labels: Any, prob: float, **known: Any) -> pd.DataFrame:
+    """`known` has keywords of `read_labels`."""
     need_fit(fit, "predict")
     classes = list(fit.labels.classes)
-    known = {"gold": gold, "groups": groups, "probabilities": probabilities}
     if isinstance(labels, Labels):
         labels = with_classes(labels, classes)
-    elif probabilities is not None:  # They may name a class that this batch's labels lack.
+    elif (
+        known.get("probabilities") is not None
+    ):  # They may name a class that this batch's labels lack.
         known["classes"] = classes
+    if fit.model.is_ordinal:  # The fit's levels, to which any gold is then rounded.
+        known |= {"classes": classes, "ordered": True}
     batch = with_classes(read_labels(labels, **known), classes)
     batch = replace(batch, evidence=_evidence(fit, batch))
     workers = batch.worker_ids
     rows, history = fit.labels.worker_ids.get_indexer(workers), past_answers(fit, workers)
-    scores = fit.model.score(fit.estimate, Batch(batch, rows, history, fit.labels.per_worker()))
+    by_class, scores = _scored(fit, Batch(batch, rows, history, fit.labels.per_worker()), prob)
     warn(*cautions(fit), *_strangers(fit, batch))
     if ITEM_PRIOR in fit.estimate.draws:
         warn(
             "This fit gave each item its own class probabilities. The new items have none, so "
             "they get the mean class shares. To use their covariates, run your own model on them."
         )
-    return tables.items(batch, replace(fit.estimate, item_probabilities=scores))
+    return tables.items(batch, replace(fit.estimate, item_probabilities=by_class), scores)
+
+
+def _scored(fit: Fit, batch: Batch, prob: float) -> tuple[Floats, Arrays]:
+    """The class probabilities, and the columns of any scores."""
+    if not fit.model.is_ordinal:
+        return fit.model.score(fit.estimate, batch), {}
+    scale, draws = scale_of_fit(fit), partial(fit.model.table_draws, fit.estimate)
+    grid = posterior_predictive(draws, batch, fit.model.n_substates, by_substate=True)
+    return grid.reshape(-1, *scale.scores.shape).sum(2), score_columns(scale, grid, prob)
 
 
 def _evidence(fit: Fit, batch: Labels) -> Floats | None:

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 from bayescrowd.arrays import TINY, Floats, Integers
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.decisions.next_label import NextLabel
+from bayescrowd.decisions.raters import RaterEvidence
 from bayescrowd.results.fit import Fit
+from bayescrowd.results.scores import scale_of_fit
 
 SHORTLIST = 32
 CELLS_IN_CACHE = 2**18
@@ -15,13 +17,16 @@ NOBODY = -1
 LEAST_DOUBT = 1e-6  # so that even a certain item is given to a good worker
 
 
-def relabel_queue(fit: Fit, eligible: NDArray[np.bool_]) -> pd.DataFrame:
+def relabel_queue(
+    fit: Fit, eligible: NDArray[np.bool_], raters: RaterEvidence | None = None
+) -> pd.DataFrame:
     """All items, best first. Only `eligible` workers are asked, and never twice about one item."""
     labels, probabilities = fit.labels, fit.estimate.item_probabilities
     next_label = NextLabel.of(labels, probabilities, fit.estimate.confusion_mean)
     shortlist = _shortlist(next_label.confusion, probabilities.mean(0), eligible)
     ask = _best_askers(labels, probabilities, next_label.confusion, shortlist)
-    gain = np.where(labels.gold == NO_GOLD, next_label.gain(probabilities, labels.votes()), 0)
+    gain = _score_gain(fit, raters) if raters else next_label.gain(probabilities, labels.votes())
+    gain = np.where(labels.gold == NO_GOLD, gain, 0)
     confidence = probabilities.max(1)
     order = np.lexsort((confidence, labels.gold != NO_GOLD, -gain))
     columns = {
@@ -32,7 +37,17 @@ def relabel_queue(fit: Fit, eligible: NDArray[np.bool_]) -> pd.DataFrame:
         "confidence": confidence[order],
         "n_labels": labels.per_item()[order],
     }
+    if raters:
+        columns["score"] = fit._scores(0.9)["score"][order]
     return pd.DataFrame(columns)
+
+
+def _score_gain(fit: Fit, raters: RaterEvidence) -> Floats:
+    """How much a usual worker's rating would lower the variance of each item's score."""
+    grid, scale = fit._grid_probabilities.reshape(fit.labels.n_items, -1), scale_of_fit(fit)
+    scores = scale.scores.ravel().clip(*scale.levels[[0, -1]])
+    variance = np.maximum(grid @ scores**2 - (grid @ scores) ** 2, 0)
+    return variance**2 / (variance + raters.usual(raters.score_noise) ** 2)
 
 
 def _shortlist(confusion: Floats, shares: Floats, eligible: NDArray[np.bool_]) -> Integers:

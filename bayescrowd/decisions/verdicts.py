@@ -1,5 +1,9 @@
 """Whom to keep and whom to block, and how workers rank."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +11,6 @@ from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers
 from bayescrowd.checks.doubts import doubts
 from bayescrowd.decisions.bars import Bars
 from bayescrowd.decisions.evidence import FEWEST_LABELS, Rate, WorkerEvidence
-from bayescrowd.decisions.informedness import classify_workers
 from bayescrowd.decisions.settling import labels_to_settle
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit
@@ -21,47 +24,67 @@ def verdict_table(
     """One row for each worker, in the fit's order."""
     rates, doubt = bars.rates(fit, evidence), doubts(fit)
     # Accuracy keeps every draw, and the others only those that kept the confusion matrices.
-    stride = 1 if list(rates) == ["accuracy"] else fit.reported.stride
-    below = [
-        rate.draws[:, :: stride if name == "accuracy" else 1] < bars.levels[name]
+    stride = 1 if list(rates) == ["accuracy"] or evidence.raters else fit.reported.stride
+    aligned = {
+        name: replace(rate, draws=rate.draws[:, :: stride if name == "accuracy" else 1])
         for name, rate in rates.items()
-    ]
-    p_below = np.any(below, axis=0).mean((0, 1))
-    nearest = np.mean(below, axis=(1, 2)).argmax(0)  # the bar that each is likeliest to miss
-    enough = np.array([rate.n_labels >= FEWEST_LABELS for rate in rates.values()])
-    enough &= not doubt.workers_unknown
-    block = np.choose(nearest, enough) & (p_below >= certainty)
-    keep = enough.all(0) & (1 - p_below >= certainty)
-
+    }
     has_floor = bool(doubt.unidentified or fit.estimate.from_chain.mean() < 0.5)
-    settling = [labels_to_settle(rate, p_below, certainty, has_floor) for rate in rates.values()]
-    more = np.where(block | keep | doubt.workers_unknown, np.nan, np.choose(nearest, settling))
+    verdicts = judge(aligned, bars.levels, certainty, doubt.workers_unknown, has_floor)
+    needs_gold = verdicts.pop("needs_gold")
     # A worker who uses one class has the confusion matrix of a guesser, however good they are.
     judged = (evidence.n_labels >= FEWEST_LABELS) & (not (doubt.workers_unknown or doubt.one_class))
     rank_low, rank, rank_high = _ranks(evidence.accuracy.draws, prob)
+    accuracy = fit.reported.draws["accuracy"] if evidence.raters else evidence.accuracy.draws
     columns = {
         "worker": fit.labels.worker_ids,
-        "p_below": p_below,
-        "verdict": np.select([block, keep], ["block", "keep"], "need-more"),
-        "more_labels": pd.array(np.where(np.isinf(more), np.nan, more), "Int64"),
-        "kind": np.where(judged, classify_workers(evidence.counts, evidence.efficiency), "unclear"),
+        **verdicts,
+        "kind": np.where(judged, evidence.kinds(), "unclear"),
         "n_labels": fit.labels.per_worker(),
-        **_summary("accuracy", evidence.accuracy, prob),
+        **tables.summarised("accuracy", accuracy, prob),
         "rank": rank,
         "rank_low": rank_low,
         "rank_high": rank_high,
-        "needs_gold": np.isinf(more) | doubt.workers_unknown,
+        "needs_gold": needs_gold,
     }
-    weak = judged & (p_below >= 0.5)
+    weak = (
+        judged & (verdicts["p_below"] >= 0.5) & (not evidence.raters)
+    )  # A bias says more than a confusion.
     table = pd.DataFrame(columns).join(_commonest_confusion(fit, evidence.counts)[weak])
-    for name in [name for name in rates if name != "accuracy"]:
-        table = table.assign(**_summary(name, rates[name], prob))
+    others = {name: rate.draws for name, rate in rates.items() if name != "accuracy"}
+    if raters := evidence.raters:
+        others = {
+            name: getattr(raters, name)[None] for name in ("reliability", "corrected_accuracy")
+        }
+        others |= {name: fit.estimate.draws[name] for name in ("bias", "noise")}
+    for name, draws in others.items():
+        table = table.assign(**tables.summarised(name, draws, prob))
     return table
 
 
-def _summary(name: str, rate: Rate, prob: float) -> dict[str, Floats]:
-    low, high = tables.interval(rate.draws, prob)
-    return {name: tables.mean(rate.draws), f"{name}_low": low, f"{name}_high": high}
+def judge(
+    rates: Mapping[str, Rate],
+    levels: Mapping[str, float],
+    certainty: float,
+    workers_unknown: bool = False,
+    has_floor: bool = False,
+) -> dict[str, Any]:
+    """The columns of a verdict. All the rates have the same number of draws."""
+    below = [rate.draws < levels[name] for name, rate in rates.items()]
+    p_below = np.any(below, axis=0).mean((0, 1))
+    nearest = np.mean(below, axis=(1, 2)).argmax(0)  # the bar that each is likeliest to miss
+    enough = np.array([rate.n_labels >= FEWEST_LABELS for rate in rates.values()])
+    enough &= not workers_unknown
+    block = np.choose(nearest, enough) & (p_below >= certainty)
+    keep = enough.all(0) & (1 - p_below >= certainty)
+    settling = [labels_to_settle(rate, p_below, certainty, has_floor) for rate in rates.values()]
+    more = np.where(block | keep | workers_unknown, np.nan, np.choose(nearest, settling))
+    return {
+        "p_below": p_below,
+        "verdict": np.select([block, keep], ["block", "keep"], "need-more"),
+        "more_labels": pd.array(np.where(np.isinf(more), np.nan, more), "Int64"),
+        "needs_gold": np.isinf(more) | workers_unknown,
+    }
 
 
 def _commonest_confusion(fit: Fit, counts: Floats) -> pd.DataFrame:

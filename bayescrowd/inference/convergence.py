@@ -9,7 +9,7 @@ import numpy as np
 from bayescrowd.arrays import Floats
 from bayescrowd.inference.mixing import Mixing, measure_mixing
 from bayescrowd.models.base import Model
-from bayescrowd.models.estimate import UNTHINNED, Convergence, Estimate, Sampling
+from bayescrowd.models.estimate import Convergence, Estimate, Sampling
 from bayescrowd.text import counted
 
 ESS_PER_CHAIN, ENOUGH_ESS = 100, 400
@@ -62,7 +62,8 @@ def measured(estimate: Estimate, model: Model) -> Estimate:
     if not (size := chains * int(estimate.from_chain.sum())):
         return estimate
     draws = model.comparable(estimate.chain_draws())
-    draws = {name: _columns(draws[name]) for name in (UNTHINNED if _too_few(estimate) else draws)}
+    judged = estimate.unthinned if _too_few(estimate) else draws
+    draws = {name: _columns(draws[name]) for name in judged}
     mixing = {name: measure_mixing(each) for name, each in draws.items()}
     rhat, bulk, tail = (np.concatenate(column) for column in zip(*mixing.values(), strict=True))
     found = Convergence(

@@ -20,7 +20,7 @@ from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.base import Model
 from bayescrowd.models.conjugate import ConjugateModel, with_history
 from bayescrowd.models.estimate import Estimate, Optimisation
-from bayescrowd.models.generative import GenerativeModel, Parameters, history_log_density
+from bayescrowd.models.generative import GenerativeModel, Parameters
 from bayescrowd.models.grouped import spread_over_groups
 from bayescrowd.options import whole_number
 from bayescrowd.runtime.progress import Monitor
@@ -49,9 +49,9 @@ def em_update(target: Target, counts: Tables, previous: Parameters) -> Point:
     """An M-step from the counts, then an E-step."""
     model, prior = target.grouped, target.prior
     parameters, log_prior = model.m_step(with_history(counts, prior), previous, prior)
-    tables = model.tables(parameters)
-    log_prior += history_log_density(tables, prior)
-    return Point(parameters, *target.labels.expected_counts(tables, log_prior))
+    if (history := model.history_log_density(parameters, prior)) is not None:
+        log_prior += history
+    return Point(parameters, *target.labels.expected_counts(model.tables(parameters), log_prior))
 
 
 @partial(jax.jit, static_argnames="accelerate")
@@ -116,7 +116,9 @@ class EM(TiledMethod):
 
     def solve(self, target: Target, overview: Overview, monitor: Monitor) -> Estimate:
         most = MOST_RESTARTS
-        if not isinstance(target.model, ConjugateModel):
+        if target.model.is_ordinal:  # The other starts are for finding the right classes.
+            most = 1
+        elif not isinstance(target.model, ConjugateModel):
             most = MOST_GRADIENT_RESTARTS
             # Importing NumPyro during a trace would compile it twice.
             import bayescrowd.models.sites  # noqa: F401
@@ -152,7 +154,8 @@ class EM(TiledMethod):
 
         def optimum(state: State, trace: Floats) -> Optimum:
             answers = np.asarray(state.point.counts.answer).sum((0, 2))
-            oriented = overview.known is not None or better_order(answers) is None
+            is_tied = overview.known is not None or target.model.is_ordinal
+            oriented = is_tied or better_order(answers) is None
             return Optimum(state.point.parameters, trace, bool(state.converged), oriented)
 
         return Optimiser(begin, advance, optimum, threads=target.labels.mesh is None)

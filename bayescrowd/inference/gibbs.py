@@ -1,7 +1,8 @@
 """Gibbs sampling, and how long it runs.
 
 The blocked sweep here draws the items' states given the parameters, then the reverse. It suits
-every conjugate model, on any devices. Dawid-Skene on one CPU has the faster `collapsed` sampler.
+every model with a `gibbs_step`, on any devices. Dawid-Skene on one CPU has the faster
+`collapsed` sampler.
 """
 
 from collections.abc import Collection
@@ -20,7 +21,7 @@ from bayescrowd.inference.method import Problem
 from bayescrowd.inference.tiled import Overview, Target
 from bayescrowd.kernel.variates import subkey
 from bayescrowd.models.base import Model
-from bayescrowd.models.conjugate import ConjugateModel, with_history
+from bayescrowd.models.conjugate import with_history
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.models.generative import Parameters
 from bayescrowd.runtime import sharding
@@ -34,6 +35,7 @@ DENSE = 10  # labels for each cell of the table
 # The budget of a default run: the labels that one chain may visit, and bounds on its thinning.
 BUDGET, THIN_BOUNDS = 125_000_000, (4, 64)
 MOST_FIRST_THIN = 8
+SCALE_BUDGET = 4  # times as much for ratings, where a precise worker's noise mixes slowly
 MOST_KEPT_CELLS = 45_000  # Larger tables are not drawn in full for every draw.
 TILED_SPEED = 4  # A blocked sweep's `work` goes about this much faster than a collapsed one's.
 SWEEP_WORK, SUM_WORK = 8000, 100_000  # Its fixed work: in one process, and across several.
@@ -45,10 +47,15 @@ def init(target: Target, key: Array, parameters: Parameters) -> State:
 
 def step(target: Target, state: State, sums: Array) -> tuple[State, Array]:
     model, prior = target.grouped, target.prior
-    key, item_key, parameter_key = (subkey(state.own, number) for number in range(3))
-    counts, sums = target.labels.sampled_counts(model.tables(state.parameters), item_key, sums)
+    key, item_key, parameter_key, marginal_key = (subkey(state.own, number) for number in range(4))
+
+    def log_likelihood(parameters: Parameters) -> Array:
+        return target.labels.expected_counts(model.tables(parameters), jnp.zeros(()))[1]
+
+    parameters = model.marginal_step(marginal_key, state.parameters, prior, log_likelihood)
+    counts, sums = target.labels.sampled_counts(model.tables(parameters), item_key, sums)
     counts = with_history(counts, prior)
-    return State(model.gibbs_step(parameter_key, counts, state.parameters, prior), {}, key), sums
+    return State(model.gibbs_step(parameter_key, counts, parameters, prior), {}, key), sums
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +74,7 @@ class Gibbs(MCMC):
     table_copies: ClassVar = 10
 
     def can_fit(self, model: Model) -> bool:
-        return isinstance(model, ConjugateModel)
+        return model.has_gibbs_step
 
     def algorithm(self) -> Algorithm:
         return Algorithm(init, step)
@@ -96,6 +103,7 @@ class Gibbs(MCMC):
 
     def thinning(self, model: Model, overview: Overview, processes: int) -> Thinning:
         work = overview.work + (SUM_WORK if processes > 1 else SWEEP_WORK)
+        work //= SCALE_BUDGET if model.is_ordinal else 1
         return self.within_budget(-(-work // TILED_SPEED), default_draws(overview.table_size))
 
     def within_budget(self, work: int, usual_draws: int, first: int = 1) -> Thinning:

@@ -99,6 +99,7 @@ class _Sums(NamedTuple):
 class _CompiledSampler(OrientedSampler):
     def __init__(self, method: MCMC, target: Target, overview: Overview) -> None:
         super().__init__(overview.per_worker, overview.known, oriented=method.oriented)
+        self.can_flip = not target.model.is_ordinal
         self._algorithm = method.algorithm()
         self._target, self._overview = target, overview
         self.block = method.block(overview.table_size, overview.work)
@@ -109,7 +110,7 @@ class _CompiledSampler(OrientedSampler):
     def init(self, number: int) -> State:
         rng = np.random.default_rng([self._overview.seed, number])
         counts = starts.dispersed(rng, self._overview.votes)
-        if not self.oriented:
+        if self.can_flip and not self.oriented:
             counts = counts.renamed(rng.permutation(len(counts.classes)))
         return self._start(rng, counts)
 
@@ -126,7 +127,7 @@ class _CompiledSampler(OrientedSampler):
         parameters, statistics = jax.tree.map(lambda rows: np.asarray(rows)[:draws], records)
         sums = _Sums(state_sums, chain.sums.confusion + parameters["confusion"].sum(0))
         kept = {name: rows[in_full or slice(0)] for name, rows in parameters.items()}
-        kept |= {name: parameters[name] for name in UNTHINNED}
+        kept |= {name: parameters[name] for name in parameters if name in UNTHINNED}
         return Block(Chain(state, sums), kept, statistics)
 
     def means(self, sums: list[_Sums], draws: int) -> tuple[Floats, Floats]:

@@ -38,7 +38,8 @@ def memory_needed(problem: Problem, method: Method, run: Run) -> dict[str, int]:
 def _draws(problem: Problem, method: MCMC) -> int:
     labels = problem.labels
     cells = labels.n_workers * labels.n_classes**2
-    if problem.model.n_substates > 1:  # Its own parameters are about as many as its table's cells.
+    if problem.model.n_substates > 1 and not problem.model.is_ordinal:
+        # Its own parameters are about as many as its table's cells.
         cells += problem.table_size
     dtype, stride = storage_plan(method.chains, method.draws, cells)
     kept = max(method.draws, method.warmup // 2) * labels.n_workers

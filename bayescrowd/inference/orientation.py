@@ -25,7 +25,7 @@ LEAST_LOG_ODDS = 5.0  # The same for a renaming by what is known, in the posteri
 
 def better_order(answers: Floats) -> NDArray[np.int64] | None:
     """From all answers as [class, label]: the class that each label should name, or None."""
-    least = np.trace(answers) + LEAST_GAIN * answers.sum()
+    least = float(np.trace(answers)) + LEAST_GAIN * answers.sum()
     if min(answers.max(0).sum(), answers.max(1).sum()) <= least:
         return None
     return _best_order(answers.T, least)
@@ -54,7 +54,7 @@ def known_answers(problem: Problem) -> Floats | None:
 def likelier_order(known: Floats, confusion: Floats) -> NDArray[np.int64] | None:
     """The renaming of the confusion rows that explains `known_answers` clearly better, or None."""
     fits = np.tensordot(known, log(normalise(confusion)), ((0, 2), (0, 2)))
-    return _best_order(fits, np.trace(fits) + LEAST_LOG_ODDS)
+    return _best_order(fits, float(np.trace(fits)) + LEAST_LOG_ODDS)
 
 
 def _best_order(scores: Floats, least: float) -> NDArray[np.int64] | None:
@@ -68,6 +68,8 @@ def _best_order(scores: Floats, least: float) -> NDArray[np.int64] | None:
 class OrientedSampler(Sampler):
     """One that guards against flipped classes. `class_prior` is a chain's draws in this phase."""
 
+    can_flip = True
+
     def __init__(self, per_worker: Integers, known: Floats | None, *, oriented: bool) -> None:
         self.oriented, self._per_worker, self._known = oriented, per_worker, known
 
@@ -80,6 +82,8 @@ class OrientedSampler(Sampler):
         """A state near the chain's, in which class `order[k]` has become class k."""
 
     def reorient(self, number: int, chain: Chain, class_prior: Floats) -> Any:
+        if not self.can_flip:
+            return chain.state
         answers = self._answers(chain, class_prior)
         if self._known is None:
             order = better_order(answers)
@@ -91,7 +95,9 @@ class OrientedSampler(Sampler):
             return chain.state
         return self.renamed(number, chain, class_prior, order)
 
-    def flipped_chains(self, chains: list[Chain], class_prior: Floats) -> list[int]:
+    def flipped_chains(self, chains: list[Chain], class_prior: Floats) -> list[int] | None:
+        if not self.can_flip:
+            return None
         answers = map(self._answers, chains, class_prior)
         return flipped_chains(answers, anchored=self._known is not None)
 

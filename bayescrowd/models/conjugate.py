@@ -7,6 +7,7 @@ the kernel's tables (`answers`), and how the kernel's counts fall on the blocks 
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -24,6 +25,8 @@ Split = Callable[[Array, Array], Array]
 
 @dataclass(frozen=True, kw_only=True)
 class ConjugateModel(GenerativeModel):
+    has_gibbs_step: ClassVar = True
+
     @abstractmethod
     def blocks(self, prior: Prior) -> Parameters:
         """The concentration of each block but the class shares."""
@@ -50,11 +53,16 @@ class ConjugateModel(GenerativeModel):
         log_prior = sum((extra[name] * safe_log(modes[name])).sum() for name in modes)
         return self._with_fixed(modes, prior), jnp.asarray(log_prior)
 
+    def share_mode(self, counts: Tables, prior: Prior) -> tuple[Parameters, Array]:
+        """The class shares' part of an M-step in log-odds coordinates, for a model's own."""
+        if self.uniform_classes:
+            return equal_shares(prior), jnp.zeros(())
+        shares = normalise(counts.state.sum(1) + prior.classes)
+        return {"class_prior": shares}, (prior.classes * jnp.log(shares)).sum()
+
     def gibbs_step(
         self, key: Array, counts: Tables, parameters: Parameters, prior: Prior
     ) -> Parameters:
-        """A draw of the parameters given the items' states."""
-
         def split(total: Array, probability: Array) -> Array:
             whole = jnp.floor(total)  # Only carried-over history is fractional.
             drawn = jax.random.binomial(jax_key(subkey(key, 1)), whole, probability)

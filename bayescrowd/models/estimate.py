@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from bayescrowd.arrays import Arrays, Floats
 
-UNTHINNED = ("class_prior", "accuracy")
+RATER_MEASURES = ("bias", "noise", "within_one", "slope")  # [worker]: those of ratings on a scale
+UNTHINNED = ("class_prior", "accuracy", *RATER_MEASURES)
 ITEM_PRIOR = "item_class_prior"  # [item, class]: drawn only by a user's own NumPyro model
 GROUP_SHARES, GROUP_POOL = "group_shares", "group_pool"  # [group, class] and [class]
 LOG_PRIOR = "log_prior"  # a sample statistic of such a model
@@ -49,7 +50,7 @@ class Convergence:
 class Estimate:
     """Draws are [chain, draw, ...]; a point fit has one chain of one draw.
 
-    `class_prior` and `accuracy` keep every draw. `confusion` and the model's own parameters keep
+    The `UNTHINNED` keep every draw. `confusion` and the model's other parameters keep
     every `stride`-th, which is every one unless they would not fit in memory.
     """
 
@@ -80,6 +81,10 @@ class Estimate:
         if SCENARIO in self.sample_stats:
             return ~self.sample_stats[SCENARIO][0]
         return np.ones(self.draws["accuracy"].shape[1], bool)
+
+    @property
+    def unthinned(self) -> Arrays:
+        return {name: draws for name, draws in self.draws.items() if name in UNTHINNED}
 
     def chain_draws(self) -> Arrays:
         """The draws for R-hat: those `from_chain`. `ITEM_PRIOR` only follows from the others."""

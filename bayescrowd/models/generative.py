@@ -1,13 +1,14 @@
 """A model with a prior and a likelihood. EM, NUTS, the simulator and every check work on it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from bayescrowd.arrays import Arrays
@@ -17,6 +18,17 @@ from bayescrowd.models.estimate import Estimate
 from bayescrowd.models.priors import Prior
 
 Parameters = dict[str, Array]
+LogLikelihood = Callable[[Parameters], Array]  # of the labels, with the states summed out
+
+# Simulated workers are right three times in four, give or take.
+SIMULATED_CLASS, SIMULATED_DIAGONAL, SIMULATED_ERRORS = 10.0, 4.5, 1.5
+# What multiplies the concentration on the right answer, and what multiplies all the others.
+OTHER_PRIORS = {
+    "weaker": (0.25, 0.25),
+    "stronger": (4, 4),
+    "doubting": (0.5, 1),
+    "trusting": (2, 1),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +83,32 @@ class GenerativeModel(Model, ABC):
         accuracy = (jnp.diagonal(confusion, axis1=1, axis2=2) * parameters["class_prior"]).sum(1)
         return parameters | {"confusion": confusion, "accuracy": accuracy}
 
+    def history_log_density(self, parameters: Parameters, prior: Prior) -> Array | None:
+        """What earlier fits add to the log prior, if there were any."""
+        if prior.history is None:
+            return None
+        return (prior.history * safe_log(self.tables(parameters).answer).mean(2)).sum()
+
+    def for_simulation(self, n_classes: int) -> Self:
+        """This model, with the priors of a plausible crowd for those that were left open."""
+        return replace(
+            self,
+            prior_class=SIMULATED_CLASS if self.prior_class is None else self.prior_class,
+            prior_diagonal=self.prior_diagonal or SIMULATED_DIAGONAL,
+            prior_off_diagonal=self.prior_off_diagonal or SIMULATED_ERRORS / (n_classes - 1),
+        )
+
+    def other_priors(self, prior: Prior) -> Mapping[str, Prior]:
+        """By name, priors to try in the place of this one."""
+
+        def scaled(right: float, others: float) -> Prior:
+            factor = np.where(np.eye(prior.n_classes, dtype=bool), right, others)
+            return replace(
+                prior, classes=prior.classes * others, confusion=prior.confusion * factor
+            )
+
+        return {name: scaled(*factors) for name, factors in OTHER_PRIORS.items()}
+
     def prior_centre(self, prior: Prior) -> Parameters:
         """Parameters in the middle of the prior, for the first M-step to start from."""
         from bayescrowd.models import sites
@@ -90,6 +128,18 @@ class GenerativeModel(Model, ABC):
         program = partial(self.sample_parameters, prior)
         return sites.maximise(program, log_likelihood, parameters, prior.mode_shift == 0)
 
+    def marginal_step(
+        self, key: Array, parameters: Parameters, prior: Prior, log_likelihood: LogLikelihood
+    ) -> Parameters:
+        """Any move that a Gibbs sweep makes first, with the items' states summed out."""
+        return parameters
+
+    def gibbs_step(
+        self, key: Array, counts: Tables, parameters: Parameters, prior: Prior
+    ) -> Parameters:
+        """A draw of the parameters given the items' states, in a model that `has_gibbs_step`."""
+        raise NotImplementedError
+
     def start(self, prior: Prior, counts: Tables) -> Parameters:
         """Where a chain begins: parameters that suit the counts, away from any boundary."""
         unshifted = replace(prior, mode_shift=jnp.zeros(()))
@@ -107,12 +157,6 @@ class GenerativeModel(Model, ABC):
 
 def equal_shares(prior: Prior) -> Parameters:
     return {"class_prior": jnp.full(prior.n_classes, 1 / prior.n_classes)}
-
-
-def history_log_density(tables: Tables, prior: Prior) -> Array:
-    if prior.history is None:
-        return jnp.zeros(())
-    return (prior.history * safe_log(tables.answer).mean(2)).sum()
 
 
 @jax.jit(static_argnums=0)

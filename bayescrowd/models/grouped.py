@@ -15,7 +15,7 @@ from jax import Array, lax
 from bayescrowd.kernel.tables import Tables, safe_log
 from bayescrowd.kernel.variates import dirichlets, random_bits
 from bayescrowd.models import pooling
-from bayescrowd.models.conjugate import ConjugateModel, normalise
+from bayescrowd.models.conjugate import normalise
 from bayescrowd.models.estimate import GROUP_POOL, GROUP_SHARES
 from bayescrowd.models.generative import GenerativeModel, Parameters, equal_shares
 from bayescrowd.models.priors import Prior
@@ -61,6 +61,9 @@ class Grouped(GenerativeModel):
         shares = normalise(parameters[GROUP_SHARES])  # Geometric means sum to a little under 1.
         return self.within.summarise(parameters) | {GROUP_SHARES: shares}
 
+    def history_log_density(self, parameters: Parameters, prior: Prior) -> Array | None:
+        return self.within.history_log_density(parameters, prior)
+
     def prior_centre(self, prior: Prior) -> Parameters:
         own = {GROUP_SHARES: _for_each_group(normalise(prior.classes), prior)}
         own |= {GROUP_POOL: prior.classes} if _is_pooled(prior) else {}
@@ -91,7 +94,6 @@ class Grouped(GenerativeModel):
     def gibbs_step(
         self, key: Array, counts: Tables, parameters: Parameters, prior: Prior
     ) -> Parameters:
-        assert isinstance(self.within, ConjugateModel)
         rest_key, pool_key, scale_key, share_key = random_bits(key, (4,))
         others = self.within.gibbs_step(
             rest_key, _over_groups(counts), _without_groups(parameters, prior), prior

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -67,11 +66,8 @@ class Pooled(DawidSkene):
         answers, pool, shape = counts.answer[:, :, 0], parameters["pool"], _pool_shape(prior)
         pool = pooling.improved_pool(answers, pool, shape, RATE)
         confusion, log_prior = pooling.variational_rows(answers, pool, shape, RATE)
-        updated = {"confusion": confusion, "pool": pool}
-        if not self.uniform_classes:
-            updated["class_prior"] = normalise(counts.state[:, 0] + prior.classes)
-            log_prior += (prior.classes * jnp.log(updated["class_prior"])).sum()
-        return self._with_fixed(updated, prior), log_prior
+        shares, of_shares = self.share_mode(counts, prior)
+        return shares | {"confusion": confusion, "pool": pool}, log_prior + of_shares
 
     def gibbs_step(
         self, key: Array, counts: Tables, parameters: Parameters, prior: Prior

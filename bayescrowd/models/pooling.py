@@ -27,10 +27,20 @@ def variational_rows(counts: Array, pool: Array, shape: Array, rate: float) -> t
 
     The joint mode would make all members alike, so a point fit integrates the rows out.
     """
-    rows = counts + pool
+    rows, divergence = mean_field_rows(counts, pool)
+    return rows, (shape * jnp.log(pool) - rate * pool).sum() - divergence
+
+
+def mean_field_rows(counts: Array, prior: Array) -> tuple[Array, Array]:
+    """The geometric means of the rows' posteriors, and their divergence from the prior."""
+    rows = counts + prior
     log_rows = digamma(rows) - digamma(rows.sum(-1, keepdims=True))
-    divergence = (counts * log_rows).sum() - (_log_beta(rows) - _log_beta(pool)).sum()
-    return jnp.exp(log_rows), (shape * jnp.log(pool) - rate * pool).sum() - divergence
+    return jnp.exp(log_rows), (counts * log_rows).sum() - log_marginal(counts, prior).sum()
+
+
+def log_marginal(counts: Array, prior: Array) -> Array:
+    """Each row's Dirichlet-multinomial log likelihood."""
+    return _log_beta(counts + prior) - _log_beta(prior)
 
 
 def resample_pool(key: Array, counts: Array, pool: Array, shape: Array, rate: float) -> Array:
@@ -59,7 +69,7 @@ def rescale_pool(key: Array, counts: Array, pool: Array, shape: Array, rate: flo
     size_key, step_key, accept_key = random_bits(key, (3,))
 
     def log_density(value: Array) -> Array:
-        likelihood = (_log_beta(counts + value) - _log_beta(value)).sum()
+        likelihood = log_marginal(counts, value).sum()
         return likelihood + (shape * jnp.log(value) - rate * value).sum()
 
     step = 2 * open_uniforms(size_key, ()) ** 2  # The best length is not known, so it varies.

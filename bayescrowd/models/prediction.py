@@ -25,18 +25,25 @@ class Batch(NamedTuple):
 
 
 def posterior_predictive(
-    table_draws: Callable[[int], Iterator[Tables]], batch: Batch, n_substates: int
+    table_draws: Callable[[int], Iterator[Tables]],
+    batch: Batch,
+    n_substates: int,
+    *,
+    by_substate: bool = False,
 ) -> Floats:
-    """Class probabilities from the joint probability of class and labels, summed over draws."""
+    """Class probabilities from the joint probability of class and labels, summed over draws.
+
+    They are [item, class], or with `by_substate` [item, class × substate].
+    """
     labels, size = batch.labels, batch.labels.n_classes
     pieces = list(in_pieces(labels, size * n_substates))
     work = size * n_substates * (labels.n_labels + 10 * (labels.n_items + labels.n_workers * size))
-    total = np.full((labels.n_items, size), -np.inf)
+    total = np.full((labels.n_items, size * (n_substates if by_substate else 1)), -np.inf)
     for draw in table_draws(int(np.clip(MOST_WORK // work, FEWEST_DRAWS, MOST_DRAWS))):
         tables = Tables(draw.state, _answers(draw.answer, batch))
         for items, piece in pieces:
-            by_class = np.logaddexp.reduce(piece.log_joint(tables), axis=2)
-            total[items] = np.logaddexp(total[items], by_class)
+            joint = piece.log_joint(tables).reshape(*total[items].shape, -1)
+            total[items] = np.logaddexp(total[items], np.logaddexp.reduce(joint, axis=2))
     return softmax(total)
 
 

@@ -32,6 +32,7 @@ class Prior:
     history: Any | None  # [worker, class, label]: answers carried over from earlier fits
     n_workers: int = field(metadata={"static": True})
     group_sizes: Any = None  # [group], if the items are in groups
+    own: Any = None  # further arrays, for a model whose prior is not made of Dirichlets
 
     @property
     def n_classes(self) -> int:

@@ -16,7 +16,7 @@ from bayescrowd.kernel.differentiable import Observed, gold_allows
 from bayescrowd.kernel.tables import safe_log
 from bayescrowd.models.answers import Answers
 from bayescrowd.models.estimate import ITEM_PRIOR
-from bayescrowd.models.generative import GenerativeModel, Parameters, history_log_density
+from bayescrowd.models.generative import GenerativeModel, Parameters
 from bayescrowd.models.priors import Prior
 
 
@@ -65,13 +65,13 @@ def potential(
 
 def _sample_parameters(model: GenerativeModel, prior: Prior) -> Parameters:
     """The model's own sites, then what every fit reports, and any history."""
-    parameters = model.sample_parameters(prior)
-    sampled = parameters.keys() - ({"class_prior"} if model.uniform_classes else set())
+    with handlers.trace() as sampled:
+        parameters = model.sample_parameters(prior)
     for name, value in model.summarise(parameters).items():
         if name not in sampled:
             numpyro.deterministic(name, value)
-    if prior.history is not None:
-        numpyro.factor("history", history_log_density(model.tables(parameters), prior))
+    if (history := model.history_log_density(parameters, prior)) is not None:
+        numpyro.factor("history", history)
     return parameters
 
 

@@ -69,13 +69,14 @@ def estimate_from(run: OwnRun, model: GenerativeModel, labels: Labels) -> Estima
     answers = np.tensordot(confusion, labels.per_worker(), (1, 0))
     answers *= draws["class_prior"].mean(1)[..., None]
     anchored = Problem(labels, model, model.bind(labels), 0).anchored
-    sampling = Sampling(chains, length, run.thin, flipped_chains(answers, anchored=anchored))
+    flipped = None if model.is_ordinal else flipped_chains(answers, anchored=anchored)
+    sampling = Sampling(chains, length, run.thin, flipped)
     estimate = Estimate(np.zeros(0), kept, confusion.mean(0), stride, run.statistics)
 
     items, alike = pointwise.distinct(labels, estimate)
     work = labels.n_labels * labels.n_classes * model.n_substates * len(items) // labels.n_items
     scored = estimate.parameter_draws(max(MOST_WORK // work, FEWEST_SCORED))
-    probabilities = pointwise.class_probabilities(model, scored, labels, items)[alike]
+    probabilities = pointwise.state_probabilities(model, scored, labels, items).sum(2)[alike]
     estimate = replace(estimate, item_probabilities=probabilities, sampling=sampling)
     estimate = with_verdict(measured(estimate, model), NUMPYRO_REMEDIES)
     if run.model is None and _contradicts(estimate, labels):  # Otherwise the labels were compared.

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from bayescrowd.errors import InputError
 from bayescrowd.inference.mixing import Mixing, measure_mixing
-from bayescrowd.models.estimate import UNTHINNED
 from bayescrowd.report import canvas
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.tree import draws_dataset, entry_names
@@ -132,7 +131,7 @@ def _worst_mixed(fit: Fit) -> list[tuple[str, NDArray[Any]]]:
             caption = _caption(mixing, k) if has_chain else "independent scenarios, not a chain"
             shown.append((f"{what} {canvas.short(ids[k])}\n{caption}", draws[..., k]))
     worst = fit.estimate.figures.get("max_rhat_in", "accuracy")
-    if fit.converged or worst in UNTHINNED:
+    if fit.converged or worst in ("class_prior", "accuracy"):
         return shown
     return [*shown[: SHOWN - 1], _worst_entry(fit, worst, fit.model.comparable(arrays)[worst])]
 

@@ -118,7 +118,12 @@ def compare(first: Fit, second: Fit, *, truth: Any = None, prob: float = 0.9) ->
         raise InputError("The two fits are of different labels. Fit both to the same ones.")
     em, mcmc = (second, first) if first.has_draws else (first, second)
     probability(prob, "prob")
-    return Comparison(em, mcmc, prob, None if truth is None else read_gold(em.labels, truth))
+    return Comparison(
+        em,
+        mcmc,
+        prob,
+        None if truth is None else read_gold(em.labels, truth, ordered=em.model.is_ordinal),
+    )
 
 
 def _leads(scores: Floats) -> NDArray[np.bool_]:

@@ -1,14 +1,18 @@
 """The result of every model and method. xarray is slow to import, so its users load when called."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayescrowd.arrays import Arrays, Floats, expected_errors
+from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath
+from bayescrowd.models.estimate import RATER_MEASURES
 from bayescrowd.options import instance_of, whole_number
-from bayescrowd.results import groups, kinds, tables
+from bayescrowd.results import groups, kinds, scores, tables
 from bayescrowd.results.classifiers import classifiers
 from bayescrowd.results.notebook import summary_html
 from bayescrowd.results.record import Record
@@ -22,16 +26,22 @@ class Fit(Record):
     for a point fit. `estimate`, `history`, `corrected` and `reported` are internal.
     """
 
-    def items(self) -> pd.DataFrame:
-        """Each item's likeliest class, its probability, and the probability of every class."""
-        return tables.items(self.labels, self.estimate)
+    def items(self, prob: float = 0.9) -> pd.DataFrame:
+        """Each item's likeliest class, its probability, and the probability of every class.
+
+        The ordinal model adds a `score` on the scale, with an interval.
+        """
+        return tables.items(self.labels, self.estimate, self._scores(prob))
 
     def workers(self, prob: float = 0.9) -> pd.DataFrame:
         """Each worker's accuracy; with two classes, sensitivity and specificity too.
 
         With a history, `p_changed` is the probability that the worker no longer answers as before.
+        The ordinal model adds `bias`, `noise`, `within_one` and `slope`.
         """
         table = tables.workers(self.labels, self.reported, prob)
+        for name in RATER_MEASURES if self.model.is_ordinal else ():
+            table = table.assign(**tables.summarised(name, self.estimate.draws[name], prob))
         if self.history is not None:
             p_changed = pd.Series(self.history.p_changed, self.history.worker_ids, dtype=float)
             table["p_changed"] = p_changed.reindex(self.labels.worker_ids).to_numpy()
@@ -105,6 +115,26 @@ class Fit(Record):
 
         save(self, path)
 
+    def _scores(self, prob: float) -> Arrays:
+        if not self.model.is_ordinal:
+            return {}
+        return scores.score_columns(scores.scale_of_fit(self), self._grid_probabilities, prob)
+
+    def _score_margin(self, prob: float) -> float:
+        """Half the width of a usual item's interval."""
+        columns = self._scores(prob)
+        return float(np.median(columns["score_high"] - columns["score_low"]) / 2)
+
+    def _precision_text(self, prob: float) -> str:
+        """Completes "The model expects ..."."""
+        if self.model.is_ordinal:
+            return f"scores within about {self._score_margin(prob):.2g}"
+        return f"about {expected_errors(self.estimate.item_probabilities):,.0f} wrong"
+
+    @cached_property
+    def _grid_probabilities(self) -> Floats:
+        return scores.grid_probabilities(self)
+
     def __repr__(self) -> str:
         state = "converged" if self.converged else "not converged"
         return f"Fit({self.model.name} by {self.method.name}, {state}, {self.labels!r})"
@@ -113,14 +143,9 @@ class Fit(Record):
         return summary_html(self)
 
 
-def load(path: FilePath) -> Fit:
-    """Open a fit saved by `Fit.save`, or the one in an output folder."""
-    from bayescrowd.results.storage import read
-
-    return Fit(**vars(read(path)))
-
-
 def need_fit(fit: object, caller: str) -> None:
+    if hasattr(fit, "_fits"):
+        raise InputError(f'{caller} takes one question at a time. Give it one, as fits["tone"].')
     instance_of(fit, Fit, caller, "bayescrowd.fit or bayescrowd.load")
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bayescrowd.arrays import Floats
 from bayescrowd.data.classes import match_classes, with_classes
 from bayescrowd.data.labels import Labels
+from bayescrowd.data.scales import as_scale
 from bayescrowd.errors import InputError
 from bayescrowd.inference.starts import answer_counts
 from bayescrowd.results.record import Hashes, History, Record
@@ -35,10 +36,15 @@ def answers_so_far(fit: Record) -> Floats:
     return counts + fit.history.for_workers(fit.labels.worker_ids)
 
 
-def carry_over(previous: Record, labels: Labels) -> tuple[Labels, History, list[str]]:
+def carry_over(
+    previous: Record, labels: Labels, *, ordered: bool = False
+) -> tuple[Labels, History, list[str]]:
     """The labels under the classes of both batches, the history to fit them with, and warnings."""
     old, earlier = previous.labels, previous.history
     labels = with_classes(labels, _all_classes(old.classes, labels.classes))
+    if ordered:  # The history may have given the order, and may have levels that this batch lacks.
+        given = labels.account.classes_given or old.account.classes_given
+        labels = as_scale(replace(labels, account=replace(labels.account, classes_given=given)))
     worker_ids, counts, hashes = old.worker_ids, answers_so_far(previous), _hashes(old)
     older = np.zeros(0, np.uint64) if earlier is None else earlier.hashes
     if earlier is not None:

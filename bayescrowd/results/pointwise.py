@@ -30,12 +30,12 @@ def log_likelihood(
     return np.array([log_sum_exp(joint) for joint in _log_joints(model, draws, labels, items)])
 
 
-def class_probabilities(
+def state_probabilities(
     model: GenerativeModel, draws: Iterable[Arrays], labels: Labels, items: Integers
 ) -> Floats:
-    """As [item, class], from draws that were fitted to these labels."""
+    """As [item, class, substate], from draws that were fitted to these labels."""
     total = sum(map(softmax, _log_joints(model, draws, labels, items)), np.zeros(()))
-    return normalise(total.reshape(len(items), labels.n_classes, -1).sum(2))
+    return normalise(total).reshape(len(items), labels.n_classes, -1)
 
 
 def item_tables(model: GenerativeModel, draw: Arrays, labels: Labels, items: Integers) -> Tables:

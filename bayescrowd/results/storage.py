@@ -3,9 +3,9 @@
 import json
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from bayescrowd.arrays import Arrays
 from bayescrowd.data.labels import Account, Labels, Partition, Probabilities
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath, explaining_damage, staged
-from bayescrowd.models.estimate import UNTHINNED, Estimate
+from bayescrowd.models.estimate import Estimate
 from bayescrowd.options import as_json
 from bayescrowd.results.record import History, Record
 from bayescrowd.results.saved_settings import saved_method, saved_model
@@ -27,33 +27,80 @@ FILE_NAME = "fit.nc"
 MOST_ITEM_COORDINATES = 200_000  # netCDF strings cost a Python object each.
 
 
+class SavedQuestions(NamedTuple):
+    """The fields of `QuestionFits`."""
+
+    records: Mapping[str, Record]
+    failed: Mapping[str, str]
+    tags: Mapping[str, Mapping[str, str]]
+    account: Account
+    asked: Mapping[str, Any]
+
+
 def save(fit: Record, path: FilePath) -> None:
-    groups, header = _groups(fit), json.dumps(_header(fit), default=as_json)
+    _write(_nodes(fit, ""), path)
+
+
+def save_questions(saved: SavedQuestions, path: FilePath) -> None:
+    """Each question is a group that holds what a file of one fit would."""
+    facts = saved._asdict() | {"records": list(saved.records), "account": asdict(saved.account)}
+    nodes = {"/": _root({}, {"questions": facts})}
+    for number, record in enumerate(saved.records.values()):
+        nodes |= _nodes(record, f"/question_{number}")
+    _write(nodes, path)
+
+
+def _nodes(fit: Record, place: str) -> Groups:
+    groups = _groups(fit)
+    inner = {f"{place}/{name}": dataset for name, dataset in groups.items()}
+    return {place or "/": _root(groups, _header(fit))} | inner
+
+
+def _root(groups: Groups, header: dict[str, Any]) -> xr.Dataset:
+    text = json.dumps(header, default=as_json)
     attributes = {
         "bayescrowd_format": FORMAT_VERSION,
-        "bayescrowd_fit": header,
-        "bayescrowd_checksum": _checksum(groups, header),
+        "bayescrowd_fit": text,
+        "bayescrowd_checksum": _checksum(groups, text),
     }
-    tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=attributes)} | groups)
+    return xr.Dataset(attrs=attributes)
+
+
+def _write(nodes: Groups, path: FilePath) -> None:
     with staged(Path(path).parent) as scratch:
-        tree.to_netcdf(scratch / Path(path).name, engine="h5netcdf")
+        xr.DataTree.from_dict(nodes).to_netcdf(scratch / Path(path).name, engine="h5netcdf")
 
 
-def read(path: FilePath) -> Record:
+def read(path: FilePath) -> Record | SavedQuestions:
     file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise InputError(
             f"There is no saved fit at {file}. Give the folder that `bayescrowd fit --out` wrote, "
             f"or its {FILE_NAME}."
         )
-    with explaining_damage(file, "saved fit", "Restore it from a copy, or run the fit again."):
-        with xr.open_datatree(file, engine="h5netcdf", phony_dims="access") as tree:
-            _check_format(tree.attrs, file)
-            groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
-            header, checksum = tree.attrs["bayescrowd_fit"], tree.attrs["bayescrowd_checksum"]
-        if _checksum(groups, header) != checksum:
-            raise ValueError("its checksum does not match")
-        return _fit(groups, json.loads(header))
+    with (
+        explaining_damage(file, "saved fit", "Restore it from a copy, or run the fit again."),
+        xr.open_datatree(file, engine="h5netcdf", phony_dims="access") as tree,
+    ):
+        _check_format(tree.attrs, file)
+        groups, header = _checked(tree)
+        if (facts := header.get("questions")) is None:
+            return _fit(groups, header)
+        names = enumerate(facts["records"])
+        records = {name: _fit(*_checked(tree[f"question_{number}"])) for number, name in names}
+        return SavedQuestions(**facts | {"records": records, "account": _account(facts["account"])})
+
+
+def _checked(node: Any) -> tuple[Groups, dict[str, Any]]:
+    groups = {name: each.to_dataset().load() for name, each in node.children.items()}
+    header = node.attrs["bayescrowd_fit"]
+    if _checksum(groups, header) != node.attrs["bayescrowd_checksum"]:
+        raise ValueError("its checksum does not match")
+    return groups, json.loads(header)
+
+
+def _account(saved: dict[str, Any]) -> Account:
+    return replace(Account(**saved), notes=tuple(saved["notes"]))
 
 
 def _check_format(attributes: Mapping[Any, Any], file: Path) -> None:
@@ -115,7 +162,7 @@ def _groups(fit: Record) -> Groups:
         "constant_data": _unnamed(constants),
     }
     if estimate.stride > 1:
-        unthinned = {name: estimate.draws[name] for name in UNTHINNED} | estimate.sample_stats
+        unthinned = estimate.unthinned | estimate.sample_stats
         groups["unthinned"] = draws_dataset(fit, unthinned)
     if fit.corrected:
         groups["corrected"] = _unnamed(fit.corrected.draws | {"mean": fit.corrected.confusion_mean})
@@ -139,7 +186,7 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
         worker_ids=ids("workers"),
         classes=ids("classes"),
         gold=constants["gold"],
-        account=Account(**header["account"] | {"notes": tuple(header["account"]["notes"])}),
+        account=_account(header["account"]),
         groups=part(Partition, "groups", "groups"),
         kinds=part(Partition, "kinds", "kinds"),
         probabilities=part(Probabilities, "probabilities", "sources"),

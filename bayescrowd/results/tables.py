@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import CELLS_AT_ONCE, Floats
+from bayescrowd.arrays import CELLS_AT_ONCE, Arrays, Floats
 from bayescrowd.data.classes import positive_class
 from bayescrowd.data.labels import Labels
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.options import probability
 
-ROWS_AT_ONCE = 2**18
+ROWS_AT_ONCE, ALL = 2**18, slice(None)
 
 
 def interval(draws: NDArray[np.floating], prob: float) -> tuple[Floats, Floats]:
@@ -37,22 +37,29 @@ def mean(draws: NDArray[np.floating]) -> Floats:
     return draws.mean((0, 1), dtype=np.float64)
 
 
-def items(labels: Labels, estimate: Estimate) -> pd.DataFrame:
-    return _item_rows(labels, estimate, labels.per_item(), slice(None))
+def items(labels: Labels, estimate: Estimate, scores: Arrays | None = None) -> pd.DataFrame:
+    return _item_rows(labels, estimate, {"n_labels": labels.per_item(), **(scores or {})}, ALL)
 
 
-def item_pieces(labels: Labels, estimate: Estimate) -> Iterator[pd.DataFrame]:
-    per_item = labels.per_item()
+def item_pieces(
+    labels: Labels, estimate: Estimate, scores: Arrays | None = None
+) -> Iterator[pd.DataFrame]:
+    columns = {"n_labels": labels.per_item(), **(scores or {})}
     for start in range(0, labels.n_items, ROWS_AT_ONCE):
-        yield _item_rows(labels, estimate, per_item, slice(start, start + ROWS_AT_ONCE))
+        yield _item_rows(labels, estimate, columns, slice(start, start + ROWS_AT_ONCE))
 
 
 def workers(labels: Labels, estimate: Estimate, prob: float) -> pd.DataFrame:
     columns: dict[str, Any] = {"worker": labels.worker_ids, "n_labels": labels.per_worker()}
     for name, (centre, draws) in worker_measures(labels, estimate).items():
-        columns[name] = centre
-        columns[f"{name}_low"], columns[f"{name}_high"] = interval(draws, prob)
+        columns |= summarised(name, draws, prob) | {name: centre}
     return pd.DataFrame(columns)
+
+
+def summarised(name: str, draws: NDArray[np.floating], prob: float) -> Arrays:
+    """The columns for a quantity's mean and interval."""
+    low, high = interval(draws, prob)
+    return {name: mean(draws), f"{name}_low": low, f"{name}_high": high}
 
 
 def worker_measures(labels: Labels, estimate: Estimate) -> dict[str, tuple[Floats, Floats]]:
@@ -95,16 +102,14 @@ def classes(labels: Labels, estimate: Estimate, prob: float) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _item_rows(
-    labels: Labels, estimate: Estimate, per_item: NDArray[np.int64], rows: slice
-) -> pd.DataFrame:
+def _item_rows(labels: Labels, estimate: Estimate, more: Arrays, rows: slice) -> pd.DataFrame:
     probabilities = estimate.item_probabilities[rows]
     return pd.DataFrame(
         {
             "item": labels.item_ids[rows],
             "label": labels.classes.take(probabilities.argmax(1)),
             "confidence": probabilities.max(1),
-            "n_labels": per_item[rows],
         }
+        | {name: column[rows] for name, column in more.items()}
         | {f"p_{name}": probabilities[:, k] for k, name in enumerate(labels.classes)}
     )

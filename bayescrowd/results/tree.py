@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayescrowd.models.estimate import GROUP_POOL, GROUP_SHARES, ITEM_PRIOR, UNTHINNED
+from bayescrowd.models.estimate import GROUP_POOL, GROUP_SHARES, ITEM_PRIOR
 from bayescrowd.results.record import Record
 
 SAMPLE = ("chain", "draw")
@@ -30,7 +30,7 @@ def arviz_groups(fit: Record) -> Groups:
     """`posterior` and `sample_stats`. Where the confusion draws were thinned, so is the rest."""
     estimate = fit.estimate
     every = slice(None, None, estimate.stride)
-    draws = estimate.draws | {name: estimate.draws[name][:, every] for name in UNTHINNED}
+    draws = estimate.draws | {name: own[:, every] for name, own in estimate.unthinned.items()}
     groups = {"posterior": draws_dataset(fit, draws)}
     if estimate.sample_stats:
         statistics = {name: array[:, every] for name, array in estimate.sample_stats.items()}

@@ -18,7 +18,7 @@ from bayescrowd.data.labels import Labels
 from bayescrowd.errors import warn
 from bayescrowd.models import sites
 from bayescrowd.models.estimate import LOG_PRIOR
-from bayescrowd.models.generative import GenerativeModel, Parameters, history_log_density
+from bayescrowd.models.generative import GenerativeModel, Parameters
 from bayescrowd.models.grouped import with_groups
 from bayescrowd.models.priors import Prior
 from bayescrowd.results import pointwise
@@ -108,9 +108,8 @@ def _log_prior(fit: Record, model: GenerativeModel, prior: Prior, kept: Integers
 def _site_densities(model: GenerativeModel, prior: Prior, draw: Parameters) -> Parameters:
     draw = {name: jnp.where(value == 0, TINY, value) for name, value in draw.items()}
     densities = sites.log_priors(partial(model.sample_parameters, prior), draw)
-    if prior.history is None:
-        return densities
-    return densities | {"history": history_log_density(model.tables(draw), prior)}
+    history = model.history_log_density(draw, prior)
+    return densities if history is None else densities | {"history": history}
 
 
 def _prior_groups(

@@ -69,7 +69,7 @@ class Likelihood:
 
     def __init__(self, labels: Labels, kinds: Integers, groups: Integers, evidence: Floats) -> None:
         present = np.unique(kinds[labels.worker])
-        self.by_kind = [KindLabels.of(labels, kinds, kind) for kind in present]
+        self.by_kind = [KindLabels.of(labels, kinds, kind) for kind in present.tolist()]
         ruled_out = (labels.gold != NO_GOLD) & (labels.gold != np.c_[: labels.n_classes])
         self.groups, self._known = groups, np.where(ruled_out, -np.inf, evidence.T)
         self._by_group = sum_by(groups, int(groups.max()) + 1)

@@ -60,7 +60,7 @@ class Member(ABC):
             item = crowd.labels.item[rows]
             first = np.flatnonzero(np.diff(item, prepend=-1))
             by_state[item[first]] += np.add.reduceat(logs, first)
-        return np.logaddexp.reduce(by_state, axis=2)
+        return np.asarray(np.logaddexp.reduce(by_state, axis=2))
 
     def first_e_step(self) -> Floats:
         return self.crowd.e_step(self.state, self.or_guessed(self.answers_at_cells()))

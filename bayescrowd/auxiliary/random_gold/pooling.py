@@ -47,7 +47,9 @@ class Strength:
     def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
         """As [draw, domain]."""
         chance = rng.random((n_draws, len(self.posterior)))
-        return STRENGTHS[sum(below < chance for below in self.posterior.cumsum(1).T[:-1])]
+        return STRENGTHS[
+            np.asarray(sum(below < chance for below in self.posterior.cumsum(1).T[:-1]))
+        ]
 
 
 def population_shares(counts: Floats, strength: Strength, rng: np.random.Generator) -> Floats:

@@ -87,7 +87,9 @@ def _sizes(labels: Labels) -> tuple[Integers, Integers]:
     return sizes, np.bincount(group[labels.gold != NO_GOLD], minlength=len(sizes))
 
 
-def _unlikely(count: Integers, trials: int | np.integer, chance: ArrayLike) -> np.ndarray:
+def _unlikely(
+    count: Integers | np.integer, trials: int | np.integer, chance: ArrayLike
+) -> np.ndarray:
     """Two-sided binomial tests, with Bonferroni's correction for their number."""
     from scipy.special import bdtr, bdtrc
 

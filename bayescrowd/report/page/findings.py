@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import call
@@ -15,9 +16,11 @@ from bayescrowd.checks.check import Check, check
 from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.refit import refit
 from bayescrowd.data.overlap import overlap_warnings
-from bayescrowd.decisions.deciding import Decisions, decide
-from bayescrowd.decisions.planning import Plan, plan
-from bayescrowd.errors import BayescrowdWarning
+from bayescrowd.decisions.api import decide
+from bayescrowd.decisions.deciding import Decisions
+from bayescrowd.decisions.evidence import WorkerEvidence
+from bayescrowd.decisions.planning import NO_PLAN_FOR_SCORES, Plan, plan
+from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.results.comparison import Comparison, compare
 from bayescrowd.results.fit import Fit
@@ -46,7 +49,7 @@ class Findings:
     bar_was_given: bool
     cost_per_label: float | None
     decisions: Decisions
-    plan: Plan
+    plan: Plan | None  # None for ratings
     check: Check
     comparison: Comparison | None
 
@@ -57,55 +60,78 @@ class Findings:
             summary = self.check.calibration.summary()
             interval = summary["expected_errors_low"], summary["expected_errors_high"]
             return WrongLabels(summary["expected_errors"], by_model, "gold", interval)
-        by_auto = (1 - self.plan.current) * self.fit.labels.n_items
+        by_auto = (1 - self.plan.current) * self.fit.labels.n_items if self.plan else 0
         if self.check.misfit and by_auto > by_model + 0.5:
             return WrongLabels(by_auto, by_model, "auto")
         return WrongLabels(by_model, by_model, "model")
 
     def trust(self) -> Trust:
-        fit, labels, doubt = self.fit, self.fit.labels, doubts(self.fit)
-        reasons = list(dict.fromkeys([*fit.warnings, *doubt.warnings, *self.check.reasons]))
-        alone = fit.history is None
-        if alone and labels.per_item().max() < 2 and not labels.has_gold:
-            return Trust("no", "No item has two labels, so no worker can be judged.", reasons)
-        if doubt.collapse:
-            return Trust("no", "The fit has collapsed. Fit again with --model auto.", reasons)
-        if doubt.workers_unknown:
-            return Trust("no", "Workers who use one class each cannot be judged.", reasons)
-        if fit.estimate.figures.get("separate_modes"):
-            return Trust("no", "The labels have more than one explanation. Add gold.", reasons)
-        if not fit.converged:
-            return Trust("no", "The fit did not converge. Run it longer before acting.", reasons)
-        if doubt.unidentified:
-            return Trust("care", "The labels cannot settle some of these figures.", reasons)
-        if self.check.misfit:
-            summary = "The model does not describe these labels well, so it may be too sure."
-            return Trust("care", summary, reasons)
-        if alone and overlap_warnings(labels):
-            return Trust("care", "The workers share too few items to be compared well.", reasons)
-        if not fit.has_draws:
-            summary = "No check found a fault, but this is a quick fit: its intervals are rough."
-            return Trust("care", summary, reasons)
-        if reasons:
-            return Trust("care", "The fit converged, but came with a warning.", reasons)
-        return Trust("yes", "The fit converged, and no check found a fault.", reasons)
+        return trust_in(self.fit, self.check.reasons)
+
+
+def trust_in(fit: Fit, misfits: Sequence[str]) -> Trust:
+    """`misfits` are the reasons that checks have found."""
+    labels, doubt = fit.labels, doubts(fit)
+    reasons = list(dict.fromkeys([*fit.warnings, *doubt.warnings, *misfits]))
+    alone = fit.history is None
+    if alone and labels.per_item().max() < 2 and not labels.has_gold:
+        return Trust("no", "No item has two labels, so no worker can be judged.", reasons)
+    if doubt.collapse:
+        return Trust("no", "The fit has collapsed. Fit again with --model auto.", reasons)
+    if doubt.workers_unknown:
+        return Trust("no", "Workers who use one class each cannot be judged.", reasons)
+    if fit.estimate.figures.get("separate_modes"):
+        return Trust("no", "The labels have more than one explanation. Add gold.", reasons)
+    if not fit.converged:
+        return Trust("no", "The fit did not converge. Run it longer before acting.", reasons)
+    if doubt.unidentified:
+        return Trust("care", "The labels cannot settle some of these figures.", reasons)
+    if misfits:
+        summary = "The model does not describe these labels well, so it may be too sure."
+        return Trust("care", summary, reasons)
+    if alone and overlap_warnings(labels):
+        return Trust("care", "The workers share too few items to be compared well.", reasons)
+    if not fit.has_draws:
+        summary = "No check found a fault, but this is a quick fit: its intervals are rough."
+        return Trust("care", summary, reasons)
+    if reasons:
+        return Trust("care", "The fit converged, but came with a warning.", reasons)
+    return Trust("yes", "The fit converged, and no check found a fault.", reasons)
 
 
 def gather(
     fit: Fit, bar: float | None, target: float | None, cost_per_label: float | None, prob: float
 ) -> Findings:
     price = 1.0 if cost_per_label is None else cost_per_label
+    if fit.model.is_ordinal and (target, cost_per_label) != (None, None):
+        raise InputError(f"{NO_PLAN_FOR_SCORES} Drop --target and --cost-per-label.")
     # Each step would repeat the same warnings, which `Findings.trust` gives once.
     with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
-        decisions = decide(fit, default_bar(fit) if bar is None else bar, prob=prob)
+        decisions = decide_for_report(fit, bar, prob)
         steps: tuple[Any, ...] = (
-            partial(plan, fit, target=target, cost_per_label=price, prob=prob),
+            partial(_plan, fit, target, price, prob),
             partial(check, fit, prob=prob),
             partial(_against_em, fit, prob),
         )
         budget, checked, comparison = in_parallel(call, steps)
     given = bar is not None
     return Findings(fit, prob, given, cost_per_label, decisions, budget, checked, comparison)
+
+
+def decide_for_report(fit: Fit, bar: float | None, prob: float) -> Decisions:
+    """With no bar, ratings are held to half of the usual reliability, which suits any scale."""
+    if bar is not None or not fit.model.is_ordinal:
+        return decide(fit, default_bar(fit) if bar is None else bar, prob=prob)
+    raters = WorkerEvidence.of(fit).raters
+    assert raters is not None
+    least = max(round(raters.standard / 2 * BAR_STEPS), 1) / BAR_STEPS
+    return decide(fit, min_reliability=least, prob=prob)
+
+
+def _plan(fit: Fit, target: float | None, price: float, prob: float) -> Plan | None:
+    return (
+        None if fit.model.is_ordinal else plan(fit, target=target, cost_per_label=price, prob=prob)
+    )
 
 
 def _against_em(fit: Fit, prob: float) -> Comparison | None:

@@ -8,6 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bayescrowd.decisions.deciding import Decisions
+from bayescrowd.decisions.planning import Plan
 from bayescrowd.report import (
     canvas,
     chain_plots,
@@ -15,24 +17,33 @@ from bayescrowd.report import (
     comparison_plot,
     confusion_plot,
     group_plot,
+    rater_plot,
 )
 from bayescrowd.report.confusion_plot import confused_pairs, crowd_counts, row_shares
 from bayescrowd.report.page.findings import Findings
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.groups import clearest_contrasts, group_basis
+from bayescrowd.results.scores import scale_of_fit
 
 # These keep the file to a few megabytes, whatever the size of the crowd.
 MOST_WORKERS, MOST_QUEUED, MOST_MAPPED_CLASSES, MOST_PAIRS = 5000, 200, 12, 10
 MOST_CLASS_SHARES, MOST_CONTRASTS = 50, 50
 VERDICTS = {"block": "Block", "need-more": "Need more", "keep": "Keep"}
 HABITS = {"guesser": "guesses", "consistently-wrong": "consistently wrong"}
+HABITS |= {kind: kind for kind in ("noisy", "strict", "lenient")}
+MEASURES = {
+    "accuracy": "how often a worker gives the true class",
+    "corrected_accuracy": "how often a worker would give the true level if they had no bias",
+    "reliability": "the share of the differences between items that a worker's ratings reveal",
+}
 
 View = dict[str, Any]
 
 
 def page(findings: Findings) -> View:
     fit = findings.fit
-    workers = _workers(findings)
+    workers = worker_view(findings.decisions, fit)
+    workers["bar_was_given"] = findings.bar_was_given
     return {
         "labels": fit.labels,
         "facts": fit.summary(),
@@ -46,15 +57,24 @@ def page(findings: Findings) -> View:
         "classes": _classes(fit, findings.prob, workers["rows"]),
         "groups": _groups(fit, findings.prob) if fit.labels.groups else None,
         "queue": _queue(findings),
-        "plan": _plan(findings),
+        "plan": findings.plan and _plan(findings, findings.plan),
+        "ratings": ratings_view(fit, findings.prob) if fit.model.is_ordinal else None,
         "comparison": _comparison(findings),
         "diagnostics": _diagnostics(findings),
     }
 
 
-def _workers(findings: Findings) -> View:
-    decisions, labels = findings.decisions, findings.fit.labels
-    table = decisions.workers()
+def worker_view(decisions: Decisions, fit: Fit) -> View:
+    """A row's `accuracy` is whichever measure the bar is set on."""
+    table, labels, ((measure, bar),) = (
+        decisions.workers(),
+        fit.labels,
+        decisions._bars.levels.items(),
+    )
+    if fit.model.is_ordinal:
+        measure = measure.replace("accuracy", "corrected_accuracy")
+        for side in ("", "_low", "_high"):
+            table[f"accuracy{side}"] = table[measure + side]
     table["habit"] = table["kind"].map(HABITS).fillna("")
     table["more_labels"] = table["more_labels"].fillna(0)
     table["confused_share"] = table["confused_share"].fillna(0)
@@ -62,8 +82,9 @@ def _workers(findings: Findings) -> View:
     # A verdict comes before mere suspicion, which one unlucky label can raise.
     rows = pd.concat([blocked, table.drop(blocked.index)]).head(MOST_WORKERS)
     return {
-        "bar": decisions.min_accuracy,
-        "bar_was_given": findings.bar_was_given,
+        "bar": bar,
+        "measure": measure.replace("_", " "),
+        "meaning": MEASURES[measure],
         "certainty": decisions.certainty,
         "verdicts": VERDICTS,
         "counts": {name: int((table["verdict"] == name).sum()) for name in VERDICTS},
@@ -86,15 +107,26 @@ def _classes(fit: Fit, prob: float, workers: list[View]) -> View:
         "names": list(labels.classes[mapped]),
         "crowd_map": _percents(row_shares(counts)[np.ix_(mapped, mapped)]),
         "worker_maps": _percents(maps.reshape(len(codes), -1)),
-        "whole_map": _picture(confusion_plot.confusion(fit)) if partial else None,
+        "whole_map": picture(confusion_plot.confusion(fit)) if partial else None,
         "shares": shares.to_dict("records"),
+    }
+
+
+def ratings_view(fit: Fit, prob: float) -> View:
+    levels = scale_of_fit(fit).levels
+    is_tied = fit.labels.has_gold or fit.history is not None
+    return {
+        "margin": fit._score_margin(prob),
+        "ends": [f"{level:g}" for level in levels[[0, -1]]],
+        "is_tied": is_tied,
+        "picture": picture(rater_plot.raters(fit, prob=prob)),
     }
 
 
 def _groups(fit: Fit, prob: float) -> View:
     return {
         "basis": group_basis(fit),
-        "picture": _picture(group_plot.groups(fit, prob=prob)),
+        "picture": picture(group_plot.groups(fit, prob=prob)),
         "contrasts": clearest_contrasts(fit, prob, MOST_CONTRASTS).to_dict("records"),
     }
 
@@ -110,14 +142,14 @@ def _queue(findings: Findings) -> View:
     }
 
 
-def _plan(findings: Findings) -> View:
-    table = findings.plan.table()
+def _plan(findings: Findings, plan: Plan) -> View:
+    table = plan.table()
     return {
-        "advice": findings.plan.advice() if findings.plan.target is not None else None,
-        "target": findings.plan.target,
+        "advice": plan.advice() if plan.target is not None else None,
+        "target": plan.target,
         "priced": findings.cost_per_label is not None,
-        "rows": findings.plan._abridged().to_dict("records"),
-        "chart": _plan_chart(table, findings.plan.target),
+        "rows": plan._abridged().to_dict("records"),
+        "chart": _plan_chart(table, plan.target),
         "now": findings.fit.labels.n_labels / findings.fit.labels.n_items,
     }
 
@@ -157,7 +189,7 @@ def _comparison(findings: Findings) -> View | None:
         return None
     figure = comparison_plot.comparison(findings.comparison)
     figure.supxlabel("").set_visible(False)  # The page gives the verdict as text.
-    return {"verdict": findings.comparison.summary()["verdict"], "picture": _picture(figure)}
+    return {"verdict": findings.comparison.summary()["verdict"], "picture": picture(figure)}
 
 
 def _diagnostics(findings: Findings) -> View:
@@ -175,7 +207,7 @@ def _diagnostics(findings: Findings) -> View:
     return {
         "notes": check.notes,
         "skipped": list(check.skipped.values()),
-        "pictures": {name: _picture(figure) for name, figure in figures.items()},
+        "pictures": {name: picture(figure) for name, figure in figures.items()},
     }
 
 
@@ -183,5 +215,5 @@ def _percents(shares: np.ndarray) -> list[Any]:
     return np.rint(100 * shares).astype(int).tolist()
 
 
-def _picture(figure: Figure) -> str:
+def picture(figure: Figure) -> str:
     return f"data:image/png;base64,{base64.b64encode(canvas.as_png(figure)).decode()}"

@@ -11,16 +11,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath, check_writable, staged
-from bayescrowd.report.page import views
-from bayescrowd.report.page.findings import Findings, gather
+from bayescrowd.report.page import questions, views
+from bayescrowd.report.page.findings import gather
 from bayescrowd.results.fit import Fit, need_fit
+from bayescrowd.results.questions import QuestionFits
 from bayescrowd.text import counted, for_terminal
 
 PACKAGE = "bayescrowd.report.page"
 
 
 def write_report(
-    fit: Fit,
+    fit: Fit | QuestionFits,
     path: FilePath,
     *,
     min_accuracy: float | None = None,
@@ -31,21 +32,33 @@ def write_report(
 ) -> Path:
     """Check the fit, decide and plan, and write it all as one offline page. Returns the file.
 
+    With several questions the page covers them all, by the checks that follow every fit.
+
     path: a file ending in .html, or a folder to write report.html into.
     min_accuracy: the workers' bar; by default ten points under the crowd's accuracy.
     target, cost_per_label: as for `plan`. Without a price, costs are counted in labels.
     prob: the mass of the intervals.
     """
-    need_fit(fit, "write_report")
     file = _destination(path)
-    findings = gather(fit, min_accuracy, target, cost_per_label, prob)
+    if isinstance(fit, QuestionFits):
+        if (target, cost_per_label) != (None, None):
+            raise InputError(
+                "The report on several questions has no plan. Drop --target and --cost-per-label, "
+                "and give them to `plan`."
+            )
+        template, view = "questions.html", questions.page(fit, min_accuracy, prob)
+    else:
+        need_fit(fit, "write_report")
+        findings = gather(fit, min_accuracy, target, cost_per_label, prob)
+        template, view = "report.html", views.page(findings)
+    text = render(template, view, title)
     with staged(file.parent) as scratch:
-        (scratch / file.name).write_text(render(findings, title), encoding="utf-8", newline="\n")
-    warn(*findings.trust().reasons)
+        (scratch / file.name).write_text(text, encoding="utf-8", newline="\n")
+    warn(*view["trust"].reasons)
     return file
 
 
-def render(findings: Findings, title: str) -> str:
+def render(template: str, view: views.View, title: str) -> str:
     environment = Environment(
         loader=PackageLoader(PACKAGE),
         autoescape=True,
@@ -56,8 +69,8 @@ def render(findings: Findings, title: str) -> str:
     environment.filters |= {"percent": percent, "number": "{:,.0f}".format, "counted": counted}
     script = files(PACKAGE).joinpath("templates", "script.js").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return environment.get_template("report.html").render(
-        views.page(findings), title=str(title), script=script, script_digest=digest
+    return environment.get_template(template).render(
+        view, title=str(title), script=script, script_digest=digest
     )
 
 

@@ -73,6 +73,6 @@ function enliven(listing) {
   draw();
 }
 
-showWorkerMaps();
+if (document.getElementById("worker-maps")) showWorkerMaps();
 all(".listing").forEach(enliven);
 document.documentElement.classList.add("live");

@@ -1,0 +1,59 @@
+"""What `fit` and `decide` print for several questions."""
+
+from typing import TYPE_CHECKING, Any
+
+import bayescrowd as bc
+from bayescrowd.cli.printing import MOST_ROWS, print_table, say
+from bayescrowd.text import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_QUESTIONS = 40
+
+
+def print_fits(fits: "bc.QuestionFits", prob: float) -> None:
+    import pandas as pd
+
+    from bayescrowd.results.overall import OVERALL
+
+    say(f"Fitted {len(fits):,} questions in {fits.summary()['seconds']:.1f} s.", "")
+    print_table(pd.DataFrame([_row(name, fits[name], prob) for name in [*fits][:MOST_QUESTIONS]]))
+    if len(fits) > MOST_QUESTIONS:
+        say(f"And {len(fits) - MOST_QUESTIONS:,} more.")
+    if fits.failed:
+        say(f"Not fitted: {listed(fits.failed, 20)}.")
+    workers = fits.workers(prob)
+    workers = workers[workers["question"] == OVERALL].drop(columns="question")
+    order = "accuracy_high" if workers["accuracy_high"].notna().any() else "accuracy"
+    say("", f"Workers over all questions{', the weakest first' * (len(workers) > 1)}:")
+    shown = workers.nsmallest(MOST_ROWS, order)
+    print_table(shown.drop(columns=shown.filter(regex="ity_(low|high)$").columns))
+    if any(fits[name].model.is_ordinal for name in fits):
+        say("On a scale, a low accuracy may only be a bias. `decide` tells strict from noisy.")
+
+
+def print_verdicts(verdicts: "pd.DataFrame") -> None:
+    import pandas as pd
+
+    from bayescrowd.results.overall import OVERALL
+
+    counts = pd.crosstab(verdicts["question"], verdicts["verdict"])
+    counts = counts.reindex(verdicts["question"].unique(), columns=["keep", "block", "need-more"])
+    say("Verdicts on workers, by question and over all of them:")
+    print_table(counts.fillna(0).astype(int).rename_axis(columns=None).reset_index())
+    overall = verdicts[verdicts["question"] == OVERALL]
+    say("", "The most suspect workers over all questions:")
+    rates = overall.filter(regex="^(.*accuracy|s.*ity|reliability)$")
+    print_table(overall[["worker", "p_below", "verdict", "n_labels"]].join(rates).head(MOST_ROWS))
+
+
+def _row(name: str, fit: "bc.Fit", prob: float) -> dict[str, Any]:
+    return {
+        "question": name,
+        "model": fit.model.name,
+        "classes": fit.labels.n_classes,
+        "items": f"{fit.labels.n_items:,}",
+        "converged": "yes" if fit.converged else "no",
+        "the model expects": fit._precision_text(prob),
+    }

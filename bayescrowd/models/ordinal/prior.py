@@ -1,0 +1,150 @@
+"""The ordinal model's prior: from standard normal sites to workers and the spread of scores.
+
+A worker has three effects: a bias at the mean rating, a slope, and the logarithm of a noise.
+
+    effect[worker] = centre + spread × deviation[worker]
+
+Labels cannot tell a lenient crowd from better items. So the biases and slopes are relative to the
+crowd: their deviations have a weighted mean of 0, and their centres are 0 and 1. Gold or a history
+ties the scale down, and then the centres are learned.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from bayescrowd.arrays import Floats, log, pad, softmax
+from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.kernel.tiles import round_up
+from bayescrowd.models.ordinal.perceptions import Sums, expected_sums
+from bayescrowd.models.ordinal.scale import SHAPE_DEGREE, Raters, Scale, answer_table
+
+BIAS, SLOPE, LOG_NOISE = range(3)
+# Lengths are shares of the scale's span. On 1 to 5, the usual noise is 0.7 and the usual bias 0.35.
+NOISE, CENTRE_WIDTHS = 0.14, (0.15, 0.3, 0.7)
+SPREADS, SPREAD_WIDTH = (0.07, 0.15, 0.3), 0.7
+# The first two coefficients make a normal curve, which may be narrow and anywhere on the scale.
+BELL, SHAPE_WIDTHS = -1.5, (10.0, 10.0, 2.0, 2.0, 1.0, 1.0)
+HISTORY_STEPS, USUAL_WEIGHT = 40, 0.5
+
+Sites = dict[str, Array]
+
+
+class RatingPrior(NamedTuple):
+    """Its arrays are NumPy's or JAX's."""
+
+    pivot: Any  # the mean rating
+    centre: Any  # [effect]
+    centre_width: Any  # [effect]; 0 for a centre that is fixed
+    spread: Any  # [effect]
+    spread_width: Any  # in logarithms
+    shape_width: Any  # [degree]
+    anchor: Any  # [worker]: the weights of the crowd's mean, as a unit vector
+    information: Any  # [worker, effect]: roughly what the labels tell, as a precision
+    label_worker: Any  # the worker of each label, in order; then padding
+    history: Any | None  # `Sums`, as one array
+    n_gold: Any  # None without gold
+
+    def centres(self, deviation: Array) -> Array:
+        return self.centre + self.centre_width * deviation
+
+    def spreads(self, deviation: Array) -> Array:
+        return self.spread * jnp.exp(self.spread_width * deviation)
+
+    def effects(self, sites: Sites) -> Array:
+        """As [worker, effect]."""
+        deviation = sites["worker_deviation"]
+        common = self.anchor[:, None] * (self.anchor @ deviation) * (np.arange(3) != LOG_NOISE)
+        spreads = self.spreads(sites["spread_deviation"])
+        return self.centres(sites["centre_deviation"]) + spreads * (deviation - common)
+
+    def raters(self, effects: Array) -> Raters:
+        bias, slope, log_noise = effects.T
+        return Raters(bias + (1 - slope) * self.pivot, slope, jnp.exp(log_noise))
+
+    def effects_of(self, raters: Raters) -> Array:
+        """The inverse of `raters`."""
+        bias = raters.intercept + (raters.slope - 1) * self.pivot
+        return jnp.stack([bias, raters.slope, jnp.log(raters.noise)], axis=1)
+
+    def log_volume(self, effect: Array | int, spread: Array) -> Array:
+        """Laplace's term for integrating the workers out, without which EM's spread runs off."""
+        return -jnp.log1p(self.information[:, effect] * spread**2).sum() / 2
+
+    def coefficients(self, deviation: Array) -> Array:
+        return BELL * (np.arange(SHAPE_DEGREE) == 1) + self.shape_width * deviation
+
+    def log_density(self, deviation: Array, scale: Scale) -> Array:
+        """Of the scores, as [class, substate], up to a constant."""
+        return scale.basis @ self.coefficients(deviation) + np.log(np.diff(scale.edges))[:, None]
+
+
+def rating_prior(labels: Labels, scale: Scale, history: Floats | None, width: float) -> RatingPrior:
+    ratings, lengths = scale.levels[labels.label], np.array([scale.span, 1, 1])
+    counts, noise = labels.per_worker().astype(float), NOISE * scale.span
+    past = None
+    if history is not None and history.any():
+        with jax.enable_x64(True):
+            past = np.asarray(_history_sums(history, scale))
+    is_tied = labels.has_gold or past is not None
+    weights = counts * _follows_others(labels, ratings) if labels.n_labels else counts + 1
+    variance = ratings.var() if labels.n_labels else 0.0
+    per_label = np.array([1 / noise**2, variance / noise**2, 2])
+    return RatingPrior(
+        pivot=np.float64(ratings.mean() if labels.n_labels else scale.levels.mean()),
+        centre=np.array([0, 1, np.log(noise)]),
+        centre_width=width * lengths * CENTRE_WIDTHS * [is_tied, is_tied, True],
+        spread=lengths * SPREADS,
+        spread_width=np.float64(width * SPREAD_WIDTH),
+        shape_width=width * np.array(SHAPE_WIDTHS),
+        anchor=weights / np.linalg.norm(weights),
+        information=(counts + (0 if past is None else past[0]))[:, None] * per_label,
+        label_worker=pad(np.sort(labels.worker), round_up(labels.n_labels + 1), labels.n_workers),
+        history=past,
+        n_gold=np.float64((labels.gold != NO_GOLD).sum()) if labels.has_gold else None,
+    )
+
+
+def regression(counts: Array, raters: Raters, scale: Scale) -> tuple[Raters, Sums]:
+    """One EM step for each worker alone. A little of a usual worker keeps it defined."""
+    sums, x = expected_sums(counts, raters, scale), scale.scores
+    square = (x**2).mean()
+    usual = np.array([1, x.mean(), square, x.mean(), square, square + (NOISE * scale.span) ** 2])
+    return sums.plus(jnp.asarray(USUAL_WEIGHT * usual[:, None])).least_squares(), sums
+
+
+def usual_raters(n_workers: int, scale: Scale) -> Raters:
+    ones = jnp.ones(n_workers)
+    return Raters(0 * ones, ones, NOISE * scale.span * ones)
+
+
+def _follows_others(labels: Labels, ratings: Floats) -> np.ndarray:
+    """Who counts towards the crowd's mean. Spammers' slopes of 0 would shrink the whole scale."""
+    n_others = labels.per_item()[labels.item] - 1
+    others = (np.bincount(labels.item, ratings)[labels.item] - ratings) / np.maximum(n_others, 1)
+
+    def total(values: np.ndarray) -> Floats:
+        return np.bincount(labels.worker, values * (n_others > 0), labels.n_workers).astype(float)
+
+    others -= (total(others) / np.maximum(total(np.ones(len(others))), 1))[labels.worker]
+    covariance, variance = total(others * ratings), total(others**2)
+    if covariance.sum() <= 0:
+        return np.ones(labels.n_workers, bool)
+    return covariance * variance.sum() >= variance * covariance.sum() / 2
+
+
+def _history_sums(history: Floats, scale: Scale) -> Array:
+    """A history counts labels by class. This finds the perceptions that would give those counts."""
+    by_class = log((history.sum((0, 2)) + 1) / np.diff(scale.edges))
+    shares = softmax(np.interp(scale.scores, scale.levels, by_class))[..., None]
+
+    def step(raters: Raters, _: None) -> tuple[Raters, Array]:
+        joint = shares * answer_table(raters, scale)
+        counts = jnp.asarray(history[:, :, None]) * joint / joint.sum(2, keepdims=True)
+        raters, sums = regression(counts, raters, scale)
+        return raters, jnp.stack(sums)
+
+    return lax.scan(step, usual_raters(len(history), scale), length=HISTORY_STEPS)[1][-1]

@@ -1,0 +1,264 @@
+"""Fitting several questions in one run."""
+
+import sys
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bayescrowd import catalogue
+from bayescrowd.api import earlier_fit, fit_labels
+from bayescrowd.auxiliary.tags import tag_models
+from bayescrowd.data.form import Form
+from bayescrowd.data.labels import Labels
+from bayescrowd.data.options import as_list
+from bayescrowd.data.question_classes import by_question
+from bayescrowd.data.question_names import named
+from bayescrowd.data.questions import read_questions
+from bayescrowd.data.scales import can_be_scale
+from bayescrowd.errors import BayescrowdError, InputError, recorded_warnings, warn
+from bayescrowd.files import FilePath
+from bayescrowd.inference.gibbs import Gibbs, default_draws
+from bayescrowd.inference.method import Method
+from bayescrowd.models.base import Model
+from bayescrowd.models.dawid_skene import DawidSkene
+from bayescrowd.options import whole_number
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.history import check_fade
+from bayescrowd.results.overall import OVERALL
+from bayescrowd.results.questions import QuestionFits, failure_warnings, merged
+from bayescrowd.runtime.run import Run
+from bayescrowd.text import listed, quoted
+
+# From a model, its method and the names of the method's options that the user set.
+MethodFor = Callable[[Model], tuple[Method, Collection[str] | None]]
+
+
+def fit_questions(
+    labels: Any,
+    model: Model | str | Mapping[str, Model | str] = "dawid-skene",
+    method: Method | str | None = None,
+    *,
+    questions: Any = None,
+    question_column: str | None = None,
+    several: str = "refuse",
+    classes: Any = None,
+    gold: Any = None,
+    worker_priors: Any = None,
+    history: QuestionFits | FilePath | None = None,
+    fade: float = 1.0,
+    seed: int = 0,
+    progress: bool | None = None,
+    **reading: Any,
+) -> QuestionFits:
+    """Fit each question of a form. One that cannot be fitted is reported, and the rest go on.
+
+    labels: anything that `read_labels` reads, apart from `Labels`.
+    model: one for all questions, where "ordinal" goes to those that can be scales. Or a mapping by
+        question, where the others get Dawid-Skene.
+    questions: columns, or questions of an export, as a list or "a,b,c"; or "all".
+    question_column: the column that names each row's question.
+    several: an answer with several classes is an error ("refuse"), is left out ("skip"), or is a
+        pick-all answer ("split"), whose every tag becomes a question with classes 0 and 1.
+    classes: a mapping by question, or lists that go to the questions whose labels they cover.
+    gold: a table of item, question and truth, or a mapping by question.
+    history: an earlier result of this function, or its file or folder.
+    reading: any other keyword of `read_labels`. The rest are as in `fit`.
+    """
+    models, earlier = Models.of(model), earlier_fit(history, QuestionFits)
+    asked = {"questions": questions, "question_column": question_column, "several": several}
+    form = read_questions(
+        labels, gold=gold, classes=classes, **asked, **models.reading(earlier), **reading
+    )
+    if progress is None:
+        progress = sys.stderr is not None and sys.stderr.isatty()
+
+    def method_for(model: Model) -> tuple[Method, Collection[str] | None]:
+        return catalogue.choose_method(method, model), None if isinstance(method, Method) else ()
+
+    return fit_form(
+        form, asked, models, method_for, earlier, seed, Run(progress), worker_priors, fade
+    )
+
+
+@dataclass(frozen=True)
+class Models:
+    """The models that the user chose, before the questions are known."""
+
+    usual: Model
+    own: Mapping[str, Model] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, model: Model | str | Mapping[str, Model | str]) -> "Models":
+        if not isinstance(model, Mapping):
+            return cls(catalogue.choose_model(model))
+        return cls(DawidSkene(), {str(q): catalogue.choose_model(m) for q, m in model.items()})
+
+    def reading(self, earlier: QuestionFits | None) -> dict[str, Any]:
+        """The keywords of `read_questions` that follow from the models and from a history."""
+
+        def is_scale(question: str) -> bool | None:
+            if (name := named(self.own, question)) is None:
+                return None if self.usual.is_ordinal else False
+            # With a history, named levels may get their order from it.
+            return self.own[name].is_ordinal and (earlier is None or None)
+
+        return {"ordered": is_scale, "known_tags": earlier._tags if earlier else None}
+
+    def by_question(self, form: Form, pasts: Mapping[str, Fit]) -> dict[str, Model]:
+        own = by_question(self.own, [*form.labels, *form.tags, *form.failed], "--model")
+        for question, tags in form.tags.items():
+            own = dict.fromkeys(tags.values() if question in own else (), own.get(question)) | own
+        return {
+            name: own.get(name) or self._usual_for(labels, pasts.get(name))
+            for name, labels in form.labels.items()
+        }
+
+    def _usual_for(self, labels: Labels, past: Fit | None) -> Model:
+        was_scale = past is not None and past.model.is_ordinal
+        suits = not self.usual.is_ordinal or was_scale or can_be_scale(labels)
+        return self.usual if suits else DawidSkene()
+
+
+def fit_form(
+    form: Form,
+    asked: Mapping[str, Any],
+    chosen: Models,
+    method_for: MethodFor,
+    earlier: QuestionFits | None,
+    seed: int,
+    run: Run,
+    worker_priors: Any = None,
+    fade: float = 1.0,
+) -> QuestionFits:
+    """`fit_questions`, for a caller that has read the form."""
+    whole_number(seed, "seed", least=0)
+    check_fade(fade, has_history=earlier is not None)
+    if OVERALL in form.labels:
+        raise InputError(f"{quoted(OVERALL)} stands for all the questions. Rename that question.")
+    pasts = _histories(form, earlier)
+    models = chosen.by_question(form, pasts)
+    cautions = _scale_cautions(form, chosen, models)
+    notes = _share_workers_across_tags(form, models) if worker_priors is None else []
+    methods = {name: method_for(model) for name, model in models.items()}
+    n_cells = sum(
+        each.n_workers * each.n_classes**2 * models[name].for_labels(each).n_substates
+        for name, each in form.labels.items()
+    )
+
+    fits, failed, messages = {}, {}, dict[str, list[str]]()
+    for name, labels in form.labels.items():
+        method, given = _within_one_budget(*methods[name], n_cells)
+        past = pasts.get(name)
+        try:
+            with recorded_warnings() as messages[name]:
+                fits[name] = fit_labels(
+                    *(labels, models[name], method, past, seed, run, given),
+                    *(worker_priors, 1.0 if past is None else fade),
+                )
+        except BayescrowdError as error:
+            failed[name] = _why_not(labels, form, name) or str(error)
+    if not fits:
+        reasons = merged({name: [why] for name, why in failed.items()})
+        raise InputError(f"No question could be fitted. {' '.join(reasons[:3])}")
+    new = {name: _new_notes(form.labels[name], fit.labels) for name, fit in fits.items()}
+    account = replace(form.account, notes=(*form.account.notes, *notes, *merged(new)))
+    result = QuestionFits(fits, form.failed | failed, form.tags, account, _as_saved(asked))
+    warn(*cautions, *failure_warnings(failed), *merged(messages))
+    return result
+
+
+def _new_notes(read: Labels, fitted: Labels) -> list[str]:
+    return [note for note in fitted.account.notes if note not in read.account.notes]
+
+
+def _as_saved(asked: Mapping[str, Any]) -> dict[str, Any]:
+    """Lists of questions may come as any iterable, and a saved fit holds JSON."""
+    is_plain = isinstance(asked["questions"], str | None)
+    return dict(asked) if is_plain else {**asked, "questions": as_list(asked["questions"])}
+
+
+def _histories(form: Form, earlier: QuestionFits | None) -> dict[str, Fit]:
+    if earlier is None:
+        return {}
+    names = matched_questions(form, earlier)
+    if new := [name for name in form.labels if name not in names]:
+        warn(f"The history has no question {listed(new)}, so those start afresh.")
+    if gone := [name for name in earlier if name not in names.values()]:
+        warn(f"These labels have no question {listed(gone)}, so its history is not carried on.")
+    return {name: earlier[old] for name, old in names.items()}
+
+
+def matched_questions(form: Form, fits: QuestionFits) -> dict[str, str]:
+    """For each of the form's questions that the fits have, its name there."""
+    names = {name: name if name in fits else None for name in form.labels}
+    spare = [name for name in fits if name not in names]
+    tags = {name for own in form.tags.values() for name in own.values()}
+    names |= {n: named(spare, n) for n, old in names.items() if old is None and n not in tags}
+    if not any(names.values()):
+        raise InputError(
+            f"The fit is of the questions {listed(fits)}, and these labels have none of them: "
+            f"{listed(form.labels)}. Read them with the flags that the fit was made with."
+        )
+    return {name: old for name, old in names.items() if old is not None}
+
+
+def _scale_cautions(form: Form, chosen: Models, models: Mapping[str, Model]) -> list[str]:
+    """Tags and yes-or-no questions are plainly not scales, but named levels may be."""
+    unordered = [
+        name
+        for name, labels in form.labels.items()
+        if chosen.usual.is_ordinal and labels.n_classes > 2 and not models[name].is_ordinal
+        if named(chosen.own, name) is None
+    ]
+    if not unordered:
+        return []
+    return [
+        f"The classes of {listed(unordered)} have no known order, so they get dawid-skene. For a "
+        "scale, list its levels with --classes. To silence this, name the scales, as in --model "
+        "QUESTION=ordinal."
+    ]
+
+
+def _share_workers_across_tags(form: Form, models: dict[str, Model]) -> list[str]:
+    """Give tags the `Tag` model where they have plain Dawid-Skene, and say where they do not."""
+    notes = []
+    for question, tags in form.tags.items():
+        names = [name for name in tags.values() if form.labels[name].label.any()]
+        plain = [name for name in names if _is_plain(models[name])]
+        labels = [form.labels[name] for name in names]
+        # Two answers on an item identify little, and priors would silence that warning.
+        if len(names) < 2 or labels[0].per_item().max() < 3:
+            continue
+        if plain:
+            shared = dict(zip(names, tag_models(labels, models[plain[0]]), strict=True))
+            models |= {name: shared[name] for name in plain}
+        else:
+            notes.append(
+                f"Each tag of {quoted(question)} is fitted alone. Tags share what they show of the "
+                "workers only under dawid-skene with its default priors."
+            )
+    return notes
+
+
+def _is_plain(model: Model) -> bool:
+    own_priors = model.prior_diagonal, model.prior_off_diagonal, model.worker_priors
+    return model.has_free_rows and all(each is None for each in own_priors)
+
+
+def _within_one_budget(
+    method: Method, given: Collection[str] | None, n_cells: int
+) -> tuple[Method, Collection[str] | None]:
+    """All the questions' draws go into one file, so their default number follows the total size."""
+    if not isinstance(method, Gibbs) or given is None or "draws" in given:
+        return method, given
+    return replace(method, draws=default_draws(n_cells)), [*given, "draws"]
+
+
+def _why_not(labels: Labels, form: Form, name: str) -> str | None:
+    """A plainer reason than a single fit's, whose remedy is to read another column."""
+    if labels.label.min() < labels.label.max():
+        return None
+    if any(name in tags.values() for tags in form.tags.values()):
+        which = "Every" if labels.label[0] else "No"
+        return f"{which} answer has this tag, so nothing can be inferred."
+    return f"Every answer is {quoted(labels.classes[labels.label[0]])}, so nothing can be inferred."

@@ -1,0 +1,19 @@
+"""Opening a saved fit. xarray is slow to import, so it loads when called."""
+
+from typing import Any
+
+from bayescrowd.files import FilePath
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.questions import QuestionFits
+from bayescrowd.results.record import Record
+
+
+def load(path: FilePath) -> Any:
+    """Open the `Fit` or the `QuestionFits` that `save` wrote, or the one in an output folder."""
+    from bayescrowd.results.storage import read
+
+    saved = read(path)
+    if isinstance(saved, Record):
+        return Fit(**vars(saved))
+    fits = {name: Fit(**vars(record)) for name, record in saved.records.items()}
+    return QuestionFits(fits, saved.failed, saved.tags, saved.account, saved.asked)

@@ -1,0 +1,173 @@
+"""The fits of several questions, as one result."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.data.labels import Account
+from bayescrowd.data.names import PROBABILITY_PREFIX
+from bayescrowd.errors import InputError
+from bayescrowd.files import FilePath
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.overall import OVERALL, overall_workers
+from bayescrowd.text import counted, listed, quoted
+
+Tags = Mapping[str, Mapping[str, str]]  # by pick-all question: each tag, and its question's name
+_FIGURES = re.compile(r"[\d.,]*\d|'.*?'(, '.*?')*( and more)?")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class QuestionFits:
+    """A `Fit` for each question. Make one with `fit_questions` or `load`.
+
+    `fits["tone"]` is one question's, and iterating gives the questions. The tables are those of
+    `Fit`, with a `question` column first. `failed` says why each other question has no fit.
+    """
+
+    _fits: Mapping[str, Fit]
+    failed: Mapping[str, str]
+    _tags: Tags
+    _account: Account
+    _asked: Mapping[str, Any]  # the keywords that found the questions, for reading a new batch
+
+    def __getitem__(self, question: str) -> Fit:
+        if question in self.failed:
+            raise InputError(f"{quoted(question)} was not fitted. {self.failed[question]}")
+        if question not in self._fits:
+            raise InputError(f"There is no question {quoted(question)}. Use {listed(self, 20)}.")
+        return self._fits[question]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fits)
+
+    def __len__(self) -> int:
+        return len(self._fits)
+
+    def items(self, prob: float = 0.9) -> pd.DataFrame:
+        """A `p_<class>` column is empty for the questions that do not have that class."""
+        return self._stacked(lambda fit: fit.items(prob))
+
+    def tags(self) -> pd.DataFrame:
+        """For each pick-all question, each item's likely tags, joined by semicolons.
+
+        `confidence` is the probability that the whole set is right, if tags are independent.
+        """
+        if not self._tags:
+            raise InputError('No question is pick-all. Read such answers with several="split".')
+        return tag_sets(self.items(), self._tags)
+
+    def workers(self, prob: float = 0.9) -> pd.DataFrame:
+        """Each worker on each question, and then over all of them, under the question `(all)`."""
+        tables = {name: fit.workers(prob) for name, fit in self._fits.items()}
+        return stacked(tables | {OVERALL: overall_workers(self._fits, self._weights(), prob)})
+
+    def confusion(self, prob: float = 0.9) -> pd.DataFrame:
+        return self._stacked(lambda fit: fit.confusion(prob))
+
+    def classes(self, prob: float = 0.9) -> pd.DataFrame:
+        return self._stacked(lambda fit: fit.classes(prob))
+
+    @property
+    def converged(self) -> bool:
+        return all(fit.converged for fit in self._fits.values())
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those of the fits. One that several questions share is given once."""
+        return merged({name: fit.warnings for name, fit in self._fits.items()})
+
+    def summary(self) -> dict[str, Any]:
+        """What `summary.json` holds. Each question's own summary is under `questions`."""
+        return {
+            "converged": self.converged,
+            "warnings": [*failure_warnings(self.failed), *self.warnings],
+            "failed": dict(self.failed),
+            "tags": {name: dict(tags) for name, tags in self._tags.items()},
+            "seconds": sum(fit.seconds or 0 for fit in self._fits.values()),
+            "layout": self._account.layout,
+            "left_out": dict(self._account.left_out),
+            "notes": list(self._account.notes),
+            "questions": {name: fit.summary() for name, fit in self._fits.items()},
+        }
+
+    def save(self, path: FilePath) -> None:
+        """Write all the fits as one netCDF file, which `load` opens."""
+        from bayescrowd.results.storage import SavedQuestions, save_questions
+
+        save_questions(SavedQuestions(*vars(self).values()), path)
+
+    def __repr__(self) -> str:
+        failed = f"; {len(self.failed):,} failed" if self.failed else ""
+        return f"QuestionFits({counted(len(self), 'question')}: {listed(self)}{failed})"
+
+    def _stacked(self, table: Callable[[Fit], pd.DataFrame]) -> pd.DataFrame:
+        return stacked({name: table(fit) for name, fit in self._fits.items()})
+
+    def _weights(self) -> dict[str, float]:
+        """What one label counts for over all questions. An answer's tags share a weight of 1."""
+        weights = dict.fromkeys(self, 1.0)
+        for tags in self._tags.values():
+            fitted = [name for name in tags.values() if name in weights]
+            weights |= {name: 1 / len(fitted) for name in fitted}
+        return weights
+
+
+def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """One table for all the questions, with the classes' probabilities last."""
+    whole = pd.concat(tables.values(), ignore_index=True)
+    if "question" in whole:  # a column of the user's own
+        whole = whole.rename(columns={"question": "question_own"})
+    sizes = [len(table) for table in tables.values()]
+    whole.insert(0, "question", pd.Index(list(tables)).repeat(sizes))
+    if "confidence" not in whole:
+        return whole
+    return whole[sorted(whole, key=lambda name: name.startswith(PROBABILITY_PREFIX))]
+
+
+def tag_sets(items: pd.DataFrame, tags: Tags) -> pd.DataFrame:
+    """From a stacked table of items. A tag that could not be fitted is left out."""
+    tables = {}
+    for question, names in tags.items():
+        own = items[items["question"].isin(list(names.values()))]
+        if own.empty:
+            continue
+        tag_of = {name: tag for tag, name in names.items()}
+        chance = own.pivot(index="item", columns="question", values=f"{PROBABILITY_PREFIX}1")
+        chance = chance.loc[own["item"].unique(), own["question"].unique()].fillna(0)
+        likely, all_tags = chance.to_numpy() > 0.5, chance.columns.map(tag_of).to_numpy()
+        columns = {
+            "item": chance.index,
+            "tags": [";".join(all_tags[row]) for row in likely],
+            "n_tags": likely.sum(1),
+            "confidence": np.where(likely, chance, 1 - chance).prod(1),
+        }
+        tables[question] = pd.DataFrame(columns)
+    return (
+        stacked(tables) if tables else items.iloc[:0, :2].assign(tags="", n_tags=0, confidence=0.0)
+    )
+
+
+def merged(messages: Mapping[str, Iterable[str]]) -> list[str]:
+    """Each message under its question. Those alike but for figures or names are given once."""
+    alike: dict[str, dict[str, str]] = defaultdict(dict)
+    for question, own in messages.items():
+        for text in own:
+            alike[_FIGURES.sub("", text)].setdefault(question, text)
+    lines = []
+    for texts in alike.values():
+        first, *others = texts
+        if len(set(texts.values())) == 1:
+            everyone = len(texts) == len(messages) > 1
+            lines.append(texts[first] if everyone else f"{listed(texts, 20)}: {texts[first]}")
+        else:
+            lines.append(f"{quoted(first)}: {texts[first]} Likewise for {listed(others, 20)}.")
+    return lines
+
+
+def failure_warnings(failed: Mapping[str, str]) -> list[str]:
+    return [f"{quoted(name)} was not fitted. {why}" for name, why in failed.items()]
