@@ -6,17 +6,7 @@ import re
 import pandas as pd
 import pytest
 
-from tests.data.helpers import (
-    as_csv,
-    as_jsonl,
-    as_zip,
-    notes_of,
-    read,
-    read_form,
-    refusal,
-    rows_of,
-    ticks_of,
-)
+from tests.data.helpers import as_csv, as_jsonl, as_zip, notes_of, read, read_form, refusal, rows_of
 
 VOTES = {"kim": ["owl", "bat", "owl"], "lee": ["owl", "bat", "bat"], "mo": ["bat", "bat", "owl"]}
 ROWS = sorted((str(n), who, c) for who, own in VOTES.items() for n, c in enumerate(own, 1))
@@ -238,7 +228,7 @@ def test_zooniverse_gaps(answer, gap, reason):
     content = as_csv(zooniverse([(1, "kim", answer), (1, "lee", gap)]))
     labels = read(content)
     assert (rows_of(labels), labels.account.left_out) == ([("1", "kim", "owl")], {reason: 1})
-    assert ticks_of(read_form(content, several="split")) == {("1", "kim"): "owl"}
+    assert rows_of(read_form(content, several="split").labels["owl"]) == [("1", "kim", "1")]
 
 
 def test_each_list_of_a_dropdown_is_a_question():
@@ -309,6 +299,11 @@ def test_doccano_metadata_is_not_the_worker(name):
     assert (
         rows_of(read(as_zip({f"{n}.jsonl": as_jsonl(own) for n, own in enumerate(real)}))) == ROWS
     )
+
+
+def test_doccano_texts_imported_from_label_studio():
+    files = {f"{who}.jsonl": as_jsonl(member(who, annotator=str, lead_time=str)) for who in VOTES}
+    assert rows_of(read(as_zip(files))) == ROWS
 
 
 def test_doccano_members_who_share_no_document():

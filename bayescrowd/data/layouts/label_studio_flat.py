@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.data.answers import Answers, stacked
-from bayescrowd.data.choices import is_region
+from bayescrowd.data.choices import choices, is_region
 from bayescrowd.data.columns import Column, Mask
 from bayescrowd.data.layouts import exports, label_studio_installs
 from bayescrowd.data.ledger import Ledger
@@ -29,6 +29,9 @@ _OWN_COLUMNS = re.compile(
 
 
 def recognises(table: Table) -> bool:
+    # doccano merges such an export into its rows as metadata, and ends them with these two.
+    if table.names[-2:] == ["label", "Comments"] and table.among_others:
+        return False
     return table.has("id", "annotator") and (
         table.has("lead_time") or table.has("annotation_id") or table.has("was_cancelled")
     )
@@ -101,7 +104,9 @@ def _is_converters(name: str, column: Column, fields: dict[str, Column]) -> bool
 
 
 def _is_history(name: str, column: Column) -> bool:
-    return plain(name) == "history" and bool(column.matches(r"(?s)(\[\s*(\{.*)?\])?").all())
+    if plain(name) != "history":
+        return False
+    return any(choices(parsed(text)) is None for text in column.values[:20].to_pylist())
 
 
 def _likely_questions(
