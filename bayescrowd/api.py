@@ -96,6 +96,8 @@ def fit(
     whole_number(processes, "processes", least=1)
     if progress is None:
         progress = sys.stderr is not None and sys.stderr.isatty()
+    if not isinstance(checkpoint, str | os.PathLike | None):
+        raise InputError(f"checkpoint takes a file's name, such as 'run.ckpt', not {checkpoint!r}.")
     path, earlier = None if checkpoint is None else Path(checkpoint), earlier_fit(history, Fit)
     with Team(int(processes)) if processes > 1 else nullcontext() as team:
         run = Run(progress, path, resume=True, team=team)

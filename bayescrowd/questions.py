@@ -249,9 +249,12 @@ def _within_one_budget(
     method: Method, given: Collection[str] | None, n_cells: int
 ) -> tuple[Method, Collection[str] | None]:
     """All the questions' draws go into one file, so their default number follows the total size."""
-    if not isinstance(method, Gibbs) or given is None or "draws" in given:
+    if not isinstance(method, Gibbs) or given is None:
         return method, given
-    return replace(method, draws=default_draws(n_cells)), [*given, "draws"]
+    draws = default_draws(n_cells)
+    lengths: dict[str, Any] = {"draws": draws, "warmup": min(draws, method.warmup)}
+    open_lengths = {name: size for name, size in lengths.items() if name not in given}
+    return replace(method, **open_lengths), [*given, "draws"]
 
 
 def _why_not(labels: Labels, form: Form, name: str) -> str | None:

@@ -1,11 +1,13 @@
 """One tag of a pick-all question, whose workers are known from the other tags."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from bayescrowd.arrays import Floats
 from bayescrowd.data.labels import Labels
@@ -19,7 +21,9 @@ from bayescrowd.models.priors import Prior
 
 # A Beta(a, b) has log odds of about log((a - ½) / (b - ½)), with variance 1/(a - ½) + 1/(b - ½).
 HALF = 0.5
-_LENGTHS = 2.0 ** np.arange(1, -16, -2)
+OVERRELAXATION = 1.7
+MOST_DRIFT = 4.0  # in standard deviations. From far out, a longer step would never be accepted.
+_LENGTHS = 2.0 ** np.arange(1, -14, -1)
 SEARCH_STEPS = np.r_[0, _LENGTHS, -_LENGTHS]
 
 
@@ -66,7 +70,7 @@ class Tag(DawidSkene):
         self, counts: Tables, parameters: Parameters, prior: Prior
     ) -> tuple[Parameters, Array]:
         answers, tried = counts.answer[:, :, 0], parameters["ease"] + SEARCH_STEPS[:, None]
-        ease = tried[_log_density(tried, answers, prior).argmax(0), np.arange(2)]
+        ease = tried[_log_density(answers, prior, tried).argmax(0), np.arange(2)]
         confusion, divergence = pooling.mean_field_rows(answers, _eased(ease, prior))
         shares, log_prior = self.share_mode(counts, prior)
         log_prior -= divergence + ((ease / prior.own) ** 2).sum() / 2
@@ -75,16 +79,30 @@ class Tag(DawidSkene):
     def gibbs_step(
         self, key: Array, counts: Tables, parameters: Parameters, prior: Prior
     ) -> Parameters:
-        """A Metropolis step on the ease, with the rows integrated out; then the rows."""
+        """A Langevin step on the ease, with the rows integrated out; then the rows."""
         step_key, choice_key, rest_key = random_bits(key, (3,))
         answers, (size, threshold) = counts.answer[:, :, 0], open_uniforms(choice_key, (2, 2))
-        step = prior.own * 16 ** (0.25 - size) * normals(step_key, (2,))
-        tried = jnp.stack([parameters["ease"], parameters["ease"] + step])
-        now, proposed = _log_density(tried, answers, prior)
-        ease = jnp.where(jnp.log(threshold) < proposed - now, tried[1], tried[0])
-        return super().gibbs_step(rest_key, counts, parameters, _given(ease, prior)) | {
-            "ease": ease
-        }
+        # The share of a Newton step. Long ones make up for the drawn classes, which hold the ease
+        # in place, and short ones get through where those fail.
+        share = OVERRELAXATION * jnp.minimum(3 * size, 1)
+
+        def proposal(ease: Array) -> tuple[Array, Array, Array]:
+            """The log density here, and the mean and the spread of a move from here."""
+            density, slope = jax.jvp(partial(_log_density, answers, prior), (ease,), (jnp.ones(2),))
+            information = _information(answers, prior, ease)
+            spread = jnp.sqrt(share * (2 - share) / information)
+            reach = MOST_DRIFT / jnp.sqrt(information)
+            return density, ease + jnp.clip(share * slope / information, -reach, reach), spread
+
+        ease, chance = parameters["ease"], normals(step_key, (2,))
+        density, mean, spread = proposal(ease)
+        tried = mean + spread * chance
+        tried_density, back_mean, back_spread = proposal(tried)
+        back = (chance**2 - ((ease - back_mean) / back_spread) ** 2) / 2
+        log_ratio = tried_density - density + back + jnp.log(spread / back_spread)
+        ease = jnp.where(jnp.log(threshold) < log_ratio, tried, ease)
+        rows = super().gibbs_step(rest_key, counts, parameters, _given(ease, prior))
+        return rows | {"ease": ease}
 
 
 def _eased(ease: Array, prior: Prior) -> Array:
@@ -95,9 +113,26 @@ def _eased(ease: Array, prior: Prior) -> Array:
     return HALF + precision * (1 + counts / counts[..., ::-1] * factor)
 
 
-def _log_density(ease: Array, answers: Array, prior: Prior) -> Array:
-    """Of values as [value, class], each class by itself."""
-    return pooling.log_marginal(answers, _eased(ease, prior)).sum(1) - (ease / prior.own) ** 2 / 2
+def _log_density(answers: Array, prior: Prior, ease: Array) -> Array:
+    """Of values as [..., class], each class by itself."""
+    before = _eased(ease, prior)
+    return (_log_beta(before + answers) - _log_beta(before)).sum(-2) - (ease / prior.own) ** 2 / 2
+
+
+def _information(answers: Array, prior: Prior, ease: Array) -> Array:
+    """Roughly the curvature of `_log_density`."""
+    counts = _eased(ease, prior)
+    of_answers = answers.sum(2) * normalise(counts).prod(2)
+    return (of_answers / (1 + of_answers * (1 / counts).sum(2))).sum(0) + prior.own**-2
+
+
+def _log_beta(counts: Array) -> Array:
+    """By Stirling's series, to 1e-5 and up to a constant. JAX's would take most of a sweep."""
+    values = jnp.stack([counts[..., 0], counts[..., 1], counts[..., 0] + counts[..., 1]])
+    x = lax.optimization_barrier(values) + 2
+    series = (x - 0.5) * jnp.log(x) - x + 1 / (12 * x) - 1 / (360 * x**3)
+    first, second, both = lax.optimization_barrier(series - jnp.log((x - 1) * (x - 2)))
+    return first + second - both
 
 
 def _given(ease: Array, prior: Prior) -> Prior:

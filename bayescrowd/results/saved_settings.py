@@ -10,8 +10,9 @@ from typing import Any
 
 import xarray as xr
 
-import bayescrowd.catalogue  # These two define the built-in classes.
-import bayescrowd.inference.external  # noqa: F401
+import bayescrowd.catalogue  # These three define the built-in classes.
+import bayescrowd.inference.external
+import bayescrowd.models.tag  # noqa: F401
 from bayescrowd.errors import InputError, warn
 from bayescrowd.inference.method import Method
 from bayescrowd.models.base import Model
