@@ -3,6 +3,7 @@
 import datetime
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,8 @@ SPACES = (
     "\0\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\u200b\u2060\ufeff"
     "\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
 )
+TIME = re.compile(r"\d{1,4}(\D{1,2}\d{1,4}){2}\D{1,8}\d\d?(:\d\d|\.\d\d\.\d\d).{0,30}")
+_TIMES_SEEN = 50
 _MERGE_AFTER_BYTES = 48 * 2**20
 
 
@@ -81,6 +84,11 @@ class Column:
     def matches(self, pattern: str) -> Mask:
         """The rows whose whole value matches a regular expression, in any letter case."""
         return self.where(pc.match_substring_regex(self.values, f"(?i)^(?:{pattern})$"))
+
+    def holds_times(self) -> bool:
+        """Whether the values are dates with a time of day, in any language's order."""
+        texts = [text for text in self.values[:_TIMES_SEEN].to_pylist() if text]
+        return 2 * sum(bool(TIME.fullmatch(text)) for text in texts) > len(texts)
 
     def where(self, per_value: pa.Array | Sequence[bool]) -> Mask:
         return np.asarray(per_value, dtype=bool)[self.codes]

@@ -81,6 +81,20 @@ def with_role(names: Sequence[str], role: str) -> list[int]:
     return [] if best is None else [position for position in ranks if ranks[position] == best]
 
 
+def names_one(text: str, role: str) -> bool:
+    """Whether `text` names one worker or item, as `rater 2`, `coder_B` and `img_07.jpg` do."""
+    parts = words(text)
+    if role == "item" and len(parts) > 2 and parts[1].isdigit():
+        parts = parts[:2]
+    return len(parts) == 2 and rank(parts[0], role) is not None and rank(text, role) is None
+
+
+def names_many(name: str, role: str) -> bool:
+    """Whether `name` is a plural, such as `annotators`, `worker_ids` or `labels`."""
+    bare = plain(name)
+    return bare.endswith("s") and rank(bare[:-1], role) is not None
+
+
 def is_unnamed(name: str) -> bool:
     """Whether this is a row index, as R and pandas write one."""
     return name.strip() in ("", "#") or bool(plain(name) and _UNNAMED.fullmatch(plain(name)))

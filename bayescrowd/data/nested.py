@@ -24,9 +24,9 @@ def too_deep() -> InputError:
     )
 
 
-def check_depth(value: Any, text: str) -> None:
+def check_depth(value: Any, text: str | None = None) -> None:
     """`text` is the value's JSON, which rules out most values without a walk through them."""
-    if text.count("[") + text.count("{") <= MAX_JSON_DEPTH:
+    if text is not None and text.count("[") + text.count("{") <= MAX_JSON_DEPTH:
         return
     level = [value]
     for _ in range(MAX_JSON_DEPTH + 1):

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayescrowd.data.columns import SPACES, text_of
+from bayescrowd.errors import InputError
+from bayescrowd.text import quoted
 
 
 @dataclass(frozen=True)
@@ -54,4 +56,10 @@ def as_list(values: Any) -> tuple[str, ...]:
 
 def split_commas(text: str) -> tuple[str, ...]:
     """`a,b,c` as its parts. A part in double quotes may hold commas."""
-    return as_texts(next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), []))
+    try:
+        return as_texts(next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), []))
+    except csv.Error:
+        raise InputError(
+            f"{quoted(text)} has a name of more than {csv.field_size_limit():,} characters, which "
+            "is the limit. Separate the names with commas."
+        ) from None

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from bayescrowd.data.columns import SPACES, TEXT, Column, ColumnBuilder, joined
 from bayescrowd.data.ledger import Ledger
@@ -32,6 +34,8 @@ class Table:
     among_others: bool = False
     group: Column | None = None  # each row's group, if --groups names a column
     question: Column | None = None  # each row's question, if --question-column names a column
+    is_survey: bool = False  # a row for each response, and a column for whatever was asked
+    import_ids: dict[str, str] = field(default_factory=dict)  # Qualtrics' own id for each column
     _loaded: dict[int, Column] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -80,13 +84,27 @@ class Table:
                 own += array.chunks if isinstance(array, pa.ChunkedArray) else [array]
         return [pa.chunked_array(own, None if own else TEXT) for own in pieces]
 
-    def without(self, position: int) -> "Table":
-        kept = [p for p in range(len(self.names)) if p != position]
+    def without(self, *positions: int) -> "Table":
+        kept = sorted(set(range(len(self.names))).difference(positions))
         return replace(
             self,
             names=[self.names[p] for p in kept],
-            batches=lambda positions: self.batches([kept[p] for p in positions]),
+            batches=lambda wanted: self.batches([kept[p] for p in wanted]),
             _loaded={new: self._loaded[old] for new, old in enumerate(kept) if old in self._loaded},
+        )
+
+    def with_column(self, position: int, name: str, column: Column) -> "Table":
+        """The table with one column replaced, or added after the last."""
+        names = [*self.names[:position], name, *self.names[position + 1 :]]
+        return replace(self, names=names, _loaded=self._loaded | {position: column})
+
+    def rows(self, rows: NDArray[Any] | slice) -> "Table":
+        return replace(
+            self,
+            batches=_no_batches,
+            group=None if self.group is None else self.group[rows],
+            question=None if self.question is None else self.question[rows],
+            _loaded={p: column[rows].compact() for p, column in enumerate(self.everything())},
         )
 
     def grouping(self, item: Column) -> tuple[Column, Column] | None:

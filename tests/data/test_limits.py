@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from bayescrowd.data import limits
+from bayescrowd.data.containers import csv_blocks
 from bayescrowd.data.labels import from_codes
 from bayescrowd.errors import InputError
 from tests.data.helpers import HEADER, as_xlsx, as_zip, long_csv, read, refusal
@@ -36,8 +37,9 @@ def test_json_depth():
     def record(depth):
         return '[{"item": 1, "worker": 1, "label": "a", "more": %s}]' % ("[" * depth + "]" * depth)
 
+    nests = ["[" * 101 + "]" * 101, '{"a":' * 101 + "1" + "}" * 101, "[" * 150]
     assert read(record(limits.MAX_JSON_DEPTH)).n_labels == 1
-    for content in (record(limits.MAX_JSON_DEPTH + 1), record(200_000), "[" * 200_000):
+    for content in (record(limits.MAX_JSON_DEPTH + 1), record(200_000), "[" * 200_000, *nests):
         assert "levels deep" in refusal(content)
     assert "levels deep" in refusal(long_csv([(1, "u", "[" * 200_000)]))
     assert read(json.dumps([dict.fromkeys(HEADER, "a") | {"text": "[" * 500}])).n_labels == 1
@@ -67,6 +69,13 @@ def test_huge_counts_are_refused_before_the_memory_is_taken():
     tracemalloc.stop()
     assert "25,000,000 items would fit" in message
     assert peak < 20e6
+
+
+def test_a_cell_or_a_name_past_the_limit_names_it(monkeypatch):
+    monkeypatch.setattr(csv_blocks, "MAX_LINE_CHARACTERS", 1000)
+    for cell in ("a" * 300_000, "a line\n" * 400_000):
+        assert "1,000 characters, which is the limit" in refusal(long_csv([(1, "u", cell)]))
+    assert "which is the limit" in refusal(long_csv(), classes="a" * 200_000)
 
 
 def test_too_many_columns():

@@ -65,8 +65,8 @@ def test_a_survey_has_a_row_for_each_worker():
     header, *rows = wide("Q1", "Q2", "Q3")
     further = [["Response ID", "One?", "Two?", "Three?"], ['{"ImportId":"x"}'] * 4]
     text = as_csv([["ResponseId", *header[1:]], *further, *rows])
-    assert "wide-by-worker" in refusal(text)
-    labels = read(text, layout="wide-by-worker")
+    assert "wide-by-worker" in refusal(as_csv([header, *rows]))
+    labels = read(text)
     assert (labels.n_items, labels.n_workers, labels.n_classes) == (3, 30, 3)
     assert read(as_csv([["Email Address", "One?", "Two?", "Three?"], *rows])).n_workers == 30
 

@@ -25,11 +25,15 @@ def blocks(text: IO[str], separator: str, size: int, skip: int = 0) -> Iterator[
         text.readline()
     line, rest = skip + 1, ""
     while block := rest + (more := read_lines(text, max(size, len(rest)))):
-        may_continue = bool(more) and len(rest) < MAX_LINE_CHARACTERS
-        block, rest = _closed_rows(block, separator, line, may_continue)
+        block, rest = _closed_rows(block, separator, line, may_continue=bool(more))
         if block:
             yield line, block
             line += count_lines(block)
+        if len(rest) > MAX_LINE_CHARACTERS:
+            raise InputError(
+                f"Line {line:,} opens a quote that is not closed within {MAX_LINE_CHARACTERS:,} "
+                "characters, which is the limit. Close or remove the quote, or shorten that cell."
+            )
 
 
 def row_texts(block: str, separator: str) -> list[str]:
@@ -39,8 +43,9 @@ def row_texts(block: str, separator: str) -> list[str]:
 
 def read_lines(text: IO[str], size: int) -> str:
     """About `size` characters, with a line end after them."""
-    start, end = text.read(size), text.readline(MAX_LINE_CHARACTERS)
-    if len(end) == MAX_LINE_CHARACTERS:
+    start, end = text.read(size), text.readline(MAX_LINE_CHARACTERS + 2)
+    begun = len(start) - max(start.rfind("\n"), start.rfind("\r")) - 1
+    if begun + len(end.rstrip("\r\n")) > MAX_LINE_CHARACTERS:
         raise InputError(
             f"It has a line of more than {MAX_LINE_CHARACTERS:,} characters, which is the limit. "
             "Check that this is the right file."

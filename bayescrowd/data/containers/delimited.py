@@ -82,7 +82,7 @@ def read_delimited(stream: IO[bytes], encoding: str, options: Options, ledger: L
                 yield table.columns
 
     names = unguard(text_array(header.names)).to_pylist()
-    return Table(names, batches, ledger, has_header=header.present, guarded=True)
+    return Table(names, batches, ledger, header.present, guarded=True, import_ids=header.import_ids)
 
 
 def _best_separator(start: str, options: Options) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
@@ -13,14 +13,15 @@ from bayescrowd.data.names import ROLES, plain, rank, shape, with_role
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table, check_width
 from bayescrowd.errors import InputError
-from bayescrowd.text import counted, quoted
+from bayescrowd.text import counted, listed, quoted
 
 Row = list[str]
 
 SAMPLE_ROWS = 200
 REPEATED_HEADER = "repeated header"
+FURTHER_HEADER = "further header row of a survey"
 _MOST_TITLE_ROWS = 40
-_QUALTRICS = '{"ImportId"'
+_IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']\s*:\s*["']([^"']*)""", re.IGNORECASE)
 _UNDERLINE = re.compile(r"[-:=_–—]+|\([^\d]*\)|\[[^\d\"']+\]")
 
 
@@ -30,6 +31,7 @@ class Header:
     row: int
     first_data_row: int
     present: bool
+    import_ids: dict[str, str] = field(default_factory=dict)
 
 
 def find_header(sample: Sequence[Row], options: Options, ledger: Ledger) -> Header:
@@ -38,22 +40,41 @@ def find_header(sample: Sequence[Row], options: Options, ledger: Ledger) -> Head
         raise InputError("There are no labels: it is empty. Export or save it again.")
     check_width(max(map(len, rows)))
     start = _header_row(rows, options)
+    labels_start = _first_row_of_labels(rows, start)
+    start = start if labels_start is None else labels_start
     if above := [row for row in rows[:start] if row]:
         first = next(cell for cell in above[0] if cell)
         ledger.note(f"Skipped {counted(len(above), 'line')} above the table, from {quoted(first)}.")
     names, body = rows[start], [row for row in rows[start + 1 :] if row and row != rows[start]]
-    if not known_names(names, options) and _is_data(names, body):
+    if labels_start is not None or (not known_names(names, options) and _is_data(names, body)):
         width = max(map(len, rows[start:]))
+        if any("" in row for row in rows[start:]):  # the last workers may start further down
+            width = max(map(len, sample[start:]))
         ledger.note("There is no header, so the columns are numbered from 1.")
+        if (
+            not options.named_columns
+            and options.layout != "long"
+            and _may_name_workers(names, body)
+        ):
+            ledger.warn(
+                f"The first row, {listed(names)}, is read as data. If it names the columns, give "
+                "them names that are not labels."
+            )
         return Header([str(number + 1) for number in range(width)], start, start, present=False)
     names = names + [""] * (len(sample[start]) - len(names))
-    if len(rows) > start + 2 and rows[start + 2] and rows[start + 2][0].startswith(_QUALTRICS):
-        ledger.leave_out("further header row of a survey", 2)
-        return Header(names, start, start + 3, present=True)
+    if len(rows) > start + 2 and (ids := import_ids(names, rows[start + 2])):
+        ledger.leave_out(FURTHER_HEADER, 2)
+        return Header(names, start, start + 3, present=True, import_ids=ids)
     if _is_underline(rows[start + 1 :]):
         ledger.leave_out("line of dashes or units under the header")
         return Header(names, start, start + 2, present=True)
     return Header(names, start, start + 1, present=True)
+
+
+def import_ids(names: Row, row: Row) -> dict[str, str]:
+    """The id of each column, if `row` is the third header row of a Qualtrics export."""
+    found = zip(names, map(_IMPORT_ID.match, row), strict=False)
+    return {name: match[1] for name, match in found if match}
 
 
 def known_names(row: Row, options: Options) -> int:
@@ -91,13 +112,14 @@ def table_from_rows(rows: list[Row], options: Options, ledger: Ledger) -> Table:
     filled = [row for row in rows[header.first_data_row :] if row]
     body = [row for row in filled if not is_header_again(row, header)]
     ledger.leave_out(REPEATED_HEADER, len(filled) - len(body))
-    names = header.names + [""] * (max(map(len, body), default=0) - len(header.names))
+    more = range(len(header.names), max(map(len, body), default=0))
+    names = header.names + ["" if header.present else str(position + 1) for position in more]
 
     def batches(positions: list[int]) -> Iterator[list[pa.Array]]:
         check_cells(len(body) * len(positions))
         yield [text_array([row[p] if p < len(row) else "" for row in body]) for p in positions]
 
-    return Table(names, batches, ledger, has_header=header.present)
+    return Table(names, batches, ledger, has_header=header.present, import_ids=header.import_ids)
 
 
 def _header_row(rows: list[Row], options: Options) -> int:
@@ -121,6 +143,48 @@ def _header_row(rows: list[Row], options: Options) -> int:
                 return number - 1  # a header one cell short
             return number + 1 if _is_above_names(row, below) else number
     return next(number for number, row in enumerate(rows) if row)
+
+
+def _first_row_of_labels(rows: list[Row], last: int) -> int | None:
+    """Where a matrix with no header begins, if that is no later than the row `last`.
+
+    Its rows have gaps, and so would pass for titles, or for a header with no name for the ids.
+    """
+    filled = [number for number, row in enumerate(rows) if row]
+    for at, number in enumerate(filled[: filled.index(last) + 1]):
+        row, below = rows[number], [rows[n] for n in filled[at + 1 :] if rows[n] != rows[number]]
+        if below and _holds_labels(row, below) and _holds_labels(below[0], [row, *below[1:]]):
+            width = max(map(len, below))
+            cells = [cell for cell in row[1:] if cell]
+            may_be_names = len(set(cells)) == len(cells) == width - 1
+            starts = [cells[0] for cells in below if cells[0]]
+            if not may_be_names or (not row[0] and len(set(starts)) < len(starts)):
+                return number if _begins_alike(row[0], starts) else None
+    return None
+
+
+def _holds_labels(row: Row, others: list[Row]) -> bool:
+    """Whether most of the row's cells, apart from an id, are values of the other rows."""
+    values = {cell for cells in others for cell in cells[1:]}
+    cells = [cell for cell in row[1:] if cell] or row
+    return 4 * sum(cell in values for cell in cells) >= 3 * len(cells)
+
+
+def _begins_alike(cell: str, below: list[str]) -> bool:
+    """Whether a row's first cell is like those below it, and so is not their name."""
+    if not cell:  # a gap, unless the column holds ids
+        return len(set(below)) < len(below) or len(below) < 3
+    return not below or cell in below or (_has_digit(cell) and shape(cell) in map(shape, below))
+
+
+def _may_name_workers(row: Row, body: list[Row]) -> bool:
+    """Whether a first row of labels, such as `1,2,3`, has a different one in every column."""
+    labels = {cells[-1] for cells in body}
+    return len(set(row) - {""}) == max(map(len, body)) > 2 and labels.issuperset(row)
+
+
+def _counts_up(row: Row) -> bool:
+    return any(row == [str(n + start) for n in range(len(row))] for start in (0, 1))
 
 
 def _leaves_unnamed(row: Row, below: list[Row]) -> bool:
@@ -155,7 +219,7 @@ def _is_data(first: Row, body: list[Row]) -> bool:
     """Whether the first row looks like the rows below it, and so is not a header."""
     if not any(body) or not first[0]:
         return False
-    if len(first) > 3 and any(first == [str(n + s) for n in range(len(first))] for s in (0, 1)):
+    if len(first) > 3 and _counts_up(first):
         return False
     cells = [cell for cell in first[:50] if cell]
     columns = [

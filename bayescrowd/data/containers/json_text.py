@@ -12,8 +12,8 @@ import numpy as np
 from bayescrowd.data.columns import Column, ColumnBuilder, text_array, text_of
 from bayescrowd.data.containers.header import table_from_rows
 from bayescrowd.data.ledger import Ledger
-from bayescrowd.data.limits import check_cells
-from bayescrowd.data.names import with_role
+from bayescrowd.data.limits import MAX_JSON_DEPTH, check_cells
+from bayescrowd.data.names import names_many, with_role
 from bayescrowd.data.nested import check_depth, objects, too_deep
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table, check_width
@@ -23,6 +23,7 @@ from bayescrowd.text import listed, quoted
 _BATCH_RECORDS = 20_000
 # Ends where the content begins, after any blank lines, code fences and comments.
 _CONTENT = re.compile(r"(?:[\s\ufeff]*+(?:```|//).*+)*+[\s\ufeff]*+(?=.)")
+_OPENS_TOO_DEEP = re.compile(rf'(?:\s*(?:\[|\{{\s*"[^"]*"\s*:)){{{MAX_JSON_DEPTH + 1}}}')
 _START = re.compile(r"""\{\s*+(?:["'}]|$)|\[\s*+(?:[\[{\]"]|$)""")
 
 
@@ -33,6 +34,8 @@ def looks_like_json(head: str, name: str) -> bool:
 
 
 def read_json(text: str, options: Options, ledger: Ledger) -> Table:
+    if _OPENS_TOO_DEEP.match(text):
+        raise too_deep()
     try:
         documents = _documents(text, ledger)
         first = list(islice(documents, 2))
@@ -192,9 +195,10 @@ def _from_mappings(
     if _names_a_role(outer):
         rows = ({"": row} | {key: value[key].get(row) for key in value} for row in inner)
         return table_from_records(rows, ledger)
-    if _names_a_role(inner):
+    if _names_a_role(inner) or any(names_many(str(key), "worker") for key in inner):
         return table_from_records(({"": key, **row} for key, row in value.items()), ledger)
     if options.layout not in ("wide", "wide-by-worker"):
+        check_depth(value)
         raise InputError(
             f"It maps {listed(outer, 3)} to {listed(inner, 3)}, which can be read two ways. Use "
             "--layout wide if the outer keys are items, or --layout wide-by-worker if they are "

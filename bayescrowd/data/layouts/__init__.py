@@ -12,13 +12,17 @@ from bayescrowd.data.layouts import (
     mturk,
     patterns,
     prodigy,
+    surveys,
     toloka,
+    whole_files,
     wide,
     zooniverse,
 )
 from bayescrowd.data.layouts.detection import generic_layout
 from bayescrowd.data.layouts.grouping import with_group
+from bayescrowd.data.layouts.listed_answers import has_parallel_lists
 from bayescrowd.data.layouts.question_column import with_question
+from bayescrowd.data.layouts.repeat_lists import with_repeats_apart
 from bayescrowd.data.misplaced_probabilities import probability_hint, refuse_probability_table
 from bayescrowd.data.names import ROLES, plain, rank
 from bayescrowd.data.options import Options
@@ -77,6 +81,7 @@ def _hint(table: Table, options: Options) -> str:
 def _read(table: Table, options: Options) -> tuple[str, Answers]:
     if not table.names:
         raise InputError("There are no labels: the table has no columns.")
+    table = surveys.without_further_headers(table)
     layout = LAYOUTS[options.layout or _detected(table, options)]
     if options.has_question_columns and options.layout in ("wide", "wide-by-worker", "patterns"):
         raise InputError(
@@ -84,6 +89,10 @@ def _read(table: Table, options: Options) -> tuple[str, Answers]:
             "questions. Leave out --layout, or name each row's question with --question-column."
         )
     answers = long.read(table, Options()) if table.made_long else layout.read(table, options)
+    if layout.recognises is None:
+        if options.several != "split":
+            answers = with_repeats_apart(answers, table.ledger)
+        answers = whole_files.checked(table, layout.title, answers, options)
     if table.question is not None and answers.question is None:
         raise InputError(
             f"--question-column does not apply to this {layout.title} layout. Choose among an "
@@ -93,6 +102,8 @@ def _read(table: Table, options: Options) -> tuple[str, Answers]:
 
 
 def _detected(table: Table, options: Options) -> str:
+    if has_parallel_lists(table):  # its list of labels would pass for doccano's
+        return "long"
     for name, layout in LAYOUTS.items():
         if layout.recognises is not None and layout.recognises(table):
             return name

@@ -2,26 +2,38 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
-
-from bayescrowd.data.answers import Answers, combined, stacked
+from bayescrowd.data.answers import EACH_FILE, Answers, combined, stacked
+from bayescrowd.data.assembly import no_labels
 from bayescrowd.data.columns import Column
 from bayescrowd.data.containers.json_text import table_from_records
-from bayescrowd.data.layouts.roles import find_item, find_role, spare_columns, undecided
-from bayescrowd.data.names import ROLES, is_bookkeeping, is_unnamed, plain, rank, with_role, words
-from bayescrowd.data.nested import first_value, lists, objects
+from bayescrowd.data.layouts import listed_answers
+from bayescrowd.data.layouts.class_columns import with_class_columns
+from bayescrowd.data.layouts.grouping import named_positions
+from bayescrowd.data.layouts.roles import (
+    candidates,
+    find_item,
+    find_role,
+    spare_columns,
+    undecided,
+)
+from bayescrowd.data.layouts.unused_columns import (
+    note_columns,
+    note_unused,
+    refuse_question_column,
+    refuse_unused_workers,
+    warn_of_unfinished,
+)
+from bayescrowd.data.names import is_bookkeeping, is_unnamed, plain, rank, words
 from bayescrowd.data.options import Options
 from bayescrowd.data.question_names import by_name, is_remark, note_set_aside
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
-from bayescrowd.text import counted, listed, quoted
 
-_MOST_FIELDS = 50
-_UNFINISHED = "rejected|discarded|draft|cancell?ed|skipped|expired"
 _ABOUT_THE_WORK = re.compile("(uu)?id|url|email|ip|time(stamp)?|date|duration|seconds|secs|ms|at")
-_QUESTION_NAMES = ("question", "task", "criterion", "aspect", "dimension", "attribute", "variable")
 
 
 def no_workers(cause: str) -> InputError:
@@ -33,16 +45,39 @@ def no_workers(cause: str) -> InputError:
 
 
 def read(table: Table, options: Options) -> Answers:
+    if options.worker == EACH_FILE and not table.has(EACH_FILE):
+        stem = Column.repeated(table.stem, len(table[0]))
+        table = table.with_column(len(table.names), EACH_FILE, stem)
+    is_inner_key = options.worker is not None and not table.has(options.worker)
+    if is_inner_key and (found := listed_answers.find(table, None, options)) is not None:
+        return _from_listed(table, found, options)
     worker = find_role(table, "worker", options.worker, _named(table, options))
+    if worker is None and not options.has_question_columns and (pairs := numbered_pairs(table)):
+        return _from_pairs(table, pairs, options)
+    _preload(table, worker, options)
+    if (found := listed_answers.find(table, worker, options)) is not None:
+        return _from_listed(table, found, options)
+    taken = [worker, *named_positions(table, options.item)]
+    if (joined := with_class_columns(table, taken, options)) is not None:
+        table = joined
+        worker = find_role(table, "worker", options.worker, _named(table, options))
+    return _from_rows(table, worker, options)
+
+
+def _preload(table: Table, worker: int | None, options: Options) -> None:
+    """Read the likely columns at once, since each pass parses the whole file."""
     if worker is None:
-        if not options.has_question_columns and (pairs := numbered_pairs(table)):
-            return _from_pairs(table, pairs, options)
-        if (position := nested_answers(table)) is not None:
-            item_of_row = _item_of_row(table, [position], options)
-            answers = read(_unnested(table, position, item_of_row, options), options)
-            if table.question is not None:  # it names whole rows, which are gone
-                answers = replace(answers, question=None)
-            return replace(answers, grouping=table.grouping(item_of_row))
+        return
+    item = named_positions(table, options.item) or candidates(table, "item")
+    if options.has_question_columns:
+        names = options.questions or filter(_may_be_question, table.names)
+        label = [table.find(name) for name in names]
+    else:
+        label = named_positions(table, options.label) or [*candidates(table, "label")]
+    table.load(worker, *item, *label, *(() if item and label else spare_columns(table, ())))
+
+
+def _from_rows(table: Table, worker: int | None, options: Options) -> Answers:
     if options.has_question_columns:
         return _from_questions(table, worker, options)
     item, worker, label = _columns(table, worker, options)
@@ -50,7 +85,8 @@ def read(table: Table, options: Options) -> Answers:
     ids = table.ids(item)
     who = Column.repeated(table.stem, len(ids)) if worker is None else table[worker]
     if worker is not None:
-        _note_columns(table, item, worker, label, options)
+        refuse_unused_workers(table, item, worker, label, options)
+        note_columns(table, item, worker, label, options)
     elif table.has_repeats(item):
         raise no_workers("There is no worker column, and some items have several rows.")
     else:
@@ -72,7 +108,7 @@ def _from_questions(table: Table, worker: int | None, options: Options) -> Answe
     if worker in item or any(p is not None and p in (worker, *item) for p in given):
         raise InputError("--item, --worker and --questions must name different columns.")
     others = [p for p in range(len(table.names)) if p not in (worker, *item)]
-    _refuse_question_column(table, others, [*item, *([] if worker is None else [worker])])
+    refuse_question_column(table, others, [*item, *([] if worker is None else [worker])])
     names = [table.names[position] for position in others]
     if options.questions:
         chosen = by_name(names, options.questions, table.ledger, table.among_others)
@@ -95,7 +131,7 @@ def _from_questions(table: Table, worker: int | None, options: Options) -> Answe
         table.ledger.note(f"The item is {table.listing(item)}. Use --item to change that.")
     for position in others:
         if plain(table.names[position]) == "status" and position not in positions.values():
-            _warn_of_unfinished(table, position)
+            warn_of_unfinished(table, position)
     who = Column.repeated(table.stem, len(ids)) if worker is None else table[worker]
     rows = Answers(ids, who, ids, grouping=table.grouping(ids), worker_is_file=worker is None)
     return stacked({name: replace(rows, label=table[p]) for name, p in positions.items()}, options)
@@ -107,29 +143,6 @@ def _may_be_question(name: str) -> bool:
     is_gold = rank(name, "gold") is not None or not {"gold", "truth"}.isdisjoint(parts)
     is_aside = is_unnamed(name) or is_bookkeeping(name) or is_remark(name)
     return not (is_gold or is_aside or _ABOUT_THE_WORK.fullmatch("".join(parts[-1:])))
-
-
-def _refuse_question_column(table: Table, others: list[int], ids: list[int]) -> None:
-    """A column that names the question would be read as answers, and the rest as repeats."""
-    for position in others:
-        name = table.names[position]
-        if _is_question(name) and table.has_repeats(ids):
-            n_pairs, n_triples = (len(table.ids(p).values) for p in (ids, [*ids, position]))
-            if n_triples > n_pairs and 10 * n_triples >= 9 * len(table[position]):
-                raise InputError(
-                    f"Workers answer an item once for each {quoted(name)}. If that column names "
-                    f"the question, use --question-column {quoted(name)}; if it is part of the "
-                    "item, add it to --item."
-                )
-
-
-def _warn_of_unfinished(table: Table, position: int) -> None:
-    if (rows := table[position].matches(_UNFINISHED)).any():
-        table.ledger.warn(
-            f"Used {counted(int(rows.sum()), 'row')} whose {quoted(table.names[position])} is "
-            f"{listed(sorted(table[position][rows].distinct()))}. Remove them if that work "
-            "should not count."
-        )
 
 
 def numbered_pairs(table: Table) -> list[tuple[int, int]]:
@@ -144,18 +157,6 @@ def numbered_pairs(table: Table) -> list[tuple[int, int]]:
                     found[match[2]][role] = position
     pairs = [(roles["worker"], roles["label"]) for roles in found.values() if len(roles) == 2]
     return pairs if len(pairs) == len(found) > 1 else []
-
-
-def nested_answers(table: Table) -> int | None:
-    """A column that lists each item's answers, as objects with a worker in them."""
-    if len(table.names) > _MOST_FIELDS:
-        return None
-    for position, column in enumerate(table.everything()):
-        value = first_value(column)
-        entry = value[0] if isinstance(value, list) and value else None
-        if isinstance(entry, dict) and with_role([str(key) for key in entry], "worker"):
-            return position
-    return None
 
 
 def _named(table: Table, options: Options) -> list[int | None]:
@@ -212,96 +213,6 @@ def _only(table: Table, role: str, spare: list[int]) -> int:
     return spare[0]
 
 
-def _note_columns(table: Table, item: list[int], worker: int, label: int, options: Options) -> None:
-    used = [*item, worker, label]
-    if table.has_header and tuple(plain(table.names[p]) for p in used) != ROLES:
-        table.ledger.note(
-            f"The item is {table.listing(item)}, the worker {table.listing([worker])} and the "
-            f"label {table.listing([label])}. Use --item, --worker and --label to change that."
-        )
-    note_unused(table, used)
-    for position, name in enumerate(table.names):
-        if position in used:
-            continue
-        if rank(name, "gold") is not None:
-            note_unused_gold(table, position)
-        elif options.label is None and (
-            rank(name, "label") == 1 or (rank(name, "label") and rank(table.names[label], "label"))
-        ):
-            table.ledger.note(f"{quoted(name)} could be the label too: choose it with --label.")
-        elif plain(name) == "status":
-            _warn_of_unfinished(table, position)
-        elif len(item) == 1 and (_is_question(name) or _may_name_items(name)):
-            _check_item_column(table, position, item[0], worker, options)
-
-
-def note_unused(table: Table, used: list[int]) -> None:
-    unused = [
-        position
-        for position, name in enumerate(table.names)
-        if position not in used and not is_unnamed(name) and rank(name, "gold") is None
-    ]
-    if unused:
-        table.ledger.note(
-            f"Not used: the {'column' if len(unused) == 1 else 'columns'} "
-            f"{table.listing(unused)}.{groups_hint(table)}"
-        )
-
-
-def groups_hint(table: Table) -> str:
-    if table.group is not None:
-        return ""
-    return " To compare groups of items, name their column with --groups."
-
-
-def note_unused_gold(table: Table, position: int) -> None:
-    # It may be there to score the result, which using it would spoil.
-    table.ledger.note(
-        f"The column {table.listing([position])} is not read as labels. It counts as known "
-        "classes only if this table is also given as --gold."
-    )
-
-
-def _is_question(name: str) -> bool:
-    return plain(name).removesuffix("id") in _QUESTION_NAMES
-
-
-def _may_name_items(name: str) -> bool:
-    return rank(name, "item") is not None or plain(name).removesuffix("id") in ("query", "topic")
-
-
-def _check_item_column(table: Table, other: int, item: int, worker: int, options: Options) -> None:
-    """Warn or refuse if the column `other` tells apart what would count as repeat ratings."""
-
-    def n_distinct(*positions: int) -> int:
-        key = np.zeros(len(table[item]), np.int64)
-        key += 0 if table.question is None else table.question.codes
-        for position in positions:
-            key = key * len(table[position].values) + table[position].codes
-        return len(np.unique(key))
-
-    n_pairs = n_distinct(item, worker)
-    if n_pairs == len(table[item]) or not table[other].has_repeats():  # It may number the rows.
-        return
-    n_triples = n_distinct(item, worker, other)
-    if n_triples == n_pairs:
-        return
-    both = quoted(f"{table.names[item]},{table.names[other]}")
-    is_guess = options.item is None and rank(table.names[item], "item") != 0
-    if is_guess and n_triples >= 2 * n_pairs and not _is_question(table.names[other]):
-        raise InputError(
-            f"With {table.listing([item])} as the item most rows would be repeat ratings, which "
-            f"{table.listing([other])} tells apart. Name the item: --item "
-            f"{quoted(table.names[other])}, --item {both}, or --item {quoted(table.names[item])} "
-            "if they are repeats."
-        )
-    table.ledger.warn(
-        f"Workers label an item once for each {table.listing([other])}, and those count as repeat "
-        f"ratings. If they are separate questions, use --question-column "
-        f"{quoted(table.names[other])}; if separate items, --item {both}."
-    )
-
-
 def _item_of_row(table: Table, taken: list[int], options: Options) -> Column:
     item = find_item(table, options.item, taken)
     item = item or [_only(table, "item", spare_columns(table, taken))]
@@ -321,11 +232,35 @@ def _from_pairs(table: Table, pairs: list[tuple[int, int]], options: Options) ->
     return answers.rows(~(answers.worker.is_empty() & answers.label.is_empty()))
 
 
-def _unnested(table: Table, position: int, item_of_row: Column, options: Options) -> Table:
-    name = table.names[position]
-    items = item_of_row.tolist()
-    cells = [objects(cell, name) for cell in lists(table[position], name)]
-    table.ledger.leave_out("item with no labels", sum(not cell for cell in cells))
-    key = options.item or "item"
-    rows = ({**row, key: item} for item, cell in zip(items, cells, strict=True) for row in cell)
-    return table_from_records(rows, table.ledger)
+def _from_listed(table: Table, found: listed_answers.Listed, options: Options) -> Answers:
+    item_of_row = _record_ids(table, found.positions, options)
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for item, entries in zip(item_of_row.tolist(), found.entries, strict=True):
+            table.ledger.leave_out("item with no labels", not entries)
+            yield from ({**entry, "item": item} for entry in entries)
+
+    def inner(name: str | None) -> str | None:
+        return None if name is None or table.find(name) in found.positions else name
+
+    unnested = table_from_records(rows(), table.ledger)
+    if not unnested.names:
+        raise no_labels(table.ledger)
+    told = replace(options, item="item", worker=inner(options.worker), label=inner(options.label))
+    answers = _from_rows(unnested, find_role(unnested, "worker", told.worker), told)
+    if table.question is not None:  # it names whole rows, which are gone
+        answers = replace(answers, question=None)
+    return replace(answers, grouping=table.grouping(item_of_row))
+
+
+def _record_ids(table: Table, taken: list[int], options: Options) -> Column:
+    """The key that a record is filed under is surer than a field such as its text."""
+    keys = [p for p, name in enumerate(table.names) if not name and not table[p].has_repeats()]
+    named = [p for p in candidates(table, "item", taken) if not table[p].has_repeats()]
+    is_id = [
+        rank(table.names[p], "item") != 2 or plain(table.names[p]).endswith("id") for p in named
+    ]
+    if options.item is None and keys and not any(is_id):
+        note_unused(table, taken)
+        return table[keys[0]]
+    return _item_of_row(table, taken, options)

@@ -67,6 +67,15 @@ def undecided(table: Table, role: str, positions: list[int]) -> InputError:
     )
 
 
+def warn_of_times(table: Table, position: int, role: str) -> None:
+    """A column that was only taken for ids may say when each row was written."""
+    if rank(table.names[position], role) is None and table[position].holds_times():
+        table.ledger.warn(
+            f"The {role}s are read from {table.listing([position])}, which holds times. If those "
+            f"are not ids, name the right column with --{role}; if they are, name this one."
+        )
+
+
 def _real_ids(table: Table, positions: list[int]) -> list[int]:
     """Set aside row ids and empty columns, and take one of several names for the same things."""
     table.load(*positions)

@@ -1,144 +1,58 @@
 """One row for each item and one column for each worker, or the other way round."""
 
-from collections import Counter
 from dataclasses import replace
-from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 
 from bayescrowd.data.answers import NOTHING_TICKED, Answers
-from bayescrowd.data.classes import GAP_MARKS, Key, folded
+from bayescrowd.data.classes import GAP_MARKS, folded
 from bayescrowd.data.columns import TEXT, Column, concatenated
-from bayescrowd.data.layouts import wide_checks
-from bayescrowd.data.layouts.long import groups_hint, note_unused, note_unused_gold
-from bayescrowd.data.layouts.roles import Taken, candidates
-from bayescrowd.data.limits import MAX_CLASSES, MAX_SPELLINGS
-from bayescrowd.data.names import is_bookkeeping, is_unnamed, plain, rank, shape
+from bayescrowd.data.layouts import headings, strays, surveys, wide_checks
+from bayescrowd.data.layouts.roles import warn_of_times
+from bayescrowd.data.layouts.unused_columns import groups_hint, note_unused, note_unused_gold
+from bayescrowd.data.layouts.wide_columns import id_columns, label_columns
+from bayescrowd.data.layouts.wide_values import counts_rows, tally
+from bayescrowd.data.limits import MAX_SPELLINGS
+from bayescrowd.data.names import plain, rank
 from bayescrowd.data.options import Options
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
 from bayescrowd.text import listed
 
-_SHORT_SCALE = 11
-
 
 def read(table: Table, options: Options) -> Answers:
-    return _read(table, "item", options.item, options)
+    _refuse_label(options)
+    if same := headings.under_one_heading(table, options.worker):
+        if options.worker is None:
+            headings.warn_of_one_heading(table, same)
+        table, positions = headings.told_apart(table, same), same
+        ids = id_columns(table, "item", options.item)
+        note_unused(table, [*ids, *positions])
+    else:
+        ids = id_columns(table, "item", options.item)
+        positions = chosen_columns(table, ids, "worker", options)
+        if options.worker is None:
+            strays.check_workers(table, positions, options)
+            wide_checks.warn_of_header(table, positions, has_ids=bool(ids))
+    return _read(table, "item", ids, positions, options)
 
 
 def read_by_worker(table: Table, options: Options) -> Answers:
+    _refuse_label(options)
     if table.group is not None:
         raise InputError(
             "Each row is a worker, so no column can sort the items. Give --groups a file of "
             "item,group, or give the workers' kinds with --worker-kinds."
         )
-    transposed = _read(table, "worker", options.worker, options)
+    if surveys.has_times(table):
+        table, ids = surveys.responses(table, options.worker, options.item)
+    else:
+        ids = id_columns(table, "worker", options.worker)
+    transposed = _read(table, "worker", ids, chosen_columns(table, ids, "item", options), options)
     return Answers(
         transposed.worker, transposed.item, transposed.label, question=transposed.question
     )
-
-
-def id_columns(table: Table, role: str, given: str | None) -> list[int]:
-    """The columns that name the rows, or none if the rows are only numbered."""
-    if given is not None:
-        return table.require_all(role, given)
-    columns = table.everything()
-    filled = [position for position, column in enumerate(columns) if not column.is_empty().all()]
-    named = [p for p in candidates(table, role) if not columns[p].is_empty().all()]
-    if named:
-        return [min(named, key=lambda position: columns[position].has_repeats())]
-    index = filled[:1] if filled and is_unnamed(table.names[filled[0]]) else []
-    rest = [position for position in filled if position not in index]
-    if index and not counts_rows(columns[index[0]]):
-        return index
-    for position in rest[:1] + rest[-1:] if len(rest) > 1 else []:
-        if _holds_ids(table, position, [other for other in rest if other != position]):
-            return [position]
-    return index
-
-
-def _holds_ids(table: Table, position: int, others: list[int]) -> bool:
-    """Under any name, ids differ from row to row and are mostly not among the classes."""
-    column = table[position]
-    if column.has_repeats() or _is_other_kind(table.names[position]):
-        return False
-    if len(column.values) > MAX_CLASSES:
-        return True
-    if column.is_empty().mean() > 0.2 and position > others[0]:
-        return False
-    if table.has_header and are_siblings(table, [position, others[0]]) and len(column) < 10:
-        return False
-    own = vocabulary(column)
-    unshared = own.difference(*(vocabulary(table[other]) for other in others))
-    stands_out = len(others) > 1 and table.has_header and are_siblings(table, others)
-    stands_out |= len(others) > 1 and unshared == own and not column.is_empty().any()
-    return len(unshared) * 2 >= len(own) > 2 or (stands_out and position < others[0])
-
-
-def label_columns(
-    table: Table, taken: Taken, options: Options, *, sure: bool
-) -> tuple[list[int], list[int]]:
-    """The columns that hold labels, and the others that hold anything.
-
-    A column is set aside for its name, or because the other columns hardly ever give its values.
-    If the layout is `sure`, it takes more than a few rows to show that.
-    """
-    columns = table.everything()
-    filled = [p for p, c in enumerate(columns) if p not in taken and not c.is_empty().all()]
-    kept = [p for p in filled if not _is_other_kind(table.names[p])]
-    kept = [p for p in kept if not wide_checks.describes(table.names[p])] or kept
-    if sum(rank(table.names[p], "item") is None for p in kept) > 1:
-        kept = [p for p in kept if rank(table.names[p], "item") is None]
-    words = {position: vocabulary(columns[position]) for position in kept}
-    n_columns_with = Counter(word for own in words.values() for word in own)
-    any_shared = max(n_columns_with.values(), default=0) > 1
-    shapes = Counter(shape(table.names[position]) for position in kept)
-
-    def belongs(position: int) -> bool:
-        name, own = table.names[position], words[position]
-        if shapes[shape(name)] > 1 or len(kept) == 1:
-            return True
-        if len(columns[position].values) > MAX_SPELLINGS:
-            return False
-        shared = sum(n_columns_with[word] > 1 for word in own)
-        if shared == 0 and own:
-            few = int((~columns[position].is_empty()).sum()) < 4
-            return (few or not any_shared) if sure else (few and len(kept) > 2)
-        return len(own) - shared <= max(3, shared)
-
-    raters = _on_one_long_scale(table, words) if options.ordered else []
-    kept = [position for position in kept if position in raters or belongs(position)]
-    return kept, sorted(set(filled).difference(kept))
-
-
-def _on_one_long_scale(table: Table, words: dict[int, set[Key]]) -> list[int]:
-    """Raters on a scale such as 0 to 100 share their range, but few of their values."""
-    numbers = {
-        position: sorted(float(word) for word in own)
-        for position, own in words.items()
-        if own and all(isinstance(word, Decimal) for word in own)
-        if not counts_rows(table[position])
-    }
-    if len(numbers) < 2:
-        return []
-    low, high = np.median([(own[0], own[-1]) for own in numbers.values()], axis=0)
-    reach = (high - low) / 2
-    near = [p for p, own in numbers.items() if low - reach <= own[0] and own[-1] <= high + reach]
-    near = [p for p in near if numbers[p][-1] - numbers[p][0] > reach / 2]
-    return near if len(set().union(*(numbers[p] for p in near))) > _SHORT_SCALE else []
-
-
-def vocabulary(column: Column) -> set[Key]:
-    values = column.values[: 2 * MAX_CLASSES].to_pylist()
-    return {folded(value) for value in values if value} - GAP_MARKS
-
-
-def are_siblings(table: Table, positions: list[int]) -> bool:
-    """Whether the columns are named alike, as rater1 and rater2 are."""
-    names = [table.names[position] for position in positions]
-    stems = {plain(name)[:-1] for name in names}
-    return len(set(map(shape, names))) == 1 or (len(stems) == 1 and stems != {""})
 
 
 def melted(table: Table, rows: Column, positions: list[int], options: Options) -> Answers:
@@ -161,7 +75,8 @@ def melted(table: Table, rows: Column, positions: list[int], options: Options) -
         return answers
     values = label.values.to_pylist()
     if options.classes is None and not options.missing:
-        wide_checks.warn_of_minus_one(table, values)
+        has_gaps = 10 * len(row) < 9 * len(rows) * len(positions)
+        wide_checks.warn_of_gap_code(table, tally(label), len(positions), has_gaps)
     gaps = GAP_MARKS if any("+" in value for value in values) else GAP_MARKS | {"-", "--", "—"}
     gaps -= set(map(folded, options.classes or ()))
     is_gap = [folded(value) in gaps for value in values]
@@ -186,14 +101,16 @@ def chosen_columns(table: Table, taken: list[int], role: str, options: Options) 
         if role == "worker":
             note_unused(table, [*taken, *kept])
         return kept
-    kept, others = label_columns(table, taken, options, sure=True)
-    declared = set(map(folded, options.classes or ()))
-    for position in [p for p in others if declared and not _is_other_kind(table.names[p])]:
-        if vocabulary(table[position]) <= declared and not wide_checks.describes(
-            table.names[position]
-        ):
-            others.remove(position)
-            kept.append(position)
+    alike, others = label_columns(table, taken, options, sure=True)
+    if not alike:
+        raise InputError(
+            f"There are no labels in the columns {table.listing()}. In a wide table each {role} "
+            f"has a column: list them as --{role} a,b,c, or name another --layout."
+        )
+    # Items may well differ in their classes, but a survey's questions may not be items at all.
+    is_one_set = role == "worker" or table.is_survey
+    kept = strays.with_one_set(table, alike, role, options) if is_one_set else alike
+    others = sorted({*others, *alike}.difference(kept))
     for position in [p for p in others if rank(table.names[p], "gold") is not None]:
         note_unused_gold(table, position)
         others.remove(position)
@@ -203,58 +120,68 @@ def chosen_columns(table: Table, taken: list[int], role: str, options: Options) 
             f"{table.listing(others)}. To choose the columns, list them as --{role} a,b,c."
             + (groups_hint(table) if role == "worker" else "")
         )
-    if not kept:
-        raise InputError(
-            f"There are no labels in the columns {table.listing()}. In a wide table each {role} "
-            f"has a column: list them as --{role} a,b,c, or name another --layout."
-        )
+    headings.warn_of_repeated(table, kept, role)
     if role == "worker":
         wide_checks.warn_of_odd_workers(table, kept)
     return kept
 
 
-def _read(table: Table, role: str, given_ids: str | None, options: Options) -> Answers:
+def _refuse_label(options: Options) -> None:
     if options.label is not None:
         raise InputError(
             "--label does not apply to a wide table. Leave it out, or use --layout long."
         )
-    other = "worker" if role == "item" else "item"
-    n_rows = len(table.everything()[0])
-    ids = id_columns(table, role, given_ids)
-    positions = chosen_columns(table, ids, other, options)
+
+
+def _read(
+    table: Table, role: str, ids: list[int], positions: list[int], options: Options
+) -> Answers:
+    """`role` is what each row is."""
     ids = [position for position in ids if position not in positions]
     if not ids and table.question is not None:
         raise InputError(f"With a row for each question, each needs its {role}. Use --{role}.")
-    rows = table.ids(ids) if ids else numbered(n_rows, table)
-    is_plain = bool(ids) and rank(table.names[ids[0]], role) in (0, 1)
-    if given_ids is None and not is_plain:
-        source = (
-            f"named in column {ids[0] + 1}"
-            if ids
-            else f"numbered from {0 if table.in_memory else 1}"
-        )
-        table.ledger.note(
-            f"Each row is one {role}, {source}, and each column one {other}: "
-            f"{listed((table.names[p] for p in positions), 5)}. If it is the other way round, "
-            f"use --layout {'wide-by-worker' if role == 'item' else 'wide'}."
-        )
+    rows = table.ids(ids) if ids else numbered(len(table.everything()[0]), table)
+    if getattr(options, role) is None:
+        _note_rows(table, role, ids, positions)
     return replace(melted(table, rows, positions, options), items_are_numbered=not ids)
 
 
-def _is_other_kind(name: str) -> bool:
-    return (
-        is_unnamed(name)
-        or is_bookkeeping(name)
-        or plain(name) in ("label", "text")
-        or rank(name, "gold") is not None
+def _note_rows(table: Table, role: str, ids: list[int], positions: list[int]) -> None:
+    """Say what was taken for the rows' ids, unless their heading says so."""
+    if ids:
+        warn_of_times(table, ids[0], role)
+    if ids and role == "item" and plain(table.names[ids[0]]) != "item":
+        _check_repeated_ids(table, ids[0], positions)
+    if ids and rank(table.names[ids[0]], role) in (0, 1):
+        return
+    source = (
+        f"named in column {ids[0] + 1}" if ids else f"numbered from {0 if table.in_memory else 1}"
+    )
+    other, transposed = ("worker", "wide-by-worker") if role == "item" else ("item", "wide")
+    if table.is_survey:
+        source = f"named in {table.listing(ids)}" if ids else source
+        remedy = "If a column names the workers, give it as --worker."
+    else:
+        remedy = f"If it is the other way round, use --layout {transposed}."
+    table.ledger.note(
+        f"Each row is one {role}, {source}, and each column one {other}: "
+        f"{listed((table.names[p] for p in positions), 5)}. {remedy}"
     )
 
 
-def counts_rows(column: Column) -> bool:
-    if len(column.values) != len(column):
-        return False
-    first = column.at(0) if len(column) else ""
-    if first not in ("0", "1"):
-        return False
-    counting = pa.array(np.arange(len(column)) + int(first)).cast(TEXT)
-    return column.values.take(column.codes).equals(counting)
+def _check_repeated_ids(table: Table, position: int, labels: list[int]) -> None:
+    """A heading such as `task` or `document` may stand above a group of items."""
+    column = table[position]
+    if 2 * len(column.values) > len(column) or not table.has_repeats([position]):
+        return
+    name = table.listing([position])
+    others = [p for p, own in enumerate(table.everything()) if len(own.values) == len(column)]
+    if others := [p for p in others if p not in labels and table.names[p]]:
+        raise InputError(
+            f"With {name} as the item most rows would be repeat ratings. Name the item: one of "
+            f"{table.listing(others)} with --item, or --item {name} if they are repeats."
+        )
+    table.ledger.warn(
+        f"Most rows share their {name} with another, and count as repeat ratings. If each row is "
+        f"an item, add a column of ids and name it with --item; if not, use --item {name}."
+    )

@@ -1,33 +1,20 @@
-"""Signs that the columns of a wide table are not simply one worker each."""
+"""Signs that a wide table is not simply a row for each item and a column for each worker."""
 
 import re
 from collections import Counter
+from decimal import Decimal
 
 import numpy as np
 
-from bayescrowd.data.names import plain, shape, words
+from bayescrowd.data.columns import Column
+from bayescrowd.data.layouts.wide_values import Tally, are_numbers, vocabulary
+from bayescrowd.data.names import shape
 from bayescrowd.data.table import Table
 from bayescrowd.text import listed
 
-_ABOUT_THE_ROW = re.compile(
-    r"(dis)?agree[sd]?|match(es)?|diff(erence)?|sex|gender|age|site|visit"
-    r"|(resolved|adjudicated|adjudication|consensus|final)(label|answer|rating|class)?"
-)
-_ABOUT_A_LABEL = re.compile(r"conf(idence)?|comments?|notes?|reason|time(stamp)?|date|duration")
-_QUESTION = re.compile(r".*\?( \[.*\])?|Q\d+(_\d+)?", re.DOTALL)
 _FEWEST_EQUAL_TOTALS, _FEWEST_SIMILAR_TOTALS = 6, 15
-
-
-def describes(name: str) -> bool:
-    """Whether a column tells of the row (`sex`, `agree`) or of another column (`Ann_notes`)."""
-    parts = words(name)
-    is_aside = len(parts) > 1 and _ABOUT_A_LABEL.fullmatch(parts[-1])
-    return bool(is_aside or _ABOUT_THE_ROW.fullmatch(plain(name)))
-
-
-def are_questions(table: Table, positions: list[int]) -> bool:
-    """Whether the columns are a survey's, whose rows are the people."""
-    return 2 * sum(bool(_QUESTION.fullmatch(table.names[p])) for p in positions) > len(positions)
+_CROWD = 10  # workers
+_LEAST_CODE = 9  # of those that lie above the classes, such as 99
 
 
 def hold_vote_counts(table: Table, positions: list[int]) -> bool:
@@ -65,13 +52,53 @@ def warn_of_odd_workers(table: Table, positions: list[int]) -> None:
         table.ledger.warn(f"Read {listed(odd, 5)} as workers beside the numbered ones. {remedy}")
 
 
-def warn_of_minus_one(table: Table, values: list[str]) -> None:
-    """In a bare array, -1 beside 0 is how several libraries mark a gap."""
-    if not table.has_header and {"-1", "0"} <= set(values):
+def warn_of_header(table: Table, positions: list[int], *, has_ids: bool) -> None:
+    """A header that may be a row of labels, or a first row that may be a second header."""
+    positions = positions[:200]
+    if not table.has_header or table.in_memory or len(table[positions[0]]) < 4:
+        return
+    names = [table.names[position] for position in positions]
+    below = set().union(*(vocabulary(table[position][1:]) for position in positions))
+    first = [value for position in positions for value in vocabulary(table[position][:1])]
+    is_counting = names == sorted(names, key=lambda name: (len(name), name)) and len(names) > 3
+    if not (has_ids or is_counting) and vocabulary(Column.of(names)) <= below:
         table.ledger.warn(
-            "Kept -1 as a class. If it means no answer, use --missing=-1; if not, --classes "
-            "silences this."
+            f"The first row, {listed(names, 5)}, is read as names, but looks like labels. If it "
+            "is labels, add a header above it."
         )
+    if len(first) > 1 and are_numbers(below) and not any(isinstance(v, Decimal) for v in first):
+        table.ledger.warn(
+            f"The row under the header has text, such as {listed(first, 1)}, where all the others "
+            "have numbers. It is read as labels: if it is part of the header, remove it."
+        )
+
+
+def warn_of_gap_code(table: Table, counts: Tally, n_columns: int, has_gaps: bool) -> None:
+    """A number such as -1, 0 or 99 that may stand where a worker gave no label."""
+    if len(counts) < 2 or not are_numbers(counts):
+        return
+    numbers = sorted(value for value in counts if isinstance(value, Decimal))
+    for code, rest in ((numbers[0], numbers[1:]), (numbers[-1], numbers[:-1])):
+        share = counts[code] / counts.total()
+        is_bare = (code, rest[0]) == (-1, 0) and not table.has_header  # as libraries have it
+        if is_bare or (not has_gaps and share > _usual_share(code, rest, n_columns)):
+            table.ledger.warn(
+                f"Kept {code} as a class, and it fills {share:.0%} of the cells. If it means no "
+                f"answer, use --missing={code}; if not, --classes silences this."
+            )
+            return
+
+
+def _usual_share(code: Decimal, rest: list[Decimal], n_columns: int) -> float:
+    """The most cells that the lowest or highest number can fill and still pass for a class."""
+    if len(rest) < 2:
+        return 1
+    span = rest[-1] - rest[0]
+    if code < 0 <= rest[0]:
+        return 0.4 if [code, *rest] == [-1, 0, 1] else 0.1
+    if code >= _LEAST_CODE and code - rest[-1] >= max(span, 3 * span / (len(rest) - 1)):
+        return 0.1
+    return 0.6 if (code, rest[0]) == (0, 1) and n_columns >= _CROWD else 1
 
 
 def _crossed(names: list[str]) -> tuple[list[str], list[str]] | None:
