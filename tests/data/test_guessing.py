@@ -9,17 +9,8 @@ import pytest
 
 from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import BayescrowdWarning, InputError
-from tests.data.helpers import (
-    as_csv,
-    as_xlsx,
-    as_zip,
-    notes_of,
-    read,
-    read_form,
-    refusal,
-    rows_of,
-    stream,
-)
+from tests.data import helpers
+from tests.data.helpers import as_csv, as_zip, read, read_form, refusal, rows_of, stream
 
 
 def ratings(n_items, n_workers, classes=(0, 1, 2), seed=0, filled=1.0):
@@ -114,7 +105,7 @@ def test_a_matrix_with_gaps_and_no_header_keeps_every_row(classes, n_workers, fi
         for content in (as_csv(rows), "Round 2\n" + as_csv(rows, delimiter="\t")):
             labels = read(content)
             assert (labels.n_labels, labels.n_items) == (n_cells(rows), len(rows))
-    assert rows_of(read(as_xlsx({"a": rows}))) == rows_of(labels)
+    assert rows_of(read(helpers.as_xlsx({"a": rows}))) == rows_of(labels)
 
 
 def test_a_sparse_matrix_with_ids_and_no_header():
@@ -223,7 +214,14 @@ def test_a_group_of_items_is_not_taken_for_their_id():
     assert read(text, item="picture").n_items == 12
 
 
+def test_a_long_table_is_not_read_as_wide_when_told_to():
+    rows = [(item, worker, item % 2) for item in range(9) for worker in "abc"]
+    assert "not look wide" in refusal(as_csv([("q", "who", "said"), *rows]), layout="wide")
+
+
 def test_measurements_are_not_labels():
     sizes = np.random.default_rng(0).integers(100, 140, (200, 2)).tolist()
     assert "not clear" in refusal(as_csv(with_ids(sizes, "width", "height")))
-    assert "Not read as labels" not in notes_of(read(as_csv(with_ids(sizes, "rater1", "rater2"))))
+    assert "Not read as labels" not in helpers.notes_of(
+        read(as_csv(with_ids(sizes, "rater1", "rater2")))
+    )

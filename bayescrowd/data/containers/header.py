@@ -1,7 +1,8 @@
 """Find the header among the first rows of a sheet or text file, below any title."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -152,29 +153,38 @@ def _first_row_of_labels(rows: list[Row], last: int) -> int | None:
     """
     filled = [number for number, row in enumerate(rows) if row]
     for at, number in enumerate(filled[: filled.index(last) + 1]):
-        row, below = rows[number], [rows[n] for n in filled[at + 1 :] if rows[n] != rows[number]]
-        if below and _holds_labels(row, below) and _holds_labels(below[0], [row, *below[1:]]):
-            width = max(map(len, below))
-            cells = [cell for cell in row[1:] if cell]
-            may_be_names = len(set(cells)) == len(cells) == width - 1
-            starts = [cells[0] for cells in below if cells[0]]
-            if not may_be_names or (not row[0] and len(set(starts)) < len(starts)):
-                return number if _begins_alike(row[0], starts) else None
+        if (below := [rows[n] for n in filled[at + 1 :]]) and _holds_labels(rows[number], below):
+            return number
     return None
 
 
-def _holds_labels(row: Row, others: list[Row]) -> bool:
-    """Whether most of the row's cells, apart from an id, are values of the other rows."""
-    values = {cell for cells in others for cell in cells[1:]}
-    cells = [cell for cell in row[1:] if cell] or row
-    return 4 * sum(cell in values for cell in cells) >= 3 * len(cells)
+def _holds_labels(row: Row, below: list[Row]) -> bool:
+    """Whether `row` is surely one of a matrix's rows. One that could name every column is not."""
+    width = max(map(len, below))
+    has_gaps = "" in row or len(row) < width
+    others = below if has_gaps else [cells for cells in below if cells != row]  # a header again
+    starts = [cells[0] for cells in others if cells[0]]
+    labels = Counter(cell for cells in others for cell in cells[1:] if cell)
+    own = [cell for cell in row[1:] if cell]
+    could_name = len(set(own)) == len(own) == width - 1
+    has_ids = len(set(starts)) == len(others) or 2 * sum(s in labels for s in starts) < len(starts)
+    if has_ids and (could_name or len(starts) > 3):
+        is_id = _has_digit(row[0]) and shape(row[0]) in map(shape, starts)
+        return is_id and not could_name and _mostly_among(own, labels)
+    labels.update(starts)
+    if row[0] and (could_name or row[0] not in (*labels, *own)):
+        return False
+    if _mostly_among([cell for cell in row if cell], labels):
+        return True
+    # A class that no other row has is still no title, if labels follow it.
+    recurring = {label for label, count in labels.items() if count > 1}
+    following = [cell for cell in below[0] if cell]
+    is_one_word = len(set(own).difference(labels)) == 1 and " " not in "".join(own)
+    return has_gaps and is_one_word and not could_name and _mostly_among(following, recurring)
 
 
-def _begins_alike(cell: str, below: list[str]) -> bool:
-    """Whether a row's first cell is like those below it, and so is not their name."""
-    if not cell:  # a gap, unless the column holds ids
-        return len(set(below)) < len(below) or len(below) < 3
-    return not below or cell in below or (_has_digit(cell) and shape(cell) in map(shape, below))
+def _mostly_among(cells: Row, values: Collection[str]) -> bool:
+    return 3 * sum(cell in values for cell in cells) >= 2 * len(cells) > 0
 
 
 def _may_name_workers(row: Row, body: list[Row]) -> bool:

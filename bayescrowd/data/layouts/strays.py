@@ -51,7 +51,7 @@ def check_workers(table: Table, kept: list[int], options: Options) -> None:
     One that only fails to agree may be a worker who guesses, and is read with a warning.
     """
     series = _longest_series(table, kept)
-    if len(series) == len(kept) or options.several == "split":
+    if len(kept) in (1, len(series)) or options.several == "split":
         return
     tallies = {position: tally(table[position]) for position in kept}
     if _are_declared(tallies, options):

@@ -33,6 +33,7 @@ def read(table: Table, options: Options) -> Answers:
         ids = id_columns(table, "item", options.item)
         positions = chosen_columns(table, ids, "worker", options)
         if options.worker is None:
+            _refuse_lone_column(table, ids, positions)
             strays.check_workers(table, positions, options)
             wide_checks.warn_of_header(table, positions, has_ids=bool(ids))
     return _read(table, "item", ids, positions, options)
@@ -124,6 +125,14 @@ def chosen_columns(table: Table, taken: list[int], role: str, options: Options) 
     if role == "worker":
         wide_checks.warn_of_odd_workers(table, kept)
     return kept
+
+
+def _refuse_lone_column(table: Table, ids: list[int], positions: list[int]) -> None:
+    if len(positions) == 1 and not ids and len(table.names) > 2:
+        raise InputError(
+            f"Only {table.listing(positions)} holds labels, so the table does not look wide. Leave "
+            "out --layout, and name the columns with --item, --worker and --label."
+        )
 
 
 def _refuse_label(options: Options) -> None:

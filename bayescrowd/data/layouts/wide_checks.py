@@ -10,7 +10,7 @@ from bayescrowd.data.columns import Column
 from bayescrowd.data.layouts.wide_values import Tally, are_numbers, vocabulary
 from bayescrowd.data.names import shape
 from bayescrowd.data.table import Table
-from bayescrowd.text import listed
+from bayescrowd.text import listed, quoted
 
 _FEWEST_EQUAL_TOTALS, _FEWEST_SIMILAR_TOTALS = 6, 15
 _CROWD = 10  # workers
@@ -68,7 +68,7 @@ def warn_of_header(table: Table, positions: list[int], *, has_ids: bool) -> None
         )
     if len(first) > 1 and are_numbers(below) and not any(isinstance(v, Decimal) for v in first):
         table.ledger.warn(
-            f"The row under the header has text, such as {listed(first, 1)}, where all the others "
+            f"The row under the header has text, such as {quoted(first[0])}, where all the others "
             "have numbers. It is read as labels: if it is part of the header, remove it."
         )
 
