@@ -8,14 +8,15 @@ import sys
 import warnings
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bayescrowd._version import __version__
-from bayescrowd.cli.compilation_cache import use_compilation_cache
+from bayescrowd.cli import compilation_cache
 from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
-from bayescrowd.text import for_terminal
+from bayescrowd.text import for_terminal, quoted
 
 BAD_INPUT, FAILED = 2, 1
 COLLECT_AFTER = 100_000  # new objects
@@ -50,12 +51,16 @@ def _options(
     """True classes and worker quality from noisy labels, with uncertainty that can be trusted."""
 
 
-def run(arguments: list[str] | None = None) -> int:
-    """Run one command in this process, and give its exit status."""
+def run(arguments: list[str] | None = None, cache: Path | None = None) -> int:
+    """Run one command in this process, and give its exit status.
+
+    `cache` is a compilation cache of our own, whose damaged entries may be deleted.
+    """
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", BayescrowdWarning)
-            warnings.showwarning = partial(_show_once, set())
+            warnings.filterwarnings("always", compilation_cache.FAULT.pattern)
+            warnings.showwarning = partial(_show_once, set(), cache)
             app(arguments, prog_name="bayescrowd")
     except SystemExit as end:
         return int(end.code or 0)
@@ -65,6 +70,13 @@ def run(arguments: list[str] | None = None) -> int:
     except MemoryError:
         _say("Error", "Out of memory. Use --method em or --model one-coin, or fit fewer labels.")
         return FAILED
+    except OSError as error:  # One that no nearer code has explained, such as a full stdout.
+        if error.filename is None:
+            _say("Error", f"{error.strerror or error}. Check the disk, and where the output goes.")
+            return FAILED
+        name = quoted(error.filename, 200)
+        _say("Error", f"Cannot use {name}: {error.strerror}. Check its name and permissions.")
+        return BAD_INPUT
     return 0
 
 
@@ -74,10 +86,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    use_compilation_cache(os.environ)
+    cache = compilation_cache.use_compilation_cache(os.environ)
     # The imports make a million lasting objects, which the collector would search again and again.
     gc.set_threshold(COLLECT_AFTER)
-    status = run()
+    status = run(cache=cache)
     gc.freeze()
     sys.exit(status)
 
@@ -86,8 +98,12 @@ def _say(kind: str, message: object) -> None:
     print(f"{kind}:", "\n".join(map(for_terminal, str(message).split("\n"))), file=sys.stderr)
 
 
-def _show_once(shown: set[str], message: Warning | str, *_: object, **__: object) -> None:
+def _show_once(
+    shown: set[str], cache: Path | None, message: Warning | str, *_: object, **__: object
+) -> None:
     """Python forgets what it has shown whenever a library touches the filters."""
+    if cache and compilation_cache.repair(cache, str(message)):
+        return
     if str(message) not in shown:
         shown.add(str(message))
         _say("Warning", message)

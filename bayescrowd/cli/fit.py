@@ -16,7 +16,6 @@ from bayescrowd.cli.printing import print_fit, say
 from bayescrowd.cli.questions import print_fits
 from bayescrowd.cli.scale_options import Scale, checkpoint_for
 from bayescrowd.errors import InputError
-from bayescrowd.files import staged
 from bayescrowd.text import for_terminal
 
 
@@ -35,8 +34,8 @@ def fit(
 ) -> None:
     """Infer each item's class and each worker's accuracy, and write them to a folder."""
     files = outputs.fit_files(parquet, [*source.given(), *["tags"] * source.is_form])
+    inputs = [*source.files(), settings.worker_priors]
     if not scale.process_id:
-        inputs = [*source.files(), settings.worker_priors]
         outputs.check_output(out, (*files, *CALIBRATION_FILES), inputs)
     checkpoint = checkpoint_for(out)
     if source.is_form:
@@ -48,14 +47,11 @@ def fit(
         return
     from bayescrowd.runtime.checkpoint import discard
 
-    had_fit = (out / "fit.nc").exists()
-    with staged(out) as folder:
+    with outputs.replacing_fit(out, inputs) as folder:
         names = outputs.write_fit(result, folder, settings.prob, parquet=parquet)
         calibration = calibrate_into(result, folder, settings.prob)
         if plots:
             outputs.write_plots(result, folder, settings.prob)
-        outputs.back_up_namesakes(out, folder)
-        written = [file.name for file in folder.iterdir()]
     if isinstance(result, bc.Fit):
         discard(checkpoint)
         print_fit(result, settings.prob)
@@ -64,8 +60,6 @@ def fit(
     if calibration:
         say("", *calibration)
     say("", f"Wrote {', '.join(names)}{' and plots' if plots else ''} to {out}.")
-    if had_fit:
-        outputs.note_stale_files(out, written)
 
 
 def _fit_one(

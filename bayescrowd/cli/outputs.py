@@ -1,17 +1,20 @@
 """The files of an output folder."""
 
 import json
+import os
 import re
-import shutil
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import bayescrowd as bc
+from bayescrowd.cli import own_files
 from bayescrowd.errors import InputError
-from bayescrowd.files import check_writable, staged
+from bayescrowd.files import check_writable, duplicate, staged
+from bayescrowd.text import for_terminal
 
 AnyFit: TypeAlias = "bc.Fit | bc.QuestionFits"
 
@@ -24,24 +27,7 @@ OPTIONAL_TABLES = {
     "kind_contrasts": "kinds",
     "classifiers": "probabilities",
 }
-DERIVED_FILES = (
-    *("check.json", "check.png", "check_items.csv", "check_pairs.csv", "check_loo.csv"),
-    *("check_patterns.csv", "check_correlations.csv", "predictive_values.csv", "differences.csv"),
-    *("models.csv", "calibration.csv", "calibration.png", "items_calibrated.csv"),
-    *("verdicts.csv", "relabel.csv", "training.csv", "plan.csv", "report.html"),
-)
-OWN_HEADERS = {
-    "items.csv": b"item,label,confidence,",
-    "workers.csv": b"worker,n_labels,accuracy,",
-    "confusion.csv": b"worker,true,given,",
-    "classes.csv": b"class,estimate,",
-    "groups.csv": b"group,class,estimate,",
-    "contrasts.csv": b"group,other,class,",
-    "kinds.csv": b"kind,n_workers,",
-    "kind_contrasts.csv": b"worker,kind,other_kind,",
-    "tags.csv": b"item,tags,",
-    "classifiers.csv": b"source,n_items,",
-}
+EARLIER_FIT = "earlier-fit"
 
 
 def fit_files(parquet: bool, given: Collection[str] = ()) -> tuple[str, ...]:
@@ -63,29 +49,52 @@ def folder_of(saved: Path) -> Path:
 def check_output(out: Path, names: Iterable[str], inputs: Iterable[str | Path | None]) -> None:
     """Before any work: refuse a folder that cannot be written, or that would lose an input."""
     check_writable(out)
-    targets = {(out / name).resolve() for name in names}
+    targets = {os.path.realpath(out / name) for name in names}
     for path in filter(None, inputs):
-        if Path(path).resolve() in targets:
+        if os.path.realpath(path) in targets:
             raise InputError(f"Writing into {out} would overwrite the input {path}. Change --out.")
 
 
 def back_up_namesakes(out: Path, staging: Path) -> None:
     """Keep a copy of any table of the user's own that a staged file is about to replace."""
-    for name in OWN_HEADERS:
-        if not ((staging / name).exists() and _is_users(out / name)):
+    for name in sorted(file.name for file in staging.iterdir()):
+        if not own_files.is_table(name) or not (out / name).is_file():
             continue
-        copies = (f"{name}.bak{number or ''}" for number in count())
-        copy = next(copy for copy in copies if not (out / copy).exists())
-        shutil.copy2(out / name, staging / copy)
-        print(f"Note: {name} in {out} was not bayescrowd's. It is kept as {copy}.", file=sys.stderr)
+        if not own_files.is_ours(out / name):
+            copy = _unused(out, (f"{name}.bak{number or ''}" for number in count()))
+            duplicate(out / name, staging / copy)
+            _note(f"{name} in {out} was not bayescrowd's. It is kept as {copy}.")
 
 
-def _is_users(file: Path) -> bool:
-    """Whether a file has the name of one of our tables, and is not one."""
-    if file.name not in OWN_HEADERS or not file.is_file():
-        return False
-    with file.open("rb") as stream:
-        return not stream.read(100).removeprefix(b"question,").startswith(OWN_HEADERS[file.name])
+@contextmanager
+def replacing_fit(out: Path, inputs: Iterable[str | Path | None] = ()) -> Iterator[Path]:
+    """`staged`, for a new fit. What came of an earlier one, and is not replaced, moves aside.
+
+    `inputs` stay where they are, so that the same command can be run again.
+    """
+    spared, stale = {Path(path).resolve() for path in filter(None, inputs)}, list[str]()
+    with staged(out, removing=stale) as folder:
+        yield folder
+        back_up_namesakes(out, folder)
+        for file in sorted(out.glob("*")):
+            is_replaced = (folder / file.name).exists()
+            if not is_replaced and own_files.is_ours(file) and file.resolve() not in spared:
+                stale.append(file.name)
+        if stale:
+            aside = _unused(out, (f"{EARLIER_FIT}-{number}" for number in count(1)))
+            (folder / aside).mkdir()
+            for name in stale:
+                duplicate((out / name).resolve(), folder / aside / name)
+    if stale:
+        _note(f"{', '.join(stale)} came from an earlier fit, and moved to {out / aside}.")
+
+
+def _unused(folder: Path, names: Iterable[str]) -> str:
+    return next(name for name in names if not os.path.lexists(folder / name))
+
+
+def _note(text: str) -> None:
+    print("Note:", for_terminal(text), file=sys.stderr)
 
 
 def write(folder: Path, files: Mapping[str, Any]) -> None:
@@ -95,7 +104,9 @@ def write(folder: Path, files: Mapping[str, Any]) -> None:
     writers: dict[str, Callable[[Any, Path], Any]] = {
         ".csv": write_csv,
         ".parquet": write_parquet,
-        ".png": lambda figure, path: figure.savefig(path),
+        ".png": lambda figure, path: figure.savefig(
+            path, metadata={"Software": own_files.PNG_MAKER}
+        ),
         ".json": lambda value, path: path.write_text(
             json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8"
         ),
@@ -177,13 +188,3 @@ def _plots(fit: "bc.Fit", prob: float) -> dict[str, Any]:
     if fit.labels.groups:
         files |= {"groups.png": plots.groups(fit, prob=prob)}
     return files
-
-
-def note_stale_files(out: Path, written: Iterable[str]) -> None:
-    tables = (fit_files(parquet, [*OPTIONAL_TABLES.values(), "tags"]) for parquet in (False, True))
-    others = sorted(set(DERIVED_FILES).union(*tables) - set(written))
-    if stale := [name for name in others if (out / name).exists() and not _is_users(out / name)]:
-        print(
-            f"Note: {', '.join(stale)} in this folder came from an earlier fit. Make them again.",
-            file=sys.stderr,
-        )

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from bayescrowd.runtime.distributed.team import Team
 
 SUFFIX = ".bayescrowd-checkpoint"
+MOST_NAME_BYTES = 255
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ class Scale:
 def checkpoint_for(out: Path) -> Path:
     """Beside the output folder, which a stopped run must leave as it was."""
     folder = out.resolve()
-    if folder.name and (os.access(folder.parent, os.W_OK) or not folder.parent.exists()):
+    has_room = 0 < len(os.fsencode(folder.name)) <= MOST_NAME_BYTES - len(SUFFIX)
+    if has_room and (os.access(folder.parent, os.W_OK) or not folder.parent.exists()):
         return folder.with_name(folder.name + SUFFIX)
     name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
     return user_state_path("bayescrowd") / f"{name}{SUFFIX}"

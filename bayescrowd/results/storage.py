@@ -15,9 +15,10 @@ import xarray as xr
 from bayescrowd.arrays import Arrays
 from bayescrowd.data.labels import Account, Labels, Partition, Probabilities
 from bayescrowd.errors import InputError
-from bayescrowd.files import FilePath, explaining_damage, staged
+from bayescrowd.files import FilePath, as_path, check_writable, explaining_damage, staged
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.options import as_json
+from bayescrowd.results.netcdf import write_netcdf
 from bayescrowd.results.record import History, Record
 from bayescrowd.results.saved_settings import saved_method, saved_model
 from bayescrowd.results.tree import DIMS, Groups, arviz_groups, coordinate, draws_dataset
@@ -67,13 +68,22 @@ def _root(groups: Groups, header: dict[str, Any]) -> xr.Dataset:
 
 
 def _write(nodes: Groups, path: FilePath) -> None:
-    with staged(Path(path).parent) as scratch:
-        xr.DataTree.from_dict(nodes).to_netcdf(scratch / Path(path).name, engine="h5netcdf")
+    file = as_path(path, "The file to save a fit in")
+    check_writable(file.parent)
+    if file.is_dir():
+        raise InputError(
+            f"Cannot write {file}: it is a folder. Name a file, as {file / FILE_NAME}."
+        )
+    with staged(file.parent) as scratch:
+        write_netcdf(xr.DataTree.from_dict(nodes), scratch / file.name)
 
 
 def read(path: FilePath) -> Record | SavedQuestions:
-    file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
-    if not file.is_file():
+    file = as_path(path, "The file or folder of a saved fit")
+    with explaining_damage(file, "saved fit", "Check its name."):
+        file = file / FILE_NAME if file.is_dir() else file
+        is_there = file.is_file()
+    if not is_there:
         raise InputError(
             f"There is no saved fit at {file}. Give the folder that `bayescrowd fit --out` wrote, "
             f"or its {FILE_NAME}."

@@ -6,7 +6,6 @@ whole or not at all.
 
 import contextlib
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -18,7 +17,7 @@ import jax
 
 from bayescrowd._version import __version__
 from bayescrowd.errors import InputError, warn
-from bayescrowd.files import explaining_damage, staged
+from bayescrowd.files import as_path, clear_abandoned, explaining_damage, staged
 from bayescrowd.runtime import archive
 from bayescrowd.runtime.peers import Peers
 
@@ -35,7 +34,7 @@ class Checkpoint:
     def __init__(
         self, path: Path | None, resume: bool, fingerprint: Callable[[], Fingerprint], peers: Peers
     ) -> None:
-        self._path, self._resume, self._peers = path, resume, peers
+        self._path, self._resume, self._peers = path and as_path(path), resume, peers
         self._take_fingerprint = fingerprint
         self._due, self._warned = 0.0, False
 
@@ -67,7 +66,7 @@ class Checkpoint:
     def _write(self, path: Path, states: Iterator[Any]) -> None:
         try:
             with (
-                staged(path.parent, _scratch(path).name) as scratch,
+                staged(path.parent) as scratch,
                 (scratch / path.name).open("wb") as stream,
             ):
                 with ZipFile(stream, "w") as file:
@@ -113,10 +112,6 @@ def versions() -> Fingerprint:
 
 def discard(path: Path) -> None:
     """Remove a checkpoint whose run has ended well."""
-    shutil.rmtree(_scratch(path), ignore_errors=True)
+    clear_abandoned(path.parent)
     with contextlib.suppress(OSError):
         path.unlink()
-
-
-def _scratch(path: Path) -> Path:
-    return path.with_name(f".{path.name}.partial")

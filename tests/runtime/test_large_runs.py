@@ -93,7 +93,7 @@ def test_parquet_holds_the_tables_exactly(crowd, tmp_path, monkeypatch, capsys):
     out = tmp_path / "out"
     command = ["fit", str(tmp_path / "labels.csv"), "--out", str(out), "--method", "em"]
     assert run(command) == run([*command, "--parquet"]) == 0
-    assert "workers.csv in this folder came from an earlier fit" in capsys.readouterr().err
+    assert "workers.csv came from an earlier fit" in capsys.readouterr().err
     for name in ("items", "workers", "confusion", "classes"):
         expected = getattr(bc.load(out), name)()
         pd.testing.assert_frame_equal(pd.read_parquet(out / f"{name}.parquet"), expected)
