@@ -10,9 +10,6 @@ from typing import IO, Any
 from zipfile import ZipFile
 
 import jax
-from jax._src import distributed, xla_bridge
-from jax._src.lib import _jax
-from jax.extend.backend import register_backend_factory
 
 from bayescrowd.errors import BayescrowdError, InputError
 from bayescrowd.runtime import archive
@@ -23,15 +20,36 @@ from bayescrowd.runtime.progress import Monitor
 
 JOIN_SECONDS, SILENCE_SECONDS = 300, 30  # How long to wait for a process to come, or to answer.
 POLL_SECONDS = 1.0
+KNOWN_JAX = "0.12"  # The latest release in which the private parts are known to work.
 
 
 def join(coordinator: str, bind: str, size: int, rank: int) -> None:
     """Join the others, listening on `bind` and nowhere else."""
+    try:
+        _join(coordinator, bind, size, rank)
+    except Exception as error:
+        # JAX wraps whatever a backend's factory raises in a RuntimeError.
+        cause = error.__context__ if isinstance(error, RuntimeError) else error
+        if not isinstance(cause, ImportError | AttributeError | TypeError):
+            raise
+        detail = str(cause).partition("\n")[0]
+        raise BayescrowdError(
+            f"--processes needs a private part of JAX that has changed in JAX {jax.__version__} "
+            f"({detail}). Drop --processes, upgrade bayescrowd, or "
+            f"install JAX {KNOWN_JAX}."
+        ) from error
+
+
+def _join(coordinator: str, bind: str, size: int, rank: int) -> None:
+    # JAX has no public way to tell Gloo where to listen; left alone, it follows the host name.
+    from jax._src.distributed import global_state
+    from jax._src.lib import _jax
+    from jax._src.xla_bridge import make_cpu_client
+    from jax.extend.backend import register_backend_factory
 
     def cpu_backend() -> Any:
-        # JAX has no public way to tell Gloo where to listen; left alone, it follows the host name.
-        client: Any = distributed.global_state.client
-        return xla_bridge.make_cpu_client(_jax.make_gloo_tcp_collectives(client, hostname=bind))
+        client: Any = global_state.client
+        return make_cpu_client(_jax.make_gloo_tcp_collectives(client, hostname=bind))
 
     register_backend_factory("cpu", cpu_backend, priority=0, fail_quietly=False)
     jax.config.update("jax_enable_x64", True)

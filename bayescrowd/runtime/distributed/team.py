@@ -193,7 +193,13 @@ class Team:
 
     def _scratch_file(self) -> IO[bytes]:
         """It has no name, so not even a kill leaves it behind."""
-        return self._files.enter_context(tempfile.TemporaryFile())
+        try:
+            return self._files.enter_context(tempfile.TemporaryFile())
+        except OSError as error:
+            raise BayescrowdError(
+                f"Cannot make a temporary file: {error.strerror or error}. "
+                "Free some space, or set TMPDIR to another folder."
+            ) from error
 
 
 def _free_port() -> int:
