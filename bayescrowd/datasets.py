@@ -16,13 +16,14 @@ from bayescrowd.data.gold import read_gold
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import BayescrowdError, InputError, warn
+from bayescrowd.files import as_path
 from bayescrowd.text import quoted
 
 __all__ = ["Dataset", "load", "names"]
 
 _REPOSITORY = "yuan-li/truth-inference-at-scale"
 _REGISTRY = Path(__file__).with_suffix(".txt")
-_TIMEOUT_SECONDS = 30
+_TIMEOUT_SECONDS, _RETRIES = 30, 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,12 +60,16 @@ def load(name: str, *, folder: str | os.PathLike[str] | None = None) -> Dataset:
     commit, _, path = _store().get_url(f"{name}/label.csv").rpartition("/data/")
     path, folder = path.removesuffix("/label.csv"), folder or os.environ.get("BAYESCROWD_DATA")
     label, truth = (
-        _local(Path(folder).expanduser(), name, path, file) if folder else _cached(f"{name}/{file}")
+        _local(as_path(folder, "folder").expanduser(), name, path, file)
+        if folder
+        else _cached(f"{name}/{file}")
         for file in ("label.csv", "truth.csv")
     )
     labels = read_labels(BytesIO(label))
+    collection, _, study = path.partition("/")
     credit = (
-        f"Labelled by the crowd workers of the {path.partition('/')[0]} collection. From "
+        f"Labelled by the crowd workers of the {study} study, and gathered in the {collection} "
+        "collection. Credit both. The files are unchanged from "
         f"github.com/{_REPOSITORY} at commit {commit.rpartition('/')[2][:7]}, data/{path} "
         "(MIT licence, copyright 2019 Yuan Li)."
     )
@@ -73,7 +78,8 @@ def load(name: str, *, folder: str | os.PathLike[str] | None = None) -> Dataset:
 
 def _store(cache: str | None = None) -> pooch.Pooch:
     cache = cache or os.environ.get("BAYESCROWD_DATA_CACHE")
-    store = pooch.create(cache or pooch.os_cache("bayescrowd") / "datasets", base_url="")
+    folder = cache or pooch.os_cache("bayescrowd") / "datasets"
+    store = pooch.create(folder, base_url="", retry_if_failed=_RETRIES)
     store.load_registry(_REGISTRY)
     return store
 
@@ -112,7 +118,7 @@ def _fetched(store: pooch.Pooch, file: str) -> bytes:
         path = store.fetch(file, downloader=pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS))
     except (RequestException, ValueError) as error:  # The second is for a wrong hash.
         raise BayescrowdError(
-            f"Could not fetch {store.get_url(file)} with the expected hash ({error}). Try again, "
-            f"or clone github.com/{_REPOSITORY} and give the clone as `folder`."
+            f"Could not fetch {store.get_url(file)} with the expected hash in {_RETRIES + 1} tries "
+            f"({error}). Try later, or clone github.com/{_REPOSITORY} and give it as `folder`."
         ) from None
     return Path(path).read_bytes()

@@ -2,8 +2,10 @@ import hashlib
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pandas as pd
+import pooch
 import pytest
 
 from bayescrowd import datasets
@@ -22,7 +24,7 @@ def server(monkeypatch, tmp_path, tmp_path_factory):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             host.requests.append(self.path)
-            content = host.files.get(self.path)
+            content = host.files.get(self.path) if len(host.requests) > host.failures else None
             self.send_response(404 if content is None else 200)
             self.end_headers()
             self.wfile.write(content or b"")
@@ -32,6 +34,8 @@ def server(monkeypatch, tmp_path, tmp_path_factory):
 
     host = HTTPServer(("127.0.0.1", 0), Handler)
     host.requests, host.files = [], {f"/data/toys/pets/{name}": FILES[name] for name in FILES}
+    host.failures = 0
+    monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=lambda seconds: None))
     threading.Thread(target=host.serve_forever, args=(0.01,), daemon=True).start()
     # The real crowds keep their hashes, but every address is this server's.
     real = re.sub(
@@ -62,7 +66,7 @@ def test_a_crowd_is_fetched_once_and_again_if_the_cache_is_damaged(server, tmp_p
         False,
         {"2": "b"},
     )
-    assert "toys" in pets.credit
+    assert "the pets study, and gathered in the toys collection" in pets.credit
     assert server.requests == list(server.files)
     (tmp_path / "cache/pets/label.csv").write_text("item,worker,label\n1,u,a\n")
     assert datasets.load("pets").labels.n_labels == 3
@@ -75,6 +79,12 @@ def test_a_bad_download_is_refused_and_not_kept(server, tmp_path, content, words
     with pytest.raises(BayescrowdError, match=words):
         datasets.load("pets")
     assert not any(path.is_file() for path in tmp_path.rglob("*"))
+
+
+def test_a_download_that_fails_is_tried_again(server):
+    server.failures = 2
+    assert datasets.load("pets").labels.n_labels == 3
+    assert len(server.requests) == 4
 
 
 def test_a_cache_that_cannot_be_written_costs_only_a_warning(tmp_path):
