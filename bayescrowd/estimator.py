@@ -1,4 +1,4 @@
-"""crowd-kit's `DawidSkene` interface, so that its users can switch by changing an import."""
+"""crowd-kit's aggregators, so that its users can switch by changing an import."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
@@ -7,55 +7,61 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd import api
+from bayescrowd.arrays import Floats
 from bayescrowd.data.classes import match_classes
 from bayescrowd.data.columns import Column
+from bayescrowd.data.labels import Labels
 from bayescrowd.data.reading import read_labels
+from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.models.base import Model
+from bayescrowd.models.spammer import Spammer
+from bayescrowd.options import one_of
 from bayescrowd.results.fit import Fit
+from bayescrowd.text import listed
 
-__all__ = ["DawidSkene"]
+__all__ = ["MACE", "DawidSkene", "MajorityVote", "OneCoinDawidSkene"]
+
+_COLUMNS = ["task", "worker", "label"]
 
 
-@dataclass(eq=False)
-class DawidSkene:
-    """Aggregates a frame of task, worker and label by EM. Results keep the frame's own types.
+class _Aggregator:
+    """Reads a frame of task, worker and label. Results keep the frame's own types."""
 
-    n_iter: the most iterations.
-    tol: stop when an iteration gains less than this for each label. With 0 or less, never.
-    model: a bayescrowd model or its name, which holds the prior.
-    restarts: starts to try; 1 is the vote alone, as in crowd-kit.
+    def _read(self, data: Any, gold: pd.Series | None = None) -> Labels:
+        frame = _three_columns(data)
+        labels = read_labels(
+            frame, item="task", worker="worker", label="label", layout="long", gold=gold
+        )
+        if labels.n_labels == 0:
+            raise InputError("There are no labels to fit. Give rows of task, worker and label.")
+        self._tasks = _as_given(labels.item_ids, frame["task"]).rename("task")
+        self._workers = _as_given(labels.worker_ids, frame["worker"]).rename("worker")
+        self._classes = _classes_as_given(labels.classes, frame["label"], gold).rename("label")
+        return labels
 
-    After `fit` it has crowd-kit's `labels_`, `probas_`, `priors_`, `errors_` and `loss_history_`,
-    and the whole bayescrowd fit as `fit_`.
-    """
+    def _keep(self, probabilities: Floats, skills: Floats) -> None:
+        self.probas_ = pd.DataFrame(probabilities, self._tasks, self._classes)
+        likeliest = self._classes.take(probabilities.argmax(1))
+        self.labels_ = pd.Series(likeliest, self._tasks, name="agg_label")
+        self.skills_ = pd.Series(skills, self._workers, name="skill")
 
-    n_iter: int = EM.max_iter
-    tol: float = EM.tol
-    _: KW_ONLY
-    model: Model | str = "dawid-skene"
-    restarts: int | None = None
-    seed: int = 0
+
+class _ByEM(_Aggregator):
+    def _run(self, labels: Labels) -> Fit:
+        raise NotImplementedError
 
     def fit(self, data: pd.DataFrame, true_labels: pd.Series | None = None) -> Self:
         """Fit to `data`. `true_labels` holds the known classes of some tasks."""
         gold = None if true_labels is None or len(true_labels) == 0 else true_labels
-        labels = read_labels(data, item="task", worker="worker", label="label", gold=gold)
-        method = EM(restarts=self.restarts, max_iter=self.n_iter, tol=max(self.tol, 0))
-        self.fit_: Fit = api.fit(labels, self.model, method, seed=self.seed, progress=False)
-
-        frame = data if isinstance(data, pd.DataFrame) else data.to_pandas()
-        tasks = _as_given(labels.item_ids, frame["task"]).rename("task")
-        workers = _as_given(labels.worker_ids, frame["worker"])
-        classes = _classes_as_given(labels.classes, frame["label"], gold).rename("label")
-        estimate = self.fit_.estimate
-        self.probas_ = pd.DataFrame(estimate.item_probabilities, tasks, classes)
-        likeliest = classes.take(estimate.item_probabilities.argmax(1))
-        self.labels_ = pd.Series(likeliest, tasks, name="agg_label")
+        labels = self._read(data, gold)
+        self.fit_: Fit = self._run(labels)
+        estimate, classes = self.fit_.estimate, self._classes
+        self._keep(estimate.item_probabilities, estimate.draws["accuracy"][0, 0])
         self.priors_ = pd.Series(estimate.draws["class_prior"][0, 0], classes, name="prior")
         self.errors_ = pd.DataFrame(
             estimate.confusion_mean.transpose(0, 2, 1).reshape(-1, len(classes)),
-            pd.MultiIndex.from_product([workers, classes], names=["worker", "label"]),
+            pd.MultiIndex.from_product([self._workers, classes]),
             classes.rename(None),
         )
         self.loss_history_: list[float] = (np.asarray(estimate.trace) / labels.n_labels).tolist()
@@ -70,6 +76,151 @@ class DawidSkene:
     ) -> pd.DataFrame:
         """The probability of each class, with a row for each task."""
         return self.fit(data, true_labels).probas_
+
+
+@dataclass(eq=False)
+class DawidSkene(_ByEM):
+    """Aggregates a frame of task, worker and label by EM. Results keep the frame's own types.
+
+    n_iter: the most iterations.
+    tol: stop when an iteration gains less than this for each label. With 0 or less, never.
+    model: a bayescrowd model or its name, which holds the prior.
+    restarts: starts to try; 1 is the vote alone, as in crowd-kit.
+
+    After `fit` it has crowd-kit's `labels_`, `probas_`, `priors_`, `errors_` and `loss_history_`,
+    each worker's accuracy as `skills_`, and the whole bayescrowd fit as `fit_`.
+    """
+
+    n_iter: int = EM.max_iter
+    tol: float = EM.tol
+    _: KW_ONLY
+    model: Model | str = "dawid-skene"
+    restarts: int | None = None
+    seed: int = 0
+
+    def _run(self, labels: Labels) -> Fit:
+        method = EM(restarts=self.restarts, max_iter=self.n_iter, tol=max(self.tol, 0))
+        return api.fit(labels, self.model, method, seed=self.seed, progress=False)
+
+
+@dataclass(eq=False)
+class OneCoinDawidSkene(DawidSkene):
+    """`DawidSkene` with one accuracy for each worker, which `skills_` holds."""
+
+    _: KW_ONLY
+    model: Model | str = "one-coin"
+
+
+@dataclass(eq=False)
+class MACE(_ByEM):
+    """On each task a worker either knows the class or guesses from a habit.
+
+    n_restarts, n_iter, tol: as `restarts`, `n_iter` and `tol` of `DawidSkene`.
+    model: a `Spammer`, which holds the prior. By default the classes are equally likely.
+    random_state: the seed.
+    verbose: above 0, show progress.
+
+    After `fit` it has what `DawidSkene` has, but `skills_` is the probability of knowing.
+    `spamming_` is [worker, (guesses, knows)] and `thetas_` is [worker, guessed label], in the order
+    of `skills_` and of the columns of `probas_`.
+    """
+
+    n_restarts: int | None = None
+    n_iter: int = EM.max_iter
+    _: KW_ONLY
+    tol: float = EM.tol
+    model: Spammer = Spammer(uniform_classes=True)  # noqa: RUF009 (It is frozen.)
+    random_state: int = 0
+    verbose: int = 0
+
+    def fit(self, data: pd.DataFrame, true_labels: pd.Series | None = None) -> Self:
+        """Fit to `data`. `true_labels` holds the known classes of some tasks."""
+        draws = super().fit(data, true_labels).fit_.estimate.draws
+        self.spamming_, self.thetas_ = draws["knows"][0, 0, :, ::-1], draws["habit"][0, 0]
+        self.skills_ = pd.Series(self.spamming_[:, 1], self._workers, name="skill")
+        return self
+
+    def _run(self, labels: Labels) -> Fit:
+        if not isinstance(self.model, Spammer):
+            raise InputError("MACE needs a Spammer as its model. Give others to DawidSkene.")
+        method = EM(restarts=self.n_restarts, max_iter=self.n_iter, tol=max(self.tol, 0))
+        seed, progress = self.random_state, self.verbose > 0
+        return api.fit(labels, self.model, method, seed=seed, progress=progress)
+
+
+@dataclass(eq=False)
+class MajorityVote(_Aggregator):
+    """The vote, which `skills` may weight. A tie goes to the first class in order.
+
+    on_missing_skill: for a worker who is not in `skills`, "error", "ignore" to give the worker no
+        vote, or "value" to use `default_skill`.
+
+    After `fit` it has `labels_`, the shares of the vote as `probas_`, and each worker's agreement
+    with `labels_` as `skills_`.
+    """
+
+    default_skill: float | None = None
+    on_missing_skill: str = "error"
+
+    def fit(self, data: pd.DataFrame, skills: pd.Series | None = None) -> Self:
+        """Count the votes in `data`. `skills` holds each worker's weight."""
+        frame = _three_columns(data)
+        weights = None if skills is None else self._weights(frame["worker"], skills)
+        if weights is not None:
+            frame = frame[frame["worker"].isin(weights.index)]
+        labels = self._read(frame)
+        each = 1.0 if weights is None else weights.loc[self._workers].to_numpy()[labels.worker]
+        votes = np.zeros((labels.n_items, labels.n_classes))
+        np.add.at(votes, (labels.item, labels.label), each)
+        votes[~votes.any(1)] = 1  # Only workers of no weight saw these tasks.
+        agrees = labels.label == votes.argmax(1)[labels.item]
+        agreement = np.bincount(labels.worker, agrees, labels.n_workers) / labels.per_worker()
+        self._keep(votes / votes.sum(1, keepdims=True), agreement)
+        return self
+
+    def fit_predict(self, data: pd.DataFrame, skills: pd.Series | None = None) -> pd.Series:
+        """Each task's commonest class."""
+        return self.fit(data, skills).labels_
+
+    def fit_predict_proba(
+        self, data: pd.DataFrame, skills: pd.Series | None = None
+    ) -> pd.DataFrame:
+        """Each class's share of the vote, with a row for each task."""
+        return self.fit(data, skills).probas_
+
+    def _weights(self, workers: pd.Series, skills: pd.Series) -> pd.Series:
+        """By worker, for those who have a vote."""
+        rules = {rule: rule for rule in ("error", "ignore", "value")}
+        rule = one_of(self.on_missing_skill, rules, "on_missing_skill")
+        if (rule == "value") != (self.default_skill is not None):
+            raise InputError('Give default_skill and on_missing_skill="value" together.')
+        try:
+            weights = pd.Series(skills).reindex(_distinct(workers)).astype(float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"skills must hold one number for each worker ({error}).") from error
+        if rule == "error" and weights.hasnans:
+            raise InputError(
+                f"skills has no value for {listed(weights.index[weights.isna()])}. Add them, or "
+                'set on_missing_skill to "ignore" or "value".'
+            )
+        weights = weights.fillna(self.default_skill) if rule == "value" else weights.dropna()
+        if not weights.between(0, np.inf, inclusive="left").all():
+            raise InputError("skills must be finite, and 0 or more.")
+        return weights
+
+
+def _three_columns(data: Any) -> pd.DataFrame:
+    """Other columns could make the frame look like a tool's export."""
+    if not hasattr(data, "columns"):
+        got = type(data).__name__
+        raise InputError(f"data must be a frame of task, worker and label, but is a {got}.")
+    names = list(getattr(data, "column_names", data.columns))
+    if absent := [name for name in _COLUMNS if name not in names]:
+        raise InputError(
+            f"The frame has no column {listed(absent)}, only {listed(names)}. Rename its columns "
+            "to task, worker and label."
+        )
+    return data[_COLUMNS] if isinstance(data, pd.DataFrame) else data.select(_COLUMNS).to_pandas()
 
 
 def _distinct(column: Any) -> pd.Index:

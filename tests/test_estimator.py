@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.estimator import DawidSkene
+from bayescrowd.estimator import MACE, DawidSkene, MajorityVote, OneCoinDawidSkene
 
 pytestmark = pytest.mark.filterwarnings("ignore:::crowdkit")
 
@@ -21,8 +22,13 @@ def data():
 
 
 @pytest.fixture(scope="module")
-def peer():
-    return pytest.importorskip("crowdkit.aggregation", reason="needs crowd-kit").DawidSkene
+def kit():
+    return pytest.importorskip("crowdkit.aggregation", reason="needs crowd-kit")
+
+
+@pytest.fixture(scope="module")
+def peer(kit):
+    return kit.DawidSkene
 
 
 @pytest.mark.parametrize("gold", [None, pd.Series({0: 5, 7: 0, 20: 10})])
@@ -54,6 +60,78 @@ def test_results_keep_the_frames_own_values(data):
     assert probas.loc[3].to_dict() == {0: 0, 5: 0, 10: 1}
 
 
-def test_an_empty_frame_is_refused(data):
-    with pytest.raises(bc.InputError, match="no labels"):
-        DawidSkene().fit(data[:0])
+@pytest.mark.parametrize("kind", [DawidSkene, MajorityVote])
+def test_a_frame_without_labels_is_refused(data, kind):
+    for frame, words in [
+        (data[:0], "no labels"),
+        (data.rename(columns={"task": "item"}), "no column 'task'"),
+        (None, "must be a frame"),
+    ]:
+        with pytest.raises(bc.InputError, match=words):
+            kind().fit(frame)
+
+
+@pytest.mark.parametrize("kind", [DawidSkene, MajorityVote])
+def test_only_the_three_columns_are_read(data, kind):
+    mturk = {"HITId": "h", "WorkerId": "w", "AssignmentStatus": "Rejected", "Answer.x": "a"}
+    wider, plain = data.assign(**mturk, count=2, gold=5), kind().fit_predict_proba(data)
+    pd.testing.assert_frame_equal(kind().fit_predict_proba(wider), plain)
+    np.testing.assert_array_equal(kind().fit_predict_proba(pa.table(wider)), plain)
+
+
+SKILLS = pd.Series([0.11, 0.23, 0.47, 0.59, 0.97], [f"w{n}" for n in range(5)])
+
+
+@pytest.mark.parametrize(
+    ("options", "skills"),
+    [
+        ({}, None),
+        ({"on_missing_skill": "ignore"}, SKILLS),
+        ({"on_missing_skill": "value", "default_skill": 0.305}, SKILLS),
+    ],
+)
+def test_the_vote_is_crowd_kits(data, kit, options, skills):
+    data = data.sort_values("label")  # crowd-kit gives a tie to the class that it saw first.
+    ours, theirs = (kind(**options).fit(data, skills) for kind in (MajorityVote, kit.MajorityVote))
+    pd.testing.assert_frame_equal(ours.probas_, theirs.probas_, check_like=True)
+    pd.testing.assert_series_equal(ours.labels_, theirs.labels_.sort_index())
+    pd.testing.assert_series_equal(ours.skills_, theirs.skills_.sort_index())
+
+
+@pytest.mark.parametrize(
+    ("options", "skills", "words"),
+    [
+        ({}, SKILLS, "no value for 'w5'"),
+        ({"on_missing_skill": "value"}, SKILLS, "default_skill"),
+        ({"on_missing_skill": "guess"}, SKILLS, "Choose from"),
+        ({"on_missing_skill": "ignore"}, -SKILLS, "0 or more"),
+    ],
+)
+def test_the_vote_refuses_skills_that_it_cannot_use(data, options, skills, words):
+    with pytest.raises(bc.InputError, match=words):
+        MajorityVote(**options).fit(data, skills)
+
+
+def test_one_coin_with_two_classes_and_flat_priors_gives_crowd_kits_numbers(data, kit):
+    data = data.assign(label=data.label.clip(0, 5))
+    flat = bc.OneCoin(prior_class=1, prior_diagonal=1, prior_off_diagonal=1)
+    ours = OneCoinDawidSkene(40, 0, model=flat, restarts=1).fit(data)
+    theirs = kit.OneCoinDawidSkene(40, -np.inf).fit(data)
+    pd.testing.assert_frame_equal(ours.probas_, theirs.probas_, check_like=True, atol=1e-6, rtol=0)
+    pd.testing.assert_series_equal(ours.skills_, theirs.skills_.sort_index(), atol=1e-4, rtol=0)
+
+
+def test_one_coin_is_close_to_crowd_kits(data, kit):
+    ours, theirs = OneCoinDawidSkene().fit(data), kit.OneCoinDawidSkene().fit(data)
+    assert ours.fit_.model.name == "one-coin"
+    assert ours.labels_.eq(theirs.labels_).mean() > 0.95
+    pd.testing.assert_series_equal(ours.skills_, theirs.skills_.sort_index(), atol=0.03, rtol=0)
+
+
+def test_mace_is_close_to_crowd_kits(data, kit):
+    ours, theirs = MACE().fit(data), kit.MACE(n_restarts=1).fit(data)
+    assert ours.labels_.eq(theirs.labels_).mean() > 0.95
+    as_first_seen = ours.skills_.index.get_indexer(data.worker.unique())
+    np.testing.assert_allclose(ours.spamming_[as_first_seen], theirs.spamming_, atol=0.03)
+    np.testing.assert_array_equal(ours.skills_, ours.spamming_[:, 1])
+    assert ours.thetas_.shape == theirs.thetas_.shape
