@@ -8,7 +8,8 @@ import bayescrowd as bc
 from bayescrowd.catalogue import MODELS, can_fit
 from tests.reference import fit_quietly
 
-NAMES = [name for name in MODELS if name != "auto"]  # Auto is no generative model: tests/auto.
+# Auto is no generative model, and the ordinal one has other priors: tests/auto and tests/ratings.
+NAMES = [name for name in MODELS if name not in ("auto", "ordinal")]
 METHODS = {
     "em": bc.EM(),
     "gibbs": bc.Gibbs(thin=10),

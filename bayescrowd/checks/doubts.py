@@ -56,8 +56,9 @@ def with_warnings(fit: Fit, first: list[str]) -> Fit:
 def _find(fit: Fit) -> Doubts:
     of_groups = group_bias_warning(fit), unlabelled_groups_warning(fit)
     if fit.model.is_ordinal:  # The other checks compare with models of unordered classes.
-        weak = tuple(filter(None, (weak_ratings_warning(fit), *of_groups)))
-        return Doubts(None, None, order_warning(fit), None, weak, workers_unknown=False)
+        disorder = order_warning(fit)
+        weak = tuple(filter(None, (None if disorder else weak_ratings_warning(fit), *of_groups)))
+        return Doubts(None, None, disorder, None, weak, workers_unknown=False)
     reference, shared = Reference.of(fit), shared_errors(fit)
     collapse, one_class = collapse_warning(fit, reference), one_class_warning(fit, reference)
     misfit = collapse or (describe(shared, fit) if shared and shared.found else None)

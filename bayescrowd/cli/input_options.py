@@ -58,7 +58,7 @@ class Source:
     ]
     gold: Annotated[str | None, flag("FILE", "Known classes for some items: item,truth.")] = None
     item: Annotated[str | None, flag("COL", "The column of item ids.")] = None
-    worker: Annotated[str | None, flag("COL", "The column of worker ids.")] = None
+    worker: Annotated[str | None, flag("COL", "The column of worker ids, or each-file.")] = None
     # A list, so that a second --label is noticed.
     label: Annotated[
         list[str] | None, flag("COL", "The column of labels, or an export's question.")
@@ -233,6 +233,6 @@ def _print(heading: str, account: "Account") -> None:
     lines = [
         heading,
         *(f"Left out {count:,}: {reason}." for reason, count in account.left_out.items()),
-        *(f"Note: {note}" for note in account.notes),
+        *account.titled_notes(),
     ]
     print(*map(for_terminal, lines), sep="\n", file=sys.stderr)

@@ -96,8 +96,8 @@ def _print_lines(lines: Iterable[Line]) -> None:
 
 
 def _print_notes(account: "Account") -> None:
-    for note in account.notes:
-        print("Note:", for_terminal(note), file=sys.stderr)
+    for note in account.titled_notes():
+        print(for_terminal(note), file=sys.stderr)
 
 
 def _account(account: "Account", n_used: int, noun: str) -> Iterator[Line]:

@@ -23,7 +23,15 @@ class Account:
     layout: str = "long"
     left_out: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # those of the notes that are warnings
     classes_given: bool = False  # the user listed the classes, so their order means something
+
+    def __post_init__(self) -> None:
+        for name in ("notes", "doubts"):  # JSON gives lists.
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+
+    def titled_notes(self) -> list[str]:
+        return [f"{'Warning' if note in self.doubts else 'Note'}: {note}" for note in self.notes]
 
 
 @dataclass(frozen=True, eq=False)

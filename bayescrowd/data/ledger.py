@@ -35,7 +35,8 @@ class Ledger:
     def added_to(self, account: Account) -> Account:
         left_out = Counter(account.left_out) + self.left_out
         notes = tuple(dict.fromkeys([*account.notes, *self.notes]))
-        return replace(account, left_out=dict(sorted(left_out.items())), notes=notes)
+        doubts = tuple(note for note in notes if note in account.doubts or self.notes.get(note))
+        return replace(account, left_out=dict(sorted(left_out.items())), notes=notes, doubts=doubts)
 
     def emit(self) -> None:
         messages = [text for text, is_warning in self.notes.items() if is_warning]

@@ -59,6 +59,7 @@ def read_labels(
             columns; or an array with one row for each item and one column for each worker.
         item: The column of item ids, or several as "a,b".
         worker: The column of worker ids. In a wide table, the workers' columns as "a,b,c".
+            With "each-file", each export is one worker's.
         label: The column of labels, or the question in a tool's export.
         classes: All the classes, in order. Those that nobody used stay.
         ordered: Whether the classes are the levels of a scale. Numbers then ascend and gain the

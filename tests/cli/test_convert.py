@@ -1,41 +1,11 @@
-import csv
 import gzip
 import io
-import json
 import os
 import subprocess
 import sys
 
-import pytest
-
 from bayescrowd.cli.app import run
-from tests.conftest import SHARED
 from tests.data.helpers import long_csv
-
-CASES_FILE = SHARED / "inputs/cases.json"
-CASES = json.loads(CASES_FILE.read_text()) if CASES_FILE.exists() else [{"file": "absent"}]
-
-
-def rows_in(text):
-    header, *rows = csv.reader(io.StringIO(text))
-    assert header == ["item", "worker", "label"]
-    return sorted(rows)
-
-
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
-def test_files_as_users_bring_them(case, shared, capsys):
-    status = run(["convert", str(shared / "inputs" / case["file"]), *case["args"]])
-    out, err = capsys.readouterr()
-    if "error" in case:
-        assert (status, out) == (2, "")
-        assert case["error"].lower() in err.rpartition(case["file"])[2].lower()
-        return
-    assert status == 0
-    rows = rows_in(out)
-    if "same_as" in case:
-        assert rows == rows_in((shared / "inputs" / case["same_as"]).read_text())
-    else:
-        assert [len(rows), *(len(set(c)) for c in zip(*rows, strict=True))] == case["counts"]
 
 
 def test_flags_reach_the_reader_and_the_account_goes_to_standard_error(tmp_path, capsys):

@@ -14,7 +14,7 @@ from bayescrowd.cli.app import run
 from tests.docs.pages import ROOT, blocks, commands, run_line
 from tests.studies import CARIES, STRONGYLOIDES
 
-OWN_TESTS = {"choosing.md", "diagnostic-tests.md"}
+OWN_TESTS = {"choosing.md", "diagnostic-tests.md", "ratings-and-questions.md"}
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

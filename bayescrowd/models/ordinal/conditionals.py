@@ -91,7 +91,7 @@ def _update_linear_effect(
 
     def posterior(centre: Array, spread: Array) -> tuple[Array, Array]:
         """Of each worker's distance from the centre, before the anchored mean is held at 0."""
-        variance = 1 / (precision + spread**-2)
+        variance = 1 / (precision + prior.by_worker(effect, spread) ** -2)
         return variance * (pull - precision * centre), variance
 
     def log_likelihood(centre: Array, spread: Array) -> Array:
@@ -100,7 +100,7 @@ def _update_linear_effect(
         at_mode = each.sum() - (anchor @ mean) ** 2 / (anchor**2 @ variance) / 2
         if key is None:
             return at_mode + prior.log_volume(effect, spread)
-        shrinkage = variance / spread**2
+        shrinkage = variance / prior.by_worker(effect, spread) ** 2
         return at_mode + (jnp.log(shrinkage).sum() - jnp.log(anchor**2 @ shrinkage)) / 2
 
     sites = _update_population(
@@ -112,7 +112,8 @@ def _update_linear_effect(
     chance = jnp.zeros(size) if worker_key is None else normals(worker_key, (size,))
     free = mean + jnp.sqrt(variance) * chance[1:]
     anchored = free - variance * anchor * (anchor @ free) / (anchor**2 @ variance)
-    return _with(sites, "worker_deviation", effect, anchored / spread + anchor * chance[0])
+    deviation = anchored / prior.by_worker(effect, spread) + anchor * chance[0]
+    return _with(sites, "worker_deviation", effect, deviation)
 
 
 def _update_noise(key: Key, n: Array, error: Array, sites: Sites, prior: RatingPrior) -> Sites:

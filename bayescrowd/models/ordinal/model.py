@@ -36,7 +36,7 @@ from bayescrowd.models.ordinal.scale import (
     n_slices,
     scale_of,
 )
-from bayescrowd.models.ordinal.walk import walk
+from bayescrowd.models.ordinal.walk import search, walk
 from bayescrowd.models.priors import Prior
 
 SITES = {  # Each is standard normal.
@@ -156,15 +156,19 @@ class Ordinal(GenerativeModel):
     def start(self, prior: Prior, counts: Tables) -> Parameters:
         own, usual = _own(prior), usual_raters(prior.n_workers, self.scale)
         effects = own.effects_of(regression(counts.answer, usual, self.scale)[0])
-        deviation = jnp.clip((effects - effects.mean(0)) / own.spread, -3, 3)
+        deviation = jnp.clip(
+            (effects - effects.mean(0)) / own.worker_spreads(_origin(prior)), -3, 3
+        )
         return self._derived(_origin(prior) | {"worker_deviation": deviation}, prior)
 
     def m_step(
         self, counts: Tables, parameters: Parameters, prior: Prior
     ) -> tuple[Parameters, Array]:
         sums = perceptions.expected_sums(counts.answer, _raters(parameters), self.scale)
-        sites = self._updated(None, _sites(parameters), sums, counts.state, prior)
-        best, own = self._derived(sites, prior), _own(prior)
+        before, own = _sites(parameters), _own(prior)
+        sites = self._updated(None, before, sums, counts.state, prior)
+        sites = search(before, sites, counts.answer, own, self.scale)
+        best = self._derived(sites, prior)
         volume = sum(own.log_volume(effect, spread) for effect, spread in enumerate(best["spread"]))
         return best, volume - sum((site**2).sum() for site in sites.values()) / jnp.array(2.0)
 

@@ -6,7 +6,8 @@ A worker has three effects: a bias at the mean rating, a slope, and the logarith
 
 Labels cannot tell a lenient crowd from better items. So the biases and slopes are relative to the
 crowd: their deviations have a weighted mean of 0, and their centres are 0 and 1. Gold or a history
-ties the scale down, and then the centres are learned.
+ties the scale down, and then the centres are learned. Workers whose ratings do not follow the
+others' stay out of that mean. Where that is beyond doubt, their slope is not pooled either.
 """
 
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ NOISE, CENTRE_WIDTHS = 0.14, (0.15, 0.3, 0.7)
 SPREADS, SPREAD_WIDTH = (0.07, 0.15, 0.3), 0.7
 # The first two coefficients make a normal curve, which may be narrow and anywhere on the scale.
 BELL, SHAPE_WIDTHS = -1.5, (10.0, 10.0, 2.0, 2.0, 1.0, 1.0)
+OUTLIER_Z, OUTLIER_SPREAD = 2.5, 1.0  # of a slope that is not pooled
 HISTORY_STEPS, USUAL_WEIGHT = 40, 0.5
 
 Sites = dict[str, Array]
@@ -43,6 +45,7 @@ class RatingPrior(NamedTuple):
     spread_width: Any  # in logarithms
     shape_width: Any  # [degree]
     anchor: Any  # [worker]: the weights of the crowd's mean, as a unit vector
+    outlier: Any  # [worker, effect]: whether it is left unpooled
     information: Any  # [worker, effect]: roughly what the labels tell, as a precision
     label_worker: Any  # the worker of each label, in order; then padding
     history: Any | None  # `Sums`, as one array
@@ -54,12 +57,20 @@ class RatingPrior(NamedTuple):
     def spreads(self, deviation: Array) -> Array:
         return self.spread * jnp.exp(self.spread_width * deviation)
 
+    def by_worker(self, effect: Array | int | slice, spread: Array) -> Array:
+        """Each worker's own spread, from the crowd's."""
+        return jnp.where(self.outlier[:, effect], OUTLIER_SPREAD, spread)
+
+    def worker_spreads(self, sites: Sites) -> Array:
+        """As [worker, effect]."""
+        return self.by_worker(slice(None), self.spreads(sites["spread_deviation"]))
+
     def effects(self, sites: Sites) -> Array:
         """As [worker, effect]."""
         deviation = sites["worker_deviation"]
         common = self.anchor[:, None] * (self.anchor @ deviation) * (np.arange(3) != LOG_NOISE)
-        spreads = self.spreads(sites["spread_deviation"])
-        return self.centres(sites["centre_deviation"]) + spreads * (deviation - common)
+        centres = self.centres(sites["centre_deviation"])
+        return centres + self.worker_spreads(sites) * (deviation - common)
 
     def raters(self, effects: Array) -> Raters:
         bias, slope, log_noise = effects.T
@@ -72,7 +83,9 @@ class RatingPrior(NamedTuple):
 
     def log_volume(self, effect: Array | int, spread: Array) -> Array:
         """Laplace's term for integrating the workers out, without which EM's spread runs off."""
-        return -jnp.log1p(self.information[:, effect] * spread**2).sum() / 2
+        return (
+            -jnp.log1p(self.information[:, effect] * self.by_worker(effect, spread) ** 2).sum() / 2
+        )
 
     def coefficients(self, deviation: Array) -> Array:
         return BELL * (np.arange(SHAPE_DEGREE) == 1) + self.shape_width * deviation
@@ -90,8 +103,9 @@ def rating_prior(labels: Labels, scale: Scale, history: Floats | None, width: fl
         with jax.enable_x64(True):
             past = np.asarray(_history_sums(history, scale))
     is_tied = labels.has_gold or past is not None
-    weights = counts * _follows_others(labels, ratings) if labels.n_labels else counts + 1
     variance = ratings.var() if labels.n_labels else 0.0
+    follows, is_outlier = _following(labels, ratings, variance)
+    weights = counts * follows if labels.n_labels else counts + 1
     per_label = np.array([1 / noise**2, variance / noise**2, 2])
     return RatingPrior(
         pivot=np.float64(ratings.mean() if labels.n_labels else scale.levels.mean()),
@@ -101,6 +115,7 @@ def rating_prior(labels: Labels, scale: Scale, history: Floats | None, width: fl
         spread_width=np.float64(width * SPREAD_WIDTH),
         shape_width=width * np.array(SHAPE_WIDTHS),
         anchor=weights / np.linalg.norm(weights),
+        outlier=is_outlier[:, None] & (np.arange(3) == SLOPE),
         information=(counts + (0 if past is None else past[0]))[:, None] * per_label,
         label_worker=pad(np.sort(labels.worker), round_up(labels.n_labels + 1), labels.n_workers),
         history=past,
@@ -121,8 +136,12 @@ def usual_raters(n_workers: int, scale: Scale) -> Raters:
     return Raters(0 * ones, ones, NOISE * scale.span * ones)
 
 
-def _follows_others(labels: Labels, ratings: Floats) -> np.ndarray:
-    """Who counts towards the crowd's mean. Spammers' slopes of 0 would shrink the whole scale."""
+def _following(labels: Labels, ratings: Floats, variance: float) -> tuple[np.ndarray, np.ndarray]:
+    """Whose ratings rise with the others' at least half as fast as is usual, and whose surely not.
+
+    In the crowd's mean, spammers' slopes of 0 would shrink the whole scale. Pooled with the rest, a
+    lone spammer's would be pulled to 1.
+    """
     n_others = labels.per_item()[labels.item] - 1
     others = (np.bincount(labels.item, ratings)[labels.item] - ratings) / np.maximum(n_others, 1)
 
@@ -130,10 +149,12 @@ def _follows_others(labels: Labels, ratings: Floats) -> np.ndarray:
         return np.bincount(labels.worker, values * (n_others > 0), labels.n_workers).astype(float)
 
     others -= (total(others) / np.maximum(total(np.ones(len(others))), 1))[labels.worker]
-    covariance, variance = total(others * ratings), total(others**2)
-    if covariance.sum() <= 0:
-        return np.ones(labels.n_workers, bool)
-    return covariance * variance.sum() >= variance * covariance.sum() / 2
+    products, squares = total(others * ratings), total(others**2)
+    if products.sum() <= 0:
+        return np.ones(labels.n_workers, bool), np.zeros(labels.n_workers, bool)
+    expected = squares * products.sum() / squares.sum()
+    follows = products >= expected / 2
+    return follows, ~follows & (expected - products > OUTLIER_Z * np.sqrt(variance * squares))
 
 
 def _history_sums(history: Floats, scale: Scale) -> Array:

@@ -38,8 +38,10 @@ def realign(
         shift, log_factor = length * (number == 1), 4 * length / scale.span * (number == 2)
         moved = _moved(sites, shift, log_factor, prior, scale)
         proposed = log_likelihood(moved) - sum((site**2).sum() for site in moved.values()) / 2
-        # A stretch divides the slopes' centre by its factor, and each coefficient by a power.
-        accept = jnp.log(threshold) < proposed - density - (1 + _POWERS.sum()) * log_factor
+        # A stretch divides the centre and each unpooled slope by its factor, and each coefficient
+        # of the density by a power of it.
+        jacobian = -log_factor * (1 + prior.outlier.sum() + _POWERS.sum())
+        accept = jnp.log(threshold) < proposed - density + jacobian
         return lax.cond(accept, lambda: (moved, proposed), lambda: state)
 
     return lax.fori_loop(0, 3, step, (sites, jnp.full((), -jnp.inf, float)))[0]
@@ -50,9 +52,10 @@ def _moved(
 ) -> Sites:
     """Each score becomes pivot + factor × (score - pivot) + shift. One of the two is idle."""
     centre, spread = prior.centres(sites["centre_deviation"]), sites["spread_deviation"]
-    spreads, workers = prior.spreads(spread), sites["worker_deviation"]
+    spreads, workers = prior.worker_spreads(sites), sites["worker_deviation"]
     changes = jnp.array([-centre[SLOPE] * shift, centre[SLOPE] * jnp.expm1(-log_factor), 0])
-    to_bias = -shift * spreads[SLOPE] / spreads[BIAS] * workers[:, SLOPE]
+    to_bias = -shift * spreads[:, SLOPE] / spreads[:, BIAS] * workers[:, SLOPE]
+    workers = workers.at[:, BIAS].add(to_bias) * jnp.exp(-log_factor * prior.outlier)
 
     middle, half = scale.edges[[0, -1]].mean(), scale.span / 2
     earlier = prior.pivot + (middle + half * _POINTS - prior.pivot - shift) * jnp.exp(-log_factor)
@@ -61,7 +64,7 @@ def _moved(
     return {
         "centre_deviation": sites["centre_deviation"] + changes / prior.centre_width,
         "spread_deviation": spread.at[SLOPE].add(-log_factor / prior.spread_width),
-        "worker_deviation": workers.at[:, BIAS].add(to_bias),
+        "worker_deviation": workers,
         "shape_deviation": sites["shape_deviation"]
         + (_FROM_VALUES @ values - shape) / prior.shape_width,
     }

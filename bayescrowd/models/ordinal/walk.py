@@ -1,9 +1,12 @@
-"""Metropolis steps on each worker, with the perceptions integrated out.
+"""Steps on each worker with the perceptions integrated out: Metropolis, or a line search for EM.
 
-Drawn perceptions hold a worker in place if they nearly always give one label, or if their noise is
-small beside a level. These steps free them. Workers who count towards the crowd's mean are tied to
-each other by it, so they move only in their noise.
+Perceptions hold a worker in place if they nearly always give one label, or if their noise is small
+beside a level. These steps free them. Workers who count towards the crowd's mean are tied to each
+other by it, so they move only in their noise.
 """
+
+from collections.abc import Callable
+from functools import partial
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,24 +15,30 @@ from jax import Array, lax
 from bayescrowd.kernel.variates import normals, open_uniforms, random_bits, subkey
 from bayescrowd.models.ordinal.perceptions import ScoredLabels, Sums
 from bayescrowd.models.ordinal.prior import BIAS, LOG_NOISE, RatingPrior, Sites
-from bayescrowd.models.ordinal.scale import Scale
+from bayescrowd.models.ordinal.scale import Raters, Scale, answer_table
 
 STEPS = 4
+LENGTHS = np.array([0.0, 3, 15, 63])  # as multiples of EM's own step
+
+
+def search(before: Sites, sites: Sites, counts: Array, prior: RatingPrior, scale: Scale) -> Sites:
+    """Take each worker further along EM's last step, if that suits the expected `counts`."""
+    end = sites["worker_deviation"]
+    may_move = (prior.anchor == 0)[:, None] | (np.arange(3) == LOG_NOISE)
+    tried = end + LENGTHS[:, None, None] * (end - before["worker_deviation"]) * may_move
+
+    def fit(raters: Raters) -> Array:
+        return (counts * jnp.log(answer_table(raters, scale))).sum((1, 2, 3))
+
+    best = jnp.nanargmax(lax.map(partial(_log_density, fit, sites, prior), tried), axis=0)
+    return sites | {"worker_deviation": tried[best, np.arange(len(end))]}
 
 
 def walk(key: Array, labels: ScoredLabels, sites: Sites, prior: RatingPrior, scale: Scale) -> Sites:
-    spreads, is_free = prior.spreads(sites["spread_deviation"]), prior.anchor == 0
+    spreads, is_free = prior.worker_spreads(sites), prior.anchor == 0
     precision = 1 + prior.information * spreads**2
-
-    def effects(deviation: Array) -> Array:
-        return prior.effects(sites | {"worker_deviation": deviation})
-
-    def log_density(deviation: Array) -> Array:
-        raters = prior.raters(effects(deviation))
-        fit = labels.log_likelihood(raters, len(scale.levels))
-        if prior.history is not None:
-            fit += Sums(*prior.history).log_likelihood(raters)
-        return fit - (deviation**2).sum(1) / 2
+    fit = partial(labels.log_likelihood, n_classes=len(scale.levels))
+    log_density = partial(_log_density, fit, sites, prior)
 
     def step(number: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
         deviation, density = state
@@ -38,9 +47,11 @@ def walk(key: Array, labels: ScoredLabels, sites: Sites, prior: RatingPrior, sca
         # Such workers are less well known than their number of labels implies, so lengths vary.
         shift = normals(move_key, deviation.shape) * precision ** -(0.25 + 0.3 * size[:, None])
         # Stretching the perceptions about an end label's edge keeps that label's share.
-        log_factor, stretches = shift[:, LOG_NOISE] * spreads[LOG_NOISE], number % 2 == 0
+        log_factor, stretches = shift[:, LOG_NOISE] * spreads[:, LOG_NOISE], number % 2 == 0
         edge = jnp.where(side < 0.5, scale.edges[1], scale.edges[-2]) - prior.pivot
-        arm = effects(deviation) - edge[:, None] * (np.arange(3) == BIAS)
+        arm = prior.effects(sites | {"worker_deviation": deviation}) - edge[:, None] * (
+            np.arange(3) == BIAS
+        )
         move = jnp.where(stretches, jnp.expm1(log_factor)[:, None] * arm / spreads, shift)
         move = (move * is_free[:, None]).at[:, LOG_NOISE].set(shift[:, LOG_NOISE])
         proposed, jacobian = log_density(deviation + move), 2 * log_factor * is_free * stretches
@@ -50,3 +61,12 @@ def walk(key: Array, labels: ScoredLabels, sites: Sites, prior: RatingPrior, sca
     start = sites["worker_deviation"]
     end, _ = lax.fori_loop(0, STEPS, step, (start, log_density(start)))
     return sites | {"worker_deviation": end}
+
+
+def _log_density(
+    log_likelihood: Callable[[Raters], Array], sites: Sites, prior: RatingPrior, deviation: Array
+) -> Array:
+    """Of each worker's deviations, given the other sites."""
+    raters = prior.raters(prior.effects(sites | {"worker_deviation": deviation}))
+    past = 0 if prior.history is None else Sums(*prior.history).log_likelihood(raters)
+    return log_likelihood(raters) + past - (deviation**2).sum(1) / 2
