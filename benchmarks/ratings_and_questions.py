@@ -90,7 +90,7 @@ def coverage(n_seeds: int) -> list[str]:
     table.loc["all"] = table.mean()
     text = (
         f"Twelve raters give five ratings to each of 300 items, in {n_seeds} crowds of each kind. "
-        'They are drawn by `benchmarks/rating_crowds.py`, and not by the model. "Held" is the share '
+        'They are drawn by `benchmarks/rating_crowds.py`, not by the model. "Held" is the share '
         "of 90% intervals that hold the truth. Without gold, the true biases average to 0."
     )
     return ["## Simulated raters", text, markdown_table(table.reset_index(names="crowd"))]
@@ -144,7 +144,7 @@ def tag_accuracy(n_seeds: int) -> list[str]:
         "## Tags",
         "This is the accuracy on the two tags of medical_relations that have gold.",
         markdown_table(real),
-        f"In each of {n_seeds} simulated crowds, 40 workers give four answers on each of 600 items. "
+        f"In each of {n_seeds} simulated crowds, 40 workers give 600 items four answers each. "
         "Three tags are common. The figures are for the three that 1.5 to 3% of the items have.",
         markdown_table(rare.groupby("fitted", sort=False).mean().reset_index()),
     ]

@@ -7,7 +7,6 @@ import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import flag
 from bayescrowd.cli.printing import print_table, say
-from bayescrowd.files import staged
 
 PROB = 0.9
 
@@ -36,10 +35,9 @@ def demo(
         "On your own labels: bayescrowd fit labels.csv --out results",
     )
     if out is not None:
-        with staged(out) as folder:
+        with outputs.replacing_fit(out) as folder:
             outputs.write_fit(fit, folder, PROB)
             outputs.write_plots(fit, folder, PROB)
             labels, known = crowd.labels.to_frame(), crowd.truth.reset_index()
             outputs.write(folder, {"demo_labels.csv": labels, "demo_truth.csv": known})
-            outputs.back_up_namesakes(out, folder)
         say(f"Wrote the fit, its plots and the crowd to {out}.")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bayescrowd.data.answers import EACH_FILE, Answers
 from bayescrowd.data.choices import comparable, has_several, unwrapped
 from bayescrowd.data.classes import folded, looks_missing, marked_missing, to_classes
-from bayescrowd.data.columns import Column, Mask
+from bayescrowd.data.columns import Column, Mask, text_index
 from bayescrowd.data.joined_tags import SEVERAL_REMEDY, joined_texts, warn_of_joined
 from bayescrowd.data.labels import NO_GOLD, Account, Labels, in_order
 from bayescrowd.data.ledger import Ledger
@@ -99,7 +99,7 @@ def coded(
             *in_order(item, worker, label, shape),
             item_ids,
             worker_ids,
-            pd.Index(classes, dtype="str"),
+            text_index(classes),
             np.full(len(item_ids), NO_GOLD, np.int32),
             account,
         )
@@ -175,7 +175,7 @@ def _repeated(columns: list[Column]) -> Mask:
 def _coded(column: Column, role: str, ledger: Ledger) -> tuple[NDArray[np.int32], pd.Index]:
     codes, ids = in_natural_order(column)
     _note_odd_ids(ids, role, ledger)
-    return codes, pd.Index(pd.array(ids, dtype="str"))
+    return codes, text_index(ids)
 
 
 def _note_odd_ids(ids: pa.Array, role: str, ledger: Ledger) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayescrowd.data.columns import SPACES, Column, text_array
+from bayescrowd.data.columns import SPACES, Column, text_array, text_index
 from bayescrowd.data.labels import NO_GOLD, Labels, in_order
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import FREE_TEXT_REMEDY, check_classes
@@ -150,7 +150,7 @@ def renamed_classes(labels: Labels, classes: Sequence[str], code: NDArray[np.int
 
     A new class has probability 0. The labels' and gold's own codes are left to the caller.
     """
-    index, given = pd.Index(classes, dtype="str"), labels.probabilities
+    index, given = text_index(classes), labels.probabilities
     if len(index) == labels.n_classes and (code == np.arange(len(code))).all():
         return replace(labels, classes=index)
     if given is not None:

@@ -209,6 +209,12 @@ def text_array(cells: Iterable[Any]) -> pa.Array:
         return pa.array([text.encode(errors="backslashreplace").decode() for text in texts], TEXT)
 
 
+def text_index(texts: pa.Array | Iterable[str]) -> pd.Index:
+    """Ids in the type that the installed pandas has for text. In pandas 2, "str" is fixed-width."""
+    array = texts if isinstance(texts, pa.Array | pa.ChunkedArray) else pa.array(list(texts), TEXT)
+    return pd.Index(array.to_pandas())
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()

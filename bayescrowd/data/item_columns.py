@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayescrowd.data.columns import TEXT, Column
+from bayescrowd.data.columns import TEXT, Column, text_index
 from bayescrowd.data.layouts.roles import candidates
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.names import is_unnamed
@@ -91,7 +91,7 @@ def _key(table: Table, items: pd.Index) -> list[int]:
         return named[:1] or [0]
     columns, key = table.everything(), list[int]()
     for part in zip(*parts, strict=True):
-        ids = pd.Index(sorted(set(part)), dtype="str")
+        ids = text_index(sorted(set(part)))
         found = [-1 if p in key else _n_found(column, ids) for p, column in enumerate(columns)]
         key.append(int(np.argmax(found)))
     return key

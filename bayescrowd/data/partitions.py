@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.data.classes import GAP_MARKS, folded
-from bayescrowd.data.columns import Column, concatenated, text_of
+from bayescrowd.data.columns import Column, concatenated, text_index, text_of
 from bayescrowd.data.labels import Labels, Partition
 from bayescrowd.data.layouts.roles import find_role
 from bayescrowd.data.ledger import Ledger
@@ -171,4 +171,4 @@ def _partition(column: Column, noun: str, ledger: Ledger) -> Partition:
                 f"{noun}s. If they are one, correct the spelling."
             )
             break
-    return Partition(codes, pd.Index(pd.array(ids, dtype="str")))
+    return Partition(codes, text_index(ids))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayescrowd.data.columns import Column, concatenated, text_of
+from bayescrowd.data.columns import Column, concatenated, text_index, text_of
 from bayescrowd.data.containers.files import STANDARD_INPUT, STREAM, errors_naming, is_file
 from bayescrowd.data.containers.frames import is_frame
 from bayescrowd.data.labels import NO_GOLD, Labels, Probabilities
@@ -46,7 +46,7 @@ def add_probabilities(labels: Labels, source: Any, options: Options, ledger: Led
             given[:] = np.nan
             given[id_codes(rows.item, labels.item_ids)] = rows.values
             _note_lacking(name, labels.item_ids[labelled], np.isnan(given[labelled, 0]), own)
-    probabilities = Probabilities(values, pd.Index(names, dtype="str"))
+    probabilities = Probabilities(values, text_index(names))
     return replace(labels, probabilities=probabilities, evidence=None)
 
 
@@ -101,7 +101,7 @@ def _with_items(labels: Labels, item: Column, ledger: Ledger) -> Labels:
         item=moved[labels.item[order]],
         worker=labels.worker[order],
         label=labels.label[order],
-        item_ids=pd.Index(pd.array(ids, dtype="str")),
+        item_ids=text_index(ids),
         gold=gold,
         probabilities=given,
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayescrowd.data.columns import Column, concatenated
+from bayescrowd.data.columns import Column, concatenated, text_index
 from bayescrowd.data.form import Form
 from bayescrowd.data.gold import FEWEST_RANDOM_GOLD, add_gold, check_enough_random_gold
 from bayescrowd.data.labels import NO_GOLD, Labels, Partition
@@ -87,13 +87,13 @@ def whole(form: Form) -> Labels:
     items = _union([labels.item_ids for labels in form.labels.values()])
     workers = _union([labels.worker_ids for labels in form.labels.values()])
     none, gold = np.zeros(0, np.int32), np.full(len(items), NO_GOLD, np.int32)
-    return Labels(none, none, none, items, workers, pd.Index([], dtype="str"), gold, form.account)
+    return Labels(none, none, none, items, workers, text_index([]), gold, form.account)
 
 
 def _union(indexes: list[pd.Index]) -> pd.Index:
     distinct = {id(index): index for index in indexes}.values()  # tags share theirs
     _, ids = in_natural_order(concatenated([Column.from_arrow(pa.array(i)) for i in distinct]))
-    return pd.Index(pd.array(ids, dtype="str"))
+    return text_index(ids)
 
 
 def _part(partition: Partition | None, ids: pd.Index, own: pd.Index) -> Partition | None:

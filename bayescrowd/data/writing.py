@@ -100,7 +100,7 @@ def _cells(column: pd.Series) -> pa.Array:
         values = column.to_numpy(np.float64, na_value=np.nan)
         return pa.array(_rounded(values), from_pandas=True).cast(_TEXT)
     if column.dtype.kind not in "iub":
-        column = column.astype("str")
+        column = column.astype("string")
     array = pa.array(column, from_pandas=True).cast(_TEXT)
     if isinstance(array, pa.ChunkedArray):
         array = array.combine_chunks()

@@ -78,7 +78,7 @@ class Decisions:
 
     def relabel(self) -> pd.DataFrame:
         """All items, in order of the expected gain from one more label, with whom to ask."""
-        return self._queue.copy(deep=False)
+        return self._queue.copy()
 
     def training(self, columns: Any = None) -> pd.DataFrame:
         """Hard and soft labels. Those without `abstain` are expected to meet `max_error`.

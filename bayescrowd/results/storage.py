@@ -13,6 +13,7 @@ import pyarrow as pa
 import xarray as xr
 
 from bayescrowd.arrays import Arrays
+from bayescrowd.data.columns import text_index
 from bayescrowd.data.labels import Account, Labels, Partition, Probabilities
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath, as_path, check_writable, explaining_damage, staged
@@ -246,7 +247,7 @@ def _unpack(data: Any, offsets: Any) -> pd.Index:
     buffers = pa.py_buffer(offsets), pa.py_buffer(data)
     text = pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
     text.validate(full=True)
-    return pd.Index(pd.array(text, dtype="str"))
+    return text_index(text)
 
 
 def _checksum(groups: Groups, header: str) -> str:

@@ -64,6 +64,6 @@ def test_label_given_twice_keeps_the_last(tmp_path, capsys):
     (tmp_path / "a.csv").write_text(FORM)
     assert run(["convert", str(tmp_path / "a.csv"), "--label", "tags", "--label", "tone"]) == 0
     out, err = capsys.readouterr()
-    assert rows_in(out) == [["1", "u", "1=low"], ["1", "v", "2=high"]]
+    assert out.split() == ["item,worker,label", "1,u,1=low", "1,v,2=high"]
     assert "only the last" in err
     assert "--questions" in err

@@ -76,7 +76,7 @@ def test_a_thinned_fit_survives(crowd, gibbs_fit, tmp_path, monkeypatch):
 
 def test_a_failed_save_leaves_the_old_file(saved, em_fit, monkeypatch):
     def fail(self, path, **options):
-        Path(path).write_bytes(b"half")
+        path.write(b"half")
         raise OSError(28, "No space left on device")
 
     before = saved.read_bytes()
@@ -123,7 +123,7 @@ def test_fits_of_every_released_format_open_whole(version):
         fit = bc.load(SAVED / name)
         assert fit.summary().items() >= figures.pop("summary").items()
         for table, columns in figures.items():
-            old = pd.DataFrame(columns).fillna(np.nan)
+            old = pd.DataFrame(columns).map(lambda cell: np.nan if cell is None else cell)
             now = getattr(fit, table)()[list(old)]
             pd.testing.assert_frame_equal(now, old, check_dtype=False)
         assert len(bc.predict(fit, fit.labels)) == fit.labels.n_items

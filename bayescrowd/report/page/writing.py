@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import os
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayescrowd.errors import InputError, warn
-from bayescrowd.files import FilePath, check_writable, staged
+from bayescrowd.files import FilePath, as_path, check_writable, staged
 from bayescrowd.report.page import questions, views
 from bayescrowd.report.page.findings import gather
 from bayescrowd.results.fit import Fit, need_fit
@@ -88,9 +87,7 @@ def _printable(value: Any) -> Any:
 
 
 def _destination(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"path must be a file or a folder, such as 'report.html', not {path!r}.")
-    file = Path(path).expanduser()
+    file = as_path(path)
     if file.is_dir() or not file.suffix:
         file /= "report.html"
     elif file.suffix.lower() not in (".html", ".htm"):

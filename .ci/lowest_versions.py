@@ -1,0 +1,7 @@
+"""Print the lowest version of each dependency that pyproject.toml allows, as pip's constraints."""
+
+import tomllib
+from pathlib import Path
+
+project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+print(*(dependency.replace(">=", "==", 1) for dependency in project["dependencies"]), sep="\n")
