@@ -1,4 +1,4 @@
-"""Print the lowest version of each dependency that pyproject.toml allows, as pip's constraints."""
+"""Print the lowest version of each dependency that pyproject.toml allows, as requirements."""
 
 import tomllib
 from pathlib import Path

@@ -255,6 +255,10 @@ def _with_history(
     if history is None:
         return as_scale(labels) if ordered else labels, None, []
     labels, carried, cautions = carry_over(history, labels, ordered=ordered)
+    if history.model.is_ordinal and not ordered:
+        cautions.append(
+            "The history has scores, and this fit has none. For them, add --model ordinal."
+        )
     if doubts(history).collapse:
         cautions.append(
             "The fit given as the history has collapsed, so what it carries over about the "
@@ -273,9 +277,8 @@ def _with_scale_note(labels: Labels) -> Labels:
 def _check_reading(reading: dict[str, Any]) -> None:
     if reading.keys() & {"questions", "question_column"}:
         raise InputError("`fit` gives one fit. For several questions, use `fit_questions`.")
-    if unknown := reading.keys() - signature(read_labels).parameters.keys() | {"ordered"} & {
-        *reading
-    }:
+    keywords = signature(read_labels).parameters.keys() - {"ordered"}  # The model settles that.
+    if unknown := reading.keys() - keywords:
         raise TypeError(f"fit() got an unexpected keyword argument {min(unknown)!r}")
 
 

@@ -22,6 +22,7 @@ FilePath = str | os.PathLike[str]
 _SCRATCH = re.compile(r"\.bayescrowd-[0-9a-f]{32}")
 _LOCK, _NEW, _OLD, _MOVING = "lock", "new", "old", "moving"
 IDLE_SECONDS = 24 * 3600  # After this, a scratch folder that has no lock counts as abandoned.
+_KEEP = "keep"  # marks a scratch folder that holds the only copy of an earlier file
 
 
 def as_path(value: object, what: str = "The path") -> Path:
@@ -85,7 +86,9 @@ def clear_abandoned(folder: Path) -> None:
                     if (scratch / _MOVING).exists():  # Its files are whole, and some have moved.
                         for file in list((scratch / _NEW).iterdir()):
                             file.replace(folder / file.name)
-                    shutil.rmtree(scratch)
+                        for name in (scratch / _MOVING).read_text("utf-8").splitlines():
+                            (folder / Path(name).name).unlink(missing_ok=True)
+                    _discard(scratch)
 
 
 def duplicate(file: Path, copy: Path) -> None:
@@ -118,7 +121,7 @@ def _nearest(path: Path) -> Path:
 def _scratch_in(folder: Path) -> Iterator[Path]:
     scratch = folder / f".bayescrowd-{uuid.uuid4().hex}"
     with ExitStack() as stack:
-        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+        stack.callback(_discard, scratch)
         scratch.mkdir(mode=0o700)
         lock = stack.enter_context((scratch / _LOCK).open("wb", buffering=0))
         with suppress(OSError):  # Some network file systems have no locks.
@@ -127,6 +130,11 @@ def _scratch_in(folder: Path) -> Iterator[Path]:
         for part in (_NEW, _OLD):
             (scratch / part).mkdir()
         yield scratch
+
+
+def _discard(scratch: Path) -> None:
+    if not (scratch / _KEEP).exists():
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _take(lock: IO[bytes]) -> None:
@@ -164,7 +172,7 @@ def _replace_all(scratch: Path, folder: Path, removing: Collection[str]) -> None
             with _naming(folder / name):
                 duplicate(folder / name, old / name)
     if folder.absolute() == scratch.parent:
-        (scratch / _MOVING).touch()
+        (scratch / _MOVING).write_text("\n".join(names[len(written) :]), "utf-8")
     folder.mkdir(parents=True, exist_ok=True)
     done: list[str] = []
 
@@ -200,7 +208,11 @@ def _put_back(scratch: Path, folder: Path, names: list[str]) -> None:
         except OSError:
             stuck.append(name)
     if stuck:
-        kept = (scratch / _OLD).rename(folder / f"earlier-files-{scratch.name[-8:]}")
+        kept = scratch / _OLD
+        with suppress(OSError):
+            kept = kept.rename(folder / f"earlier-files-{scratch.name[-8:]}")
+        if kept.parent == scratch:
+            (scratch / _KEEP).touch()
         raise InputError(
             f"Writing into {folder} failed, and {', '.join(stuck)} could not be put back. The "
             f"earlier files are in {kept}. Close any program that uses the folder, and try again."

@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from bayescrowd import catalogue
 from bayescrowd.api import earlier_fit, fit_labels
 from bayescrowd.auxiliary.tags import tag_models
@@ -15,7 +17,7 @@ from bayescrowd.data.question_classes import by_question
 from bayescrowd.data.question_names import named
 from bayescrowd.data.questions import read_questions
 from bayescrowd.data.scales import can_be_scale
-from bayescrowd.errors import BayescrowdError, InputError, recorded_warnings, warn
+from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath
 from bayescrowd.inference.gibbs import Gibbs, default_draws
 from bayescrowd.inference.method import Method
@@ -25,7 +27,7 @@ from bayescrowd.options import whole_number
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import check_fade
 from bayescrowd.results.overall import OVERALL
-from bayescrowd.results.questions import QuestionFits, failure_warnings, merged
+from bayescrowd.results.questions import QuestionFits, failure_warnings, for_each, merged
 from bayescrowd.runtime.run import Run
 from bayescrowd.text import listed, quoted
 
@@ -99,15 +101,17 @@ class Models:
         def is_scale(question: str) -> bool | None:
             if (name := named(self.own, question)) is None:
                 return None if self.usual.is_ordinal else False
-            # With a history, named levels may get their order from it.
-            return self.own[name].is_ordinal and (earlier is None or None)
+            if self.own[name].is_ordinal and earlier is not None:
+                return None  # Named levels may get their order from the history.
+            return self.own[name].is_ordinal
 
         return {"ordered": is_scale, "known_tags": earlier._tags if earlier else None}
 
     def by_question(self, form: Form, pasts: Mapping[str, Fit]) -> dict[str, Model]:
         own = by_question(self.own, [*form.labels, *form.tags, *form.failed], "--model")
         for question, tags in form.tags.items():
-            own = dict.fromkeys(tags.values() if question in own else (), own.get(question)) | own
+            if question in own:
+                own = dict.fromkeys(tags.values(), own[question]) | own
         return {
             name: own.get(name) or self._usual_for(labels, pasts.get(name))
             for name, labels in form.labels.items()
@@ -137,7 +141,8 @@ def fit_form(
         raise InputError(f"{quoted(OVERALL)} stands for all the questions. Rename that question.")
     pasts = _histories(form, earlier)
     models = chosen.by_question(form, pasts)
-    cautions = _scale_cautions(form, chosen, models)
+    warn(*_scale_cautions(form, chosen, models))
+    tags = {name for own in form.tags.values() for name in own.values()}
     notes = _share_workers_across_tags(form, models) if worker_priors is None else []
     methods = {name: method_for(model) for name, model in models.items()}
     n_cells = sum(
@@ -145,25 +150,24 @@ def fit_form(
         for name, each in form.labels.items()
     )
 
-    fits, failed, messages = {}, {}, dict[str, list[str]]()
-    for name, labels in form.labels.items():
+    def fit_one(name: str) -> Fit:
+        labels, past = form.labels[name], pasts.get(name)
+        if past is None and np.ptp(labels.label) == 0:
+            raise InputError(_why_constant(labels, is_tag=name in tags))
         method, given = _within_one_budget(*methods[name], n_cells)
-        past = pasts.get(name)
-        try:
-            with recorded_warnings() as messages[name]:
-                fits[name] = fit_labels(
-                    *(labels, models[name], method, past, seed, run, given),
-                    *(worker_priors, 1.0 if past is None else fade),
-                )
-        except BayescrowdError as error:
-            failed[name] = _why_not(labels, form, name) or str(error)
-    if not fits:
-        reasons = merged({name: [why] for name, why in failed.items()})
-        raise InputError(f"No question could be fitted. {' '.join(reasons[:3])}")
+        own_fade = 1.0 if past is None else fade
+        return fit_labels(
+            labels, models[name], method, past, seed, run, given, worker_priors, own_fade
+        )
+
+    fits, failed = for_each(form.labels, fit_one)
+    unanimous = [name for name in failed if name in tags and form.labels[name].label.all()]
     new = {name: _new_notes(form.labels[name], fit.labels) for name, fit in fits.items()}
     account = replace(form.account, notes=(*form.account.notes, *notes, *merged(new)))
-    result = QuestionFits(fits, form.failed | failed, form.tags, account, _as_saved(asked))
-    warn(*cautions, *failure_warnings(failed), *merged(messages))
+    result = QuestionFits(
+        fits, form.failed | failed, form.tags, account, _as_saved(asked), unanimous
+    )
+    warn(*failure_warnings(failed))
     return result
 
 
@@ -257,11 +261,9 @@ def _within_one_budget(
     return replace(method, **open_lengths), [*given, "draws"]
 
 
-def _why_not(labels: Labels, form: Form, name: str) -> str | None:
+def _why_constant(labels: Labels, *, is_tag: bool) -> str:
     """A plainer reason than a single fit's, whose remedy is to read another column."""
-    if labels.label.min() < labels.label.max():
-        return None
-    if any(name in tags.values() for tags in form.tags.values()):
+    if is_tag:
         which = "Every" if labels.label[0] else "No"
         return f"{which} answer has this tag, so nothing can be inferred."
     return f"Every answer is {quoted(labels.classes[labels.label[0]])}, so nothing can be inferred."

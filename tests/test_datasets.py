@@ -117,7 +117,7 @@ def test_every_public_crowd_matches_its_hash(shared):
     assert datasets.names() == [folder.name for folder in folders] + ["pets"]
     for folder in folders:
         crowd = datasets.load(folder.name, folder=shared / "data")
-        truth = pd.read_csv(folder / "truth.csv", dtype=str, index_col="item")["truth"]
+        truth = pd.read_csv(folder / "truth.csv", dtype=str).set_index("item")["truth"]
         assert crowd.labels.n_labels == len(pd.read_csv(folder / "label.csv"))
         assert crowd.truth.to_dict() == truth.to_dict()
     assert "at commit 621789b, data/active-crowd-toolkit/ZenCrowd_us (MIT" in crowd.credit

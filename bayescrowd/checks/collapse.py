@@ -30,6 +30,11 @@ def _lost_classes(fit: Fit, reference: Reference) -> str | None:
     """Against the reference. Each chain is tried too: one that has collapsed spoils all."""
     sample, found = reference.sample, reference.probabilities.mean(0)
     whole = fit.estimate.item_probabilities[sample.codes].mean(0)
+    if (
+        fit.labels.n_labels - np.count_nonzero(fit.labels.label == whole.argmax())
+        < LEAST_LOST_ITEMS
+    ):
+        return None  # So few other labels hold no class to lose.
     chains = list(fit.estimate.draws["class_prior"].mean(1)) if fit.has_draws else []
     # The reference takes shared errors for members of a class, and an item effect does not.
     most = MOST_KEPT_OF_ONE if fit.model.has_item_effect else MOST_KEPT

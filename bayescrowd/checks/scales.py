@@ -7,9 +7,11 @@ from bayescrowd.data.scale_evidence import defies_order, scale_order
 from bayescrowd.data.scales import can_be_scale
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.scores import scale_of_fit
+from bayescrowd.results.tables import mean
 from bayescrowd.text import listed
 
 LEAST_Z, LEAST_PAIRED_ITEMS, ENOUGH_GOLD = 2.0, 10, 20
+REVERSED = -0.5  # A slope below this is agreement too, with the scale upside down.
 
 
 def scale_note(labels: Labels) -> str | None:
@@ -60,5 +62,6 @@ def _agreement_z(fit: Fit) -> float:
     # A worker with few labels would lose what they say of the items to their own mean.
     trust = 1 - 1 / np.bincount(labels.worker).clip(min=1)
     residual = ratings - ratings.mean() - (trust * (means - ratings.mean()))[labels.worker]
+    residual *= np.where(mean(fit.estimate.draws["slope"]) < REVERSED, -1, 1)[labels.worker]
     products = np.bincount(labels.item, residual) ** 2 - np.bincount(labels.item, residual**2)
     return float(products.sum() / (np.linalg.norm(products) + 1e-9))

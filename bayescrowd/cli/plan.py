@@ -8,7 +8,7 @@ import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Target, flag
 from bayescrowd.cli.printing import print_table, say
-from bayescrowd.errors import InputError, recorded_warnings, warn
+from bayescrowd.errors import warn
 from bayescrowd.text import quoted
 
 
@@ -34,19 +34,10 @@ def plan(
 
 
 def _plan_questions(fits: "bc.QuestionFits", make: Callable[["bc.Fit"], "bc.Plan"]) -> Any:
-    from bayescrowd.decisions.planning import NO_PLAN_FOR_SCORES
-    from bayescrowd.results.questions import merged, stacked
+    from bayescrowd.results.questions import for_each, merged, stacked
 
-    plans, messages = {}, dict[str, list[str]]()
-    for name in fits:
-        with recorded_warnings() as messages[name]:
-            if fits[name].model.is_ordinal:
-                warn(NO_PLAN_FOR_SCORES)
-            else:
-                plans[name] = make(fits[name])
-    if not plans:
-        raise InputError(NO_PLAN_FOR_SCORES)
-    warn(*merged(messages))
+    plans, failed = for_each(fits, lambda name: make(fits[name]))
+    warn(*merged({name: [failed[name]] if name in failed else [] for name in fits}))
     say(*(f"{quoted(name)}: {result.advice()}" for name, result in plans.items()))
     say("One answer covers every question, so buy as many as the hardest one needs.")
     return stacked({name: result.table() for name, result in plans.items()})

@@ -15,7 +15,7 @@ from bayescrowd.text import counted
 @with_flags(BatchSource)
 def predict(folder: FitFolder, source: BatchSource, out: Out, prob: Prob = 0.9) -> None:
     """Label a new batch with what a fit learned, without refitting."""
-    outputs.check_output(out, ["items.csv", "tags.csv"], source.files())
+    outputs.check_output(out, ["items.csv"], source.files())
     if (out / "fit.nc").exists():
         raise InputError(
             f"{out} holds a fit, whose items.csv would be lost. Give --out a folder of its own."
@@ -27,6 +27,7 @@ def predict(folder: FitFolder, source: BatchSource, out: Out, prob: Prob = 0.9) 
         if not fit.model.is_ordinal:
             how += f", which expects about {(1 - items['confidence']).sum():,.0f} to be wrong"
     else:
+        outputs.check_output(out, ["tags.csv"] if fit._tags else [], source.files())
         files = _predict_questions(fit, source, prob)
         how = f"the fits of {counted(files['items.csv']['question'].nunique(), 'question')}"
     outputs.save(out, files)
@@ -45,9 +46,9 @@ def _predict_one(fit: "bc.Fit", source: BatchSource, prob: float) -> Any:
 
 
 def _predict_questions(fits: "bc.QuestionFits", source: BatchSource, prob: float) -> dict[str, Any]:
-    from bayescrowd.decisions.questions import like
+    from bayescrowd.decisions.questions import asked_again, batch_options
     from bayescrowd.results.questions import tag_sets
 
-    source = source if source.is_form else replace(source, **fits._asked)
-    items = bc.predict(fits, source.read_form(**like(fits)), prob=prob)
+    source = replace(source, **asked_again(fits, vars(source)))
+    items = bc.predict(fits, source.read_form(**batch_options(fits)), prob=prob)
     return {"items.csv": items} | ({"tags.csv": tag_sets(items, fits._tags)} if fits._tags else {})

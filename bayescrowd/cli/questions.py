@@ -26,7 +26,7 @@ def print_fits(fits: "bc.QuestionFits", prob: float) -> None:
     workers = fits.workers(prob)
     workers = workers[workers["question"] == OVERALL].drop(columns="question")
     order = "accuracy_high" if workers["accuracy_high"].notna().any() else "accuracy"
-    say("", f"Workers over all questions{', the weakest first' * (len(workers) > 1)}:")
+    say("", f"Workers over all questions{', the most surely weak first' * (len(workers) > 1)}:")
     shown = workers.nsmallest(MOST_ROWS, order)
     print_table(shown.drop(columns=shown.filter(regex="ity_(low|high)$").columns))
     if any(fits[name].model.is_ordinal for name in fits):

@@ -49,7 +49,7 @@ class Bars:
         }
 
     def _rate(self, fit: Fit, evidence: WorkerEvidence, name: str) -> Rate:
-        if evidence.raters:
+        if name == "reliability" and evidence.raters:
             return replace(evidence.accuracy, draws=evidence.raters.reliability[None])
         estimate, is_sensitivity = fit.reported, name == "sensitivity"
         classes = (np.arange(fit.labels.n_classes) == self.positive) == is_sensitivity

@@ -28,6 +28,7 @@ class Rate:
     n_labels: Floats  # [worker]: on such items, of those that gold or another worker can contradict
     efficiency: float  # one label's worth, next to one on an item of known class
     share: float = 1.0  # of all items
+    point: Floats | None = None  # a point fit's own value, if `draws` were made about it
 
     def around_point(self, seed: int) -> "Rate":
         """A point fit has one draw. This has a Beta distribution's draws about it."""
@@ -39,7 +40,12 @@ class Rate:
             PRIOR_WRONG + worth * (1 - point),
             (1, APPROXIMATE_DRAWS, len(point)),
         )
-        return replace(self, draws=draws)
+        return replace(self, draws=draws, point=self.draws)
+
+    def passing(self, workers: NDArray[np.bool_]) -> "Rate":
+        """With these workers sure to meet any bar on it."""
+        n_labels = np.where(workers, FEWEST_LABELS, self.n_labels)
+        return replace(self, draws=np.where(workers, 1.0, self.draws), n_labels=n_labels)
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,8 @@ def predict_one(fit: Fit, labels: Any, prob: float, **known: Any) -> pd.DataFram
     classes = list(fit.labels.classes)
     if isinstance(labels, Labels):
         labels = with_classes(labels, classes)
-    elif (
-        known.get("probabilities") is not None
-    ):  # They may name a class that this batch's labels lack.
+    elif known.get("probabilities") is not None:
+        # They may name a class that this batch's labels lack.
         known["classes"] = classes
     if fit.model.is_ordinal:  # The fit's levels, to which any gold is then rounded.
         known |= {"classes": classes, "ordered": True}

@@ -5,24 +5,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from bayescrowd.checks.doubts import doubts
 from bayescrowd.data.form import Form
 from bayescrowd.data.item_columns import read_item_columns
 from bayescrowd.data.question_names import named
 from bayescrowd.data.questions import read_questions
 from bayescrowd.decisions.deciding import NO_BAR, Decisions, decide_one
-from bayescrowd.decisions.evidence import Rate
+from bayescrowd.decisions.overall import overall_verdicts
 from bayescrowd.decisions.prediction import predict_one
-from bayescrowd.decisions.verdicts import judge
-from bayescrowd.errors import BayescrowdWarning, InputError, recorded_warnings, warn
+from bayescrowd.errors import BayescrowdWarning, InputError, warn
 from bayescrowd.questions import matched_questions
-from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.overall import OVERALL, Part, all_workers, n_draws, pooled
-from bayescrowd.results.questions import QuestionFits, failure_warnings, merged, stacked
+from bayescrowd.results.overall import OVERALL
+from bayescrowd.results.questions import QuestionFits, failure_warnings, for_each, merged, stacked
 from bayescrowd.text import counted, listed, quoted
 
 CLASS_BARS = ("min_sensitivity", "min_specificity")
@@ -50,7 +46,7 @@ class QuestionDecisions:
         if not judged:
             raise InputError(NO_BAR)
         by_question = {name: each.workers() for name, each in judged.items()}
-        return stacked(by_question | {OVERALL: self._overall(judged)})
+        return stacked(by_question | {OVERALL: overall_verdicts(self._fits, judged, self._prob)})
 
     def relabel(self) -> pd.DataFrame:
         """Each question's queue in turn. Gains cannot be compared between a scale and classes."""
@@ -67,34 +63,6 @@ class QuestionDecisions:
     def __repr__(self) -> str:
         return f"QuestionDecisions({counted(len(self._decisions), 'question')})"
 
-    def _overall(self, judged: Mapping[str, Decisions]) -> pd.DataFrame:
-        """Each bar is set on the worker's mean over the questions that it applies to."""
-        ids, weights = all_workers(each._fit for each in judged.values()), self._fits._weights()
-        parts: dict[str, list[Part]] = {}
-        levels, efficiency, n_labels = dict[str, float](), [], pd.Series(0.0, ids)
-        for name, each in judged.items():
-            fit, own_ids = each._fit, each._fit.labels.worker_ids
-            weight = weights[name] * (not doubts(fit).workers_unknown)
-            for bar, rate in each._bars.rates(fit, each._evidence).items():
-                parts.setdefault(bar, []).append(Part(own_ids, rate.draws, weight * rate.n_labels))
-            levels |= each._bars.levels
-            efficiency.append(each._evidence.efficiency)
-            n_labels[own_ids] += weights[name] * fit.labels.per_worker()
-        size = n_draws(part for own in parts.values() for part in own)
-        means = {bar: pooled(own, ids, size) for bar, own in parts.items()}
-        rates = {
-            bar: Rate(np.nan_to_num(draws, nan=1), total, float(np.mean(efficiency)))
-            for bar, (draws, total) in means.items()
-        }
-        certainty = next(iter(judged.values())).certainty
-        table = pd.DataFrame({"worker": ids, **judge(rates, levels, certainty)})
-        table["n_labels"] = n_labels.round().astype(int).to_numpy()
-        has_scale = any(each._fit.model.is_ordinal for each in judged.values())
-        for bar, (draws, _) in means.items():
-            name = "corrected_accuracy" if bar == "accuracy" and has_scale else bar
-            table = table.assign(**tables.summarised(name, draws, self._prob))
-        return table.sort_values("p_below", ascending=False, kind="stable")
-
 
 def decide_questions(
     fits: QuestionFits, bars: Mapping[str, Any], certainty: float, max_error: float, prob: float
@@ -110,32 +78,38 @@ def decide_questions(
         }
     messages = merged({name: each.warnings for name, each in decisions.items()})
     messages = [*failure_warnings(fits.failed), *messages]
+    unjudged = [name for name in fits if not decisions[name]._bars.levels]
+    if 0 < len(unjudged) < len(fits):
+        messages.append(f"No bar suits {listed(unjudged)}. For verdicts there, add --min-accuracy.")
     warn(*messages)
     return QuestionDecisions(messages, fits, decisions, prob)
 
 
 def predict_questions(fits: QuestionFits, labels: Any, prob: float, **reading: Any) -> pd.DataFrame:
-    if reading.keys().isdisjoint(["questions", "question_column"]):
-        reading = {**fits._asked, **reading}
-    form = labels if isinstance(labels, Form) else read_questions(labels, **like(fits), **reading)
-    names, tables, messages = matched_questions(form, fits), {}, dict[str, list[str]]()
-    for name, fitted in names.items():
-        with recorded_warnings() as messages[fitted]:
-            try:
-                tables[fitted] = predict_one(fits[fitted], form.labels[name], prob)
-            except InputError as error:
-                warn(f"These items are not labelled. {error}")
-    if not tables:
-        raise InputError(" ".join(merged(messages)[:3]))
-    warn(*merged(messages))
-    if unknown := [name for name in form.labels if name not in names]:
+    form = labels
+    if not isinstance(labels, Form):
+        form = read_questions(labels, **reading | asked_again(fits, reading), **batch_options(fits))
+    names = {fitted: name for name, fitted in matched_questions(form, fits).items()}
+    items, failed = for_each(names, lambda q: predict_one(fits[q], form.labels[names[q]], prob))
+    warn(*(f"{quoted(name)} is not labelled. {why}" for name, why in failed.items()))
+    if unknown := [name for name in form.labels if name not in names.values()]:
         warn(f"The fit has no question {listed(unknown)}, so those answers are not used.")
-    for name in [name for name in fits if name not in names.values()]:
+    for name in [name for name in fits if name not in names]:
         warn(f"These labels have no answers to {quoted(name)}.")
-    return stacked(tables)
+    return stacked(items)
 
 
-def like(fits: QuestionFits) -> dict[str, Any]:
+def asked_again(fits: QuestionFits, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords that find a new batch's questions: the fits' own, unless others are `given`."""
+    asked = dict(fits._asked)
+    if given.get("questions") is not None or given.get("question_column") is not None:
+        asked |= {name: given.get(name) for name in ("questions", "question_column")}
+    return asked | (
+        {} if given.get("several", "refuse") == "refuse" else {"several": given["several"]}
+    )
+
+
+def batch_options(fits: QuestionFits) -> dict[str, Any]:
     """The keywords that give a new batch the fits' scales and tags."""
     scales = [name for name in fits if fits[name].model.is_ordinal]
     return {

@@ -95,7 +95,8 @@ def _draws(fit: Fit, n_labels: Floats) -> list[Floats]:
     spread = np.sqrt(shares @ (scores - shares @ scores) ** 2)
     errors = np.random.default_rng(fit.seed).standard_normal((3, size, labels.n_workers))
     errors /= np.sqrt(n_labels / 2 + 1)  # The scores are uncertain too, which costs about half.
-    return [bias + noise * errors[0], slope + noise / spread * errors[1], noise * np.exp(errors[2])]
+    of_bias, of_slope, of_noise = errors[0] * noise, errors[1] * noise / spread, errors[2] / 2**0.5
+    return [bias + of_bias, slope + of_slope, noise * np.exp(of_noise)]
 
 
 @jax.jit(static_argnums=0)

@@ -29,8 +29,7 @@ def verdict_table(
         name: replace(rate, draws=rate.draws[:, :: stride if name == "accuracy" else 1])
         for name, rate in rates.items()
     }
-    has_floor = bool(doubt.unidentified or fit.estimate.from_chain.mean() < 0.5)
-    verdicts = judge(aligned, bars.levels, certainty, doubt.workers_unknown, has_floor)
+    verdicts = judge(aligned, bars.levels, certainty, doubt.workers_unknown, has_floor(fit))
     needs_gold = verdicts.pop("needs_gold")
     # A worker who uses one class has the confusion matrix of a guesser, however good they are.
     judged = (evidence.n_labels >= FEWEST_LABELS) & (not (doubt.workers_unknown or doubt.one_class))
@@ -47,9 +46,8 @@ def verdict_table(
         "rank_high": rank_high,
         "needs_gold": needs_gold,
     }
-    weak = (
-        judged & (verdicts["p_below"] >= 0.5) & (not evidence.raters)
-    )  # A bias says more than a confusion.
+    # On a scale, a bias says more than a confusion.
+    weak = judged & (verdicts["p_below"] >= 0.5) & (not evidence.raters)
     table = pd.DataFrame(columns).join(_commonest_confusion(fit, evidence.counts)[weak])
     others = {name: rate.draws for name, rate in rates.items() if name != "accuracy"}
     if raters := evidence.raters:
@@ -60,6 +58,11 @@ def verdict_table(
     for name, draws in others.items():
         table = table.assign(**tables.summarised(name, draws, prob))
     return table
+
+
+def has_floor(fit: Fit) -> bool:
+    """Whether some of the doubt is about the true classes. See `labels_to_settle`."""
+    return bool(doubts(fit).unidentified or fit.estimate.from_chain.mean() < 0.5)
 
 
 def judge(

@@ -116,7 +116,7 @@ class EM(TiledMethod):
 
     def solve(self, target: Target, overview: Overview, monitor: Monitor) -> Estimate:
         most = MOST_RESTARTS
-        if target.model.is_ordinal:  # The other starts are for finding the right classes.
+        if not target.model.can_flip:  # The other starts are for finding the right classes.
             most = 1
         elif not isinstance(target.model, ConjugateModel):
             most = MOST_GRADIENT_RESTARTS
@@ -154,7 +154,7 @@ class EM(TiledMethod):
 
         def optimum(state: State, trace: Floats) -> Optimum:
             answers = np.asarray(state.point.counts.answer).sum((0, 2))
-            is_tied = overview.known is not None or target.model.is_ordinal
+            is_tied = overview.known is not None or not target.model.can_flip
             oriented = is_tied or better_order(answers) is None
             return Optimum(state.point.parameters, trace, bool(state.converged), oriented)
 

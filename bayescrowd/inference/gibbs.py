@@ -35,7 +35,6 @@ DENSE = 10  # labels for each cell of the table
 # The budget of a default run: the labels that one chain may visit, and bounds on its thinning.
 BUDGET, THIN_BOUNDS = 125_000_000, (4, 64)
 MOST_FIRST_THIN = 8
-SCALE_BUDGET = 4  # times as much for ratings, where a precise worker's noise mixes slowly
 MOST_KEPT_CELLS = 45_000  # Larger tables are not drawn in full for every draw.
 TILED_SPEED = 4  # A blocked sweep's `work` goes about this much faster than a collapsed one's.
 SWEEP_WORK, SUM_WORK = 8000, 100_000  # Its fixed work: in one process, and across several.
@@ -103,7 +102,7 @@ class Gibbs(MCMC):
 
     def thinning(self, model: Model, overview: Overview, processes: int) -> Thinning:
         work = overview.work + (SUM_WORK if processes > 1 else SWEEP_WORK)
-        work //= SCALE_BUDGET if model.is_ordinal else 1
+        work //= model.relative_budget
         return self.within_budget(-(-work // TILED_SPEED), default_draws(overview.table_size))
 
     def within_budget(self, work: int, usual_draws: int, first: int = 1) -> Thinning:

@@ -99,7 +99,7 @@ class _Sums(NamedTuple):
 class _CompiledSampler(OrientedSampler):
     def __init__(self, method: MCMC, target: Target, overview: Overview) -> None:
         super().__init__(overview.per_worker, overview.known, oriented=method.oriented)
-        self.can_flip = not target.model.is_ordinal
+        self.can_flip = target.model.can_flip
         self._algorithm = method.algorithm()
         self._target, self._overview = target, overview
         self.block = method.block(overview.table_size, overview.work)

@@ -49,7 +49,9 @@ class Model(Settings):
     why_not_generative: ClassVar[str | None] = "is not defined in this program"
     discounts_shared_errors: ClassVar[bool] = False  # by a `Blend`, which its estimate then holds
     has_item_effect: ClassVar[bool] = False  # Its parameter `confusion` is the mean over one.
-    is_ordinal: ClassVar[bool] = False  # The classes are levels of a `scale`, and cannot flip.
+    is_ordinal: ClassVar[bool] = False  # The classes are levels of a scale, and items have scores.
+    can_flip: ClassVar[bool] = True  # Renaming the classes leaves its likelihood as it is.
+    relative_budget: ClassVar[int] = 1  # of a default Gibbs run
     has_gibbs_step: ClassVar[bool] = False
     can_use_kinds: ClassVar[bool] = False  # of worker. Other models only summarise by kind.
     relative_cost: ClassVar[int] = 1  # of one fit, beside a plain model's of the same size

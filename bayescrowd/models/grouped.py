@@ -17,7 +17,7 @@ from bayescrowd.kernel.variates import dirichlets, random_bits
 from bayescrowd.models import pooling
 from bayescrowd.models.conjugate import normalise
 from bayescrowd.models.estimate import GROUP_POOL, GROUP_SHARES
-from bayescrowd.models.generative import GenerativeModel, Parameters, equal_shares
+from bayescrowd.models.generative import GenerativeModel, LogLikelihood, Parameters, equal_shares
 from bayescrowd.models.priors import Prior
 
 FEWEST_POOLED = 5  # Fewer groups cannot show how much groups differ.
@@ -90,6 +90,18 @@ class Grouped(GenerativeModel):
             own = {GROUP_SHARES: normalise(by_class + extra)}
             own_prior = (extra * safe_log(own[GROUP_SHARES])).sum()
         return _joined(others, own, prior), log_prior + own_prior
+
+    def marginal_step(
+        self, key: Array, parameters: Parameters, prior: Prior, log_likelihood: LogLikelihood
+    ) -> Parameters:
+        own = {name: parameters[name] for name in parameters.keys() & {GROUP_SHARES, GROUP_POOL}}
+        others = self.within.marginal_step(
+            key,
+            _without_groups(parameters, prior),
+            prior,
+            lambda tried: log_likelihood(_joined(tried, own, prior)),
+        )
+        return _joined(others, own, prior)
 
     def gibbs_step(
         self, key: Array, counts: Tables, parameters: Parameters, prior: Prior

@@ -69,7 +69,7 @@ def estimate_from(run: OwnRun, model: GenerativeModel, labels: Labels) -> Estima
     answers = np.tensordot(confusion, labels.per_worker(), (1, 0))
     answers *= draws["class_prior"].mean(1)[..., None]
     anchored = Problem(labels, model, model.bind(labels), 0).anchored
-    flipped = None if model.is_ordinal else flipped_chains(answers, anchored=anchored)
+    flipped = flipped_chains(answers, anchored=anchored) if model.can_flip else None
     sampling = Sampling(chains, length, run.thin, flipped)
     estimate = Estimate(np.zeros(0), kept, confusion.mean(0), stride, run.statistics)
 

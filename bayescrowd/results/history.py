@@ -41,10 +41,8 @@ def carry_over(
 ) -> tuple[Labels, History, list[str]]:
     """The labels under the classes of both batches, the history to fit them with, and warnings."""
     old, earlier = previous.labels, previous.history
-    labels = with_classes(labels, _all_classes(old.classes, labels.classes))
-    if ordered:  # The history may have given the order, and may have levels that this batch lacks.
-        given = labels.account.classes_given or old.account.classes_given
-        labels = as_scale(replace(labels, account=replace(labels.account, classes_given=given)))
+    classes = _all_classes(old.classes, labels.classes)
+    labels = _on_one_scale(old, labels, classes) if ordered else with_classes(labels, classes)
     worker_ids, counts, hashes = old.worker_ids, answers_so_far(previous), _hashes(old)
     older = np.zeros(0, np.uint64) if earlier is None else earlier.hashes
     if earlier is not None:
@@ -56,6 +54,12 @@ def carry_over(
     widened[:, place[:, None], place] = counts
 
     warnings = _repeat_warnings(_hashes(labels), hashes, older)
+    if ordered and len(past_ends := _past_the_ends(old.classes, labels.classes)):
+        warnings.append(
+            f"These labels have {listed(past_ends)}, past the ends of the history's scale, "
+            f"{listed(old.classes[[0, -1]])}. If the scale has changed, the history misleads: drop "
+            "it. If not, give the first fit the whole scale with --classes."
+        )
     if not labels.worker_ids.isin(worker_ids).any():
         warnings.append(
             f"No worker here is in the history, so it changes nothing. Ids here look like "
@@ -93,6 +97,20 @@ def _all_classes(old: pd.Index, new: pd.Index) -> list[str]:
         )
     names = dict.fromkeys(old[k] if k >= 0 else name for k, name in zip(match, new, strict=True))
     return list(names if old.isin(list(names)).all() else dict.fromkeys(old) | names)
+
+
+def _on_one_scale(old: Labels, labels: Labels, classes: list[str]) -> Labels:
+    """A batch that does not list its levels takes the history's order, if that was listed."""
+    if old.account.classes_given and not labels.account.classes_given:
+        is_known = len(classes) == old.n_classes
+        classes = list(old.classes) if is_known else classes
+        labels = replace(labels, account=replace(labels.account, classes_given=is_known))
+    return as_scale(with_classes(labels, classes))
+
+
+def _past_the_ends(old: pd.Index, levels: pd.Index) -> pd.Index:
+    places = levels.get_indexer(old)
+    return levels.delete(slice(places.min(), places.max() + 1))
 
 
 def _hashes(labels: Labels) -> Hashes:

@@ -16,4 +16,4 @@ def load(path: FilePath) -> Any:
     if isinstance(saved, Record):
         return Fit(**vars(saved))
     fits = {name: Fit(**vars(record)) for name, record in saved.records.items()}
-    return QuestionFits(fits, saved.failed, saved.tags, saved.account, saved.asked)
+    return QuestionFits(fits, saved.failed, saved.tags, saved.account, saved.asked, saved.unanimous)

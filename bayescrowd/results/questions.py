@@ -1,24 +1,25 @@
 """The fits of several questions, as one result."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.data.labels import Account
 from bayescrowd.data.names import PROBABILITY_PREFIX
-from bayescrowd.errors import InputError
+from bayescrowd.errors import BayescrowdError, InputError, recorded_warnings, warn
 from bayescrowd.files import FilePath
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.overall import OVERALL, overall_workers
 from bayescrowd.text import counted, listed, quoted
 
 Tags = Mapping[str, Mapping[str, str]]  # by pick-all question: each tag, and its question's name
-_FIGURES = re.compile(r"[\d.,]*\d|'.*?'(, '.*?')*( and more)?")
+Result = TypeVar("Result")
+_FIGURES = re.compile(r"[\d.,]*\d|(?<!\w)'.*?'(, '.*?')*( and more)?")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +35,7 @@ class QuestionFits:
     _tags: Tags
     _account: Account
     _asked: Mapping[str, Any]  # the keywords that found the questions, for reading a new batch
+    _unanimous: Sequence[str]  # the tags that were not fitted because every answer has them
 
     def __getitem__(self, question: str) -> Fit:
         if question in self.failed:
@@ -59,12 +61,13 @@ class QuestionFits:
         """
         if not self._tags:
             raise InputError('No question is pick-all. Read such answers with several="split".')
-        return tag_sets(self.items(), self._tags)
+        return tag_sets(self.items(), self._tags, self._unanimous)
 
     def workers(self, prob: float = 0.9) -> pd.DataFrame:
         """Each worker on each question, and then over all of them, under the question `(all)`."""
         tables = {name: fit.workers(prob) for name, fit in self._fits.items()}
-        return stacked(tables | {OVERALL: overall_workers(self._fits, self._weights(), prob)})
+        overall = overall_workers(self._fits, self._weights(), self._tag_names, prob)
+        return stacked(tables | {OVERALL: overall})
 
     def confusion(self, prob: float = 0.9) -> pd.DataFrame:
         return self._stacked(lambda fit: fit.confusion(prob))
@@ -99,7 +102,8 @@ class QuestionFits:
         """Write all the fits as one netCDF file, which `load` opens."""
         from bayescrowd.results.storage import SavedQuestions, save_questions
 
-        save_questions(SavedQuestions(*vars(self).values()), path)
+        parts = self._fits, self.failed, self._tags, self._account, self._asked, self._unanimous
+        save_questions(SavedQuestions(*parts), path)
 
     def __repr__(self) -> str:
         failed = f"; {len(self.failed):,} failed" if self.failed else ""
@@ -107,6 +111,10 @@ class QuestionFits:
 
     def _stacked(self, table: Callable[[Fit], pd.DataFrame]) -> pd.DataFrame:
         return stacked({name: table(fit) for name, fit in self._fits.items()})
+
+    @property
+    def _tag_names(self) -> set[str]:
+        return {name for tags in self._tags.values() for name in tags.values()}
 
     def _weights(self) -> dict[str, float]:
         """What one label counts for over all questions. An answer's tags share a weight of 1."""
@@ -123,14 +131,16 @@ def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     if "question" in whole:  # a column of the user's own
         whole = whole.rename(columns={"question": "question_own"})
     sizes = [len(table) for table in tables.values()]
-    whole.insert(0, "question", pd.Index(list(tables)).repeat(sizes))
+    whole = pd.concat(
+        [pd.DataFrame({"question": pd.Index(list(tables)).repeat(sizes)}), whole], axis=1
+    )
     if "confidence" not in whole:
         return whole
     return whole[sorted(whole, key=lambda name: name.startswith(PROBABILITY_PREFIX))]
 
 
-def tag_sets(items: pd.DataFrame, tags: Tags) -> pd.DataFrame:
-    """From a stacked table of items. A tag that could not be fitted is left out."""
+def tag_sets(items: pd.DataFrame, tags: Tags, certain: Sequence[str] = ()) -> pd.DataFrame:
+    """From a stacked table of items. A tag that is neither there nor `certain` is left out."""
     tables = {}
     for question, names in tags.items():
         own = items[items["question"].isin(list(names.values()))]
@@ -139,6 +149,7 @@ def tag_sets(items: pd.DataFrame, tags: Tags) -> pd.DataFrame:
         tag_of = {name: tag for tag, name in names.items()}
         chance = own.pivot(index="item", columns="question", values=f"{PROBABILITY_PREFIX}1")
         chance = chance.loc[own["item"].unique(), own["question"].unique()].fillna(0)
+        chance = chance.assign(**{name: 1.0 for name in certain if name in tag_of})
         likely, all_tags = chance.to_numpy() > 0.5, chance.columns.map(tag_of).to_numpy()
         columns = {
             "item": chance.index,
@@ -154,10 +165,13 @@ def tag_sets(items: pd.DataFrame, tags: Tags) -> pd.DataFrame:
 
 def merged(messages: Mapping[str, Iterable[str]]) -> list[str]:
     """Each message under its question. Those alike but for figures or names are given once."""
-    alike: dict[str, dict[str, str]] = defaultdict(dict)
+    alike: dict[tuple[str, int], dict[str, str]] = defaultdict(dict)
     for question, own in messages.items():
-        for text in own:
-            alike[_FIGURES.sub("", text)].setdefault(question, text)
+        seen = Counter[str]()  # A question's second message of one form is not its first.
+        for text in dict.fromkeys(own):
+            form = _FIGURES.sub("", text)
+            alike[form, seen[form]][question] = text
+            seen[form] += 1
     lines = []
     for texts in alike.values():
         first, *others = texts
@@ -167,6 +181,23 @@ def merged(messages: Mapping[str, Iterable[str]]) -> list[str]:
         else:
             lines.append(f"{quoted(first)}: {texts[first]} Likewise for {listed(others, 20)}.")
     return lines
+
+
+def for_each(
+    questions: Iterable[str], work: Callable[[str], Result]
+) -> tuple[dict[str, Result], dict[str, str]]:
+    """The results, and why the others failed, unless all did. Warnings are merged."""
+    results, failed, messages = {}, {}, dict[str, list[str]]()
+    for name in questions:
+        try:
+            with recorded_warnings() as messages[name]:
+                results[name] = work(name)
+        except BayescrowdError as error:
+            failed[name] = str(error)
+    if not results:
+        raise InputError(" ".join(merged({name: [why] for name, why in failed.items()})[:3]))
+    warn(*merged(messages))
+    return results, failed
 
 
 def failure_warnings(failed: Mapping[str, str]) -> list[str]:

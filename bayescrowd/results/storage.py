@@ -2,8 +2,8 @@
 
 import json
 import zlib
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +37,7 @@ class SavedQuestions(NamedTuple):
     tags: Mapping[str, Mapping[str, str]]
     account: Account
     asked: Mapping[str, Any]
+    unanimous: Sequence[str]
 
 
 def save(fit: Record, path: FilePath) -> None:
@@ -99,7 +100,9 @@ def read(path: FilePath) -> Record | SavedQuestions:
             return _fit(groups, header)
         names = enumerate(facts["records"])
         records = {name: _fit(*_checked(tree[f"question_{number}"])) for number, name in names}
-        return SavedQuestions(**facts | {"records": records, "account": _account(facts["account"])})
+        return SavedQuestions(
+            **facts | {"records": records, "account": Account(**facts["account"])}
+        )
 
 
 def _checked(node: Any) -> tuple[Groups, dict[str, Any]]:
@@ -108,10 +111,6 @@ def _checked(node: Any) -> tuple[Groups, dict[str, Any]]:
     if _checksum(groups, header) != node.attrs["bayescrowd_checksum"]:
         raise ValueError("its checksum does not match")
     return groups, json.loads(header)
-
-
-def _account(saved: dict[str, Any]) -> Account:
-    return replace(Account(**saved), notes=tuple(saved["notes"]))
 
 
 def _check_format(attributes: Mapping[Any, Any], file: Path) -> None:
@@ -197,7 +196,7 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
         worker_ids=ids("workers"),
         classes=ids("classes"),
         gold=constants["gold"],
-        account=_account(header["account"]),
+        account=Account(**header["account"]),
         groups=part(Partition, "groups", "groups"),
         kinds=part(Partition, "kinds", "kinds"),
         probabilities=part(Probabilities, "probabilities", "sources"),

@@ -6,6 +6,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.cli.app import run
+from bayescrowd.results.history import carry_over
 from tests.ratings.panel import FAULTY, N_ITEMS, PER_ITEM, RATERS, fitted, holds, panel
 from tests.reference import fit_quietly
 
@@ -178,3 +179,25 @@ def test_the_commands_on_a_saved_fit(tmp_path, capsys):
     page = (tmp_path / "fit/report.html").read_text()
     assert "Strict, lenient or noisy" in page
     assert "no check found a fault" in page
+
+
+def test_a_history_gives_named_levels_their_order_and_another_scale_draws_a_warning():
+    first, second = (panel(seed)[0] for seed in (0, 1))
+    named = [frame.assign(label=frame["label"].map(NAMES)) for frame in (first, second)]
+    earlier = bc.fit(named[0], "ordinal", "em", classes=NAMES.values())
+    later = bc.fit(named[1], "ordinal", "em", history=earlier)
+    assert list(later.labels.classes) == list(NAMES.values())
+    assert later.items().set_index("item")["score"].corr(panel(1)[1]) > 0.9
+    with pytest.raises(bc.InputError, match="--classes"):
+        bc.fit(named[1].replace("awful", "dire"), "ordinal", "em", history=earlier)
+    longer = bc.read_labels(second.assign(label=2 * second["label"]), ordered=True)
+    assert "past the ends" in carry_over(fitted(method="em"), longer, ordered=True)[2][0]
+
+
+def test_raters_who_reverse_the_scale_do_not_shrink_it():
+    frame, true = panel()
+    turned = frame["worker"].isin(["usual1", "usual2", "noisy"])
+    fit = bc.fit(frame.assign(label=frame["label"].mask(turned, 6 - frame["label"])), "ordinal")
+    assert holds(fit.items().set_index("item").loc[true.index], "score", true).mean() > 0.85
+    kinds = bc.decide(fit, 0.5).workers().set_index("worker")["kind"]
+    assert set(kinds[["usual1", "usual2", "noisy"]]) == {"consistently-wrong"}

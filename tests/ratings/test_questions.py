@@ -12,13 +12,16 @@ from scipy.special import betaln, softmax
 import bayescrowd as bc
 from bayescrowd.cli.app import run
 from bayescrowd.models.tag import Tag
+from bayescrowd.results.questions import merged
 from benchmarks.rating_crowds import tags
 from tests.ratings.panel import fitted, form, panel
 from tests.reference import fit_quietly
 
 pytestmark = [
     pytest.mark.xdist_group("ratings"),
-    pytest.mark.filterwarnings("ignore:.*(This is a point fit|commonest class|was not fitted)"),
+    pytest.mark.filterwarnings(
+        "ignore:.*(No bar suits|This is a point fit|commonest class|was not fitted)"
+    ),
 ]
 ASKED = {"questions": "quality,topic,tags,flat", "several": "split"}
 
@@ -153,3 +156,26 @@ def test_a_tags_ease_has_the_posterior_that_a_closed_form_gives():
     draws, mean = fit.estimate.draws["ease"][..., 1], weight @ ease
     assert draws.mean() == pytest.approx(mean, abs=0.025)
     assert draws.std() == pytest.approx(np.sqrt(weight @ (ease - mean) ** 2), rel=0.06)
+
+
+@pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
+def test_rare_tags_add_up_to_a_verdict_and_a_tag_on_every_answer_stays_in_the_set():
+    rng, names = np.random.default_rng(0), np.array([f"t{n}" for n in range(10)])
+    truth, finds = rng.random((150, 10)) < 0.04, {"a": 1, "b": 1, "c": 1, "lazy": 0.1}
+    rows = [
+        (item, worker, ";".join(["always", *names[own & (rng.random(10) < chance)]]))
+        for item, own in enumerate(truth)
+        for worker, chance in finds.items()
+    ]
+    frame = pd.DataFrame(rows, columns=["item", "worker", "label"])
+    result = bc.fit_questions(frame, method="em", several="split")
+    assert result.tags()["tags"].str.contains("always").all()
+    overall = bc.decide(result, min_sensitivity=0.8).workers().query("question == '(all)'")
+    assert overall.set_index("worker")["verdict"].to_dict() == dict.fromkeys("abc", "keep") | {
+        "lazy": "block"
+    }
+
+
+def test_merging_warnings_loses_none():
+    lines = merged({"a": ["3 rows of 'x'", "900 rows of 'y'"], "b": ["4 rows of 'z'"], "c": []})
+    assert lines == ["'a': 3 rows of 'x' Likewise for 'b'.", "'a': 900 rows of 'y'"]

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import bayescrowd as bc
+from bayescrowd.report.page import views
 from bayescrowd.report.page.writing import render, write_report
 from tests.checks.crowds import quiet_fit
 from tests.report.awkward import CONTROL, CONTROL_SHOWN, NAMES, renamed
@@ -52,7 +53,7 @@ def visit(browser):
 @pytest.fixture(scope="module")
 def small(browser, findings, tmp_path_factory):
     file = tmp_path_factory.mktemp("report") / "small.html"
-    file.write_text(render(findings, NAMES[1]), encoding="utf-8")
+    file.write_text(render("report.html", views.page(findings), NAMES[1]), encoding="utf-8")
     return file
 
 
@@ -142,3 +143,15 @@ def test_a_thousand_workers_can_be_searched_and_sorted_on_a_phone(visit, large):
     assert (len(counts), counts) == (65, sorted(counts, reverse=True))
     page.fill("#workers input", "999")
     assert texts(page, WORKERS) == ["999"]
+
+
+@pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
+def test_the_report_on_several_questions_keeps_text_as_text_on_a_phone(visit, crowd, tmp_path):
+    frame = crowd.labels.to_frame().replace({"worker": {"0": NAMES[1]}})
+    frame = frame.assign(**{NAMES[0]: frame["label"], "flat": "same"})
+    fits = bc.fit_questions(frame, method="em", questions=["label", NAMES[0], "flat"])
+    page = visit(write_report(fits, tmp_path), PHONE)
+    assert page.locator("#questions tbody th").all_inner_texts() == ["label", NAMES[0], "flat"]
+    page.fill("#overall input", "onerror")
+    assert page.locator("#overall tbody th").all_inner_texts() == [NAMES[1]]
+    assert (page.evaluate("window.ran"), page.evaluate(TOO_WIDE)) == (None, 0)

@@ -77,7 +77,7 @@ def test_bad_arguments_are_refused_before_any_work(em_fit, tmp_path):
         write_report("labels.csv", tmp_path)
     with pytest.raises(bc.InputError, match=r"End its name in \.html"):
         write_report(em_fit, tmp_path / "labels.csv")
-    with pytest.raises(bc.InputError, match="a file or a folder"):
+    with pytest.raises(bc.InputError, match="must be text or a Path"):
         write_report(em_fit, None)
     assert run(["report", str(tmp_path)]) == 2
     assert not list(tmp_path.iterdir())
@@ -92,7 +92,7 @@ def test_the_default_bar_is_under_the_crowd_and_over_chance(accuracy, bar, em_fi
 def test_past_its_limits_the_page_keeps_the_blocked_and_the_most_confused(findings, monkeypatch):
     monkeypatch.setattr(views, "MOST_WORKERS", 4)
     monkeypatch.setattr(views, "MOST_MAPPED_CLASSES", 2)
-    monkeypatch.setattr(views, "_picture", lambda figure: "picture")
+    monkeypatch.setattr(views, "picture", lambda figure: "picture")
     page = views.page(findings)
     blocked = set(findings.decisions.workers().query("verdict == 'block'")["worker"])
     assert set() < blocked <= {row["worker"] for row in page["workers"]["rows"]}

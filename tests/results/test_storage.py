@@ -11,6 +11,7 @@ import xarray as xr
 import bayescrowd as bc
 from bayescrowd.inference import recorder
 from bayescrowd.results.arviz_bridge import arviz
+from bayescrowd.results.history import carry_over
 from bayescrowd.results.storage import FORMAT_VERSION
 from tests.reference import fit_quietly
 
@@ -139,3 +140,16 @@ def test_a_fit_of_format_1_is_saved_again_as_format_2_and_still_serves(tmp_path)
     batch = old.labels.to_frame()
     later = fit_quietly(batch.assign(item="new" + batch["item"]), "auto", "em", history=old)
     assert later.workers()["p_changed"].lt(0.5).all()
+
+
+@pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")  # The fits are tiny.
+def test_saved_questions_of_format_2_still_decide_predict_and_carry_history():
+    fits = bc.load(SAVED / "format_2_questions.nc")
+    for table, columns in json.loads((SAVED / "format_2_questions.json").read_text()).items():
+        old = pd.DataFrame(columns).map(lambda cell: np.nan if cell is None else cell)
+        pd.testing.assert_frame_equal(getattr(fits, table)()[list(old)], old, check_dtype=False)
+    assert "(all)" in set(bc.decide(fits, 0.5).workers()["question"])
+    batch = pd.DataFrame({"item": "new", "worker": [*"ab"], "mark": "good", "tags": "x"})
+    assert bc.predict(fits, batch)["label"].tolist() == ["good", "1", "0"]
+    past = carry_over(fits["mark"], fits["mark"].labels, ordered=True)[1]
+    assert past.counts.sum() == pytest.approx(fits["mark"].labels.n_labels)

@@ -24,7 +24,7 @@ LogDensity = Callable[[Array], Array]
 
 
 def update_workers(key: Key, sums: Sums, sites: Sites, prior: RatingPrior) -> Sites:
-    linear_key, noise_key = split(key, 2)
+    linear_key, noise_key = subkeys(key, 2)
     precision, pivot = jnp.exp(-2 * prior.effects(sites)[:, LOG_NOISE]), prior.pivot
     # The sums about the pivot, where a bias and a slope are nearly independent.
     x, y = sums.x - pivot * sums.n, sums.y - pivot * sums.n
@@ -87,7 +87,7 @@ def _update_linear_effect(
     The centre and the spread are updated with the workers integrated out, so that they move freely
     however few labels each worker has.
     """
-    (population_key, worker_key), anchor = split(key, 2), prior.anchor
+    (population_key, worker_key), anchor = subkeys(key, 2), prior.anchor
 
     def posterior(centre: Array, spread: Array) -> tuple[Array, Array]:
         """Of each worker's distance from the centre, before the anchored mean is held at 0."""
@@ -118,7 +118,7 @@ def _update_linear_effect(
 
 def _update_noise(key: Key, n: Array, error: Array, sites: Sites, prior: RatingPrior) -> Sites:
     """The population is updated given the noises, and then given their deviations."""
-    worker_key, first_key, second_key = split(key, 3)
+    worker_key, first_key, second_key = subkeys(key, 3)
     centre, spread = _population(LOG_NOISE, sites, prior)
 
     def fit(log_noise: Array) -> Array:
@@ -193,5 +193,5 @@ def _subkey(key: Key, number: Array | int) -> Key:
     return None if key is None else subkey(key, number)
 
 
-def split(key: Key, number: int) -> Iterable[Key]:
+def subkeys(key: Key, number: int) -> Iterable[Key]:
     return [_subkey(key, each) for each in range(number)]

@@ -19,7 +19,7 @@ from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.variates import random_bits
 from bayescrowd.models.generative import GenerativeModel, LogLikelihood, Parameters, equal_shares
 from bayescrowd.models.ordinal import perceptions
-from bayescrowd.models.ordinal.conditionals import Key, split, update_shape, update_workers
+from bayescrowd.models.ordinal.conditionals import Key, subkeys, update_shape, update_workers
 from bayescrowd.models.ordinal.prior import (
     RatingPrior,
     Sites,
@@ -70,6 +70,8 @@ class Ordinal(GenerativeModel):
 
     name: ClassVar = "ordinal"
     is_ordinal: ClassVar = True
+    can_flip: ClassVar = False
+    relative_budget: ClassVar = 4  # A precise worker's noise mixes slowly.
     has_gibbs_step: ClassVar = True
     dims: ClassVar = {
         **SITES,
@@ -198,7 +200,7 @@ class Ordinal(GenerativeModel):
         self, key: Key, sites: Sites, sums: perceptions.Sums, states: Array, prior: Prior
     ) -> Sites:
         """`states` counts the items at each score."""
-        (worker_key, shape_key), own = split(key, 2), _own(prior)
+        (worker_key, shape_key), own = subkeys(key, 2), _own(prior)
         shape = update_shape(
             shape_key,
             sites["shape_deviation"],

@@ -142,19 +142,31 @@ def _following(labels: Labels, ratings: Floats, variance: float) -> tuple[np.nda
     In the crowd's mean, spammers' slopes of 0 would shrink the whole scale. Pooled with the rest, a
     lone spammer's would be pulled to 1.
     """
+    # Those who surely use the scale in reverse are turned round, or they would cancel the rest.
+    products, squares = _against_others(labels, ratings, ratings)
+    is_reversed = products < -OUTLIER_Z * np.sqrt(variance * squares)
+    if is_reversed.any():
+        turned = np.where(is_reversed[labels.worker], 2 * ratings.mean() - ratings, ratings)
+        products, squares = _against_others(labels, ratings, turned)
+    if (total := np.where(is_reversed, -products, products).sum()) <= 0:
+        return np.ones(labels.n_workers, bool), np.zeros(labels.n_workers, bool)
+    if labels.per_worker() @ np.sign(products) < 0 and is_reversed.any():
+        products = -products  # Most of the labels say which way the scale runs.
+    expected = squares * total / squares.sum()
+    follows = products >= expected / 2
+    return follows, ~follows & (expected - products > OUTLIER_Z * np.sqrt(variance * squares))
+
+
+def _against_others(labels: Labels, own: Floats, theirs: Floats) -> tuple[Floats, Floats]:
+    """By worker, the sums of a regression of their ratings on the others' mean."""
     n_others = labels.per_item()[labels.item] - 1
-    others = (np.bincount(labels.item, ratings)[labels.item] - ratings) / np.maximum(n_others, 1)
+    others = (np.bincount(labels.item, theirs)[labels.item] - theirs) / np.maximum(n_others, 1)
 
     def total(values: np.ndarray) -> Floats:
         return np.bincount(labels.worker, values * (n_others > 0), labels.n_workers).astype(float)
 
     others -= (total(others) / np.maximum(total(np.ones(len(others))), 1))[labels.worker]
-    products, squares = total(others * ratings), total(others**2)
-    if products.sum() <= 0:
-        return np.ones(labels.n_workers, bool), np.zeros(labels.n_workers, bool)
-    expected = squares * products.sum() / squares.sum()
-    follows = products >= expected / 2
-    return follows, ~follows & (expected - products > OUTLIER_Z * np.sqrt(variance * squares))
+    return total(others * own), total(others**2)
 
 
 def _history_sums(history: Floats, scale: Scale) -> Array:

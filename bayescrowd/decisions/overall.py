@@ -1,0 +1,65 @@
+"""A verdict on each worker over all the questions."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.checks.doubts import doubts
+from bayescrowd.decisions.deciding import Decisions
+from bayescrowd.decisions.evidence import Rate
+from bayescrowd.decisions.verdicts import has_floor, judge
+from bayescrowd.results import tables
+from bayescrowd.results.overall import Part, Pooled, all_workers, n_draws, pooled
+from bayescrowd.results.questions import QuestionFits
+
+
+def overall_verdicts(
+    fits: QuestionFits, judged: Mapping[str, Decisions], prob: float
+) -> pd.DataFrame:
+    """Each bar is set on the worker's mean over the questions that it applies to."""
+    ids, weights = all_workers(fits[name] for name in judged), fits._weights()
+    usable = {name: each for name, each in judged.items() if not doubts(fits[name]).workers_unknown}
+    parts: dict[str, list[Part]] = {}
+    for number, (name, each) in enumerate((usable or judged).items()):
+        for bar, rate in each._bars.rates(fits[name], each._evidence).items():
+            # A point fit's draws each lean on a prior, which a mean over them would not outgrow.
+            draws = rate.draws if rate.point is None else rate.point
+            own = fits[name].labels.worker_ids, draws, rate.n_labels
+            parts.setdefault(bar, []).append(
+                Part(number, *own, weights[name], name in fits._tag_names)
+            )
+    size = n_draws(part for own in parts.values() for part in own)
+    n_answers = sum(
+        pd.Series(weights[name] * fits[name].labels.per_worker(), fits[name].labels.worker_ids)
+        .reindex(ids, fill_value=0)
+        .to_numpy()
+        for name in judged
+    )
+    efficiency = float(np.mean([each._evidence.efficiency for each in judged.values()]))
+    means = {bar: pooled(own, ids, size) for bar, own in parts.items()}
+    rates = {
+        bar: _rate(bar, mean, float(np.sum(n_answers)), efficiency).around_point(number)
+        for number, (bar, mean) in enumerate(means.items())
+    }
+    verdicts = judge(
+        {bar: rate.passing(~means[bar].answered) for bar, rate in rates.items()},
+        {bar: level for each in judged.values() for bar, level in each._bars.levels.items()},
+        next(iter(judged.values())).certainty,
+        workers_unknown=not usable,
+        has_floor=all(has_floor(fits[name]) for name in judged),
+    )
+    table = pd.DataFrame({"worker": ids, **verdicts, "n_labels": np.rint(n_answers).astype(int)})
+    has_scale = any(fits[name].model.is_ordinal for name in judged)
+    for bar, rate in rates.items():
+        name = "corrected_accuracy" if bar == "accuracy" and has_scale else bar
+        draws = np.where(means[bar].weight > 0, rate.draws, np.nan)
+        table = table.assign(**tables.summarised(name, draws, prob))
+    return table.sort_values("p_below", ascending=False, kind="stable")
+
+
+def _rate(bar: str, mean: Pooled, n_answers: float, efficiency: float) -> Rate:
+    """Each tag that an item has is a chance to find one. Otherwise an answer counts once."""
+    n_labels = mean.n_labels if bar == "sensitivity" else mean.weight
+    share = (n_labels.sum() + 1) / (n_answers + 1)
+    return Rate(np.nan_to_num(mean.draws, nan=0.5), n_labels, efficiency, share)
