@@ -53,6 +53,11 @@ def looks_missing(text: str) -> bool:
     return isinstance(key, str) and (key in _MAYBE_MISSING or bool(_SPREADSHEET_ERROR.match(key)))
 
 
+def means_no_tag(text: str) -> bool:
+    """Whether a pick-all answer such as `None` may say that no tag applies."""
+    return folded(text) in _MAYBE_MISSING - {"missing", "?", "skip", "skipped"}
+
+
 def marked_missing(values: Sequence[str], options: Options) -> list[bool]:
     """Which of the distinct `values` the user has declared to mean no answer."""
     if not options.missing:
@@ -182,9 +187,11 @@ def _declared(options: Options, groups: dict[Key, list[str]], count: dict[str, i
         )
     if unknown := [group for found, group in groups.items() if found not in keys]:
         total = sum(count[spelling] for group in unknown for spelling in group)
+        # Without the answers that tick only such a tag, the others would seem too common.
+        other = "" if options.several == "split" else ", or leave it out with --missing"
         raise InputError(
             f"--classes lacks {listed(group[0] for group in unknown)}, found in "
-            f"{counted(total, 'label')}. Add each to --classes, or leave it out with --missing."
+            f"{counted(total, 'label')}. Add each to --classes{other}."
         )
     return classes
 
@@ -200,7 +207,20 @@ def _in_natural_order(names: list[str]) -> list[str]:
 def _warn_of_odd_classes(
     classes: list[str], n_labels: int, options: Options, ledger: Ledger
 ) -> None:
-    if odd := [name for name in classes if looks_missing(name)]:
+    odd = [name for name in classes if looks_missing(name)]
+    if options.several == "split" and (none := list(filter(means_no_tag, odd))):
+        ledger.note(
+            f"Kept {listed(none)} as a tag of its own. An answer that ticks nothing else gives 0 "
+            "on every other tag."
+        )
+        odd = [name for name in odd if name not in none]
+    if odd and options.several == "split":
+        ledger.warn(
+            f"Kept {listed(odd)} as a tag of its own, which is right if it means that no other "
+            f"applies. If it means that the worker did not judge the item, use --missing "
+            f"{quoted(odd[0])}."
+        )
+    elif odd:
         ledger.warn(
             f"Kept {listed(odd)} as {'a class' if len(odd) == 1 else 'classes'}. If that means "
             f"no answer, use --missing {quoted(odd[0])}; if not, --classes silences this."

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.data.answers import Answers, combined
+from bayescrowd.data.answers import NOTHING_TICKED, Answers, combined
 from bayescrowd.data.assembly import assembled, usable
 from bayescrowd.data.choices import has_several
 from bayescrowd.data.classes import match_classes
@@ -25,6 +26,7 @@ from bayescrowd.data.question_names import named
 from bayescrowd.data.reading import with_categories
 from bayescrowd.data.reused_ids import warn_of_reused_ids
 from bayescrowd.data.scales import can_be_scale, scaled
+from bayescrowd.data.tick_rows import has_row_for_each_tick, with_absent_rows, without_copies
 from bayescrowd.errors import InputError, warn
 from bayescrowd.text import counted, listed, quoted
 
@@ -41,6 +43,7 @@ class FormAssembly:
     options: Options
     lists: ClassLists
     ledger: Ledger
+    every_row: Answers | None = None  # of a long table in which a column names the question
     own: dict[str, Ledger] = field(default_factory=lambda: defaultdict(Ledger))
     readings: dict[str, tuple[Options, Ledger]] = field(default_factory=dict)
 
@@ -53,12 +56,18 @@ class FormAssembly:
         asked, known = self._with_known(asked, known)
         self.lists.bind(asked)
         is_scale = _scale_rule(ordered, asked)
+        spread = self._with_rows_of_ticks(asked, known)
+        if spread and self.options.has_question_columns:
+            asked = {
+                name: own if name in spread else without_copies(own, self.own[name])
+                for name, own in asked.items()
+            }
         form = Form({}, {}, {}, Account(self.layout))
         for name, answers in asked.items():
             try:
                 # Alone under split, it is pick-all even if nobody ticked two tags.
                 is_lone = len(asked) == 1 and self.options.several == "split" and not known_tags
-                if name in known or is_lone or self._is_pick_all(name, answers):
+                if name in known or name in spread or is_lone or self._is_pick_all(name, answers):
                     tags = self._tags(name, answers, known.get(name, ()))
                     self._add_tags(form, name, tags, asked)
                 else:
@@ -133,6 +142,17 @@ class FormAssembly:
         asked = {names.get(own, own): answers for own, answers in asked.items()}
         return asked, {name: known[name] for name in names.values()}
 
+    def _with_rows_of_ticks(self, asked: dict[str, Answers], known: Collection[str]) -> list[str]:
+        """The questions that have a row for each tick, beside other questions."""
+        if self.options.repeats != "all" or self.layout != "long" or len(asked) == 1:
+            return []
+        found = []
+        for name in asked if self.options.several == "split" else known:
+            with suppress(InputError):  # It fails again when the question is read.
+                is_spread = has_row_for_each_tick(asked[name], name in known, self.own[name])
+                found += [name] if is_spread else []
+        return found
+
     def _is_pick_all(self, name: str, answers: Answers) -> bool:
         if self.options.several != "split":
             return False
@@ -176,7 +196,15 @@ class FormAssembly:
     def _tags(self, name: str, answers: Answers, known: Sequence[str]) -> dict[str, Labels]:
         ledger, item, gold = self.own[name], answers.item, answers.gold
         options = replace(self.options, classes=self.lists.by_question.get(name), several="split")
+        if self.every_row is not None:
+            answers = with_absent_rows(answers, self.every_row, options, ledger)
         answers = usable(answers, options, ledger)
+        if n_missing := ledger.left_out["label named by --missing"]:
+            ledger.warn(
+                f"--missing leaves out {counted(n_missing, 'whole answer')}. Such an answer counts "
+                'as unseen, and not as "no tag applies". If it means that no tag applies, do not '
+                f"name it in --missing, or write {NOTHING_TICKED} in its place."
+            )
         ticks = ticks_of(answers, (*known, *self.lists.every_class())).flat()
         options = self._with_classes(ticks, options, ledger, may_be_text=not known)
         tags = tag_labels(answers, known, self.layout, options, ledger)
@@ -195,7 +223,9 @@ class FormAssembly:
     def _add_tags(
         self, form: Form, name: str, tags: dict[str, Labels], asked: Collection[str]
     ) -> None:
-        keys = {tag: tag if len(asked) == 1 else f"{name}/{tag}" for tag in tags}
+        # MTurk's separate checkboxes share no name but the tool's prefix.
+        is_nameless = (self.layout, name) == ("MTurk", "Answer") and tags.keys().isdisjoint(asked)
+        keys = {tag: tag if len(asked) == 1 or is_nameless else f"{name}/{tag}" for tag in tags}
         if len(asked) > 1 and (taken := [key for key in keys.values() if key in asked]):
             raise InputError(f"Its tag {listed(taken)} is named like a question. Rename one.")
         form.tags[name] = keys

@@ -15,6 +15,7 @@ from bayescrowd.data.columns import SPACES, Column, Mask, joined
 from bayescrowd.data.joined_tags import split_texts
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.odd_tags import check_tags
 from bayescrowd.data.options import Options
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed
@@ -69,6 +70,8 @@ def tag_labels(
     if not names:
         raise InputError("Nobody ticked a tag. Check the column, or list the tags with --classes.")
     ticked, value = ticks.table(names), ticks.label.codes
+    if options.classes is None:
+        check_tags(ticks.label, names, ticked, known, ledger)
     if n_empty := int((~ticked.any(1))[value].sum()):
         ledger.note(f"Nothing is ticked in {counted(n_empty, 'answer')}: 0 for every tag.")
     answers, ticked, value = _rows_merged(answers, ticked, value, ledger)

@@ -10,7 +10,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.text import listed, quoted
 
 _REMARKS = frozenset(["comment", "comments", "feedback", "note", "notes", "remarks", "reason"])
-_TOOLS_OWN = re.compile(r"^(?:answer\.|output:)(.+?)(?:\.labels?)?$", re.IGNORECASE)
+_TOOLS_OWN = re.compile(r"^(?:answer\.|output:)(.+?)(?:\.labels?|\.on)?$", re.IGNORECASE)
 
 
 def matching(questions: Collection[str], wanted: str) -> list[str]:

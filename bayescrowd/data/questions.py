@@ -101,7 +101,8 @@ def read_questions(
     if known_tags:
         told = replace(told, several="split", pick_all=tuple(known_tags))
     title, files, answers = gathered(source, told, ledger)
-    reader = FormAssembly(source, title, files, options, lists, ledger)
+    every_row = answers if title == "long" and question_column is not None else None
+    reader = FormAssembly(source, title, files, options, lists, ledger, every_row)
     form = reader.read(answers_by_question(answers, options, ledger), ordered, known_tags or {})
     for name, table in (("gold", gold), ("groups", groups), ("worker_kinds", worker_kinds)):
         if isinstance(table, pd.Series):

@@ -139,6 +139,72 @@ def test_a_row_for_each_tick_is_one_answer():
     assert split("item,worker,label\n1,u,a\n1,u,a\n1,u,b\n").labels["a"].n_labels == 3
 
 
+def test_none_is_a_tag_and_never_missing():
+    table = answers(["a;b", "None", "a"])
+    form = split(table)
+    assert "'None' as a tag of its own" in notes_of(form)
+    assert not form.account.doubts
+    assert "--missing" not in notes_of(form) + form_refusal(table, several="split", classes="a,b")
+    assert "1 whole answer. Such an answer counts as unseen" in notes_of(
+        split(table, missing="None")
+    )
+
+
+def test_empty_answers_that_have_no_row():
+    def form(tags, topics, **options):
+        rows = [(*pair, "topic", "x") for pair in topics] + [(i, w, "tags", t) for i, w, t in tags]
+        table = pd.DataFrame(rows, columns=["item", "worker", "question", "label"])
+        return split(table, question_column="question", **options)
+
+    pairs = [(item, worker) for item in "12" for worker in "uvw"]
+    tags = [("1", "u", "a;b"), ("2", "v", "a")]
+    for found in (form(tags, pairs), form(tags, pairs, questions="tags")):
+        assert [pair for pair, own in ticks_of(found).items() if not own] == [
+            ("1", "v"),
+            ("2", "u"),
+        ]
+        assert "no row in 2 cases" in notes_of(found)
+        assert "no row at all from 'w'" in notes_of(found)
+    for empty in ("", "[]", "None"):
+        assert len(ticks_of(form([*tags, ("2", "w", empty)], pairs))) == 3
+    many = [(str(item), worker) for item in range(30) for worker in "uvw"]
+    for found, n_answers in (
+        (form(tags, [("1", "v"), ("2", "u")]), 2),
+        (form([(*pair, "a;b") for pair in many[:45]], many), 45),
+    ):
+        assert len(ticks_of(found)) == n_answers
+        assert "separate task" in notes_of(found)
+
+
+def test_a_row_for_each_tick_beside_another_question():
+    rows = [(item, "u", "xy"[item % 2], tag) for item in range(6) for tag in "ab"]
+    table = pd.DataFrame([*rows, (6, "u", "x", "")], columns=["item", "worker", "topic", "tags"])
+    form = split(table, questions="topic,tags")
+    assert list(ticks_of(form).values()) == ["a+b"] * 6 + [""]
+    assert form.labels["topic"].n_labels == 7
+    assert form.account.left_out == {"copy on the row of another tick": 6}
+    assert "too few" in notes_of(split(table[:2], questions="topic,tags"))
+    assert not split(pd.concat([table, table]), questions="topic,tags").tags
+
+
+def test_pieces_of_a_tag_and_rare_tags():
+    table = answers(["Names, emails, refund", "Names, emails", "refund"] * 40 + ["refnd"])
+    classes = '"Names, emails",refnd,refund'
+    assert f"--classes '{classes}'" in notes_of(split(table))
+    assert "once or twice in 121 answers: 'refnd'" in notes_of(split(table))
+    form = split(table, classes=classes)
+    assert list(form.labels) == ["Names, emails", "refnd", "refund"]
+    assert not form.account.notes
+    assert "together" not in notes_of(split(answers(["a, b", "b, a", "c;d"] * 3)))
+
+
+def test_mturk_checkboxes_keep_their_names():
+    boxes = {"Answer.quality": "4", "Answer.pii.on": "true", "Answer.refund.on": "true"}
+    table = pd.DataFrame([{"HITId": "h", "WorkerId": "u", **boxes}])
+    assert set(split(table, questions="all").labels) == {"quality", "pii", "refund"}
+    assert set(split(table.iloc[:, :-1], questions="all").labels) == {"quality", "pii"}
+
+
 def test_gold_as_sets_of_tags():
     expected = [{"0": "1", "1": "0"}, {"0": "1", "1": "0"}]
     for gold in ({0: "a;b", 1: ""}, {0: {"a", "b"}, 1: []}, pd.Series(["b|a", None])):
