@@ -24,7 +24,7 @@ def check_tags(
     for number in new:
         if counts[number] > _RARE:
             together[ticked[:, number].tobytes()].append(number)
-    whole = {}
+    whole: dict[str, str] = {}
     for group in (group for group in together.values() if len(group) > 1):
         texts = label.values.filter(ticked[:, group[0]]).to_pylist()
         whole |= _joined_by_commas([names[number] for number in group], texts)

@@ -47,8 +47,8 @@ def test_a_row_id_is_not_taken_for_the_item():
 @pytest.mark.parametrize(
     ("content", "flags"),
     [
-        (long_csv(NUMBERS, ("i", "j", "y")), ["--item", "--layout wide"]),
-        (long_csv(NUMBERS, ("V1", "V2", "V3")), ["--item", "--layout wide"]),
+        (long_csv(NUMBERS, ("i", "j", "y")), ["--item", "--layout long"]),
+        (long_csv(NUMBERS, ("V1", "V2", "V3")), ["--item", "--layout long"]),
         (as_csv(ROWS), ["--layout long", "--layout wide"]),
         (np.tile([[0, 1, 1], [1, 0, 0]], (9, 1)), ["--layout long", "--layout wide"]),
         ("item,worker,answer,vote\n1,u,a,b\n", ["'answer', 'vote'", "--label"]),

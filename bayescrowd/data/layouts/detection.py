@@ -9,6 +9,7 @@ from bayescrowd.data.layouts import listed_answers, long, patterns, strays, surv
 from bayescrowd.data.layouts.class_columns import is_potato
 from bayescrowd.data.layouts.headings import under_one_heading
 from bayescrowd.data.layouts.roles import candidates, spare_columns
+from bayescrowd.data.layouts.row_keys import keys_hint, row_keys
 from bayescrowd.data.layouts.unused_columns import one_row_each
 from bayescrowd.data.layouts.wide_columns import (
     are_siblings,
@@ -176,19 +177,14 @@ def _wide_or_refuse(table: Table, options: Options) -> str:
     if len(kept) < 2 and len(spare_columns(table, ())) < 3:
         if table.among_others:
             return "long"
-        raise long.no_workers(f"None of the columns {table.listing()} names the worker.")
+        raise long.no_worker_column(table, options)
     are_workers = has_numbered_workers([table.names[position] for position in kept])
     if (
         len(kept) < 2
         or _may_be_long(table, ids, kept, others)
         or (not are_workers and strays.are_measurements(table, kept, options))
     ):
-        raise InputError(
-            f"It is not clear which of the columns {table.listing()} hold the item, the worker and "
-            "the label. Name them with --item, --worker and --label (or --layout long, if they are "
-            "just those three, in that order). If each column is a worker, use --layout wide; if "
-            "each row is, --layout wide-by-worker."
-        )
+        raise _unclear_roles(table, len(kept))
     if options.item is None and not candidates(table, "item") and _may_end_in_counts(table):
         raise _counts_or_worker(table, spare_columns(table, ())[-1])
     if are_workers:
@@ -201,6 +197,26 @@ def _wide_or_refuse(table: Table, options: Options) -> str:
             "each item, worker and label. If each column is a worker, use --layout wide."
         )
     return "wide"
+
+
+def _unclear_roles(table: Table, n_alike: int) -> InputError:
+    """Only the flags that could be right are offered."""
+    text = (
+        f"It is not clear which of the columns {table.listing()} hold the item, the worker and "
+        "the label. Name them with --item, --worker and --label"
+    )
+    if len(spare_columns(table, ())) > 3:
+        text += ", or with --questions a,b in place of --label if each row has several answers."
+    else:
+        text += " (or --layout long, if they are just those three, in that order)."
+    if keys := row_keys(table):
+        text += f" {keys_hint(table, keys)}"
+    elif n_alike > 1:
+        text += (
+            " If each column is a worker, use --layout wide; if each row is, --layout "
+            "wide-by-worker."
+        )
+    return InputError(text)
 
 
 def _may_be_long(table: Table, ids: list[int], kept: list[int], others: list[int]) -> bool:

@@ -20,6 +20,7 @@ from bayescrowd.data.layouts.roles import (
     spare_columns,
     undecided,
 )
+from bayescrowd.data.layouts.row_keys import keys_hint, row_keys
 from bayescrowd.data.layouts.unused_columns import (
     note_columns,
     note_unused,
@@ -27,6 +28,7 @@ from bayescrowd.data.layouts.unused_columns import (
     refuse_unused_workers,
     warn_of_unfinished,
 )
+from bayescrowd.data.layouts.wide_columns import id_columns, label_columns
 from bayescrowd.data.names import is_bookkeeping, is_unnamed, plain, rank, words
 from bayescrowd.data.options import Options
 from bayescrowd.data.question_names import by_name, is_remark, note_set_aside
@@ -36,12 +38,25 @@ from bayescrowd.errors import InputError
 _ABOUT_THE_WORK = re.compile("(uu)?id|url|email|ip|time(stamp)?|date|duration|seconds|secs|ms|at")
 
 
-def no_workers(cause: str) -> InputError:
+def no_workers(cause: str, hint: str = "") -> InputError:
     return InputError(
         f"{cause} Worker ids are needed, since the model learns how reliable each worker is. "
         "Name their column with --worker, export the labels again with the annotator's id, or "
-        "give one file for each worker. If each column is a worker, use --layout wide."
+        f"give one file for each worker.{hint}"
     )
+
+
+def no_worker_column(table: Table, options: Options) -> InputError:
+    """The wide layout is offered only where it could be right."""
+    cause = f"None of the columns {table.listing()} names the worker."
+    if keys := row_keys(table):
+        return no_workers(cause, f" {keys_hint(table, keys)}")
+    alike, _ = label_columns(table, id_columns(table, "item", options.item), options, sure=False)
+    if len(alike) < 2:
+        return no_workers(cause)
+    flag = "--questions" if options.has_question_columns else options.label and "--label"
+    first = f"leave out {flag} and " if flag else ""
+    return no_workers(cause, f" If each column is a worker, {first}use --layout wide.")
 
 
 def read(table: Table, options: Options) -> Answers:
@@ -100,7 +115,7 @@ def _from_questions(table: Table, worker: int | None, options: Options) -> Answe
     """One row for each item and worker, and a column for each question."""
     given = [table.find(name) for name in options.questions or ()]
     if worker is None and not (table.among_others and table.stem):
-        raise no_workers(f"None of the columns {table.listing()} names the worker.")
+        raise no_worker_column(table, options)
     item = find_item(table, options.item, [worker, *given])
     if not item:
         index = [p for p, name in enumerate(table.names) if is_unnamed(name)][:1]
@@ -177,7 +192,7 @@ def _columns(
         item = item or [spare.pop(0)]
         worker = spare.pop(0)
     if worker is None and not (table.among_others and table.stem):
-        raise no_workers(f"None of the columns {table.listing()} names the worker.")
+        raise no_worker_column(table, options)
     if len(spare) > 1 and (label is None or not item):
         table.load(*spare)
         spare = [position for position in spare if not table[position].is_empty().all()]

@@ -81,6 +81,12 @@ def check_workers(table: Table, kept: list[int], options: Options) -> None:
             unlike.append(position)
         elif is_chance and is_panel:
             guessing.append(position)
+    if len(unlike) == len(kept):
+        raise InputError(
+            f"The columns {table.listing(kept)} neither resemble nor agree with each other, so "
+            "they do not look like workers. Each label needs its worker's id: export the labels "
+            "with it, and leave out --layout. If they are workers, list them as --worker a,b,c."
+        )
     if unlike:
         raise InputError(
             f"It is not clear which of the columns {table.listing(kept)} are workers, since the "

@@ -8,7 +8,7 @@ import pyarrow as pa
 from bayescrowd.data.answers import NOTHING_TICKED, Answers
 from bayescrowd.data.classes import GAP_MARKS, folded
 from bayescrowd.data.columns import TEXT, Column, concatenated
-from bayescrowd.data.layouts import headings, strays, surveys, wide_checks
+from bayescrowd.data.layouts import headings, strays, summaries, surveys, wide_checks
 from bayescrowd.data.layouts.roles import warn_of_times
 from bayescrowd.data.layouts.unused_columns import groups_hint, note_unused, note_unused_gold
 from bayescrowd.data.layouts.wide_columns import id_columns, label_columns
@@ -124,6 +124,9 @@ def chosen_columns(table: Table, taken: list[int], role: str, options: Options) 
     headings.warn_of_repeated(table, kept, role)
     if role == "worker":
         wide_checks.warn_of_odd_workers(table, kept)
+        summaries.warn_of_summary(table, kept)
+    else:
+        wide_checks.warn_of_constant_items(table, kept)
     return kept
 
 

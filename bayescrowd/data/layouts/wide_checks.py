@@ -7,12 +7,13 @@ from decimal import Decimal
 import numpy as np
 
 from bayescrowd.data.columns import Column
-from bayescrowd.data.layouts.wide_values import Tally, are_numbers, vocabulary
+from bayescrowd.data.layouts.wide_values import Tally, are_numbers, tally, vocabulary
 from bayescrowd.data.names import shape
 from bayescrowd.data.table import Table
 from bayescrowd.text import listed, quoted
 
 _FEWEST_EQUAL_TOTALS, _FEWEST_SIMILAR_TOTALS = 6, 15
+_FEW_RESPONSES, _MANY_RESPONSES = 5, 20
 _CROWD = 10  # workers
 _LEAST_CODE = 9  # of those that lie above the classes, such as 99
 
@@ -50,6 +51,25 @@ def warn_of_odd_workers(table: Table, positions: list[int]) -> None:
     odd = [name for name in names if shapes[shape(name)] == 1]
     if odd and len(names) - len(odd) >= len(odd) and max(shapes.values()) > 1:
         table.ledger.warn(f"Read {listed(odd, 5)} as workers beside the numbered ones. {remedy}")
+
+
+def warn_of_constant_items(table: Table, positions: list[int]) -> None:
+    """A question such as consent has one answer. So may an easy item, so it takes a second sign."""
+    tallies = {position: tally(table[position]) for position in positions}
+    constant = [p for p, own in tallies.items() if len(own) == 1 and own.total() >= _FEW_RESPONSES]
+    shapes = {position: shape(table.names[position]) for position in positions}
+    usual, n_alike = Counter(shapes.values()).most_common(1)[0]
+    if n_alike > 1 and 2 * n_alike > len(positions):
+        odd = [position for position in constant if shapes[position] != usual]
+    else:
+        is_first = table.is_survey and len(positions) > 3 and constant == positions[:1]
+        odd = constant if is_first and tallies[constant[0]].total() >= _MANY_RESPONSES else []
+    if odd:
+        table.ledger.warn(
+            f"Read {table.listing(odd)} among the items, though every worker gives the same "
+            "answer, as to a question about consent. If that is wrong, list the items' columns as "
+            "--item a,b,c."
+        )
 
 
 def warn_of_header(table: Table, positions: list[int], *, has_ids: bool) -> None:
