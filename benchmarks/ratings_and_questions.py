@@ -50,7 +50,7 @@ def correlations(fit: bc.Fit, truth: pd.Series) -> dict:
 def real_scales() -> Iterator[dict]:
     for name in SCALES:
         truth = pd.read_csv(DATA / name / "truth.csv", index_col=0).iloc[:, 0]
-        fit = bc.fit(DATA / name / "label.csv", "ordinal")
+        fit = bc.fit(DATA / name / "label.csv", "ordinal", "em" if "judges" in name else None)
         yield {"set": Path(name).name} | correlations(fit, truth)
     folder = DATA / "questions/summeval"
     fits = bc.fit_questions(folder / "label.csv", "ordinal", question_column="question")
@@ -61,7 +61,10 @@ def real_scales() -> Iterator[dict]:
 
 
 def scores(_: int) -> list[str]:
-    text = "Each figure is the correlation with gold that no fit saw."
+    text = (
+        "Each figure is the correlation with gold that no fit saw. llmjudge has 146,000 labels, "
+        "and is fitted by EM. The rule for workers who copy was chosen with it in view."
+    )
     return ["## Scores on real scales", text, markdown_table(pd.DataFrame(real_scales()))]
 
 
@@ -186,7 +189,7 @@ def main() -> None:
     sections = {text.partition("\n")[0]: f"## {text.strip()}" for text in earlier}
     head = (
         "# Ratings and several questions\n\nMade by `python benchmarks/ratings_and_questions.py` "
-        f"on {machine()} Every fit has default settings. {CREDIT}"
+        f"on {machine()} Fits have default settings unless a note says otherwise. {CREDIT}"
     )
     for name in arguments.parts.split(","):
         title, *rest = PARTS[name](arguments.seeds)

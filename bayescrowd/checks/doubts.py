@@ -15,7 +15,7 @@ from bayescrowd.checks.identification import (
 )
 from bayescrowd.checks.learned_prior import prior_warning
 from bayescrowd.checks.reference import Reference
-from bayescrowd.checks.scales import order_warning, weak_ratings_warning
+from bayescrowd.checks.scales import copies_warning, order_warning, weak_ratings_warning
 from bayescrowd.checks.shared_errors import SharedErrors, describe, shared_errors
 from bayescrowd.results.fit import Fit
 
@@ -57,7 +57,8 @@ def _find(fit: Fit) -> Doubts:
     of_groups = group_bias_warning(fit), unlabelled_groups_warning(fit)
     if fit.model.is_ordinal:  # The other checks compare with models of unordered classes.
         disorder = order_warning(fit)
-        weak = tuple(filter(None, (None if disorder else weak_ratings_warning(fit), *of_groups)))
+        own = None if disorder else weak_ratings_warning(fit), copies_warning(fit)
+        weak = tuple(filter(None, (*own, *of_groups)))
         return Doubts(None, None, disorder, None, weak, workers_unknown=False)
     reference, shared = Reference.of(fit), shared_errors(fit)
     collapse, one_class = collapse_warning(fit, reference), one_class_warning(fit, reference)

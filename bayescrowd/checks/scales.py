@@ -5,6 +5,7 @@ import numpy as np
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.data.scale_evidence import defies_order, scale_order
 from bayescrowd.data.scales import can_be_scale
+from bayescrowd.models.ordinal.following import copies
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.scores import scale_of_fit
 from bayescrowd.results.tables import mean
@@ -33,6 +34,17 @@ def order_warning(fit: Fit) -> str | None:
         f"The classes do not behave like a scale in the order {listed(fit.labels.classes, 12)}: "
         "workers who disagree do not favour neighbours. So the scores and biases may mean little. "
         "List the levels in order with --classes or, if they have none, use --model auto."
+    )
+
+
+def copies_warning(fit: Fit) -> str | None:
+    if not (found := copies(fit.labels)).any():
+        return None
+    return (
+        f"Each of the workers {listed(fit.labels.worker_ids[found])} nearly always gives the same "
+        "rating as another of them, far more often than other workers agree. Their noise is "
+        "therefore measured against the rest of the crowd. If they are copies, their ratings still "
+        "count several times and the intervals are too narrow: keep one of each, and fit again."
     )
 
 

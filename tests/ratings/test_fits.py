@@ -201,3 +201,14 @@ def test_raters_who_reverse_the_scale_do_not_shrink_it():
     assert holds(fit.items().set_index("item").loc[true.index], "score", true).mean() > 0.85
     kinds = bc.decide(fit, 0.5).workers().set_index("worker")["kind"]
     assert set(kinds[["usual1", "usual2", "noisy"]]) == {"consistently-wrong"}
+
+
+def test_copies_of_a_noisy_rater_do_not_take_over_the_scores():
+    frame, true = panel()
+    noisy = frame[frame["worker"] == "noisy"]
+    others = frame[~frame["worker"].isin(["spammer", "usual3"])]
+    frame = pd.concat([others, noisy.assign(worker="spammer"), noisy.assign(worker="usual3")])
+    with pytest.warns(bc.BayescrowdWarning, match="'noisy', 'spammer', 'usual3' nearly always"):
+        fit = bc.fit(frame, "ordinal", "em")
+    mean_rating = frame.groupby("item")["label"].mean()
+    assert fit.items().set_index("item")["score"].corr(true) > mean_rating.corr(true)

@@ -25,7 +25,7 @@ LogDensity = Callable[[Array], Array]
 
 def update_workers(key: Key, sums: Sums, sites: Sites, prior: RatingPrior) -> Sites:
     linear_key, noise_key = subkeys(key, 2)
-    precision, pivot = jnp.exp(-2 * prior.effects(sites)[:, LOG_NOISE]), prior.pivot
+    precision, pivot = 1 / prior.variance(prior.effects(sites)[:, LOG_NOISE]), prior.pivot
     # The sums about the pivot, where a bias and a slope are nearly independent.
     x, y = sums.x - pivot * sums.n, sums.y - pivot * sums.n
     squares = jnp.stack([sums.n, sums.xx - pivot * (x + sums.x)])
@@ -122,7 +122,8 @@ def _update_noise(key: Key, n: Array, error: Array, sites: Sites, prior: RatingP
     centre, spread = _population(LOG_NOISE, sites, prior)
 
     def fit(log_noise: Array) -> Array:
-        return -n * log_noise - error * jnp.exp(-2 * log_noise) / 2
+        variance = prior.variance(log_noise)
+        return -(n * jnp.log(variance) + error / variance) / 2
 
     log_noise = update(
         worker_key,

@@ -7,7 +7,11 @@ A worker has three effects: a bias at the mean rating, a slope, and the logarith
 Labels cannot tell a lenient crowd from better items. So the biases and slopes are relative to the
 crowd: their deviations have a weighted mean of 0, and their centres are 0 and 1. Gold or a history
 ties the scale down, and then the centres are learned. Workers whose ratings do not follow the
-others' stay out of that mean. Where that is beyond doubt, their slope is not pooled either.
+others' stay out of that mean. Where that is beyond doubt, their slope is not pooled either, or a
+lone spammer's would be pulled to 1.
+
+Workers who copy each other would pass for noiseless, and their ratings would become the scores. So
+their noise is at least what the rest of the crowd shows it to be.
 """
 
 from typing import Any, NamedTuple
@@ -20,6 +24,7 @@ from jax import Array, lax
 from bayescrowd.arrays import Floats, log, pad, softmax
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.kernel.tiles import round_up
+from bayescrowd.models.ordinal.following import following, scatter_of_copies
 from bayescrowd.models.ordinal.perceptions import Sums, expected_sums
 from bayescrowd.models.ordinal.scale import SHAPE_DEGREE, Raters, Scale, answer_table
 
@@ -29,7 +34,7 @@ NOISE, CENTRE_WIDTHS = 0.14, (0.15, 0.3, 0.7)
 SPREADS, SPREAD_WIDTH = (0.07, 0.15, 0.3), 0.7
 # The first two coefficients make a normal curve, which may be narrow and anywhere on the scale.
 BELL, SHAPE_WIDTHS = -1.5, (10.0, 10.0, 2.0, 2.0, 1.0, 1.0)
-OUTLIER_Z, OUTLIER_SPREAD = 2.5, 1.0  # of a slope that is not pooled
+OUTLIER_SPREAD = 1.0  # of a slope that is not pooled
 HISTORY_STEPS, USUAL_WEIGHT = 40, 0.5
 
 Sites = dict[str, Array]
@@ -46,6 +51,7 @@ class RatingPrior(NamedTuple):
     shape_width: Any  # [degree]
     anchor: Any  # [worker]: the weights of the crowd's mean, as a unit vector
     outlier: Any  # [worker, effect]: whether it is left unpooled
+    least_variance: Any  # [worker]: of the noise; 0 but for copies
     information: Any  # [worker, effect]: roughly what the labels tell, as a precision
     label_worker: Any  # the worker of each label, in order; then padding
     history: Any | None  # `Sums`, as one array
@@ -72,12 +78,15 @@ class RatingPrior(NamedTuple):
         centres = self.centres(sites["centre_deviation"])
         return centres + self.worker_spreads(sites) * (deviation - common)
 
+    def variance(self, log_noise: Array) -> Array:
+        return self.least_variance + jnp.exp(2 * log_noise)
+
     def raters(self, effects: Array) -> Raters:
         bias, slope, log_noise = effects.T
-        return Raters(bias + (1 - slope) * self.pivot, slope, jnp.exp(log_noise))
+        return Raters(bias + (1 - slope) * self.pivot, slope, jnp.sqrt(self.variance(log_noise)))
 
     def effects_of(self, raters: Raters) -> Array:
-        """The inverse of `raters`."""
+        """The inverse of `raters`, but for `least_variance`."""
         bias = raters.intercept + (raters.slope - 1) * self.pivot
         return jnp.stack([bias, raters.slope, jnp.log(raters.noise)], axis=1)
 
@@ -104,7 +113,8 @@ def rating_prior(labels: Labels, scale: Scale, history: Floats | None, width: fl
             past = np.asarray(_history_sums(history, scale))
     is_tied = labels.has_gold or past is not None
     variance = ratings.var() if labels.n_labels else 0.0
-    follows, is_outlier = _following(labels, ratings, variance)
+    follows, is_outlier = following(labels, ratings)
+    rounding = np.diff(scale.levels).mean() ** 2 / 12
     weights = counts * follows if labels.n_labels else counts + 1
     per_label = np.array([1 / noise**2, variance / noise**2, 2])
     return RatingPrior(
@@ -116,6 +126,7 @@ def rating_prior(labels: Labels, scale: Scale, history: Floats | None, width: fl
         shape_width=width * np.array(SHAPE_WIDTHS),
         anchor=weights / np.linalg.norm(weights),
         outlier=is_outlier[:, None] & (np.arange(3) == SLOPE),
+        least_variance=np.maximum(scatter_of_copies(labels, ratings) - rounding, 0),
         information=(counts + (0 if past is None else past[0]))[:, None] * per_label,
         label_worker=pad(np.sort(labels.worker), round_up(labels.n_labels + 1), labels.n_workers),
         history=past,
@@ -134,39 +145,6 @@ def regression(counts: Array, raters: Raters, scale: Scale) -> tuple[Raters, Sum
 def usual_raters(n_workers: int, scale: Scale) -> Raters:
     ones = jnp.ones(n_workers)
     return Raters(0 * ones, ones, NOISE * scale.span * ones)
-
-
-def _following(labels: Labels, ratings: Floats, variance: float) -> tuple[np.ndarray, np.ndarray]:
-    """Whose ratings rise with the others' at least half as fast as is usual, and whose surely not.
-
-    In the crowd's mean, spammers' slopes of 0 would shrink the whole scale. Pooled with the rest, a
-    lone spammer's would be pulled to 1.
-    """
-    # Those who surely use the scale in reverse are turned round, or they would cancel the rest.
-    products, squares = _against_others(labels, ratings, ratings)
-    is_reversed = products < -OUTLIER_Z * np.sqrt(variance * squares)
-    if is_reversed.any():
-        turned = np.where(is_reversed[labels.worker], 2 * ratings.mean() - ratings, ratings)
-        products, squares = _against_others(labels, ratings, turned)
-    if (total := np.where(is_reversed, -products, products).sum()) <= 0:
-        return np.ones(labels.n_workers, bool), np.zeros(labels.n_workers, bool)
-    if labels.per_worker() @ np.sign(products) < 0 and is_reversed.any():
-        products = -products  # Most of the labels say which way the scale runs.
-    expected = squares * total / squares.sum()
-    follows = products >= expected / 2
-    return follows, ~follows & (expected - products > OUTLIER_Z * np.sqrt(variance * squares))
-
-
-def _against_others(labels: Labels, own: Floats, theirs: Floats) -> tuple[Floats, Floats]:
-    """By worker, the sums of a regression of their ratings on the others' mean."""
-    n_others = labels.per_item()[labels.item] - 1
-    others = (np.bincount(labels.item, theirs)[labels.item] - theirs) / np.maximum(n_others, 1)
-
-    def total(values: np.ndarray) -> Floats:
-        return np.bincount(labels.worker, values * (n_others > 0), labels.n_workers).astype(float)
-
-    others -= (total(others) / np.maximum(total(np.ones(len(others))), 1))[labels.worker]
-    return total(others * own), total(others**2)
 
 
 def _history_sums(history: Floats, scale: Scale) -> Array:
