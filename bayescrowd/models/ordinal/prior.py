@@ -31,7 +31,9 @@ from bayescrowd.models.ordinal.scale import SHAPE_DEGREE, Raters, Scale, answer_
 BIAS, SLOPE, LOG_NOISE = range(3)
 # Lengths are shares of the scale's span. On 1 to 5, the usual noise is 0.7 and the usual bias 0.35.
 NOISE, CENTRE_WIDTHS = 0.14, (0.15, 0.3, 0.7)
-SPREADS, SPREAD_WIDTH = (0.07, 0.15, 0.3), 0.7
+SPREADS, SPREAD_WIDTH = (0.07, 0.1, 0.3), 0.7
+# A few busy workers of one slope must not rule out other slopes for everyone else.
+LEAST_SPREADS = np.array([0, 0.15, 0])
 # The first two coefficients make a normal curve, which may be narrow and anywhere on the scale.
 BELL, SHAPE_WIDTHS = -1.5, (10.0, 10.0, 2.0, 2.0, 1.0, 1.0)
 OUTLIER_SPREAD = 1.0  # of a slope that is not pooled
@@ -61,7 +63,7 @@ class RatingPrior(NamedTuple):
         return self.centre + self.centre_width * deviation
 
     def spreads(self, deviation: Array) -> Array:
-        return self.spread * jnp.exp(self.spread_width * deviation)
+        return jnp.hypot(self.spread * jnp.exp(self.spread_width * deviation), LEAST_SPREADS)
 
     def by_worker(self, effect: Array | int | slice, spread: Array) -> Array:
         """Each worker's own spread, from the crowd's."""
