@@ -70,7 +70,7 @@ def overall_workers(
             absent, present = tables.mean(fit.reported.draws["class_prior"])
             shares |= {"sensitivity": present, "specificity": absent}
         for measure, share in shares.items():
-            rate = measures[measure][1], labels.per_worker() * float(share)
+            rate = measures[measure][1], labels.per_worker().astype(float) * share
             part = Part(number, labels.worker_ids, *rate, weights[name], is_tag)
             parts.setdefault(measure, []).append(part)
     ids = all_workers(fits.values())
