@@ -36,6 +36,8 @@ def fitted(name, method):
 def each_model(method, *values):
     """Those that `method` can fit. One model's tests share a process, and so its fits."""
     able = [name for name in NAMES if can_fit(METHODS[method], MODELS[name]())]
+    if method == "nuts":  # It would take a minute here. tests/docs runs it on the caries ratings.
+        able.remove("random-effects")
     return [pytest.param(name, *values, marks=pytest.mark.xdist_group(name)) for name in able]
 
 

@@ -10,7 +10,7 @@ from jax import Array
 from numpyro import handlers
 from numpyro.contrib.funsor import config_enumerate, enum
 from numpyro.infer.util import potential_energy
-from numpyro.primitives import _PYRO_STACK
+from numpyro.primitives import _PYRO_STACK, Messenger
 
 from bayescrowd.kernel.differentiable import Observed, gold_allows
 from bayescrowd.kernel.tables import safe_log
@@ -63,12 +63,25 @@ def potential(
     return potential_energy(enumerated, (model, prior, observed), {}, position, enum=True)
 
 
+class _SiteNames(Messenger):
+    """Unlike a trace, it hears the names before any `scope` of the caller's has changed them."""
+
+    def __enter__(self) -> "_SiteNames":
+        self.names: set[str] = set()
+        super().__enter__()
+        return self
+
+    def process_message(self, site: dict[str, Any]) -> None:
+        if site["type"] == "sample":
+            self.names.add(site["name"])
+
+
 def _sample_parameters(model: GenerativeModel, prior: Prior) -> Parameters:
     """The model's own sites, then what every fit reports, and any history."""
-    with handlers.trace() as sampled:
+    with _SiteNames() as sampled:
         parameters = model.sample_parameters(prior)
     for name, value in model.summarise(parameters).items():
-        if name not in sampled:
+        if name not in sampled.names:
             numpyro.deterministic(name, value)
     if (history := model.history_log_density(parameters, prior)) is not None:
         numpyro.factor("history", history)

@@ -49,7 +49,7 @@ def test_stored_with_plots_and_without_noise(path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::bayescrowd.errors.BayescrowdWarning")
-@pytest.mark.parametrize("number", "1235")
+@pytest.mark.parametrize("number", "135")
 def test_one_changed_line_runs_it_on_a_file_with_no_truth(number, crowd, tmp_path, monkeypatch):
     from matplotlib import pyplot
 

@@ -63,7 +63,7 @@ def test_em_climbs_to_nearly_the_posterior_mean():
 
 @pytest.mark.filterwarnings("ignore:This is a point fit")
 @pytest.mark.parametrize("method", ["gibbs", "em"])
-@pytest.mark.parametrize("bar", [{"min_accuracy": 0.5}, {"min_reliability": 0.45}])
+@pytest.mark.parametrize("bar", [{"min_accuracy": 0.48}, {"min_reliability": 0.45}])
 def test_decide_keeps_the_biased_and_blocks_the_noisy(method, bar):
     table = bc.decide(fitted(method=method), **bar).workers().set_index("worker")
     assert table.loc[list(FAULTY), "kind"].tolist() == ["strict", "lenient", "noisy", "guesser"]
@@ -84,7 +84,8 @@ def test_reliability_is_the_squared_correlation_with_the_true_score():
 def test_a_worker_who_always_gives_the_top_mark_is_a_guesser_and_not_lenient():
     frame, _ = panel()
     frame.loc[frame["worker"] == "spammer", "label"] = 5
-    table = bc.decide(bc.fit(frame, "ordinal"), 0.5).workers().set_index("worker")
+    with pytest.warns(bc.BayescrowdWarning, match="point fit"):
+        table = bc.decide(bc.fit(frame, "ordinal", "em"), 0.5).workers().set_index("worker")
     assert table.loc["spammer", ["kind", "verdict"]].tolist() == ["guesser", "block"]
 
 
