@@ -62,6 +62,11 @@ def test_a_grid_step_leaves_its_distribution_as_it_is():
     assert np.corrcoef(start, moved)[0, 1] < 0.5
 
 
+def test_a_grid_step_never_moves_to_where_the_density_is_undefined():
+    moved = update(jnp.uint64(1), jnp.ones(1000), lambda x: jnp.log(x) - x, 1.0)
+    assert (moved > 0).all()
+
+
 def test_a_scores_interval_is_that_of_the_density_on_the_grid():
     scale, normal = scale_of((1.0, 2.0, 3.0, 4.0, 5.0)), stats.norm([[2.7], [5.2]], 0.4)
     columns = score_columns(scale, np.diff(normal.cdf(scale.slice_edges)), 0.9)

@@ -66,14 +66,20 @@ def update(key: Key, value: Array, log_density: LogDensity, width: Array | float
     is roughly the standard deviation, and must not depend on the value.
     """
     shape = -1, *[1] * value.ndim
+
+    def on_grid(candidates: Array) -> Array:
+        """At the far ends a variance can overflow or vanish, and such a point is never chosen."""
+        logs = jax.vmap(log_density)(candidates)
+        return jnp.where(jnp.isfinite(logs), logs, -jnp.inf)
+
     if key is None:
         candidates = value + width * SEARCH_STEPS.reshape(shape)
-        chosen = jnp.nanargmax(jax.vmap(log_density)(candidates), axis=0)
+        chosen = on_grid(candidates).argmax(0)
     else:
         size, place, choice = open_uniforms(key, (3, *value.shape))
         ranks = np.arange(CANDIDATES).reshape(shape) - jnp.floor(place * CANDIDATES)
         candidates = value + width * 4 ** (2 * size - 1.25) * ranks
-        logs = jax.vmap(log_density)(candidates)
+        logs = on_grid(candidates)
         below = jnp.cumsum(jnp.exp(logs - logs.max(0)), axis=0)
         chosen = (below < choice * below[-1]).sum(0)
     return jnp.take_along_axis(candidates, chosen[None], 0)[0]
