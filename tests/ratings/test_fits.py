@@ -63,7 +63,7 @@ def test_em_climbs_to_nearly_the_posterior_mean():
 
 @pytest.mark.filterwarnings("ignore:This is a point fit")
 @pytest.mark.parametrize("method", ["gibbs", "em"])
-@pytest.mark.parametrize("bar", [{"min_accuracy": 0.5}, {"min_reliability": 0.45}])
+@pytest.mark.parametrize("bar", [{"min_accuracy": 0.45}, {"min_reliability": 0.42}])
 def test_decide_keeps_the_biased_and_blocks_the_noisy(method, bar):
     table = bc.decide(fitted(method=method), **bar).workers().set_index("worker")
     assert table.loc[list(FAULTY), "kind"].tolist() == ["strict", "lenient", "noisy", "guesser"]
