@@ -103,7 +103,8 @@ class RatingPrior(NamedTuple):
 
     def log_density(self, deviation: Array, scale: Scale) -> Array:
         """Of the scores, as [class, substate], up to a constant."""
-        return jnp.asarray(scale.basis) @ self.coefficients(deviation) + np.log(np.diff(scale.edges))[:, None]
+        widths = np.log(np.diff(scale.edges))[:, None]
+        return jnp.asarray(scale.basis) @ self.coefficients(deviation) + widths
 
 
 def rating_prior(labels: Labels, scale: Scale, history: Floats | None, width: float) -> RatingPrior:
