@@ -85,7 +85,7 @@ def test_gibbs_and_nuts_draw_from_one_posterior():
     assert bc.Ordinal().for_labels(labels).bind(labels).own.outlier.sum() == 1
     gold = pd.Series(np.rint(score[:4]).astype(int))
     model = bc.Ordinal(prior_width=0.5)
-    methods = bc.Gibbs(chains=2, draws=3000, thin=4), bc.NUTS(chains=2, warmup=300, draws=700)
+    methods = bc.Gibbs(chains=2, draws=3000, thin=4), bc.NUTS(chains=2, warmup=300, draws=2500)
     gibbs, nuts = (fit_quietly(labels, model, each, gold=gold).estimate.draws for each in methods)
     for name in gibbs.keys() - {"confusion", "substate_shares"}:
         ours, theirs = (
