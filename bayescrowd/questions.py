@@ -10,7 +10,7 @@ import numpy as np
 from bayescrowd import catalogue
 from bayescrowd.api import earlier_fit, fit_labels
 from bayescrowd.auxiliary.tags import tag_models
-from bayescrowd.data.form import Form
+from bayescrowd.data.form import Form, tag_questions
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.options import as_list
 from bayescrowd.data.question_classes import by_question
@@ -142,7 +142,7 @@ def fit_form(
     pasts = _histories(form, earlier)
     models = chosen.by_question(form, pasts)
     warn(*_scale_cautions(form, chosen, models))
-    tags = {name for own in form.tags.values() for name in own.values()}
+    tags = tag_questions(form.tags)
     notes = _share_workers_across_tags(form, models) if worker_priors is None else []
     methods = {name: method_for(model) for name, model in models.items()}
     n_cells = sum(
@@ -196,7 +196,7 @@ def matched_questions(form: Form, fits: QuestionFits) -> dict[str, str]:
     """For each of the form's questions that the fits have, its name there."""
     names = {name: name if name in fits else None for name in form.labels}
     spare = [name for name in fits if name not in names]
-    tags = {name for own in form.tags.values() for name in own.values()}
+    tags = tag_questions(form.tags)
     names |= {n: named(spare, n) for n, old in names.items() if old is None and n not in tags}
     if not any(names.values()):
         raise InputError(

@@ -15,16 +15,13 @@ MOST_QUESTIONS = 40
 def print_fits(fits: "bc.QuestionFits", prob: float) -> None:
     import pandas as pd
 
-    from bayescrowd.results.overall import OVERALL
-
     say(f"Fitted {len(fits):,} questions in {fits.summary()['seconds']:.1f} s.", "")
     print_table(pd.DataFrame([_row(name, fits[name], prob) for name in [*fits][:MOST_QUESTIONS]]))
     if len(fits) > MOST_QUESTIONS:
         say(f"And {len(fits) - MOST_QUESTIONS:,} more.")
     if fits.failed:
         say(f"Not fitted: {listed(fits.failed, 20)}.")
-    workers = fits.workers(prob)
-    workers = workers[workers["question"] == OVERALL].drop(columns="question")
+    workers = fits._overall_workers(prob)
     order = "accuracy_high" if workers["accuracy_high"].notna().any() else "accuracy"
     say("", f"Workers over all questions{', the most surely weak first' * (len(workers) > 1)}:")
     shown = workers.nsmallest(MOST_ROWS, order)

@@ -1,9 +1,12 @@
 """The labels of several questions."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bayescrowd.data.labels import Account, Labels
 from bayescrowd.text import counted
+
+Tags = Mapping[str, Mapping[str, str]]  # by pick-all question: each tag, and its question's name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,3 +32,8 @@ class Form:
             f"Form({counted(len(self.asked()), 'question')}, {counted(n_tags, 'tag')}, "
             f"{len(self.failed):,} failed)"
         )
+
+
+def tag_questions(tags: Tags) -> set[str]:
+    """The names of the questions that are tags."""
+    return {name for own in tags.values() for name in own.values()}

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from bayescrowd.data.form import Tags, tag_questions
 from bayescrowd.data.labels import Account
 from bayescrowd.data.names import PROBABILITY_PREFIX
 from bayescrowd.errors import BayescrowdError, InputError, recorded_warnings, warn
@@ -17,7 +18,6 @@ from bayescrowd.results.fit import Fit
 from bayescrowd.results.overall import OVERALL, overall_workers
 from bayescrowd.text import counted, listed, quoted
 
-Tags = Mapping[str, Mapping[str, str]]  # by pick-all question: each tag, and its question's name
 Result = TypeVar("Result")
 _FIGURES = re.compile(r"[\d.,]*\d|(?<!\w)'.*?'(, '.*?')*( and more)?")
 
@@ -66,8 +66,7 @@ class QuestionFits:
     def workers(self, prob: float = 0.9) -> pd.DataFrame:
         """Each worker on each question, and then over all of them, under the question `(all)`."""
         tables = {name: fit.workers(prob) for name, fit in self._fits.items()}
-        overall = overall_workers(self._fits, self._weights(), self._tag_names, prob)
-        return stacked(tables | {OVERALL: overall})
+        return stacked(tables | {OVERALL: self._overall_workers(prob)})
 
     def confusion(self, prob: float = 0.9) -> pd.DataFrame:
         return self._stacked(lambda fit: fit.confusion(prob))
@@ -112,9 +111,12 @@ class QuestionFits:
     def _stacked(self, table: Callable[[Fit], pd.DataFrame]) -> pd.DataFrame:
         return stacked({name: table(fit) for name, fit in self._fits.items()})
 
+    def _overall_workers(self, prob: float) -> pd.DataFrame:
+        return overall_workers(self._fits, self._weights(), self._tag_names, prob)
+
     @property
     def _tag_names(self) -> set[str]:
-        return {name for tags in self._tags.values() for name in tags.values()}
+        return tag_questions(self._tags)
 
     def _weights(self) -> dict[str, float]:
         """What one label counts for over all questions. An answer's tags share a weight of 1."""

@@ -3,17 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
+from bayescrowd.data.columns import Mask
 from bayescrowd.data.labels import Labels
 from bayescrowd.kernel.sparse import incidence
 
 SURE = 2.5  # standard errors
 # Copies agree this far beyond chance, and disagree at most this share as often as a usual pair.
 COPY_KAPPA, COPY_DISAGREEMENT, FEWEST_COMMON, MOST_COMPARED = 0.9, 0.25, 30, 1000
-
-Mask = NDArray[np.bool_]
 
 
 class Following(NamedTuple):

@@ -11,7 +11,6 @@ from bayescrowd.report import rater_plot, worker_plot
 from bayescrowd.report.page.findings import Trust, decide_for_report, trust_in
 from bayescrowd.report.page.views import MOST_WORKERS, View, picture, worker_view
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.overall import OVERALL
 from bayescrowd.results.questions import QuestionFits, failure_warnings, merged
 
 MOST_SHARES, MOST_QUEUED, MOST_PICTURES = 12, 10, 40
@@ -68,8 +67,7 @@ def _trust(fits: QuestionFits, questions: list[View]) -> Trust:
 
 def _workers(fits: QuestionFits, questions: list[View], prob: float) -> View:
     """Each worker's overall row, with the questions on which they are blocked or have a habit."""
-    table = fits.workers(prob)
-    table = table[table["question"] == OVERALL].set_index("worker", drop=False)
+    table = fits._overall_workers(prob).set_index("worker", drop=False)
     blocks, habits = (pd.Series([[] for _ in table.index], table.index) for _ in range(2))
     for question in questions:
         for row in question["workers"]["rows"]:
