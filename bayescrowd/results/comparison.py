@@ -14,15 +14,23 @@ from bayescrowd.errors import InputError
 from bayescrowd.options import probability
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, same_labels
-from bayescrowd.text import counted
+from bayescrowd.text import counted, listed
 
 WIDE_INTERVAL = 0.2  # Past this, no one figure describes a worker.
 NEGLIGIBLE_SHARE = 0.01  # Of items whose label differs.
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """The result of `compare`."""
+    """An EM fit beside an MCMC fit of the same labels. Make one with `compare`.
+
+    Attributes:
+        em: The point fit, whose estimate is called the MAP.
+        mcmc: The fit with draws from the posterior.
+        prob: The mass of the intervals.
+        truth: The known class of some items, or None.
+    """
 
     em: Fit
     mcmc: Fit
@@ -34,6 +42,10 @@ class Comparison:
 
         The MAP is wrong where it lies outside the interval (`map_outside`). Where it lies inside a
         wide one, the worker is only `uncertain`. Otherwise it is enough (`map_enough`).
+
+        Returns:
+            A row for each worker, with `worker`, `n_labels`, `accuracy`, `accuracy_low`,
+            `accuracy_high`, `map_accuracy`, their `difference`, and those three flags.
         """
         columns = ["worker", "n_labels", "accuracy", "accuracy_low", "accuracy_high"]
         # The models' own estimates: random gold would give both the same figures.
@@ -50,7 +62,12 @@ class Comparison:
         )
 
     def items(self) -> pd.DataFrame:
-        """The items on which EM, MCMC and the vote do not all agree. A tied vote is empty."""
+        """The items on which EM, MCMC and the vote do not all agree.
+
+        Returns:
+            A row for each such item, with the label and the confidence of `em`, `mcmc` and `vote`,
+            and the `truth` if it was given. A tied vote is empty.
+        """
         labels, scores = self.em.labels, self._scores()
         chosen = {name: score.argmax(1) for name, score in scores.items()}
         leads = _leads(scores["vote"])
@@ -64,7 +81,11 @@ class Comparison:
         return table if self.truth is None else table.assign(truth=table["item"].map(self.truth))
 
     def summary(self) -> dict[str, Any]:
-        """What `compare.json` holds."""
+        """The comparison in a few figures and sentences.
+
+        Returns:
+            What `compare.json` holds. The sentences are under `verdict`.
+        """
         workers, scores = self.workers(), self._scores()
         em, mcmc = scores["em"].argmax(1), scores["mcmc"].argmax(1)
         leads, each = _leads(scores["vote"]), np.arange(len(em))
@@ -107,7 +128,15 @@ class Comparison:
 def compare(first: Fit, second: Fit, *, truth: Any = None, prob: float = 0.9) -> Comparison:
     """Compare an EM fit with an MCMC fit of the same labels, given in either order.
 
-    `truth` (a file, table, Series or mapping of item to class) only scores the fits.
+    Args:
+        first: One of the two fits.
+        second: The other.
+        truth: Known classes, as a file, table, Series or mapping of item to class. They only score
+            the fits.
+        prob: The mass of the intervals.
+
+    Returns:
+        Where the two fits agree, and where they do not.
     """
     are_fits = isinstance(first, Fit) and isinstance(second, Fit)
     if not are_fits or first.has_draws == second.has_draws:
@@ -159,15 +188,21 @@ def _verdict(workers: pd.DataFrame, differing: int, n_items: int) -> list[str]:
 def _about_workers(workers: pd.DataFrame) -> str:
     if workers["map_enough"].all():
         return "For worker accuracy MAP is enough: every interval is narrow and holds it."
-    wrong, uncertain = int(workers["map_outside"].sum()), workers[workers["uncertain"]]
+    wrong = workers[workers["map_outside"]].sort_values("difference", key=abs, ascending=False)
+    uncertain = workers[workers["uncertain"]]
+    widths = uncertain["accuracy_high"] - uncertain["accuracy_low"]
+    widest = uncertain["worker"][widths.sort_values(ascending=False, kind="stable").index]
     everyone = counted(len(workers), "worker")
     text = f"MAP lies inside the interval for all {everyone}."
-    if wrong:
-        text = f"MAP is wrong about {wrong:,} of {everyone}: it lies outside their interval."
+    if len(wrong):
+        text = (
+            f"MAP is wrong about {len(wrong):,} of {everyone} "
+            f"({listed(wrong['worker'], MOST_NAMED)}): it lies outside their interval."
+        )
     if len(uncertain):
         text += (
             f" It hides how uncertain the accuracy is for {counted(len(uncertain), 'worker')} "
-            f"(median {uncertain['n_labels'].median():,.0f} labels), whose interval holds it but "
-            f"is wider than {WIDE_INTERVAL}."
+            f"({listed(widest, MOST_NAMED)}), whose interval holds it but is wider than "
+            f"{WIDE_INTERVAL}."
         )
     return text

@@ -35,6 +35,7 @@ def test_map_is_enough_for_busy_workers_only():
     verdict = comparison.summary()["verdict"][1]
     assert "inside the interval for all 20 workers" in verdict and "wrong" not in verdict
     assert f"uncertain the accuracy is for {workers['uncertain'].sum()} workers" in verdict
+    assert f"('{(workers['accuracy_high'] - workers['accuracy_low']).idxmax()}', " in verdict
 
 
 def test_a_map_outside_its_interval_is_called_wrong(crowd, gibbs_fit):
@@ -43,7 +44,9 @@ def test_a_map_outside_its_interval_is_called_wrong(crowd, gibbs_fit):
     workers = comparison.workers()
     assert (workers[["map_outside", "uncertain", "map_enough"]].sum(axis=1) == 1).all()
     outside = (workers["map_accuracy"] > workers["accuracy_high"]).sum()
-    assert f"MAP is wrong about {outside} of 20 workers" in comparison.summary()["verdict"][1]
+    worst = workers["worker"][workers["difference"].where(workers["map_outside"]).idxmax()]
+    verdict = comparison.summary()["verdict"][1]
+    assert f"MAP is wrong about {outside} of 20 workers ('{worst}', " in verdict
 
 
 def test_mismatched_fits_are_refused(em_fit, gibbs_fit):
