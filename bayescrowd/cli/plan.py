@@ -15,9 +15,9 @@ from bayescrowd.text import quoted
 def plan(
     folder: FitFolder,
     target: Target = None,
-    cost_per_label: Annotated[float, flag("C", "One label's price.")] = 1.0,
+    cost_per_label: Annotated[float, flag("C", "The price of one label.")] = 1.0,
     max_per_item: Annotated[int | None, flag("R", "The most labels per item to consider.")] = None,
-    prob: Annotated[float, flag("P", "The mass of the band.")] = 0.9,
+    prob: Annotated[float, flag("P", "The probability that each band should cover.")] = 0.9,
 ) -> None:
     """Estimate accuracy against labels per item and cost, by subsampling the fit's labels."""
     fit, out = bc.load(folder), outputs.folder_of(folder)
@@ -52,4 +52,5 @@ def _print(result: "bc.Plan", prob: float) -> None:
             basis=shown["extrapolated"].map({True: "extrapolated", False: "subsampled"}),
         )
     )
-    say("by_queue is for the same cost, spent by the relabel queue.", "", result.advice())
+    say("by_queue is for the same cost, spent by the relabel queue. plan.csv has its band.")
+    say("", result.advice())

@@ -19,17 +19,20 @@ LEAST_REAL_SHARE = 0.9
 def spending_curve(learning: LearningCurve, way: str, start: str) -> pd.DataFrame:
     """Points by rising spend: labels_per_item, bought (per item), accuracy, real_share.
 
+    `simulated_gain` is the part of the accuracy that is owed to simulated labels.
     From "now", each item keeps the labels it has. From "scratch", all are paid for.
     """
     depths, held = learning.depths, learning.held
     owned = held if start == "now" else np.zeros_like(held)
-    floor = np.maximum(np.searchsorted(depths, owned, side="right") - 1, 0)
+    floor, last_real = np.maximum(np.searchsorted(depths, [owned, held], side="right") - 1, 0)
     everyone = np.arange(len(held))
 
     def point(stop: Integers) -> tuple[float, ...]:
         total = np.maximum(depths[stop], owned)
         real = np.minimum(total, held).sum() / total.sum()
-        return total.mean(), (total - owned).mean(), learning.right[stop, everyone].mean(), real
+        accuracy = learning.right[stop, everyone].mean()
+        simulated_gain = accuracy - learning.right[np.minimum(stop, last_real), everyone].mean()
+        return total.mean(), (total - owned).mean(), accuracy, real, max(simulated_gain, 0)
 
     if way == "even":
         stops = (np.maximum(floor, level) for level in range(len(depths)))
@@ -39,7 +42,7 @@ def spending_curve(learning: LearningCurve, way: str, start: str) -> pd.DataFram
         lowest = np.minimum.accumulate(np.where(passed, np.inf, learning.gain[:-1]))
         levels = np.quantile(learning.gain, np.linspace(1, 0, THRESHOLDS))
         stops = ((lowest > level).sum(0) for level in (*levels, -1))
-    columns = ["labels_per_item", "bought", "accuracy", "real_share"]
+    columns = ["labels_per_item", "bought", "accuracy", "real_share", "simulated_gain"]
     points = pd.DataFrame(map(point, stops), columns=columns).drop_duplicates("labels_per_item")
     return points.assign(accuracy=isotonic_regression(points["accuracy"]).x)
 

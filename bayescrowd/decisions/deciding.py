@@ -35,7 +35,13 @@ APPROXIMATE = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Decisions:
-    """What to do about workers and items. Make one with `decide`."""
+    """What to do about workers and items. Make one with `decide`.
+
+    Attributes:
+        certainty: How probable a verdict had to be.
+        max_error: The share of wrong labels that the training labels are expected to stay under.
+        warnings: The reasons why these decisions may be wrong.
+    """
 
     certainty: float
     max_error: float
@@ -47,6 +53,7 @@ class Decisions:
 
     @property
     def min_accuracy(self) -> float | None:
+        """The bar on accuracy, or None if there is none."""
         return self._bars.levels.get("accuracy")
 
     @property
@@ -55,7 +62,11 @@ class Decisions:
         return not self._fit.has_intervals
 
     def workers(self) -> pd.DataFrame:
-        """Each worker's verdict, kind and rank, the most suspect first."""
+        """Each worker's verdict, kind and rank. This needs a bar.
+
+        Returns:
+            The table of `verdicts.csv`, the most suspect worker first.
+        """
         if self._verdicts is None:
             raise InputError(NO_BAR)
         best_case = "reliability_high" if self._evidence.raters else "accuracy_high"
@@ -64,7 +75,15 @@ class Decisions:
         )
 
     def p_better(self, worker: object, other: object) -> float:
-        """The probability that `worker` is more accurate than `other`."""
+        """Compare the accuracy of two workers.
+
+        Args:
+            worker: One worker's id.
+            other: The other's.
+
+        Returns:
+            The probability that `worker` is more accurate than `other`.
+        """
         ids = self._fit.labels.worker_ids
         for name in (worker, other):
             if str(name) not in ids:
@@ -77,13 +96,21 @@ class Decisions:
         return float((1 + np.sign(first - second).mean()) / 2)
 
     def relabel(self) -> pd.DataFrame:
-        """All items, in order of the expected gain from one more label, with whom to ask."""
+        """The relabel queue, with whom to ask about each item.
+
+        Returns:
+            The table of `relabel.csv`: all items, in order of the gain from one more label.
+        """
         return self._queue.copy()
 
     def training(self, columns: Any = None) -> pd.DataFrame:
         """Hard and soft labels. Those without `abstain` are expected to meet `max_error`.
 
-        columns: a file or frame of item ids and your own columns, such as the text, to add.
+        Args:
+            columns: A file or frame of item ids and your own columns, such as the text, to add.
+
+        Returns:
+            The table of `training.csv`, with a row for each item.
         """
         labels, table = self._fit.labels, self._fit.items().drop(columns="n_labels")
         abstain = abstentions(table["confidence"].to_numpy(), self.max_error)

@@ -1,6 +1,8 @@
 """How many labels to buy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -22,6 +24,7 @@ from bayescrowd.errors import InputError, warn
 from bayescrowd.options import probability, whole_number
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.history import past_answers
+from bayescrowd.text import counted
 
 EVERY_DEPTH_UP_TO, DEPTH_GROWTH = 10, 1.3
 MOST_BY_DEFAULT, MOST_PER_ITEM = 100, 1000
@@ -34,6 +37,11 @@ REFERENCE_DOUBT = 0.4
 EXTRAPOLATION_DOUBT = 0.3  # the spread of a gain that was simulated, as a share of that gain
 NOTABLE_LOSS = 0.02
 EVERY_ROW_UP_TO, THEN_EVERY = 10, 5
+# The columns that hold each way's band and expected accuracy.
+BANDS = {
+    "even": ("low", "accuracy", "high"),
+    "queue": ("by_queue_low", "by_queue", "by_queue_high"),
+}
 NO_PLAN_FOR_SCORES = (
     "A plan measures how often unordered classes come out right, so it says nothing of scores: use "
     "the widths of their intervals, which fall about as the square root of the ratings on an item."
@@ -44,7 +52,10 @@ NO_PLAN_FOR_SCORES = (
 class Plan:
     """Expected accuracy against spending. Make one with `plan`.
 
-    `current` is the expected accuracy of the fit's own labels.
+    Attributes:
+        target: The accuracy that was asked for, or None.
+        current: The expected accuracy of the fit's own labels.
+        warnings: The reasons why the plan may be wrong.
     """
 
     target: float | None
@@ -54,28 +65,43 @@ class Plan:
     _cheapest: pd.DataFrame
 
     def table(self) -> pd.DataFrame:
-        """One row for each number of labels per item, from 1 up."""
+        """The expected accuracy and the cost of each number of labels per item.
+
+        Returns:
+            The table of `plan.csv`, from 1 label per item up.
+        """
         return self._table.copy()
 
     def cheapest(self) -> pd.DataFrame:
-        """Each way to reach the target, from now and from scratch, the cheapest first."""
+        """The least that must be spent to reach the target.
+
+        Returns:
+            A row for each `start` ("now" or "scratch") and `way` ("queue" or "even") that reaches
+            it, the cheapest first, with `labels_per_item`, `accuracy`, `cost` and `extrapolated`.
+        """
         return self._cheapest.copy()
 
     def advice(self) -> str:
-        """The plan in a few sentences."""
+        """The plan in words.
+
+        Returns:
+            A few sentences on the accuracy now, and on the cheapest way to the target.
+        """
         opening = f"About {self.current:.1%} of the fit's labels are expected to be right."
         if self.target is None:
             return opening
         if self._cheapest.empty:
             last = self._table.iloc[-1]
+            verb = "is" if last["high"] < self.target else "may be"
             return (
-                f"{opening} A target of {self.target * 100:g}% is out of reach: "
-                f"{last['labels_per_item']} labels per item give about {last['accuracy']:.1%}. "
+                f"{opening} A target of {self.target * 100:g}% {verb} out of reach: "
+                f"{counted(last['labels_per_item'], 'label')} per item would give about "
+                f"{last['accuracy']:.1%}, with a band of {last['low']:.1%} to {last['high']:.1%}. "
                 "Clearer instructions, better workers or an expert's review may do more than "
                 "further labels."
             )
         best = list(self._cheapest.drop_duplicates("start").itertuples())
-        low, high = self._band(best[0].labels_per_item, best[0].accuracy)
+        low, high = self._band(best[0])
         sure = low >= self.target
         sentences = [opening, *(_describe(row, self.target, self.current, sure) for row in best)]
         if not sure:
@@ -83,14 +109,14 @@ class Plan:
             sentences.insert(2, f"{band} Only gold can confirm it.")
         return " ".join(sentences)
 
-    def _band(self, labels_per_item: float, accuracy: float) -> tuple[float, float]:
-        """The table's band at this depth, moved to be about `accuracy`."""
+    def _band(self, way: Any) -> tuple[float, float]:
+        """The table's band at the depth of this row of `cheapest`, about the row's accuracy."""
         table = self._table
         low, middle, high = (
-            float(np.interp(labels_per_item, table["labels_per_item"], table[column]))
-            for column in ("low", "accuracy", "high")
+            float(np.interp(way.labels_per_item, table["labels_per_item"], table[column]))
+            for column in BANDS[way.way if way.cost else "even"]
         )
-        return max(accuracy + low - middle, 0), min(accuracy + high - middle, 1)
+        return max(way.accuracy + low - middle, 0), min(way.accuracy + high - middle, 1)
 
     def _abridged(self) -> pd.DataFrame:
         """The rows that are worth showing."""
@@ -111,10 +137,16 @@ def plan(
 ) -> Plan:
     """Expected accuracy against labels per item and cost, measured by subsampling the labels.
 
-    target: an accuracy to find the cheapest way to.
-    cost_per_label: the price of one label. Costs are for as many items as the fit has.
-    max_per_item: the last row; by default twice the median so far, between 10 and 100.
-    prob: the mass of the band.
+    Args:
+        fit: A fit of unordered classes, for one question.
+        target: An accuracy to find the cheapest way to.
+        cost_per_label: The price of one label. Costs are for as many items as the fit has.
+        max_per_item: The most labels per item to consider. By default it is twice the median so
+            far, and between 10 and 100.
+        prob: The mass of the band about each expected accuracy.
+
+    Returns:
+        The plan, with its table and its advice.
     """
     need_fit(fit, "plan")
     if fit.model.is_ordinal:
@@ -134,17 +166,24 @@ def plan(
     parts = (sample.reduced(n_items, rng) for _ in range(repeats))
     learning = LearningCurve.joined([learning_curve(each, discount, depths, rng) for each in parts])
 
-    table = _accuracy_table(learning, best, discount.misfit, prob, min(n_items, len(sample.items)))
-    if held.max() == 1 and not fit.labels.has_gold and fit.history is None:
-        table["low"], table["high"] = np.minimum(table["low"], 1 / fit.labels.n_classes), 1.0
+    band = partial(_band, best, discount.misfit, prob, min(n_items, len(sample.items)))
+    table = _even_table(learning, band)
     rows, price = table["labels_per_item"], cost_per_label * fit.labels.n_items
     queue = buying.spending_curve(learning, "queue", "scratch")
+    by_queue, simulated_gain = (
+        np.interp(rows, queue["labels_per_item"], queue[column])
+        for column in ("accuracy", "simulated_gain")
+    )
     table = table.assign(
         cost=rows * price,
         extra_cost=cost_per_label * _shortfalls(held, most),
-        by_queue=np.interp(rows, queue["labels_per_item"], queue["accuracy"]),
+        by_queue=by_queue,
         model_alone=buying.model_accuracy(fit, most, rng),
     )
+    table["by_queue_low"], table["by_queue_high"] = band(by_queue, simulated_gain)
+    if held.max() == 1 and not fit.labels.has_gold and fit.history is None:
+        for low, _, high in BANDS.values():
+            table[low], table[high] = np.minimum(table[low], 1 / fit.labels.n_classes), 1.0
     warnings = cautions(fit) + _other_model(best - current)
     if doubts(fit).one_class:
         warnings.append("The plan asks workers to label more items, so it does not hold for rules.")
@@ -194,25 +233,34 @@ def _reference(fit: Fit, rng: np.random.Generator) -> tuple[ItemSubset, Discount
     return replace(sample, probabilities=discount.probabilities(selection.evidence)), discount
 
 
-def _accuracy_table(
-    learning: LearningCurve, best: float, misfit: float, prob: float, n_items: int
+def _band(
+    best: float, misfit: float, prob: float, n_items: int, accuracy: Floats, simulated_gain: Floats
+) -> tuple[Floats, Floats]:
+    """Allows for sampling noise, for simulated labels, and for errors that fooled everyone."""
+    spread, best = ndtri((1 + prob) / 2), min(best, 1 - 1e-9)
+    doubt = spread * REFERENCE_DOUBT * np.sqrt(misfit)
+    below, above = (expit(logit(best) + side * doubt) / best - 1 for side in (-1, 1))
+    sampling_error = np.sqrt(accuracy * (1 - accuracy) / n_items)
+    noise = spread * np.hypot(sampling_error, EXTRAPOLATION_DOUBT * simulated_gain)
+    low = np.maximum(accuracy - np.hypot(noise, accuracy * below), 0)
+    return low, np.minimum(accuracy + np.hypot(noise, accuracy * above), 1)
+
+
+def _even_table(
+    learning: LearningCurve, band: Callable[[Floats, Floats], tuple[Floats, Floats]]
 ) -> pd.DataFrame:
     depths = learning.depths
     rows = np.arange(1, depths[-1] + 1)
     accuracy = np.interp(rows, depths, isotonic_regression(learning.right.mean(1)).x)
-    spread, best = ndtri((1 + prob) / 2), min(best, 1 - 1e-9)
-    doubt = spread * REFERENCE_DOUBT * np.sqrt(misfit)
-    below, above = (expit(logit(best) + side * doubt) / best - 1 for side in (-1, 1))
     real_share = 1 - _shortfalls(learning.held, depths[-1]) / (rows * len(learning.held))
     share_exhausted = (learning.held[:, None] < rows).mean(0)
     simulated_gain = np.cumsum(np.diff(accuracy, prepend=accuracy[0]) * share_exhausted)
-    sampling_error = np.sqrt(accuracy * (1 - accuracy) / n_items)
-    noise = spread * np.hypot(sampling_error, EXTRAPOLATION_DOUBT * simulated_gain)
+    low, high = band(accuracy, simulated_gain)
     columns = {
         "labels_per_item": rows,
         "accuracy": accuracy,
-        "low": np.maximum(accuracy - np.hypot(noise, accuracy * below), 0),
-        "high": np.minimum(accuracy + np.hypot(noise, accuracy * above), 1),
+        "low": low,
+        "high": high,
         "extrapolated": (real_share < buying.LEAST_REAL_SHARE) | (share_exhausted > 0.5),
         "real_share": real_share,
     }

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -56,6 +58,28 @@ def test_the_queue_is_the_cheapest_way_to_a_target(independent):
     assert 0 < cost["now", "queue"] < 0.5 * cost["now", "even"]
     assert cost["scratch", "queue"] < 0.8 * cost["scratch", "even"]
     assert "To reach 91%, buy by the relabel queue" in independent.advice()
+
+
+def test_the_queues_band_holds_what_a_sequential_test_gets(independent):
+    """Wald's rule asks until one answer leads by two. Here it is cut off at nine labels."""
+    undecided, right, cost = np.array([0, 1.0, 0]), 0, 0  # by the right answer's lead, -1 to 1
+    for _ in range(9):
+        cost += undecided.sum()
+        _, *undecided, won = np.convolve(undecided, [0.25, 0, 0.75])
+        undecided, right = np.array(undecided), right + won
+    table = independent.table()
+    low, high = (
+        np.interp(cost, table["labels_per_item"], table[f"by_queue_{side}"])
+        for side in ("low", "high")
+    )
+    assert low < right + undecided[-1] < high < low + 0.08
+    assert low > np.interp(cost, table["labels_per_item"], table["low"])
+
+
+def test_a_target_is_out_of_reach_only_above_the_band(independent):
+    last, no_way = independent.table().iloc[-1], independent.cheapest()[:0]
+    for gap, words in (-0.001, "may be out of reach"), (0.001, "is out of reach"):
+        assert words in replace(independent, target=last["high"] + gap, _cheapest=no_way).advice()
 
 
 def test_shared_errors_do_not_fool_the_plan():
