@@ -70,24 +70,35 @@ def fit(
 ) -> Fit:
     """Infer each item's class and each worker's quality.
 
-    labels: `Labels`, or anything that `read_labels` reads.
-    model, method: an object, or a name for its default settings. The default method is Gibbs.
-    gold: known classes for some items, as a file, table, Series or mapping.
-    random_gold: the gold items are a random sample, and so may correct the shares and accuracies.
-    groups: each item's group, as a column of the labels or a file, table, Series or mapping.
-    worker_kinds: each worker's kind, such as person or model, as a file, table, Series or mapping.
-    probabilities: a classifier's, as a file or table of `item` and `p_<class>`; or several.
-    worker_priors: priors for single workers, as a file or table of Beta or Dirichlet counts, or a
-        mapping as the models take it.
-    history: an earlier fit, or its file or folder. What it learned of workers joins their prior,
-        unless they have changed since.
-    fade: the weight that the history keeps at this fit, above 0 and at most 1.
-    seed: the same seed gives the same result.
-    progress: show progress on standard error; by default, when that is a terminal.
-    checkpoint: a file in which a long run keeps its state. If it is there, the run goes on from
-        it, to the same result. It is removed at the end.
-    processes: share the items among this many local processes, for EM and Gibbs.
-    reading: any other keyword of `read_labels`, such as `item`, `label` or `classes`.
+    Args:
+        labels: `Labels`, or anything that `read_labels` reads.
+        model: A model, such as `OneCoin()`, or its name, such as "one-coin", for its defaults.
+        method: `Gibbs`, `NUTS` or `EM`, or its name: "gibbs", "nuts" or "em". The default is Gibbs,
+            or NUTS for a model that Gibbs cannot sample.
+        gold: The known classes of some items, as a file or table of `item` and `truth`, a Series or
+            a mapping.
+        random_gold: Whether the gold items are a random sample of all the items. If so, they also
+            correct the class shares and the workers' accuracies.
+        groups: Each item's group, as a column of the labels or a file, table, Series or mapping.
+            Each group gets its own class shares.
+        worker_kinds: Each worker's kind, such as person or model, as a file, table, Series or
+            mapping.
+        probabilities: A classifier's probabilities, as a file or table of `item` and `p_<class>`
+            columns. Give those of several classifiers as a list, or as a mapping from their names.
+        worker_priors: Priors for single workers, as a file or table of Beta or Dirichlet counts, or
+            as the mapping that a model's `worker_priors` takes.
+        history: An earlier fit, or its file or folder. What it learned about each worker is added
+            to that worker's prior, unless the worker has changed since.
+        fade: The weight that the history keeps in this fit, above 0 and at most 1.
+        seed: The random seed. The same seed gives the same result.
+        progress: Whether to show progress on standard error. By default it is shown on a terminal.
+        checkpoint: A file in which a long run keeps its state. If the file exists, the run
+            continues from it and reaches the same result. It is removed at the end.
+        processes: The number of local processes that share the items, for EM and Gibbs.
+        **reading: Any other keyword of `read_labels`, such as `item`, `label` or `classes`.
+
+    Returns:
+        A `Fit`. Read its `converged` and `warnings` before you use its tables.
     """
     _check_reading(reading)
     given = None if isinstance(method, Method) else ()
@@ -180,14 +191,17 @@ def fit_labels(
 
 
 def numpyro_model(labels: Labels, model: Model | str | None = None, **own: Any) -> None:
-    """The model as a NumPyro model function; Dawid-Skene unless `model` is another, or its name.
+    """The model as a NumPyro model function.
 
     Give it to `MCMC`, `SVI`, `Predictive` or `log_likelihood`, or call it from a model of your own.
     Its sites include `class_prior`, `confusion`, `accuracy`, each item's `state`, and the observed
-    `labels`, whose log probability is by item. `from_numpyro` turns a run into a `Fit`.
+    `labels`, which has a log probability for each item. `from_numpyro` turns a run into a `Fit`.
 
-    own: by the name of a parameter, a NumPyro distribution to use as its prior, or an array to use
-        as its value. `class_prior` may be an array with a row for each item.
+    Args:
+        labels: The result of `read_labels`, without groups, probabilities or random gold.
+        model: Any model but auto, or its name. The default is Dawid-Skene.
+        **own: Under the name of a parameter, a NumPyro distribution to use as its prior, or an
+            array to use as its value. `class_prior` may be an array with a row for each item.
     """
     from bayescrowd.models.replacement import run_with  # NumPyro is slow to import.
 
@@ -199,12 +213,17 @@ def numpyro_model(labels: Labels, model: Model | str | None = None, **own: Any) 
 
 
 def from_numpyro(run: Any, labels: Any, model: Model | str | None = None) -> Fit:
-    """A run that you made with NumPyro, as a fit with its tables, verdict and checks.
+    """Turn a run that you made with NumPyro into a fit.
 
-    run: the `MCMC` object, or a mapping from each site's name to its draws, as [draw, ...] or
-        [chain, draw, ...]. Sites of your own are kept.
-    labels: those that the run was made on, with any gold.
-    model: the model that it used. An `MCMC` that called `numpyro_model` shows this itself.
+    Args:
+        run: The `MCMC` object, or a mapping from each site's name to its draws, as [draw, ...] or
+            [chain, draw, ...]. Sites of your own are kept.
+        labels: The labels that the run was made on, with any gold.
+        model: The model that the run used. It is not needed for an `MCMC` object that called
+            `numpyro_model`.
+
+    Returns:
+        A `Fit`, with the usual tables, verdict on convergence and checks.
     """
     from bayescrowd.own_runs.draws import estimate_from, model_of
     from bayescrowd.own_runs.reading import read_run

@@ -1,4 +1,4 @@
-"""Public crowds with gold, fetched once, checked by hash and cached."""
+"""Public crowds with gold, which are downloaded once, checked by hash and cached."""
 
 import hashlib
 import os
@@ -28,9 +28,13 @@ _TIMEOUT_SECONDS, _RETRIES = 30, 2
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """A public crowd. `truth` is kept apart from `labels`, so that a fit does not see it.
+    """A public crowd. Get one with `datasets.load`.
 
-    Show `credit` wherever you show results.
+    Attributes:
+        name: The name of the data set.
+        labels: The workers' `Labels`. They hold no gold, so a fit does not see the truth.
+        truth: The known classes, as a Series indexed by item.
+        credit: Who labelled and gathered the data. Show it wherever you show results.
     """
 
     name: str
@@ -43,17 +47,27 @@ class Dataset:
 
 
 def names() -> list[str]:
-    """The names that `load` takes."""
+    """List the public crowds.
+
+    Returns:
+        The names that `datasets.load` takes.
+    """
     return list(dict.fromkeys(file.partition("/")[0] for file in _store().registry))
 
 
 def load(name: str, *, folder: str | os.PathLike[str] | None = None) -> Dataset:
-    """One of the public crowds.
+    """Load one of the public crowds.
 
-    folder: read from here and fetch nothing. It holds NAME/label.csv and NAME/truth.csv, or is a
-        clone of the repository. By default, the environment variable BAYESCROWD_DATA.
+    Downloads are kept in your cache folder, or under `BAYESCROWD_DATA_CACHE` if that is set.
 
-    Downloads are kept in the user's cache folder, or under BAYESCROWD_DATA_CACHE if that is set.
+    Args:
+        name: One of `datasets.names()`.
+        folder: A folder to read from, so that nothing is downloaded. It holds `NAME/label.csv` and
+            `NAME/truth.csv`, or is a clone of the repository that publishes them. The default is
+            the environment variable `BAYESCROWD_DATA`.
+
+    Returns:
+        A `Dataset`, with the labels, the truth and the credit.
     """
     if name not in names():
         raise InputError(f"There is no data set {quoted(name)}. Choose from {', '.join(names())}.")

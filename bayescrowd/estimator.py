@@ -52,7 +52,15 @@ class _ByEM(_Aggregator):
         raise NotImplementedError
 
     def fit(self, data: pd.DataFrame, true_labels: pd.Series | None = None) -> Self:
-        """Fit to `data`. `true_labels` holds the known classes of some tasks."""
+        """Fit the model.
+
+        Args:
+            data: A frame of `task`, `worker` and `label`.
+            true_labels: The known classes of some tasks, indexed by task.
+
+        Returns:
+            This object, with its attributes set.
+        """
         gold = None if true_labels is None or len(true_labels) == 0 else true_labels
         labels = self._read(data, gold)
         self.fit_: Fit = self._run(labels)
@@ -68,27 +76,54 @@ class _ByEM(_Aggregator):
         return self
 
     def fit_predict(self, data: pd.DataFrame, true_labels: pd.Series | None = None) -> pd.Series:
-        """Each task's likeliest class."""
+        """Fit the model, and label the tasks.
+
+        Args:
+            data: A frame of `task`, `worker` and `label`.
+            true_labels: The known classes of some tasks, indexed by task.
+
+        Returns:
+            Each task's likeliest class, which is `labels_`.
+        """
         return self.fit(data, true_labels).labels_
 
     def fit_predict_proba(
         self, data: pd.DataFrame, true_labels: pd.Series | None = None
     ) -> pd.DataFrame:
-        """The probability of each class, with a row for each task."""
+        """Fit the model, and give each task's class probabilities.
+
+        Args:
+            data: A frame of `task`, `worker` and `label`.
+            true_labels: The known classes of some tasks, indexed by task.
+
+        Returns:
+            A row for each task and a column for each class, which is `probas_`.
+        """
         return self.fit(data, true_labels).probas_
 
 
 @dataclass(eq=False)
 class DawidSkene(_ByEM):
-    """Aggregates a frame of task, worker and label by EM. Results keep the frame's own types.
+    """Aggregate labels by EM. The results keep the types of the frame's own ids and labels.
 
-    n_iter: the most iterations.
-    tol: stop when an iteration gains less than this for each label. With 0 or less, never.
-    model: a bayescrowd model or its name, which holds the prior.
-    restarts: starts to try; 1 is the vote alone, as in crowd-kit.
+    Args:
+        n_iter: The most iterations to run.
+        tol: Stop when an iteration gains less than this in log posterior for each label. With 0 or
+            less, run all the iterations.
+        model: A bayescrowd model, which holds the prior, or its name.
+        restarts: The number of starts to try. With 1, EM starts only from the vote, as in
+            crowd-kit. The default is that of `EM`.
+        seed: The random seed.
 
-    After `fit` it has crowd-kit's `labels_`, `probas_`, `priors_`, `errors_` and `loss_history_`,
-    each worker's accuracy as `skills_`, and the whole bayescrowd fit as `fit_`.
+    Attributes:
+        labels_: Each task's likeliest class.
+        probas_: The probability of each class, with a row for each task.
+        priors_: The share of each class.
+        errors_: The confusion matrices, with a row for each worker and given label, and a column
+            for each true class.
+        loss_history_: The log posterior after each iteration, divided by the number of labels.
+        skills_: Each worker's accuracy.
+        fit_: The whole bayescrowd `Fit`.
     """
 
     n_iter: int = EM.max_iter
@@ -105,7 +140,7 @@ class DawidSkene(_ByEM):
 
 @dataclass(eq=False)
 class OneCoinDawidSkene(DawidSkene):
-    """`DawidSkene` with one accuracy for each worker, which `skills_` holds."""
+    """`estimator.DawidSkene` with one accuracy for each worker, which `skills_` holds."""
 
     _: KW_ONLY
     model: Model | str = "one-coin"
@@ -113,16 +148,24 @@ class OneCoinDawidSkene(DawidSkene):
 
 @dataclass(eq=False)
 class MACE(_ByEM):
-    """On each task a worker either knows the class or guesses from a habit.
+    """On each task, a worker either knows the class or guesses from a habit.
 
-    n_restarts, n_iter, tol: as `restarts`, `n_iter` and `tol` of `DawidSkene`.
-    model: a `Spammer`, which holds the prior. By default the classes are equally likely.
-    random_state: the seed.
-    verbose: above 0, show progress.
+    It has the attributes of `estimator.DawidSkene`, but `skills_` has another meaning.
 
-    After `fit` it has what `DawidSkene` has, but `skills_` is the probability of knowing.
-    `spamming_` is [worker, (guesses, knows)] and `thetas_` is [worker, guessed label], in the order
-    of `skills_` and of the columns of `probas_`.
+    Args:
+        n_restarts: The number of starts to try. The default is that of `EM`.
+        n_iter: The most iterations to run.
+        tol: Stop when an iteration gains less than this in log posterior for each label.
+        model: A `Spammer`, which holds the prior. By default the classes are equally likely.
+        random_state: The random seed.
+        verbose: Above 0, progress is shown.
+
+    Attributes:
+        skills_: The probability that each worker knows the class.
+        spamming_: The probabilities of guessing and of knowing, with rows in the order of
+            `skills_`.
+        thetas_: Each worker's habit when guessing, with rows in the order of `skills_` and the
+            columns of `probas_`.
     """
 
     n_restarts: int | None = None
@@ -134,7 +177,15 @@ class MACE(_ByEM):
     verbose: int = 0
 
     def fit(self, data: pd.DataFrame, true_labels: pd.Series | None = None) -> Self:
-        """Fit to `data`. `true_labels` holds the known classes of some tasks."""
+        """Fit the model.
+
+        Args:
+            data: A frame of `task`, `worker` and `label`.
+            true_labels: The known classes of some tasks, indexed by task.
+
+        Returns:
+            This object, with its attributes set.
+        """
         draws = super().fit(data, true_labels).fit_.estimate.draws
         self.spamming_, self.thetas_ = draws["knows"][0, 0, :, ::-1], draws["habit"][0, 0]
         self.skills_ = pd.Series(self.spamming_[:, 1], self._workers, name="skill")
@@ -150,20 +201,33 @@ class MACE(_ByEM):
 
 @dataclass(eq=False)
 class MajorityVote(_Aggregator):
-    """The vote, which `skills` may weight. A tie goes to the first class in order.
+    """The majority vote, which may be weighted. A tie goes to the first class in order.
 
-    on_missing_skill: for a worker who is not in `skills`, "error", "ignore" to give the worker no
-        vote, or "value" to use `default_skill`.
+    Args:
+        default_skill: The weight of a worker who is not in `skills`. It needs
+            `on_missing_skill="value"`.
+        on_missing_skill: What to do about a worker who is not in `skills`. "error" raises an error,
+            "ignore" gives the worker no vote, and "value" uses `default_skill`.
 
-    After `fit` it has `labels_`, the shares of the vote as `probas_`, and each worker's agreement
-    with `labels_` as `skills_`.
+    Attributes:
+        labels_: Each task's commonest class.
+        probas_: Each class's share of the vote, with a row for each task.
+        skills_: How often each worker agrees with `labels_`.
     """
 
     default_skill: float | None = None
     on_missing_skill: str = "error"
 
     def fit(self, data: pd.DataFrame, skills: pd.Series | None = None) -> Self:
-        """Count the votes in `data`. `skills` holds each worker's weight."""
+        """Count the votes.
+
+        Args:
+            data: A frame of `task`, `worker` and `label`.
+            skills: The weight of each worker's vote, indexed by worker. By default all are equal.
+
+        Returns:
+            This object, with its attributes set.
+        """
         frame = _three_columns(data)
         weights = None if skills is None else self._weights(frame["worker"], skills)
         if weights is not None:
@@ -179,13 +243,29 @@ class MajorityVote(_Aggregator):
         return self
 
     def fit_predict(self, data: pd.DataFrame, skills: pd.Series | None = None) -> pd.Series:
-        """Each task's commonest class."""
+        """Count the votes, and label the tasks.
+
+        Args:
+            data: A frame of `task`, `worker` and `label`.
+            skills: The weight of each worker's vote, indexed by worker.
+
+        Returns:
+            Each task's commonest class, which is `labels_`.
+        """
         return self.fit(data, skills).labels_
 
     def fit_predict_proba(
         self, data: pd.DataFrame, skills: pd.Series | None = None
     ) -> pd.DataFrame:
-        """Each class's share of the vote, with a row for each task."""
+        """Count the votes, and give each class's share of them.
+
+        Args:
+            data: A frame of `task`, `worker` and `label`.
+            skills: The weight of each worker's vote, indexed by worker.
+
+        Returns:
+            A row for each task and a column for each class, which is `probas_`.
+        """
         return self.fit(data, skills).probas_
 
     def _weights(self, workers: pd.Series, skills: pd.Series) -> pd.Series:

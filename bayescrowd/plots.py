@@ -1,4 +1,8 @@
-"""Plots. Each is a matplotlib Figure, made without pyplot, that shows itself in a notebook."""
+"""Plots of fits and checks.
+
+Each is a matplotlib `Figure` that is made without pyplot. It shows itself in a notebook, and
+`figure.savefig(path)` writes it to a file.
+"""
 
 from bayescrowd.report.chain_plots import em_trace, ranks, trace
 from bayescrowd.report.check_plots import calibration, check, prior_predictive

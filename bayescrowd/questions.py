@@ -52,19 +52,33 @@ def fit_questions(
     progress: bool | None = None,
     **reading: Any,
 ) -> QuestionFits:
-    """Fit each question of a form. One that cannot be fitted is reported, and the rest go on.
+    """Fit each question of a form.
 
-    labels: anything that `read_labels` reads, apart from `Labels`.
-    model: one for all questions, where "ordinal" goes to those that can be scales. Or a mapping by
-        question, where the others get Dawid-Skene.
-    questions: columns, or questions of an export, as a list or "a,b,c"; or "all".
-    question_column: the column that names each row's question.
-    several: an answer with several classes is an error ("refuse"), is left out ("skip"), or is a
-        pick-all answer ("split"), whose every tag becomes a question with classes 0 and 1.
-    classes: a mapping by question, or lists that go to the questions whose labels they cover.
-    gold: a table of item, question and truth, or a mapping by question.
-    history: an earlier result of this function, or its file or folder.
-    reading: any other keyword of `read_labels`. The rest are as in `fit`.
+    A question that cannot be fitted is reported, and the others are still fitted.
+
+    Args:
+        labels: Anything that `read_labels` reads, apart from `Labels`.
+        model: One model for all the questions, or a mapping from question to model. "ordinal" is
+            used only for the questions that can be scales. Any question that is left without a
+            model gets Dawid-Skene.
+        method: The method for every question, as in `fit`.
+        questions: The columns, or the questions of an export, as a list or as "a,b,c"; or "all".
+        question_column: The column that names each row's question.
+        several: What to do with an answer that has several classes. "refuse" raises an error, and
+            "skip" leaves it out. "split" reads it as a pick-all answer, so that every tag becomes a
+            question with the classes 0 and 1.
+        classes: A mapping from question to classes. Or lists of classes, each of which is used for
+            the questions whose labels it covers.
+        gold: A table of `item`, `question` and `truth`, or a mapping from question to gold.
+        worker_priors: Priors for single workers, as in `fit`.
+        history: An earlier result of this function, or its file or folder.
+        fade: The weight that the history keeps in this fit, above 0 and at most 1.
+        seed: The random seed. The same seed gives the same result.
+        progress: Whether to show progress on standard error. By default it is shown on a terminal.
+        **reading: Any other keyword of `read_labels`.
+
+    Returns:
+        `QuestionFits`, which holds a `Fit` for each question.
     """
     models, earlier = Models.of(model), earlier_fit(history, QuestionFits)
     asked = {"questions": questions, "question_column": question_column, "several": several}

@@ -21,7 +21,14 @@ from bayescrowd.options import whole_number
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """A crowd. `parameters` has `class_prior`, `confusion`, `accuracy` and the model's own."""
+    """A simulated crowd, with the truth behind it. Make one with `simulate`.
+
+    Attributes:
+        labels: The `Labels` that the workers gave.
+        truth: Each item's true class, as a Series indexed by item.
+        parameters: The true `class_prior`, `confusion` and `accuracy`, and the model's own
+            parameters, as arrays by name.
+    """
 
     labels: Labels
     truth: pd.Series
@@ -29,7 +36,7 @@ class Simulation:
 
     @property
     def accuracy(self) -> pd.Series:
-        """Each worker's true accuracy."""
+        """Each worker's true accuracy, as a Series indexed by worker."""
         workers = self.labels.worker_ids.rename("worker")
         return pd.Series(self.parameters["accuracy"], index=workers, name="accuracy")
 
@@ -45,11 +52,23 @@ def simulate(
     activity: float = 0.0,
     seed: int = 0,
 ) -> Simulation:
-    """Draw parameters from the model's prior, then `per_item` labels from distinct workers.
+    """Draw workers from a model's prior, and then draw their labels.
 
-    Priors that `model` leaves open are those of a plausible crowd: class 10, diagonal 4.5, and 1.5
-    shared among the wrong answers. `class_shares` fixes the class prior. With `activity` above 0,
-    worker number r is picked in proportion to (r + 1)^-activity, so a few do most of the work.
+    Args:
+        items: The number of items.
+        workers: The number of workers.
+        classes: The number of classes.
+        per_item: The number of labels on each item, each from a different worker.
+        model: Any model but auto, or its name. Priors that it leaves unset are those of a plausible
+            crowd: 10 on each class, 4.5 on the right answer, and 1.5 shared among the wrong
+            answers.
+        class_shares: The share of each class. By default the shares are drawn from the prior.
+        activity: How unevenly the work is shared. Worker number r is picked in proportion to (r +
+            1)^-activity, so above 0 a few workers do most of the work.
+        seed: The random seed. The same seed gives the same crowd.
+
+    Returns:
+        A `Simulation`, with the labels, the true classes and the true parameters.
     """
     for name, value in {"items": items, "workers": workers, "per_item": per_item}.items():
         whole_number(value, name, least=1)

@@ -16,9 +16,9 @@ from bayescrowd.models.prediction import Batch
 class Auto(Model):
     """A blend of models, with its evidence discounted for the errors that workers share.
 
-    It learns its priors from the labels, so it takes no options. Its draws are class shares and
-    confusion matrices, as Dawid-Skene's are, and `rho`, the correlation of errors. With kinds of
-    worker, errors are shared only within a kind, and `rho` is 0.
+    It learns its priors from the labels, so it refuses all the shared options. Its draws are class
+    shares and confusion matrices, as Dawid-Skene's are, and `rho`, the correlation of errors. With
+    kinds of worker, errors are shared only within a kind, and `rho` is 0.
     """
 
     name: ClassVar = "auto"

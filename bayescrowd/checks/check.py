@@ -37,10 +37,16 @@ DISCOUNTED = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Check:
-    """The result of `check`.
+    """What the checks found about one fit. Make one with `check`.
 
-    `skipped` says why each check that could not run did not; asking for its table raises that.
-    `calibration` is None without gold. The fields that start with an underscore are internal.
+    A replicate is a set of labels simulated from the fit, with the same workers on the same items.
+
+    Attributes:
+        fit: The `Fit` that was checked.
+        prob: The probability that each interval covers.
+        skipped: A mapping from each check that could not run to the reason. Asking for the table of
+            such a check raises an `InputError` with that reason.
+        calibration: The `Calibration` on gold, or None if it was skipped.
     """
 
     fit: Fit
@@ -55,67 +61,117 @@ class Check:
 
     @property
     def misfit(self) -> bool:
+        """Whether any check found that the model does not fit the labels."""
         return bool(self.reasons)
 
     @property
     def reasons(self) -> list[str]:
-        """Why the model does not fit. Empty if no check found that it does not."""
+        """The findings that show misfit, as sentences. The list is empty if there are none."""
         return [finding.text for finding in self._findings if finding.misfit]
 
     @property
     def notes(self) -> list[str]:
-        """What else deserves attention."""
+        """The findings that deserve attention but do not count against the model."""
         return [finding.text for finding in self._findings if not finding.misfit]
 
     def agreement(self) -> pd.DataFrame:
-        """Four summaries of agreement within items, beside the model's replicates."""
+        """Compare the agreement among each item's labels with that in the replicates.
+
+        Returns:
+            A table with a row for each `statistic`: mean, spread, unanimous and no_majority. It
+            gives the `observed` value, the `expected` value with `low` and `high`, a `z` score, and
+            `p`, the share of replicates above the observed value.
+        """
         return self._need(self._agreement, "agreement").statistics(self.prob)
 
     def items(self) -> pd.DataFrame:
-        """Each sampled item's agreement beside the expected one, the most disputed first."""
+        """Find the items on which workers disagree more than the model expects.
+
+        Returns:
+            The table of `check_items.csv`: `item`, `n_labels`, `agreement`, `expected` and `p`. The
+            most disputed item comes first. A large fit is checked on a sample of its items.
+        """
         return self._need(self._agreement, "agreement").by_item.copy()
 
     def pairs(self) -> pd.DataFrame:
-        """Pairs of workers with ten items in common, the most suspect first."""
+        """Find workers who agree too much, among pairs with ten items or more in common.
+
+        Returns:
+            The table of `check_pairs.csv`: `worker_a`, `worker_b`, `n_common`, `agreement`,
+            `expected`, `p`, `excessive`, `copying` and `copied_share`. The most suspect pair comes
+            first.
+        """
         return self._pairs.table.copy()
 
     def patterns(self) -> pd.DataFrame:
-        """How many items have each pattern of answers, beside the count that the fit expects.
+        """Compare the number of items that have each pattern of answers with the number expected.
 
-        It needs a few workers who label the same items. `summary` has its G².
+        This needs a few workers who label the same items. `summary` has the G² statistic.
+
+        Returns:
+            The table of `check_patterns.csv`: a `label_<worker>` for each worker, `observed`,
+            `expected`, `low` and `high`.
         """
         if self._patterns is None:
             raise InputError(str(why_no_patterns(self.fit.labels)))
         return self._patterns.table.copy()
 
     def correlations(self) -> pd.DataFrame:
-        """The correlation of each pair of the 20 busiest workers, beside the one that is expected.
+        """Compare the correlation of each pair of the 20 busiest workers with the one expected.
 
-        `low` and `high` bound the `residual` that chance alone would leave.
+        Returns:
+            The table of `check_correlations.csv`: `worker_a`, `worker_b`, `n_common`, `observed`,
+            `expected` and `residual`. `low` and `high` bound the residual that chance would leave.
         """
         return self._correlations.copy()
 
     def predictive_values(self) -> pd.DataFrame:
-        """How often each worker is right when they give a class (`ppv`), and when they do not."""
+        """How often each worker is right when they give a class, and when they do not.
+
+        Returns:
+            The table of `predictive_values.csv`: `worker`, `class`, and the positive and negative
+            predictive values `ppv` and `npv`, each with a `_low` and a `_high` column.
+        """
         return raters.predictive_values(self.fit.labels, self.fit.reported, self.prob)
 
     def differences(self, *workers: object) -> pd.DataFrame:
-        """The first worker's accuracy, sensitivity and specificity, less those of the second.
+        """Compare the accuracy of workers in pairs, and any sensitivity and specificity.
 
-        Each pair of the given workers is compared; by default, of the 20 busiest.
+        Args:
+            *workers: The ids of two workers or more. The default is the 20 busiest.
+
+        Returns:
+            The table of `differences.csv`: `worker_a`, `worker_b`, `measure`, `difference` (a minus
+            b), `low`, `high` and `p_greater`, the probability that the difference is above 0.
         """
         return raters.differences(self.fit.labels, self.fit.reported, workers, self.prob)
 
     def loo(self) -> pd.DataFrame:
-        """Each sampled item's leave-one-out log density and Pareto k. Needs draws."""
+        """How well the model predicts each item's labels when it is left out. This needs draws.
+
+        Returns:
+            The table of `check_loo.csv`: `item`, `n_labels`, the leave-one-out log density `elpd`,
+            and `pareto_k`, which is high where that estimate is unreliable. A large fit is checked
+            on a sample of its items.
+        """
         return self._need(self._loo, "loo").by_item.copy()
 
     def sensitivity(self) -> pd.DataFrame:
-        """What changes under other priors."""
+        """How much the results change under other priors.
+
+        Returns:
+            A table with a row for each `prior`, starting with the fit's own. It gives the share of
+            `labels_changed`, the mean `accuracy_shift`, the `largest_accuracy_shift`, the largest
+            `class_share_shift` and the `expected_errors`.
+        """
         return self._need(self._sensitivity, "sensitivity").copy()
 
     def summary(self) -> dict[str, Any]:
-        """What `check.json` holds. A check that was skipped is null."""
+        """The verdict, and the main figures of every check.
+
+        Returns:
+            The contents of `check.json`, as a dictionary. A check that was skipped is None.
+        """
         shared, pairs = self._shared, self._pairs
         copying = pairs.table.loc[pairs.table["copying"], ["worker_a", "worker_b"]]
         return {
@@ -201,9 +257,14 @@ class Check:
 
 
 def check(fit: Fit, *, prob: float = 0.9) -> Check:
-    """Does the model fit the labels? Runs every check that this fit allows.
+    """Check whether the model fits the labels, by every check that this fit allows.
 
-    The fit's seed fixes the result. `prob` is the mass of the intervals, and moves no verdict.
+    Args:
+        fit: The fit of one question. Its seed also fixes the result of the checks.
+        prob: The probability that each interval covers. It changes no verdict.
+
+    Returns:
+        A `Check`, whose `misfit` and `reasons` give the verdict.
     """
     need_fit(fit, "check")
     probability(prob, "prob")

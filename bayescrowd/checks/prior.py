@@ -24,10 +24,18 @@ MOST_CELLS, LEAST_DRAWS = 20_000_000, 10
 def prior_predictive(
     labels: Any, model: Model | str = "dawid-skene", *, prob: float = 0.9, seed: int = 0
 ) -> pd.DataFrame:
-    """Agreement within items, beside crowds drawn from the model's prior on the same design.
+    """Compare the agreement in the labels with that in crowds drawn from the model's prior.
 
-    The table is that of `Check.agreement`. An observed value far outside its interval says that
-    the prior describes other workers than these.
+    An observed value far outside its interval shows that the prior does not describe these workers.
+
+    Args:
+        labels: `Labels`, or anything that `read_labels` reads.
+        model: Any model but auto, or its name.
+        prob: The probability that each interval covers.
+        seed: The random seed.
+
+    Returns:
+        A table with the rows and columns of `Check.agreement`.
     """
     probability(prob, "prob")
     return prior_agreement(labels, model, seed).statistics(prob)

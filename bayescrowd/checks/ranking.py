@@ -22,11 +22,19 @@ COLUMNS = (
 
 
 def compare_models(fits: Iterable[Fit | Check] | Mapping[str, Fit | Check]) -> pd.DataFrame:
-    """Rank fits of the same labels by PSIS-LOO, the best first.
+    """Rank fits of the same labels by how well they predict a left-out item (PSIS-LOO).
 
-    Point fits and auto have no LOO, and follow the others. Fits that have not `converged` come
-    last, and `elpd_diff` is against the best of those that have. Give a mapping to name the fits;
-    a `Check` stands for its fit and saves the work.
+    Point fits and auto have no such score, and follow the others. Fits that have not converged come
+    last.
+
+    Args:
+        fits: Two fits or more, as a list or as a mapping from names of your choice. A `Check` may
+            stand for its fit, which saves computing the score again.
+
+    Returns:
+        The table of `models.csv`, the best fit first: `name`, `model`, `method`, the score `elpd`
+        with its `se`, `elpd_diff` from the best converged fit with its `diff_se`, `p_loo`,
+        `n_high_k`, `shared_errors_z`, `expected_errors` and `converged`.
     """
     named = _named(fits)
     plain = {name: each.fit if isinstance(each, Check) else each for name, each in named.items()}

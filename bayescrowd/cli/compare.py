@@ -21,10 +21,11 @@ def compare(
     settings: FitFlags,
     source: FitSource,
     truth: Annotated[
-        Path | None, flag("FILE", "item,truth: scores the fits, unseen by them.")
+        Path | None,
+        flag("FILE", "True classes (item,truth) to score the fits on. The fits do not see them."),
     ] = None,
 ) -> None:
-    """Fit by MAP-EM and by MCMC, and show where they and majority vote differ."""
+    """Fit by EM and by MCMC, and show where they and the majority vote differ."""
     outputs.check_output(out, FILES, [*source.files(), settings.worker_priors, truth])
     if (out / "fit.nc").exists():
         raise InputError(f"{out} holds a fit, whose workers.csv would be lost. Change --out.")

@@ -20,7 +20,7 @@ _CHUNK_ROWS = 250_000
 
 @with_flags(Source)
 def convert(source: Source) -> None:
-    """Print the labels as understood: CSV with item,worker,label, and question if several."""
+    """Print the labels as they were read, as CSV with item,worker,label and any question."""
     from bayescrowd.data.writing import write_csv
 
     found: dict[str, Labels] = source.read_form().labels if source.is_form else {"": source.read()}

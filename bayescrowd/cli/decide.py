@@ -33,14 +33,23 @@ def decide(
         float | None, flag("S", "The share of other items that a worker must not call positive.")
     ] = None,
     min_reliability: Annotated[
-        float | None, flag("R", "Ratings: the share of the scores' variance that a worker reveals.")
+        float | None,
+        flag(
+            "R", "Ratings: the share of the scores' variance that a worker's ratings must explain."
+        ),
     ] = None,
     positive: Annotated[
-        str | None, flag("CLASS", "The class to find. Needed with three classes or more.")
+        str | None,
+        flag(
+            "CLASS", "The class that sensitivity is about. It is needed with three classes or more."
+        ),
     ] = None,
-    certainty: Annotated[float, flag("P", "How probable a verdict must be.")] = 0.95,
+    certainty: Annotated[
+        float,
+        flag("P", "How probable it must be that a worker is below or above a bar, for a verdict."),
+    ] = 0.95,
     max_error: Annotated[
-        float, flag("E", "The share of wrong labels that training may keep.")
+        float, flag("E", "The expected share of wrong labels that the training labels may contain.")
     ] = 0.05,
     item_columns: Annotated[
         str | None, flag("FILE", "Item ids and your own columns, to add to training.csv.")

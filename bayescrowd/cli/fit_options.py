@@ -23,35 +23,70 @@ METHOD_FLAGS = ("chains", "warmup", "draws", "thin", "target_accept", "restarts"
 @dataclass(frozen=True)
 class FitFlags:
     model: Annotated[
-        str, flag("NAME", f"{MODEL_NAMES} or auto. With several questions, also QUESTION=NAME,...")
+        str,
+        flag(
+            "NAME",
+            f"{MODEL_NAMES} or auto. With several questions, a list such as auto,tone=ordinal "
+            "gives single questions their own model.",
+        ),
     ] = "dawid-skene"
-    method: Annotated[str | None, flag("NAME", "gibbs (the default, if it can), nuts or em.")] = (
-        None
-    )
-    prob: Annotated[float, flag("P", "Mass of the equal-tailed intervals.")] = 0.9
-    seed: Annotated[int, flag("S", "The same seed gives the same result.")] = 0
-    prior_class: Annotated[float | None, flag("A", "Concentration on each class's share.")] = None
-    prior_diagonal: Annotated[float | None, flag("D", "Concentration on a right answer.")] = None
-    prior_off_diagonal: Annotated[float | None, flag("O", "Concentration on a wrong one.")] = None
+    method: Annotated[
+        str | None,
+        flag("NAME", "gibbs, nuts or em. The default is gibbs, or nuts for random-effects."),
+    ] = None
+    prob: Annotated[float, flag("P", "The probability that each interval covers.")] = 0.9
+    seed: Annotated[int, flag("S", "The random seed. The same seed gives the same result.")] = 0
+    prior_class: Annotated[
+        float | None, flag("A", "The Dirichlet prior's count for each class (default 1).")
+    ] = None
+    prior_diagonal: Annotated[
+        float | None, flag("D", "The prior's count for a worker's right answer (default 1.8).")
+    ] = None
+    prior_off_diagonal: Annotated[
+        float | None,
+        flag("O", "The prior's count for each wrong answer (default 0.7 / (classes - 1))."),
+    ] = None
     worker_priors: Annotated[
         Path | None, flag("FILE", "Priors for single workers, as Beta or Dirichlet counts.")
     ] = None
-    history: Annotated[Path | None, flag("DIR", "An earlier fit, as the workers' prior.")] = None
-    fade: Annotated[float, flag("F", "The weight that the history keeps at each fit.")] = 1.0
-    uniform_classes: Annotated[
-        bool, switch("--uniform-classes", "Hold the class shares at 1/K.")
-    ] = False
-    chains: Annotated[int | None, flag("N", "Sampling: chains (4).")] = None
-    warmup: Annotated[int | None, flag("N", "Sampling: draws dropped per chain (500).")] = None
-    draws: Annotated[int | None, flag("N", "Sampling: draws kept per chain (up to 1000).")] = None
-    thin: Annotated[int | None, flag("N", "Sampling: steps for each draw (as needed).")] = None
-    target_accept: Annotated[
-        float | None, flag("P", "NUTS: target acceptance rate (0.8; random-effects, 0.95).")
+    history: Annotated[
+        Path | None, flag("DIR", "An earlier fit, whose findings are added to each worker's prior.")
     ] = None
-    restarts: Annotated[int | None, flag("R", "EM: starts; 1 is the vote start alone.")] = None
-    max_iter: Annotated[int | None, flag("N", "EM: most iterations (2000).")] = None
+    fade: Annotated[
+        float, flag("F", "The weight that the history keeps, above 0 and at most 1.")
+    ] = 1.0
+    uniform_classes: Annotated[
+        bool, switch("--uniform-classes", "Hold the classes' shares equal.")
+    ] = False
+    chains: Annotated[int | None, flag("N", "Sampling: the number of chains (default 4).")] = None
+    warmup: Annotated[
+        int | None, flag("N", "Sampling: the warm-up steps of each chain (default up to 500).")
+    ] = None
+    draws: Annotated[
+        int | None, flag("N", "Sampling: the draws that each chain keeps (default up to 1000).")
+    ] = None
+    thin: Annotated[
+        int | None,
+        flag("N", "Sampling: the steps for each kept draw. By default it is raised as needed."),
+    ] = None
+    target_accept: Annotated[
+        float | None,
+        flag("P", "NUTS: the acceptance rate to aim for (default 0.8; 0.95 for random-effects)."),
+    ] = None
+    restarts: Annotated[
+        int | None,
+        flag("R", "EM: the starts to try (default up to 32). The first is the majority vote."),
+    ] = None
+    max_iter: Annotated[
+        int | None, flag("N", "EM: the most iterations for each start (default 2000).")
+    ] = None
     tol: Annotated[
-        float | None, flag("T", "EM: least gain per label (1e-9); 0 runs N plain iterations.")
+        float | None,
+        flag(
+            "T",
+            "EM: stop when an iteration gains less than this in log posterior for each label "
+            "(default 1e-9). With 0, run exactly --max-iter plain iterations.",
+        ),
     ] = None
 
     def __post_init__(self) -> None:

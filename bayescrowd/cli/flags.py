@@ -22,8 +22,8 @@ def switch(name: str, text: str) -> Any:
 Command = Callable[..., None]
 Out = Annotated[Path, flag("DIR", "The folder to write into.")]
 FitFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `fit` wrote.")]
-Prob = Annotated[float, flag("P", "The mass of the intervals.")]
-Target = Annotated[float | None, flag("A", "Find the cheapest way to this accuracy.")]
+Prob = Annotated[float, flag("P", "The probability that each interval covers.")]
+Target = Annotated[float | None, flag("A", "Find the cheapest way to reach this accuracy.")]
 
 
 def with_flags(group: Any) -> Callable[[Command], Command]:

@@ -56,21 +56,35 @@ class Source:
             show_default=False,
         ),
     ]
-    gold: Annotated[str | None, flag("FILE", "Known classes for some items: item,truth.")] = None
+    gold: Annotated[
+        str | None, flag("FILE", "The known classes of some items, with the columns item,truth.")
+    ] = None
     item: Annotated[str | None, flag("COL", "The column of item ids.")] = None
-    worker: Annotated[str | None, flag("COL", "The column of worker ids, or each-file.")] = None
+    worker: Annotated[
+        str | None,
+        flag("COL", "The column of worker ids, or each-file if each export is one worker's."),
+    ] = None
     # A list, so that a second --label is noticed.
     label: Annotated[
         list[str] | None, flag("COL", "The column of labels, or an export's question.")
     ] = None
     questions: Annotated[
-        str | None, flag("A,B,C", "Several columns, or questions of an export; or all.")
+        str | None,
+        flag(
+            "A,B,C",
+            "Read several questions: name their columns or an export's questions, or say all.",
+        ),
     ] = None
     question_column: Annotated[
         str | None, flag("COL", "The column that names each row's question.")
     ] = None
     several: Annotated[
-        str, flag("HOW", "An answer with several classes: refuse, skip, or split it into tags.")
+        str,
+        flag(
+            "HOW",
+            "What to do with an answer that has several classes: refuse, skip, or split, which "
+            "makes each tag a yes-or-no question.",
+        ),
     ] = "refuse"
     # A command may replace the typed values by anything that the readers take as `classes`.
     classes: Annotated[
@@ -78,8 +92,8 @@ class Source:
         typer.Option(
             metavar="A,B,C",
             parser=TypedClasses,
-            help="All classes in order, used or not. With several questions, repeatable, and "
-            "also QUESTION=A,B,C.",
+            help="All the classes in order, including any that nobody used. With several "
+            "questions, repeat it, and write QUESTION=A,B,C to name a question.",
         ),
     ] = None
     missing: Annotated[
@@ -94,13 +108,17 @@ class Source:
         ),
     ] = None
     repeats: Annotated[
-        str, flag("WHICH", "Of a worker's labels on one item, keep all, first or last.")
+        str, flag("WHICH", "Which of a worker's labels on one item to keep: all, first or last.")
     ] = "all"
     exact_labels: Annotated[
         bool, switch("--exact-labels", "Keep apart labels such as Cat and cat, or 1 and 1.0.")
     ] = False
-    sheet: Annotated[list[str] | None, flag("NAME", "A workbook's sheet. Repeatable.")] = None
-    encoding: Annotated[str | None, flag("NAME", "Such as cp1251. Detected by default.")] = None
+    sheet: Annotated[
+        list[str] | None, flag("NAME", "The sheet of a workbook to read. Repeatable.")
+    ] = None
+    encoding: Annotated[
+        str | None, flag("NAME", "The encoding of text files, such as cp1251. Detected by default.")
+    ] = None
 
     @property
     def is_form(self) -> bool:
@@ -162,7 +180,8 @@ class BatchSource(Source):
         str | None, flag("COL|FILE", "Each item's group: a column, or a file of item,group.")
     ] = None
     probabilities: Annotated[
-        list[str] | None, flag("FILE", "A classifier's probabilities: item,p_<class>. Repeatable.")
+        list[str] | None,
+        flag("FILE", "A classifier's probabilities, with the columns item,p_<class>. Repeatable."),
     ] = None
 
     def files(self) -> list[str | None]:
@@ -174,10 +193,16 @@ class FitSource(BatchSource):
     """Labels, and all else that a fit can use."""
 
     random_gold: Annotated[
-        bool, switch("--random-gold", "The gold is a random sample, and may correct the rates.")
+        bool,
+        switch(
+            "--random-gold",
+            "The gold items are a random sample, so use them to correct the class shares and the "
+            "accuracies.",
+        ),
     ] = False
     worker_kinds: Annotated[
-        str | None, flag("FILE", "Kinds that may share errors, such as models: worker,kind.")
+        str | None,
+        flag("FILE", "Each worker's kind, such as person or model, with the columns worker,kind."),
     ] = None
 
     def files(self) -> list[str | None]:

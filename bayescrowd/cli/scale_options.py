@@ -24,14 +24,19 @@ MOST_NAME_BYTES = 255
 
 @dataclass(frozen=True)
 class Scale:
-    resume: Annotated[bool, switch("--resume", "Large runs: go on from a checkpoint.")] = False
+    resume: Annotated[
+        bool, switch("--resume", "Large runs: continue a stopped run from its checkpoint.")
+    ] = False
     processes: Annotated[int, flag("N", "Large runs: share the items among N processes.")] = 1
     coordinator: Annotated[
-        str | None, flag("HOST:PORT", "Large runs: process 0, when each has its own host.")
+        str | None, flag("HOST:PORT", "Several hosts: the address of the host that runs process 0.")
     ] = None
-    process_id: Annotated[int | None, flag("I", "Large runs: this host, 0 to N - 1.")] = None
+    process_id: Annotated[
+        int | None, flag("I", "Several hosts: this host's number, from 0 to N - 1.")
+    ] = None
     bind: Annotated[
-        str | None, flag("ADDRESS", "Large runs: where this host listens. Use a trusted network.")
+        str | None,
+        flag("ADDRESS", "Several hosts: where this host listens. Use a trusted network."),
     ] = None
 
     def __post_init__(self) -> None:

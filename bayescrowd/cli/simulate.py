@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-import typer
-
 import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.fit_options import MODEL_NAMES, FitFlags
@@ -16,15 +14,21 @@ FILES = ("labels.csv", "truth.csv", "true_workers.csv", "parameters.json")
 
 def simulate(
     out: Out,
-    items: Annotated[int, typer.Option(metavar="N")] = 300,
-    workers: Annotated[int, typer.Option(metavar="M")] = 20,
-    classes: Annotated[int, typer.Option(metavar="K")] = 3,
-    per_item: Annotated[int, flag("R", "Labels on each item.")] = 5,
-    seed: Annotated[int, typer.Option(metavar="S")] = 0,
-    model: Annotated[str, flag("NAME", f"{MODEL_NAMES}.")] = "dawid-skene",
-    prior_class: Annotated[float | None, flag("A", "Default 10.")] = None,
-    prior_diagonal: Annotated[float | None, flag("D", "Default 4.5.")] = None,
-    prior_off_diagonal: Annotated[float | None, flag("O", "Default 1.5 / (K - 1).")] = None,
+    items: Annotated[int, flag("N", "The number of items.")] = 300,
+    workers: Annotated[int, flag("M", "The number of workers.")] = 20,
+    classes: Annotated[int, flag("K", "The number of classes.")] = 3,
+    per_item: Annotated[int, flag("R", "The number of labels on each item.")] = 5,
+    seed: Annotated[int, flag("S", "The random seed.")] = 0,
+    model: Annotated[str, flag("NAME", f"The model to draw from: {MODEL_NAMES}.")] = "dawid-skene",
+    prior_class: Annotated[
+        float | None, flag("A", "The Dirichlet prior's count for each class (default 10).")
+    ] = None,
+    prior_diagonal: Annotated[
+        float | None, flag("D", "The prior's count for a worker's right answer (default 4.5).")
+    ] = None,
+    prior_off_diagonal: Annotated[
+        float | None, flag("O", "The prior's count for each wrong answer (default 1.5 / (K - 1)).")
+    ] = None,
 ) -> None:
     """Draw a crowd from a model, and write its labels and its true classes and parameters."""
     outputs.check_output(out, FILES, [])

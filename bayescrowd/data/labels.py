@@ -55,12 +55,24 @@ class Probabilities:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labels:
-    """Labels ready to fit. Make one with `read_labels`.
+    """Labels that are ready to fit. Make them with `read_labels`.
 
-    `item`, `worker` and `label` hold one code per label, sorted in that order, and index
-    `item_ids`, `worker_ids` and `classes`. `gold` holds each item's known class, or -1. The fields
-    after `account` hold what else is known, and are internal. An item that has probabilities may
-    have no label.
+    Items, workers and classes are held as integer codes beside your own ids. The labels are sorted
+    by item, then worker, then label. An item that has a classifier's probabilities may have no
+    label.
+
+    `groups`, `kinds`, `probabilities`, `random_gold` and `evidence` are internal.
+
+    Attributes:
+        item: For each label, the position of its item in `item_ids`.
+        worker: For each label, the position of its worker in `worker_ids`.
+        label: For each label, the position of the class that was given in `classes`.
+        item_ids: The items' ids, as text.
+        worker_ids: The workers' ids, as text.
+        classes: The names of the classes, in order.
+        gold: For each item, the position of its known class in `classes`, or -1 if it has none.
+        account: How the input was read: its `layout`, the number of rows `left_out` for each
+            reason, and `notes` on what was changed.
     """
 
     item: Codes
@@ -80,22 +92,27 @@ class Labels:
 
     @property
     def n_labels(self) -> int:
+        """The number of labels."""
         return len(self.item)
 
     @property
     def n_items(self) -> int:
+        """The number of items."""
         return len(self.item_ids)
 
     @property
     def n_workers(self) -> int:
+        """The number of workers."""
         return len(self.worker_ids)
 
     @property
     def n_classes(self) -> int:
+        """The number of classes."""
         return len(self.classes)
 
     @property
     def has_gold(self) -> bool:
+        """Whether any item has a known class."""
         return bool((self.gold != NO_GOLD).any())
 
     @property
@@ -116,26 +133,46 @@ class Labels:
         return (self.gold != NO_GOLD) | self.is_classified
 
     def per_item(self) -> NDArray[np.int64]:
-        """The number of labels on each item."""
+        """Count the labels on each item.
+
+        Returns:
+            An array in the order of `item_ids`.
+        """
         return np.bincount(self.item, minlength=self.n_items)
 
     def per_worker(self) -> NDArray[np.int64]:
-        """The number of labels from each worker."""
+        """Count the labels from each worker.
+
+        Returns:
+            An array in the order of `worker_ids`.
+        """
         return np.bincount(self.worker, minlength=self.n_workers)
 
     def labelled_by_group(self) -> Floats:
-        """How many items of each group have a label or gold."""
+        """Count the items of each group that have a label or gold. The labels need groups.
+
+        Returns:
+            An array with a count for each group, in the natural order of the groups' names.
+        """
         assert self.groups is not None
         return np.bincount(self.groups.codes, self.is_labelled, len(self.groups.ids)).astype(float)
 
     def votes(self) -> NDArray[np.int64]:
-        """How often each item got each label, as [item, class]."""
+        """Count how often each item was given each label.
+
+        Returns:
+            An array of counts, as [item, class].
+        """
         cell = self.item.astype(np.int64) * self.n_classes + self.label
         size = self.n_items * self.n_classes
         return np.bincount(cell, minlength=size).reshape(self.n_items, self.n_classes)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per label, under the user's ids."""
+        """The labels under your own ids.
+
+        Returns:
+            A table of `item`, `worker` and `label`, with a row for each label.
+        """
         columns = {
             "item": self.item_ids.take(self.item),
             "worker": self.worker_ids.take(self.worker),

@@ -54,34 +54,37 @@ def read_labels(
     `BayescrowdWarning`. Input that cannot be read, or could be read two ways, is an `InputError`.
 
     Args:
-        source: A path, "-" for standard input, an open file, a pandas or Polars frame, or a list
-            of any of these. Or a tuple of items, workers and labels; an array with those three
-            columns; or an array with one row for each item and one column for each worker.
-        item: The column of item ids, or several as "a,b".
-        worker: The column of worker ids. In a wide table, the workers' columns as "a,b,c".
-            With "each-file", each export is one worker's.
+        source: A path, "-" for standard input, an open file, a pandas or Polars frame, or a list of
+            any of these. It may also be a tuple of items, workers and labels; an array with those
+            three columns; or an array with a row for each item and a column for each worker.
+        item: The column of item ids, or several columns as "a,b".
+        worker: The column of worker ids. In a wide table, name the workers' columns as "a,b,c".
+            With "each-file", each export holds the labels of one worker.
         label: The column of labels, or the question in a tool's export.
-        classes: All the classes, in order. Those that nobody used stay.
-        ordered: Whether the classes are the levels of a scale. Numbers then ascend and gain the
-            levels that nobody used, names need `classes` or an ordered Categorical, and gold
-            between two levels goes to the nearest.
-        missing: A label, or several, that means no answer.
-        layout: long, wide, wide-by-worker, patterns, mturk, label-studio, toloka, prodigy,
-            argilla, zooniverse or doccano.
-        gold: Known classes for some items: a file or frame of item and truth, a Series indexed by
-            item, or a mapping.
+        classes: All the classes, in order. Those that nobody used are kept.
+        ordered: Whether the classes are the levels of a scale. Numbers are then put in ascending
+            order and gain the levels that nobody used, names need `classes` or an ordered
+            Categorical, and gold between two levels goes to the nearest.
+        missing: A label, or several, that means that no answer was given.
+        layout: One of long, wide, wide-by-worker, patterns, mturk, label-studio, toloka, prodigy,
+            argilla, zooniverse and doccano. By default it is detected.
+        gold: The known classes of some items, as a file or frame of `item` and `truth`, a Series
+            indexed by item, or a mapping.
         random_gold: Whether the gold items are a random sample of all the items.
-        groups: Each item's group: the name of a column of the labels, or item and group in any of
-            the forms that `gold` takes.
-        worker_kinds: Each worker's kind: worker and kind in any of those forms.
-        probabilities: A classifier's probabilities, as a file or frame of item and `p_<class>`
-            columns. Or several, as a list or as a mapping from their names.
-        repeats: Of a worker's labels on one item, keep "all", the "first" or the "last".
-        several: An answer with several classes is an error under "refuse", and is left out and
-            counted under "skip". For pick-all answers, see `fit_questions`.
-        exact_labels: Keep apart spellings such as Cat and cat, or 1 and 1.0.
-        sheet: The sheet of a workbook, or several.
-        encoding: The encoding of text files.
+        groups: Each item's group, as the name of a column of the labels, or as `item` and `group`
+            in any of the forms that `gold` takes.
+        worker_kinds: Each worker's kind, as `worker` and `kind` in any of those forms.
+        probabilities: A classifier's probabilities, as a file or frame of `item` and `p_<class>`
+            columns. Give those of several classifiers as a list, or as a mapping from their names.
+        repeats: Which of a worker's labels on one item to keep: "all", the "first" or the "last".
+        several: What to do with an answer that has several classes. "refuse" raises an error, and
+            "skip" leaves it out and counts it. For pick-all answers, see `fit_questions`.
+        exact_labels: Whether to keep apart spellings such as Cat and cat, or 1 and 1.0.
+        sheet: The sheet of a workbook to read, or several.
+        encoding: The encoding of text files, such as "cp1251". By default it is detected.
+
+    Returns:
+        `Labels`, which `fit` takes.
     """
     if isinstance(source, Form):
         raise InputError("This holds several questions. Choose one from its `labels`.")

@@ -23,19 +23,27 @@ def decide(
     max_error: float = 0.05,
     prob: float = 0.9,
 ) -> Any:
-    """Whom to keep or block, what to relabel, and which labels to train on.
+    """Decide whom to keep or block, what to relabel, and which labels to train on.
 
-    The result is `Decisions`. For several questions it is `QuestionDecisions`, and each bar goes to
-    the questions that it suits.
+    The four `min_` arguments are bars: levels that a worker must reach. Without a bar there are no
+    verdicts on workers. With several questions, each bar applies to the questions that it suits.
 
-    min_accuracy, min_sensitivity, min_specificity: the bars that a worker must meet. Without
-        one there are no verdicts on workers.
-    min_reliability: for ratings, the share of the scores' variance that a worker's must reveal.
-        There `min_accuracy` is set on what a worker's accuracy would be without their bias.
-    positive: the class that sensitivity is about. With two classes it defaults to the positive one.
-    certainty: how probable it must be that a worker is below the bar, or above it, for a verdict.
-    max_error: the expected share of wrong labels that the training export may keep.
-    prob: the mass of the intervals on accuracy and rank.
+    Args:
+        fit: The result of `fit`, `fit_questions` or `load`.
+        min_accuracy: The share of items that a worker must get right. For ratings, it applies to
+            the accuracy that the worker would have without their bias.
+        min_sensitivity: The share of the positive items that a worker must find.
+        min_specificity: The share of the other items that a worker must not call positive.
+        min_reliability: For ratings, the share of the variance of the items' scores that a worker's
+            ratings must explain.
+        positive: The class that sensitivity is about. With two classes, the default is the fit's
+            positive class.
+        certainty: How probable it must be that a worker is below a bar, or above it, for a verdict.
+        max_error: The expected share of wrong labels that the training labels may contain.
+        prob: The probability that each interval on accuracy and rank covers.
+
+    Returns:
+        `Decisions`, or `QuestionDecisions` for several questions.
     """
     bars = {
         "min_accuracy": min_accuracy,
@@ -59,15 +67,21 @@ def predict(
     prob: float = 0.9,
     **reading: Any,
 ) -> pd.DataFrame:
-    """Each new item's class probabilities, as in `Fit.items`, without refitting.
+    """Infer the classes of new items from what a fit has learned, without refitting.
 
-    labels: `Labels`, or anything that `read_labels` reads. Workers are matched by id, and one whom
-        the fit has not seen counts as typical of those it has.
-    gold: known classes for some of the new items.
-    groups, probabilities: as in `fit`, for a fit that had them.
-    prob: the mass of the intervals on scores, for a fit of the ordinal model.
-    reading: any other keyword of `read_labels`. Several questions are found as in the fit, unless
-        `questions`, `question_column` or `several` says otherwise.
+    Args:
+        fit: The result of `fit`, `fit_questions` or `load`.
+        labels: The new `Labels`, or anything that `read_labels` reads. Workers are matched by id,
+            and one whom the fit has not seen is taken to be typical of those that it has.
+        gold: The known classes of some of the new items.
+        groups: Each new item's group, if the fit had groups.
+        probabilities: The classifiers' probabilities for the new items, if the fit had them.
+        prob: The probability that each interval on a score covers, for the ordinal model.
+        **reading: Any other keyword of `read_labels`. Several questions are found as they were in
+            the fit, unless `questions`, `question_column` or `several` says otherwise.
+
+    Returns:
+        A table of the new items, with the columns of `Fit.items` or `QuestionFits.items`.
     """
     known = {"gold": gold, "groups": groups, "probabilities": probabilities, **reading}
     if isinstance(fit, QuestionFits):

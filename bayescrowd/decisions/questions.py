@@ -26,9 +26,12 @@ CLASS_BARS = ("min_sensitivity", "min_specificity")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class QuestionDecisions:
-    """What `decide` gives for several questions. `decisions["tone"]` is one question's.
+    """The decisions for several questions. Make them with `decide`.
 
-    The tables are those of `Decisions`, with a `question` column first.
+    `decisions["tone"]` is the `Decisions` of one question.
+
+    Attributes:
+        warnings: The reasons why these decisions may be wrong.
     """
 
     warnings: list[str]
@@ -41,7 +44,12 @@ class QuestionDecisions:
         return self._decisions[question]
 
     def workers(self) -> pd.DataFrame:
-        """The verdicts on each question that a bar applies to, and then over all of them."""
+        """The verdicts on each question that a bar applies to, and then over all of them.
+
+        Returns:
+            The table of `Decisions.workers`, with a `question` column first. The overall rows have
+            the question `(all)`.
+        """
         judged = {name: each for name, each in self._decisions.items() if each._bars.levels}
         if not judged:
             raise InputError(NO_BAR)
@@ -49,10 +57,23 @@ class QuestionDecisions:
         return stacked(by_question | {OVERALL: overall_verdicts(self._fits, judged, self._prob)})
 
     def relabel(self) -> pd.DataFrame:
-        """Each question's queue in turn. Gains cannot be compared between a scale and classes."""
+        """Each question's relabel queue in turn.
+
+        Returns:
+            The table of `Decisions.relabel`, with a `question` column first. Gains on a rating
+            scale cannot be compared with gains on classes.
+        """
         return stacked({name: each.relabel() for name, each in self._decisions.items()})
 
     def training(self, columns: Any = None) -> pd.DataFrame:
+        """Each question's labels for training.
+
+        Args:
+            columns: A file or frame of item ids and your own columns, such as the text, to add.
+
+        Returns:
+            The table of `Decisions.training`, with a `question` column first.
+        """
         table = stacked({name: each.training() for name, each in self._decisions.items()})
         if columns is None:
             return table

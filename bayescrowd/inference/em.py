@@ -84,12 +84,14 @@ def step(target: Target, state: State, least_gain: Array) -> State:
 
 @dataclass(frozen=True, kw_only=True)
 class EM(TiledMethod):
-    """The posterior mode: fast, and without intervals.
+    """Find the posterior mode (the MAP) by expectation-maximisation. It gives no intervals.
 
-    restarts: starts to try; the first is the vote. By default 32 on small data, fewer on large.
-    max_iter: most iterations for each start.
-    tol: stop when an iteration gains less than this in log posterior per label. With 0, run
-        exactly `max_iter` plain iterations, without acceleration.
+    Args:
+        restarts: The number of starts to try, of which the first is the majority vote. The default
+            is 32 on small data, and fewer on large.
+        max_iter: The most iterations for each start.
+        tol: Stop when an iteration gains less than this in log posterior for each label. With 0,
+            run exactly `max_iter` plain iterations, without acceleration.
     """
 
     restarts: int | None = None

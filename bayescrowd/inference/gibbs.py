@@ -59,12 +59,9 @@ def step(target: Target, state: State, sums: Array) -> tuple[State, Array]:
 
 @dataclass(frozen=True, kw_only=True)
 class Gibbs(MCMC):
-    """Exact posterior draws by Gibbs sampling. The fastest sampler.
+    """Draw from the exact posterior by Gibbs sampling. This is the fastest sampler.
 
-    chains, warmup, draws: how many chains, and the sweeps dropped and the draws kept in each.
-    thin: sweeps for each kept draw. By default it is raised until the verdict passes, or a
-        budget runs out.
-    oriented: guard against flipped classes. Turn it off only to study that failure.
+    When `fit` is given its name, or no method, it keeps fewer draws on a large problem.
     """
 
     name: ClassVar = "gibbs"

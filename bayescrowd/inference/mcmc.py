@@ -48,6 +48,18 @@ class Algorithm(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class MCMC(TiledMethod):
+    """The options that Gibbs and NUTS share.
+
+    Args:
+        chains: The number of chains.
+        warmup: The number of steps that each chain takes before it keeps any draws.
+        draws: The number of draws that each chain keeps.
+        oriented: Whether to guard against a chain that has swapped the names of the classes. Turn
+            it off only to study that failure.
+        thin: The number of steps for each kept draw. By default Gibbs raises it until the fit
+            converges or a budget runs out. NUTS uses 1, or up to 4 for the random-effects model.
+    """
+
     chains: int = 4
     warmup: int = 500
     draws: int = 1000

@@ -44,13 +44,15 @@ def step(target: Target, state: State, sums: Array) -> tuple[State, Array]:
 
 @dataclass(frozen=True, kw_only=True)
 class NUTS(MCMC):
-    """Posterior draws by NumPyro's No-U-Turn sampler. Slower than Gibbs, and can mix better.
+    """Draw from the posterior by NumPyro's No-U-Turn sampler.
 
-    chains, warmup, draws: how many chains, and the draws dropped and kept in each.
-    thin: transitions for each kept draw. By default 1; for random effects, up to 4 as needed.
-    target_accept: raise it towards 1 for smaller steps and fewer divergences.
-    max_tree_depth: a draw takes at most 2 to this power steps.
-    oriented: guard against flipped classes. Turn it off only to study that failure.
+    It is slower than Gibbs, and can mix better.
+
+    Args:
+        target_accept: The acceptance rate to aim for. Raise it towards 1 for smaller steps and
+            fewer divergences. When `fit` chooses the settings, it uses 0.95 for the random-effects
+            model.
+        max_tree_depth: A draw takes at most 2 to this power leapfrog steps.
     """
 
     target_accept: float = 0.8

@@ -29,12 +29,20 @@ AnyMethod = TypeVar("AnyMethod", bound=Settings)
 
 @dataclass(frozen=True, kw_only=True)
 class Model(Settings):
-    """The options that all models share.
+    """The options that the models share.
 
-    prior_class: concentration on the class shares; one number, or one for each class.
-    prior_diagonal, prior_off_diagonal: concentration on the right answer, and on each wrong one.
-    uniform_classes: hold the class shares at 1/K.
-    worker_priors: by worker id, `(diagonal, off_diagonal)` or a [true, given] matrix.
+    The priors are Dirichlet distributions, whose concentrations act like counts of labels seen in
+    advance. K is the number of classes. In the models' equations, α is `prior_class`, and β is the
+    matrix with `prior_diagonal` on its diagonal and `prior_off_diagonal` elsewhere.
+
+    Args:
+        prior_class: The concentration on each class's share, as one number, a list, or a mapping
+            from class to number. The default is 1.
+        prior_diagonal: The concentration on a worker's right answer. The default is 1.8.
+        prior_off_diagonal: The concentration on each wrong answer. The default is 0.7 / (K - 1).
+        uniform_classes: Whether to hold every class's share at 1/K.
+        worker_priors: Priors for single workers, as a mapping from a worker's id to `(diagonal,
+            off_diagonal)` or to a [true, given] matrix of concentrations.
     """
 
     prior_class: priors.ClassPrior | None = None

@@ -15,7 +15,9 @@ from bayescrowd.models.priors import Prior
 class ClassConditional(ConjugateModel):
     """A worker's accuracy depends on the true class, and errors are spread evenly.
 
-    skill[worker, class] ~ Beta(diagonal, (K - 1) × off_diagonal)
+        skill[worker, class] ~ Beta(diagonal, (K - 1) × off_diagonal)
+
+    With two classes, the two skills are the worker's sensitivity and specificity.
     """
 
     name: ClassVar = "class-conditional"

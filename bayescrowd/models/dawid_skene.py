@@ -13,11 +13,13 @@ from bayescrowd.models.priors import Prior
 
 @dataclass(frozen=True, kw_only=True)
 class DawidSkene(ConjugateModel):
-    """Each worker has a distribution of answers for each true class.
+    """Each worker has a confusion matrix: a distribution of answers for each true class.
 
-    class_prior ~ Dirichlet(α)
-    confusion[worker, class] ~ Dirichlet(β[class])
-    label | class ~ Categorical(confusion[worker, class])
+        class_prior ~ Dirichlet(α)
+        confusion[worker, class] ~ Dirichlet(β[class])
+        label | class ~ Categorical(confusion[worker, class])
+
+    This is the default model. It takes an item's labels to be independent, given its class.
     """
 
     name: ClassVar[str] = "dawid-skene"

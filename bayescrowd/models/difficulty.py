@@ -22,10 +22,12 @@ LURE_CONCENTRATION = 2.0
 class Difficulty(ConjugateModel):
     """A hard item pulls every worker towards the same answers, so errors on it are correlated.
 
-    level_shares ~ Dirichlet(6, 2, 1), for levels with pull 0, 0.5 and 0.9
-    easy_confusion[worker, class] ~ Dirichlet(β[class])
-    lure[class] ~ Dirichlet(2)
-    P(label | class, level) = (1 - pull[level]) × easy_confusion + pull[level] × lure
+        level_shares ~ Dirichlet(6, 2, 1), for levels with pull 0, 0.5 and 0.9
+        easy_confusion[worker, class] ~ Dirichlet(β[class])
+        lure[class] ~ Dirichlet(2)
+        P(label | class, level) = (1 - pull[level]) × easy_confusion + pull[level] × lure
+
+    Each item has one of the three levels of difficulty, which is hidden like its class.
     """
 
     name: ClassVar = "difficulty"

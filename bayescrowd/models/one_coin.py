@@ -13,9 +13,11 @@ from bayescrowd.models.priors import Prior
 
 @dataclass(frozen=True, kw_only=True)
 class OneCoin(ConjugateModel):
-    """A worker is right with one probability whatever the class, and errs evenly.
+    """A worker is right with one probability whatever the class, and errors are spread evenly.
 
-    skill[worker] ~ Beta(diagonal, (K - 1) × off_diagonal)
+        skill[worker] ~ Beta(diagonal, (K - 1) × off_diagonal)
+
+    Each wrong answer has the probability (1 - skill) / (K - 1).
     """
 
     name: ClassVar = "one-coin"

@@ -25,11 +25,12 @@ STRENGTH, RATE = 4.0, 1.0
 class Pooled(DawidSkene):
     """Workers are drawn from one population, so those with few labels borrow strength.
 
-    pool[class, label] ~ Gamma(4β[class, label], 1)
-    confusion[worker, class] ~ Dirichlet(pool[class])
+        pool[class, label] ~ Gamma(4β[class, label], 1)
+        confusion[worker, class] ~ Dirichlet(pool[class])
 
-    The joint mode would make all workers alike. So the point fit integrates the confusion
-    matrices out variationally, and its objective is a lower bound on the log posterior.
+    The joint mode would make all workers alike. So the point fit integrates the confusion matrices
+    out variationally, and its objective is a lower bound on the log posterior. This model refuses
+    `worker_priors`.
     """
 
     name: ClassVar = "pooled"

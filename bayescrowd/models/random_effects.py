@@ -28,17 +28,20 @@ TINY = 1e-30  # Keeps the probit finite, in single precision too.
 class RandomEffects(GenerativeModel):
     """Qu, Tan and Kutner's model: an item's own effect makes it easier or harder for all workers.
 
-    effect of an item ~ Normal(0, 1), summed out on a grid
-    P(right | class, effect) = Φ(a[worker, class] + b[worker, class] × effect)
-    b[worker, class] = loading[class] × exp(0.4 × loading_deviation[worker, class])
-    loading[class] ~ HalfNormal(1);  loading_deviation[worker, class] ~ Normal(0, 1)
-    confusion[worker, class] ~ Dirichlet(β[class])
+        effect of an item ~ Normal(0, 1), summed out on a grid
+        P(right | class, effect) = Φ(a[worker, class] + b[worker, class] × effect)
+        b[worker, class] = loading[class] × exp(0.4 × loading_deviation[worker, class])
+        loading[class] ~ HalfNormal(1);  loading_deviation[worker, class] ~ Normal(0, 1)
+        confusion[worker, class] ~ Dirichlet(β[class])
 
     `confusion` is the mean over the effect, so its diagonal is Φ(a / √(1 + b²)): the marginal
     sensitivity and specificity. That fixes a. Wrong answers keep the proportions of their row.
 
     With kinds of worker, an item has an independent effect for each kind of two workers or more,
-    and each kind has its own loadings. `kinds` holds each worker's; `fit` sets it from the labels.
+    and each kind has its own loadings.
+
+    Args:
+        kinds: The number of each worker's kind. `fit` sets it from `worker_kinds`.
     """
 
     kinds: tuple[int, ...] = ()

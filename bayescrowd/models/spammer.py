@@ -18,9 +18,11 @@ HABIT_CONCENTRATION = 2.0
 class Spammer(ConjugateModel):
     """On each item a worker either knows the class or guesses from a habit, as in MACE.
 
-    knows[worker] ~ Beta(diagonal, (K - 1) × off_diagonal)
-    habit[worker] ~ Dirichlet(2)
-    P(label | class) = knows × [label = class] + (1 - knows) × habit[label]
+        knows[worker] ~ Beta(diagonal, (K - 1) × off_diagonal)
+        habit[worker] ~ Dirichlet(2)
+        P(label | class) = knows × [label = class] + (1 - knows) × habit[label]
+
+    A habit is a distribution over the labels that does not depend on the item.
     """
 
     name: ClassVar = "spammer"

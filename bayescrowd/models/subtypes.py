@@ -19,12 +19,15 @@ SHARE_CONCENTRATION = 2.0
 
 @dataclass(frozen=True, kw_only=True)
 class Subtypes(ConjugateModel):
-    """Each class has `subtypes` hidden groups, and a worker treats each group differently.
+    """Each class has several hidden subtypes, and a worker treats each subtype differently.
 
-    subtype_shares[class] ~ Dirichlet(2)
-    subtype_confusion[worker, class, subtype] ~ Dirichlet(β[class])
+        subtype_shares[class] ~ Dirichlet(2)
+        subtype_confusion[worker, class, subtype] ~ Dirichlet(β[class])
 
-    The groups have no fixed order, so only what sums over them is comparable between chains.
+    The subtypes have no fixed order, so only sums over them can be compared between chains.
+
+    Args:
+        subtypes: The number of subtypes in each class, which is 2 or more.
     """
 
     subtypes: int = 2

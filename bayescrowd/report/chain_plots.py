@@ -21,7 +21,15 @@ MOST_POINTS, RANK_BINS = 1000, 20
 
 
 def em_trace(fit: Fit) -> Figure:
-    """EM's objective at each iteration of the best start, and where every start ended."""
+    """Plot how EM converged.
+
+    Args:
+        fit: A fit made by EM.
+
+    Returns:
+        A figure of the log posterior at each iteration of the best start, and of where every start
+        ended.
+    """
     need_fit(fit, "plots.em_trace")
     objective, optimisation = fit.estimate.trace, fit.estimate.optimisation
     if objective is None or optimisation is None:
@@ -48,9 +56,14 @@ def em_trace(fit: Fit) -> Figure:
 
 
 def trace(fit: Fit) -> Figure:
-    """Each chain's draws, for the class shares and accuracies that have the worst R-hat.
+    """Plot each chain's draws. Healthy chains overlap.
 
-    If the fit has not converged, and another parameter mixed worse, its worst entry comes last.
+    Args:
+        fit: A fit made by Gibbs or NUTS.
+
+    Returns:
+        A figure of the class shares and accuracies that have the worst R-hat. If the fit has not
+        converged and another parameter mixed worse, the last panel shows its worst entry.
     """
     _need_draws(fit, "plots.trace")
     figure, panels = _panels(fit, "Traces: healthy chains overlap", "draw")
@@ -66,7 +79,14 @@ def trace(fit: Fit) -> Figure:
 
 
 def ranks(fit: Fit) -> Figure:
-    """Where each chain's draws rank among all draws, for the same quantities as `trace`."""
+    """Plot where each chain's draws rank among all the draws. Healthy chains are flat.
+
+    Args:
+        fit: A fit made by Gibbs or NUTS.
+
+    Returns:
+        A figure with a histogram for each chain, for the same quantities as `plots.trace`.
+    """
     _need_draws(fit, "plots.ranks")
     title = "Ranks: healthy chains are flat"
     figure, panels = _panels(fit, title, "rank among all chains' draws")

@@ -20,7 +20,15 @@ MOST_PAIRS_DRAWN, MOST_PAIRS_NAMED = 3000, 3
 
 
 def check(check: Check) -> Figure:
-    """Agreement within items and between pairs, against the model's replicates; and Pareto k."""
+    """Plot the checks of a fit.
+
+    Args:
+        check: The result of `check`.
+
+    Returns:
+        A figure of the observed and expected agreement within items and between pairs of workers,
+        and of each item's Pareto k.
+    """
     instance_of(check, Check, "plots.check", "bayescrowd.check(fit)")
     finding = "does not fit these labels" if check.misfit else "shows no misfit"
     figure = canvas.new_figure(12, 4.2, f"The {check.fit.model.name} model {finding}")
@@ -42,7 +50,17 @@ def check(check: Check) -> Figure:
 def prior_predictive(
     labels: Any, model: Model | str = "dawid-skene", *, prob: float = 0.9, seed: int = 0
 ) -> Figure:
-    """Agreement in these labels, against crowds drawn from the model's prior."""
+    """Plot the agreement in the labels against that in crowds drawn from the model's prior.
+
+    Args:
+        labels: `Labels`, or anything that `read_labels` reads.
+        model: Any model but auto, or its name.
+        prob: The probability that each interval covers.
+        seed: The random seed.
+
+    Returns:
+        A figure of the mean agreement, and of the sizes of the items' majorities.
+    """
     probability(prob, "prob")
     agreement = prior_agreement(labels, model, seed)
     figure = canvas.new_figure(9.5, 3.8, "What the prior expects")
@@ -57,7 +75,14 @@ def prior_predictive(
 
 
 def calibration(calibration: Calibration) -> Figure:
-    """Confidence against accuracy on hidden gold items, before and after recalibration."""
+    """Plot confidence against accuracy on hidden gold items.
+
+    Args:
+        calibration: The result of `calibrate`.
+
+    Returns:
+        A figure with one panel for the model's own confidence, and one for it once recalibrated.
+    """
     instance_of(calibration, Calibration, "plots.calibration", "bayescrowd.calibrate(fit)")
     figure = canvas.new_figure(9.5, 4.6, "Does confidence match accuracy?")
     table = calibration.table()

@@ -16,7 +16,14 @@ MOST_ITEMS_DRAWN = 5000
 
 
 def comparison(comparison: Comparison) -> Figure:
-    """The MAP against the posterior, for workers and for items. Orange marks where it is wrong."""
+    """Plot EM's estimate (the MAP) against the posterior.
+
+    Args:
+        comparison: The result of `compare`.
+
+    Returns:
+        A figure of the workers and the items, in which orange marks where the MAP is wrong.
+    """
     instance_of(comparison, Comparison, "plots.comparison", "bayescrowd.compare(em_fit, mcmc_fit)")
     figure = canvas.new_figure(12, 4.9, "When is the MAP enough?")
     against, funnel, items = figure.subplots(1, 3)

@@ -45,11 +45,16 @@ def confused_pairs(fit: Fit, most: int) -> pd.DataFrame:
 
 
 def confusion(fit: Fit, *, workers: Iterable[object] | None = None) -> Figure:
-    """How often each true class (row) gets each label (column), for the crowd and some workers.
+    """Plot how often each true class (a row) is given each label (a column).
 
-    By default these are the five weakest and the two strongest among those with a fair number of
-    labels; `workers` names others, up to 23. Past 12 classes the default is the crowd and its
-    commonest mistakes.
+    Args:
+        fit: The fit of one question.
+        workers: The id of a worker to show, or up to 23 ids. The default is the five least and the
+            two most accurate of the busier workers.
+
+    Returns:
+        A figure of the whole crowd's matrix and each chosen worker's. With over 12 classes and no
+        `workers`, it shows the crowd's matrix and the commonest mistakes.
     """
     need_fit(fit, "plots.confusion")
     classes = fit.labels.classes

@@ -12,9 +12,15 @@ MOST_GROUPS = 40
 
 
 def groups(fit: Fit, *, prob: float = 0.9) -> Figure:
-    """Each group's share of the positive class, or of the four classes that differ most.
+    """Plot the class shares in each of the 40 largest groups.
 
-    It shows the 40 largest groups. The vertical line is the share in all the items.
+    Args:
+        fit: A fit that has groups.
+        prob: The probability that each interval covers.
+
+    Returns:
+        A figure of the positive class, or of the four classes that differ most between groups. The
+        vertical line is the share among all the items.
     """
     need_fit(fit, "plots.groups")
     table, labels = fit.groups(prob), fit.labels

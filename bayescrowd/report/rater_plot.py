@@ -20,9 +20,15 @@ AXES = {
 
 
 def raters(fit: Fit, *, prob: float = 0.9) -> Figure:
-    """Each worker's bias, noise and within-one accuracy, from a fit of the ordinal model.
+    """Plot each worker's bias, noise and share of ratings within one level of the truth.
 
-    Past 30 workers, it plots bias against noise, and names those who stand out most surely.
+    Args:
+        fit: A fit of the ordinal model.
+        prob: The probability that each interval covers.
+
+    Returns:
+        A figure with a row for each worker. With over 30 workers it plots bias against noise
+        instead, and names those who most surely stand out.
     """
     need_fit(fit, "plots.raters")
     if not fit.model.is_ordinal:

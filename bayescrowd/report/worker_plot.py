@@ -19,10 +19,15 @@ MOST_NAMED, NAMED_OF_MANY = 40, 20
 def workers(
     fit: Fit, *, prob: float = 0.9, truth: pd.Series | Mapping[str, float] | None = None
 ) -> Figure:
-    """Each worker's accuracy and interval, the least accurate first.
+    """Plot each worker's accuracy and its interval, the least accurate first.
 
-    Past 40 workers, all are drawn and the 20 who are most surely weak are named.
-    `truth` maps workers to known accuracies, such as `Simulation.accuracy`.
+    Args:
+        fit: The fit of one question.
+        prob: The probability that each interval covers.
+        truth: Known accuracies to mark, by worker, such as `Simulation.accuracy`.
+
+    Returns:
+        A figure of all the workers. With over 40, it names only the 20 who are most surely weak.
     """
     need_fit(fit, "plots.workers")
     table = fit.workers(prob).sort_values("accuracy", kind="stable")

@@ -22,22 +22,46 @@ from bayescrowd.results.record import Record
 class Fit(Record):
     """A fitted model. Make one with `fit` or `load`.
 
-    Its tables use the user's own ids. Intervals are equal-tailed with mass `prob`, and are empty
-    for a point fit. `estimate`, `history`, `corrected` and `reported` are internal.
+    Its tables use your own ids, as text. An estimate is the posterior mean, or for a point fit (one
+    made by EM) the mode. Intervals are equal-tailed credible intervals. They are empty for a point
+    fit, unless random gold supplies them.
+
+    `estimate`, `history`, `corrected` and `reported` are internal.
+
+    Attributes:
+        labels: The `Labels` that were fitted.
+        model: The model, with its priors.
+        method: The method, with the settings that it ran with.
+        seed: The random seed.
+        seconds: The time that inference took, or None for a fit from `from_numpyro`.
+        versions: The versions of Python, bayescrowd and the main libraries that made the fit.
     """
 
     def items(self, prob: float = 0.9) -> pd.DataFrame:
-        """Each item's likeliest class, its probability, and the probability of every class.
+        """Each item's likeliest class, and the probability of every class.
 
-        The ordinal model adds a `score` on the scale, with an interval.
+        Args:
+            prob: The probability that each interval on a score covers.
+
+        Returns:
+            The table of `items.csv`: `item`, `label`, `confidence` (the probability of that label),
+            `n_labels` and a `p_<class>` for each class. The ordinal model adds the item's `score`
+            on the scale, with `score_low` and `score_high`.
         """
         return tables.items(self.labels, self.estimate, self._scores(prob))
 
     def workers(self, prob: float = 0.9) -> pd.DataFrame:
-        """Each worker's accuracy; with two classes, sensitivity and specificity too.
+        """Each worker's accuracy, with its interval.
 
-        With a history, `p_changed` is the probability that the worker no longer answers as before.
-        The ordinal model adds `bias`, `noise`, `within_one` and `slope`.
+        Args:
+            prob: The probability that each interval covers.
+
+        Returns:
+            The table of `workers.csv`: `worker`, `n_labels` and `accuracy`. Two classes add
+            `sensitivity` and `specificity`, and the ordinal model adds `bias`, `noise`,
+            `within_one` and `slope`. Each measure has a `_low` and a `_high` column. A history adds
+            `p_changed`, the probability that the worker no longer answers as before, and kinds of
+            worker add `worker_kind`.
         """
         table = tables.workers(self.labels, self.reported, prob)
         for name in RATER_MEASURES if self.model.is_ordinal else ():
@@ -50,57 +74,114 @@ class Fit(Record):
         return table
 
     def confusion(self, prob: float = 0.9) -> pd.DataFrame:
-        """The probability of each given label, for each worker and true class."""
+        """The probability that each worker gives each label to an item of each true class.
+
+        Args:
+            prob: The probability that each interval covers.
+
+        Returns:
+            The table of `confusion.csv`: `worker`, `true`, `given`, `estimate`, `low` and `high`.
+        """
         return tables.confusion(self.labels, self.reported, prob)
 
     def classes(self, prob: float = 0.9) -> pd.DataFrame:
-        """Each class's share of the items. The positive class's share is the prevalence."""
+        """Each class's share of the items. The positive class's share is the prevalence.
+
+        Args:
+            prob: The probability that each interval covers.
+
+        Returns:
+            The table of `classes.csv`: `class`, `estimate`, `low` and `high`.
+        """
         return tables.classes(self.labels, self.reported, prob)
 
     def groups(self, prob: float = 0.9) -> pd.DataFrame:
-        """Each class's share within each group."""
+        """Each class's share within each group of items. The fit needs `groups`.
+
+        Args:
+            prob: The probability that each interval covers.
+
+        Returns:
+            The table of `groups.csv`: `group`, `class`, `estimate`, `low` and `high`.
+        """
         return groups.shares(self.labels, self.reported, prob)
 
     def contrasts(self, prob: float = 0.9) -> pd.DataFrame:
-        """A class's share in one group less that in another, for pairs of the 100 largest groups.
+        """A class's share in one group minus its share in another, among the 100 largest groups.
 
-        `p_greater` is the probability that the difference is above 0.
+        Args:
+            prob: The probability that each interval covers.
+
+        Returns:
+            The table of `contrasts.csv`: `group`, `other`, `class`, `difference`, `low`, `high` and
+            `p_greater`, the probability that the difference is above 0.
         """
         return groups.contrasts(self.labels, self.reported, prob)
 
     def kinds(self, prob: float = 0.9) -> pd.DataFrame:
-        """The mean accuracy of each kind of worker."""
+        """The mean accuracy of each kind of worker. The fit needs `worker_kinds`.
+
+        Args:
+            prob: The probability that each interval covers.
+
+        Returns:
+            The table of `kinds.csv`: `kind`, `n_workers`, `n_labels`, `accuracy`, `low` and `high`.
+        """
         return kinds.kinds(self.labels, self.reported, prob)
 
     def kind_contrasts(self, prob: float = 0.9) -> pd.DataFrame:
-        """Each worker's accuracy less that of each other kind, with `p_as_good`."""
+        """Each worker's accuracy minus the mean accuracy of each other kind of worker.
+
+        Args:
+            prob: The probability that each interval covers.
+
+        Returns:
+            The table of `kind_contrasts.csv`: `worker`, `kind`, `other_kind`, `difference`, `low`,
+            `high` and `p_as_good`, the probability that the difference is 0 or more.
+        """
         return kinds.kind_contrasts(self.labels, self.reported, prob)
 
     def classifiers(self) -> pd.DataFrame:
-        """For each source of probabilities: its weight, its mean confidence and its accuracy.
+        """How far the fit trusts each classifier. The fit needs `probabilities`.
 
-        The weight multiplies its log probabilities. At 1 they are taken as given, and at 0 ignored.
+        Returns:
+            The table of `classifiers.csv`: `source`, `n_items`, `weight`, mean `confidence` and
+            `accuracy`. The weight multiplies the classifier's log probabilities, so at 1 they are
+            taken as given, and at 0 they are ignored.
         """
         return classifiers(self.labels, self.estimate)
 
     def trace(self) -> pd.Series:
-        """EM's log posterior after each iteration of the best start; empty for a sampler."""
+        """The progress of EM from its best start.
+
+        Returns:
+            The log posterior after each iteration. It is empty for a sampler.
+        """
         values: Any = [] if self.estimate.trace is None else self.estimate.trace
         iteration = pd.RangeIndex(1, len(values) + 1, name="iteration")
         return pd.Series(values, iteration, dtype=float, name="log_posterior")
 
     def diagnostics(self) -> pd.DataFrame:
-        """ArviZ's R-hat, bulk and tail ESS and MCSE for every parameter; NaN without a chain."""
+        """ArviZ's convergence diagnostics for every parameter.
+
+        Returns:
+            A table of `parameter`, `r_hat`, `ess_bulk`, `ess_tail` and `mcse_mean`. The figures are
+            NaN if the fit ran no chain.
+        """
         from bayescrowd.results.arviz_bridge import diagnostics_table
 
         return diagnostics_table(self)
 
     def to_arviz(self, draws: int | None = None) -> Any:
-        """The fit as the installed ArviZ takes it: `DataTree`, or 0.23's `InferenceData`.
+        """Convert the fit for ArviZ.
 
-        Beside the draws it holds the labels, each item's log likelihood, the log prior, and prior
-        and posterior predictive labels. On a large fit some groups keep fewer draws. With `draws`,
-        all keep at most that many of each chain.
+        Args:
+            draws: The most draws of each chain that any group keeps. By default all are kept,
+                except that some groups of a large fit keep fewer.
+
+        Returns:
+            A `DataTree`, or `InferenceData` under ArviZ 0.23. It holds the draws, the labels, each
+            item's log likelihood, the log prior, and prior and posterior predictive labels.
         """
         from bayescrowd.results.arviz_bridge import from_groups
         from bayescrowd.results.workflow import workflow_groups
@@ -110,7 +191,11 @@ class Fit(Record):
         return from_groups(workflow_groups(self, draws))
 
     def save(self, path: FilePath) -> None:
-        """Write the whole fit as one netCDF file, which `load` and ArviZ both open."""
+        """Write the whole fit as one netCDF file, which `load` and ArviZ both open.
+
+        Args:
+            path: The file to write, such as "fit.nc".
+        """
         from bayescrowd.results.storage import save
 
         save(self, path)

@@ -9,7 +9,14 @@ from bayescrowd.results.record import Record
 
 
 def load(path: FilePath) -> Any:
-    """Open the `Fit` or the `QuestionFits` that `save` wrote, or the one in an output folder."""
+    """Open a saved fit.
+
+    Args:
+        path: A file that `save` wrote, or an output folder of the command line.
+
+    Returns:
+        The `Fit`, or `QuestionFits` if there were several questions.
+    """
     from bayescrowd.results.storage import read
 
     saved = read(path)

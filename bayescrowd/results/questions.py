@@ -26,8 +26,10 @@ _FIGURES = re.compile(r"[\d.,]*\d|(?<!\w)'.*?'(, '.*?')*( and more)?")
 class QuestionFits:
     """A `Fit` for each question. Make one with `fit_questions` or `load`.
 
-    `fits["tone"]` is one question's, and iterating gives the questions. The tables are those of
-    `Fit`, with a `question` column first. `failed` says why each other question has no fit.
+    `fits["tone"]` is the fit of one question, and iterating gives the questions' names.
+
+    Attributes:
+        failed: A mapping from each question that could not be fitted to the reason.
     """
 
     _fits: Mapping[str, Fit]
@@ -51,40 +53,79 @@ class QuestionFits:
         return len(self._fits)
 
     def items(self, prob: float = 0.9) -> pd.DataFrame:
-        """A `p_<class>` column is empty for the questions that do not have that class."""
+        """Each item's likeliest class on each question.
+
+        Args:
+            prob: The probability that each interval on a score covers.
+
+        Returns:
+            The table of `Fit.items`, with a `question` column first. A `p_<class>` column is empty
+            for the questions that do not have that class.
+        """
         return self._stacked(lambda fit: fit.items(prob))
 
     def tags(self) -> pd.DataFrame:
-        """For each pick-all question, each item's likely tags, joined by semicolons.
+        """Each item's likely tags on each pick-all question.
 
-        `confidence` is the probability that the whole set is right, if tags are independent.
+        Returns:
+            The table of `tags.csv`: `question`, `item`, `tags` (joined by semicolons), `n_tags` and
+            `confidence`, the probability that the whole set is right if tags are independent.
         """
         if not self._tags:
             raise InputError('No question is pick-all. Read such answers with several="split".')
         return tag_sets(self.items(), self._tags, self._unanimous)
 
     def workers(self, prob: float = 0.9) -> pd.DataFrame:
-        """Each worker on each question, and then over all of them, under the question `(all)`."""
+        """Each worker's accuracy on each question, and then over all of them.
+
+        Args:
+            prob: The probability that each interval covers.
+
+        Returns:
+            The table of `Fit.workers`, with a `question` column first. The overall rows have the
+            question `(all)`.
+        """
         tables = {name: fit.workers(prob) for name, fit in self._fits.items()}
         return stacked(tables | {OVERALL: self._overall_workers(prob)})
 
     def confusion(self, prob: float = 0.9) -> pd.DataFrame:
+        """Each worker's confusion matrix on each question.
+
+        Args:
+            prob: The probability that each interval covers.
+
+        Returns:
+            The table of `Fit.confusion`, with a `question` column first.
+        """
         return self._stacked(lambda fit: fit.confusion(prob))
 
     def classes(self, prob: float = 0.9) -> pd.DataFrame:
+        """Each class's share of the items on each question.
+
+        Args:
+            prob: The probability that each interval covers.
+
+        Returns:
+            The table of `Fit.classes`, with a `question` column first.
+        """
         return self._stacked(lambda fit: fit.classes(prob))
 
     @property
     def converged(self) -> bool:
+        """Whether every fit converged."""
         return all(fit.converged for fit in self._fits.values())
 
     @property
     def warnings(self) -> list[str]:
-        """Those of the fits. One that several questions share is given once."""
+        """The warnings of all the fits. One that several questions share is given once."""
         return merged({name: fit.warnings for name, fit in self._fits.items()})
 
     def summary(self) -> dict[str, Any]:
-        """What `summary.json` holds. Each question's own summary is under `questions`."""
+        """What was read, which questions failed, and whether the others converged.
+
+        Returns:
+            The contents of `summary.json`. Each question's own summary is under `questions`.
+        """
         return {
             "converged": self.converged,
             "warnings": [*failure_warnings(self.failed), *self.warnings],
@@ -98,7 +139,11 @@ class QuestionFits:
         }
 
     def save(self, path: FilePath) -> None:
-        """Write all the fits as one netCDF file, which `load` opens."""
+        """Write all the fits as one netCDF file, which `load` opens.
+
+        Args:
+            path: The file to write, such as "fit.nc".
+        """
         from bayescrowd.results.storage import SavedQuestions, save_questions
 
         parts = self._fits, self.failed, self._tags, self._account, self._asked, self._unanimous

@@ -55,23 +55,30 @@ class Record:
 
     @property
     def has_intervals(self) -> bool:
+        """Whether the tables have intervals, which come from a sampler or from random gold."""
         return self.has_draws or self.corrected is not None
 
     @property
     def has_draws(self) -> bool:
-        """Whether this is a posterior, with intervals, rather than a point fit."""
+        """Whether the fit holds draws from the posterior, and so is not a point fit."""
         return self.estimate.draws["accuracy"].shape[1] > 1
 
     @property
     def converged(self) -> bool:
+        """Whether inference converged. This does not say whether the model suits the labels."""
         return self.estimate.converged
 
     @property
     def warnings(self) -> list[str]:
+        """The text of every warning about this fit."""
         return list(self.estimate.warnings)
 
     def summary(self) -> dict[str, Any]:
-        """What `summary.json` holds."""
+        """What was read, what ran, and whether it converged.
+
+        Returns:
+            The contents of `summary.json`, as a dictionary.
+        """
         labels = self.labels
         summary = {
             "model": self.model.name,

@@ -52,17 +52,19 @@ REPORTED = ("class_prior", "accuracy", "bias", "slope", "noise", "within_one", "
 
 @dataclass(frozen=True, kw_only=True)
 class Ordinal(GenerativeModel):
-    """Each item has a score on the scale, which each worker perceives in their own way.
+    """Each item has a score on a rating scale, which each worker perceives in their own way.
 
-    score[item] ~ a smooth density on the scale, summed out on a grid
-    perception = intercept[worker] + slope[worker] × score + Normal(0, noise[worker])
-    label = the level nearest to the perception;  class = the level nearest to the score
+        score[item] ~ a smooth density on the scale, summed out on a grid
+        perception = intercept[worker] + slope[worker] × score + Normal(0, noise[worker])
+        label = the level nearest to the perception;  class = the level nearest to the score
 
-    A worker's `bias` is their mean perception less the mean score. Biases, slopes and noises are
-    pooled across workers; `prior.py` has the details.
+    A worker's `bias` is their mean perception minus the mean score. The priors on biases, slopes
+    and noises are learned from the crowd, as `models/ordinal/prior.py` describes. Of the shared
+    options, it therefore takes only `uniform_classes`.
 
-    prior_width: multiplies the width of the priors on the crowd and on the density of the scores.
-    levels: the value of each class. `fit` sets it from the labels.
+    Args:
+        prior_width: A factor on the width of the priors on the crowd and on the scores' density.
+        levels: The value of each class on the scale. `fit` sets it from the labels.
     """
 
     prior_width: float = 1.0
