@@ -7,6 +7,7 @@ The repository is the source folder, so a relative link means the same there and
 import shutil
 from pathlib import Path
 
+from pygments.lexers.special import TextLexer
 from sphinx.application import Sphinx
 
 NAVIGATION = {
@@ -34,12 +35,14 @@ NAVIGATION = {
 project = html_title = "bayescrowd"
 root_doc = "README"
 include_patterns = ["README.md", "docs/**.md", "notebooks/*.ipynb", "results/*.md"]
-extensions = ["myst_nb"]
+exclude_patterns = [".*", "build"]  # These are not searched.
+extensions = ["myst_nb", "sphinx-mathjax-offline"]  # The site needs no network to be read.
 nb_execution_mode = "off"
 myst_enable_extensions = ["dollarmath", "html_image"]
 myst_dmath_allow_space = myst_dmath_allow_digits = False  # As on GitHub, $5 and $10 are prices.
 myst_heading_anchors = 4
 smartquotes = False  # It would turn the -- of a flag into a dash.
+highlight_language = "text"
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
 
@@ -58,5 +61,6 @@ def add_index(app: Sphinx, error: Exception | None) -> None:
 
 
 def setup(app: Sphinx) -> None:
+    app.add_lexer("csv", TextLexer)
     app.connect("source-read", add_navigation)
     app.connect("build-finished", add_index)
