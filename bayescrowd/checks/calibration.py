@@ -29,7 +29,7 @@ from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import counted
 
-LEAST_GOLD = 20
+LEAST_GOLD, ENOUGH_GOLD = 20, 100
 MOST_GOLD_CELLS, LEAST_GOLD_USED = 20_000, 500  # gold items × classes that the curve is fitted to
 FOLDS, FOLDS_IF_SLOW = 5, 2
 SLOW_WORK = 100_000
@@ -40,7 +40,10 @@ SURPRISING, LEAST_RATIO = 0.001, 1.5
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration:
-    """The result of `calibrate`. Its fields are internal."""
+    """A fit's confidence, tested on gold and corrected. Make one with `calibrate`.
+
+    `fit`, `prob`, `folds`, `gold`, `probabilities` and `error_draws` are internal.
+    """
 
     fit: Fit
     prob: float
@@ -51,7 +54,7 @@ class Calibration:
 
     @property
     def expected_errors(self) -> float:
-        """How many of the items without gold are wrong, by the recalibrated probabilities."""
+        """The expected number of wrong items among those without gold, after recalibration."""
         return expected_errors(self.probabilities)
 
     @property
@@ -61,11 +64,22 @@ class Calibration:
         return bool(wrong > LEAST_RATIO * expected and pdtrc(wrong - 1, expected) < SURPRISING)
 
     def items(self) -> pd.DataFrame:
-        """Like `Fit.items`, with recalibrated probabilities. The labels are the same."""
+        """Each item's recalibrated probabilities. Its likeliest class does not change.
+
+        Returns:
+            The table of `items_calibrated.csv`: `item`, `label`, `confidence`, `n_labels` and a
+            `p_<class>` for each class.
+        """
         return tables.items(self.fit.labels, self._estimate())
 
     def table(self) -> pd.DataFrame:
-        """Confidence against accuracy on hidden gold items, for the model and once recalibrated."""
+        """Confidence against accuracy on hidden gold items, before and after recalibration.
+
+        Returns:
+            The table of `calibration.csv`, with a row for each `source` (model or recalibrated) and
+            each band from `confidence_from` to `confidence_to`. It gives `n_items`, their mean
+            `confidence`, and their `accuracy` with `accuracy_low` and `accuracy_high`.
+        """
         pieces = []
         for source in ("model", "recalibrated"):
             confidence = self.gold[f"{source}_confidence"]
@@ -88,7 +102,11 @@ class Calibration:
         return pd.concat(pieces, ignore_index=True)
 
     def summary(self) -> dict[str, Any]:
-        """What `check.json` holds under `calibration`."""
+        """The errors found on gold, and the errors to expect among the other items.
+
+        Returns:
+            What `check.json` holds under `calibration`, as a dictionary.
+        """
         low, high = np.quantile(self.error_draws, self._tails())
         return {
             "n_gold": len(self.gold),
@@ -139,7 +157,12 @@ class Calibration:
 def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
     """Cross-validate a fit's confidence on its gold items, and recalibrate the other items.
 
-    The gold items should be a random sample, 20 or more. `prob` is the mass of the intervals.
+    Args:
+        fit: A fit with 20 gold items or more, which should be a random sample of the items.
+        prob: The probability that each interval covers.
+
+    Returns:
+        A `Calibration`, with the corrected probabilities and the errors to expect.
     """
     need_fit(fit, "calibrate")
     probability(prob, "prob")
@@ -181,7 +204,18 @@ def why_no_calibration(fit: Fit) -> str | None:
         return None
     return (
         f"Calibration needs {LEAST_GOLD} gold items or more, and this fit has {n_gold}. "
-        "Fit again with --gold (gold= in Python); about 100 random items are enough."
+        + gold_advice(fit.labels.n_items)
+    )
+
+
+def gold_advice(n_items: int) -> str:
+    """Asks for half of the items at most, unless that is too few to be of use."""
+    if n_items < LEAST_GOLD:
+        return f"With only {counted(n_items, 'item')}, check every one yourself."
+    wanted = np.clip(n_items // 20 * 10, LEAST_GOLD, ENOUGH_GOLD)
+    return (
+        f"To test its confidence, find the true class of about {wanted} of the {n_items:,} items, "
+        "chosen at random, and fit again with --gold (gold= in Python)."
     )
 
 

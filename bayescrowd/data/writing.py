@@ -43,6 +43,11 @@ def write_csv(
             target.write(_lines(frame.iloc[start : start + step]))
 
 
+def csv_cells(frame: pd.DataFrame) -> dict[str, list[str]]:
+    """Each column's cells, guarded and quoted as `write_csv` writes them."""
+    return {name: pc.fill_null(_cells(column), "").to_pylist() for name, column in frame.items()}
+
+
 def write_parquet(pieces: Iterable[pd.DataFrame], path: Path) -> None:
     """One row group for each piece. Ids stay exact, and numbers keep every digit."""
     import pyarrow.parquet as pq

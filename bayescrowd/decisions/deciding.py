@@ -174,8 +174,8 @@ def decide_one(
     if len(kept):
         warnings.append(
             f"Guessing the commonest class meets this bar, so {listed(kept, 5)} would be kept "
-            "although their answers hardly depend on the item. Raise the bar, set one on "
-            f"{'reliability' if evidence.raters else 'sensitivity'}, or go by `kind`."
+            "although their answers hardly depend on the item. Raise the bar, give decide a "
+            f"--min-{'reliability' if evidence.raters else 'sensitivity'}, or block the guessers."
         )
     if doubts(fit).workers_unknown:
         warnings.append("This fit cannot judge its workers, so nobody is blocked or kept.")

@@ -274,7 +274,7 @@ def _shortfalls(held: Integers, most: int) -> Floats:
 
 def _other_model(loss: float) -> list[str]:
     message = (
-        f"The plan takes it that labels are combined by --model auto, which is expected to get "
+        f"The plan assumes that labels are combined by --model auto, which is expected to get "
         f"{loss * 100:.0f} more items in 100 right here than this fit does."
     )
     return [message] if loss > NOTABLE_LOSS else []

@@ -111,7 +111,7 @@ def test_the_commands_write_one_folder(tmp_path, monkeypatch, capsys):
     assert list(json.loads((tmp_path / "fit/summary.json").read_text())["failed"]) == ["flat"]
     assert not pd.read_csv("fit/tags.csv")["tags"].str.startswith("=", na=False).any()
     page = (tmp_path / "fit/report.html").read_text()
-    assert all(text in page for text in ("Not fitted", "tags/refund", ">strict</span>"))
+    assert all(text in page for text in ("Not fitted", "tags/refund", ">strict</small>"))
 
     assert run(["fit", "form.csv", "--questions", "topic", "--method", "em", "--out", "topic"]) == 0
     assert run(["check", "topic"]) == run(["plan", "topic"]) == 0

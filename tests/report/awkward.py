@@ -12,6 +12,8 @@ NAMES = [
     "{{ 7 * 7 }} &amp;",
     "工人 🙂",
     "W" * 300,
+    '=1+1,"two"',
+    "007",
 ]
 CONTROL, CONTROL_SHOWN = "a\u202eb\x00", r"a\u202eb\x00"
 

@@ -1,75 +1,48 @@
-"""The report in a real browser."""
+"""The report in a real browser: what it says, and how it is laid out."""
 
-import os
-import shutil
-
+import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.report.page import views
-from bayescrowd.report.page.writing import render, write_report
-from tests.checks.crowds import quiet_fit
-from tests.report.awkward import CONTROL, CONTROL_SHOWN, NAMES, renamed
+from tests.report.awkward import NAMES
+from tests.report.browsing import (
+    DESKTOP,
+    ITEMS,
+    PHONE,
+    WORKERS,
+    as_shown,
+    as_table,
+    downloaded,
+    texts,
+)
 
-sync_api = pytest.importorskip("playwright.sync_api", reason="needs the playwright package")
+pytestmark = pytest.mark.xdist_group("report")
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
-DESKTOP, PHONE = {"width": 1200, "height": 850}, {"width": 360, "height": 740}
-WORKERS = "#workers tbody th"
 TOO_WIDE = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+TOO_SMALL = """[...document.querySelectorAll("a, button, select, input, summary")].filter(each => {
+    const {width, height} = each.getBoundingClientRect();
+    return width && Math.min(width, height) < 40;
+}).map(each => each.outerHTML)"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    found = os.environ.get("BAYESCROWD_BROWSER") or next(
-        filter(None, map(shutil.which, BROWSERS)), None
-    )
-    if found is None:
-        pytest.skip("needs Chromium or Chrome on PATH, or its path in BAYESCROWD_BROWSER")
-    with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found)
+def matrices(page):
+    """Each worker's name, with the estimates and the intervals that stand under it."""
+    return {
+        each.locator("h3 bdi").text_content(): (texts(each, "td b"), texts(each, "td small"))
+        for each in page.locator(".of-worker").all()
+    }
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens a file offline. Afterwards, it must have asked for nothing and logged nothing."""
-    contexts, complaints = [], []
-
-    def opened(file, viewport=DESKTOP, **options):
-        contexts.append(browser.new_context(viewport=viewport, offline=True, **options))
-        page = contexts[-1].new_page()
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(error))
-        page.on("request", lambda ask: ask.url == file.as_uri() or complaints.append(ask.url))
-        page.goto(file.as_uri())
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
-    assert complaints == []
-
-
-@pytest.fixture(scope="module")
-def small(browser, findings, tmp_path_factory):
-    file = tmp_path_factory.mktemp("report") / "small.html"
-    file.write_text(render("report.html", views.page(findings), NAMES[1]), encoding="utf-8")
-    return file
-
-
-@pytest.fixture(scope="module")
-def large(browser, tmp_path_factory):
-    crowd = bc.simulate(items=1500, workers=1000, model="one-coin")
-    fit = renamed(quiet_fit(crowd.labels, "one-coin", bc.EM(restarts=1)))
-    return write_report(fit, tmp_path_factory.mktemp("report"))
-
-
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
-
-
-def as_shown(ids):
-    return [CONTROL_SHOWN if name == CONTROL else name for name in ids]
+def assert_matrices_are_the_fits(page, fit):
+    table = fit.confusion()
+    table = table.assign(worker=as_shown(table["worker"])).set_index("worker")
+    for worker, (estimates, intervals) in matrices(page).items():
+        found = [
+            [float(part.strip("<>")) for part in (estimate, *interval.split("–"))]
+            for estimate, interval in zip(estimates, intervals, strict=True)
+        ]
+        expected = 100 * table.loc[worker, ["estimate", "low", "high"]].to_numpy()
+        np.testing.assert_allclose(found, expected, atol=1)
 
 
 def test_what_matters_is_on_the_first_screen(visit, small, findings):
@@ -81,6 +54,19 @@ def test_what_matters_is_on_the_first_screen(visit, small, findings):
     blocked = findings.decisions.workers().query("verdict == 'block'")["worker"]
     assert texts(page, "#to-act-on .name") == as_shown(blocked) != []
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.locator(".caution").count() == 0
+
+
+def test_trust_comes_first_on_a_phone_and_stands_beside_each_action(visit, large, doubted):
+    page = visit(large, PHONE)
+    card = page.locator(".card").first
+    assert "Not yet" in card.inner_text() and "did not converge" in card.inner_text()
+    assert card.bounding_box()["y"] + card.bounding_box()["height"] < PHONE["height"]
+    for action in "#wrong-labels", "#to-act-on", "#workers", "#queue", "#plan":
+        assert "did not converge" in page.inner_text(f"{action} .caution")
+    (approximate,) = [text for text in doubted.decisions.warnings if "point fit" in text]
+    for place in "#to-act-on .caution", "#workers .caution", "#diagnostics":
+        assert approximate in page.inner_text(place)
 
 
 def test_markup_in_ids_stays_text(visit, small, findings):
@@ -88,70 +74,102 @@ def test_markup_in_ids_stays_text(visit, small, findings):
     page.click("#workers >> text=Show all")
     assert sorted(texts(page, WORKERS)) == sorted(as_shown(findings.fit.labels.worker_ids))
     assert texts(page, "#crowd-map thead th") == NAMES[:3]
-    assert texts(page, "#queue tbody th") == list(findings.decisions.relabel()["item"][:10])
+    assert texts(page, ITEMS) == list(findings.decisions.relabel()["item"][:10])
+    for name in NAMES:
+        page.select_option("#maps select", label=name)
+    assert set(NAMES) <= matrices(page).keys()
     assert page.title() == NAMES[1]
     assert page.evaluate("window.ran") is None
-    assert page.locator("script").count() == 2
+    assert page.locator("script:not([type='application/json'])").count() == 1
 
 
-def test_workers_sort_as_numbers_and_filter(visit, small, findings):
-    page, table = visit(small), findings.decisions.workers()
-    page.click("#workers thead >> text=Accuracy")
-    assert texts(page, WORKERS) == as_shown(table.nsmallest(15, "accuracy")["worker"])
-    page.click("#workers thead >> text=Accuracy")
-    assert texts(page, WORKERS) == as_shown(table.nlargest(15, "accuracy")["worker"])
-    page.click("[data-only=keep]")
-    assert set(texts(page, WORKERS)) == set(as_shown(table.query("verdict == 'keep'")["worker"]))
-    page.click("#workers >> role=button[name='All']")
-    page.fill("#workers input", "<IMG")
-    assert texts(page, WORKERS) == [NAMES[1]]
-    page.fill("#workers input", "nobody")
-    assert page.inner_text("#workers [role=status]") == "Nothing matches."
-
-
-def test_a_workers_name_leads_to_their_confusion_map(visit, small, findings):
+def test_workers_stand_side_by_side_in_order_and_with_intervals(visit, small, findings):
     page = visit(small)
-    page.fill("#workers input", "17")
+    for _ in range(2):
+        page.click("#maps >> text=Remove")
+    page.select_option("#maps select", label="19")
+    page.fill("#workers input", "12")
     page.click(f"{WORKERS} a")
-    expected = findings.fit.confusion().query("worker == '17'")["estimate"]
-    assert texts(page, "#worker-map tbody td") == [f"{100 * share:.0f}" for share in expected]
-    sync_api.expect(page.locator("#worker-map")).to_be_in_viewport()
+    assert list(matrices(page)) == ["12", "19"]
+    assert_matrices_are_the_fits(page, findings.fit)
+    first, second = (each.bounding_box() for each in page.locator(".of-worker").all())
+    assert first["x"] < second["x"] and 0 < first["y"] == second["y"] < DESKTOP["height"]
 
 
-def test_without_scripts_every_worker_is_there(visit, small):
+def test_each_matrix_is_under_its_own_name_after_going_back(visit, small, findings):
+    page = visit(small)
+    page.select_option("#maps select", label="17")
+    page.fill("#workers input", "12")
+    page.goto("about:blank")
+    page.go_back()
+    assert matrices(page) and page.input_value("#maps select") == ""
+    assert_matrices_are_the_fits(page, findings.fit)
+    assert (page.input_value("#workers input") == "12") == (texts(page, WORKERS) == ["12"])
+
+
+def test_only_a_worker_with_few_labels_is_said_to_have_few(visit, small, large):
+    for file, is_few in (small, False), (large, True):
+        notes = texts(visit(file), ".of-worker figcaption")
+        assert ["Few" in note for note in notes] == [is_few] * 2
+
+
+def test_em_against_mcmc_names_its_workers(visit, small, findings):
+    missed = findings.comparison.workers().query("not map_enough")["worker"]
+    page = visit(small)
+    assert set() < set(texts(page, "#methods tbody th")) <= set(as_shown(missed))
+    assert page.inner_text("#methods .showing [role=status]").endswith(f" of {len(missed)}")
+
+
+def test_the_plan_states_its_price_and_has_both_bands(visit, small, large, findings):
+    page, row = visit(small), findings.plan.table().iloc[2]
+    assert "at a price of 0.002 per label" in page.inner_text("#plan")
+    assert page.locator("#plan polygon").count() == 2
+    band = f"{100 * row['by_queue_low']:.0f}–{row['by_queue_high']:.0%}"
+    assert texts(page, "#plan tbody tr:nth-child(3) small")[1] == band
+    assert "No price was given" in visit(large).inner_text("#plan")
+
+
+def test_without_scripts_the_lists_are_there_and_say_if_they_are_cut(visit, small, large):
     page = visit(small, java_script_enabled=False)
-    assert page.locator(WORKERS).count() == 20
+    assert page.locator(WORKERS).count() == 20 and len(matrices(page)) == 2
     assert not page.is_visible("#workers input")
+    assert "The rest need JavaScript" in visit(large, java_script_enabled=False).inner_text(
+        "#queue"
+    )
 
 
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_nothing_overflows_the_screen(visit, small, large, viewport):
     for file in small, large:
         page = visit(file, viewport)
-        page.click("#workers >> text=Show all")
+        page.click("#workers >> text=Show more")
         page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
         assert page.evaluate(TOO_WIDE) == 0
 
 
-def test_a_thousand_workers_can_be_searched_and_sorted_on_a_phone(visit, large):
-    page = visit(large, PHONE, is_mobile=True, has_touch=True)
-    assert large.stat().st_size < 2_000_000
-    assert page.inner_text("#workers [role=status]") == "Showing 15 of 1,000"
-    page.tap("#workers thead >> text=Labels")
-    page.tap("#workers >> text=Show more")
-    counts = list(map(int, texts(page, "#workers tbody td:nth-child(4)")))
-    assert (len(counts), counts) == (65, sorted(counts, reverse=True))
-    page.fill("#workers input", "999")
-    assert texts(page, WORKERS) == ["999"]
+def test_on_a_phone_every_section_is_in_sight_and_every_control_fits_a_finger(visit, large):
+    page = visit(large, PHONE)
+    assert page.eval_on_selector("nav", "bar => bar.scrollWidth - bar.clientWidth") == 0
+    assert page.evaluate(TOO_SMALL) == []
 
 
 @pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
-def test_the_report_on_several_questions_keeps_text_as_text_on_a_phone(visit, crowd, tmp_path):
+def test_the_report_on_several_questions_has_every_list(visit, crowd, tmp_path):
     frame = crowd.labels.to_frame().replace({"worker": {"0": NAMES[1]}})
     frame = frame.assign(**{NAMES[0]: frame["label"], "flat": "same"})
     fits = bc.fit_questions(frame, method="em", questions=["label", NAMES[0], "flat"])
-    page = visit(write_report(fits, tmp_path), PHONE)
+    page = visit(bc.write_report(fits, tmp_path, min_accuracy=0.7), PHONE)
     assert page.locator("#questions tbody th").all_inner_texts() == ["label", NAMES[0], "flat"]
+    assert "point fit" in page.inner_text("#to-act-on .caution")
     page.fill("#overall input", "onerror")
     assert page.locator("#overall tbody th").all_inner_texts() == [NAMES[1]]
+
+    decisions, named = bc.decide(fits, 0.7), ["question", "item"]
+    queue = as_table(downloaded(page, "#queue").path())
+    assert queue[named].to_numpy().tolist() == decisions.relabel()[named].to_numpy().tolist()
+    page.select_option("#workers select", NAMES[0])
+    page.click("#workers button[value=block]")
+    blocked = decisions[NAMES[0]].workers().query("verdict == 'block'")["worker"]
+    assert list(as_table(downloaded(page, "#workers").path())["worker"]) == list(blocked) != []
     assert (page.evaluate("window.ran"), page.evaluate(TOO_WIDE)) == (None, 0)
+    assert page.evaluate(TOO_SMALL) == []

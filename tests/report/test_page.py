@@ -2,15 +2,21 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bayescrowd as bc
+from bayescrowd.checks.calibration import gold_advice
 from bayescrowd.cli.app import run
 from bayescrowd.data.labels import select
-from bayescrowd.report.page import views
-from bayescrowd.report.page.findings import default_bar
-from bayescrowd.report.page.writing import percent, write_report
+from bayescrowd.report.page import classes
+from bayescrowd.report.page.findings import default_bar, gather
+from bayescrowd.report.page.formats import chance, percent, span
+from bayescrowd.report.page.writing import write_report
 from tests.checks.crowds import quiet_fit, with_hard_items
+from tests.report.browsing import as_shown
+
+pytestmark = pytest.mark.xdist_group("report")
 
 QUICK = bc.EM(restarts=2)
 
@@ -89,19 +95,40 @@ def test_the_default_bar_is_under_the_crowd_and_over_chance(accuracy, bar, em_fi
     assert default_bar(replace(em_fit, estimate=replace(em_fit.estimate, draws=draws))) == bar
 
 
-def test_past_its_limits_the_page_keeps_the_blocked_and_the_most_confused(findings, monkeypatch):
-    monkeypatch.setattr(views, "MOST_WORKERS", 4)
-    monkeypatch.setattr(views, "MOST_MAPPED_CLASSES", 2)
-    monkeypatch.setattr(views, "picture", lambda figure: "picture")
-    page = views.page(findings)
-    blocked = set(findings.decisions.workers().query("verdict == 'block'")["worker"])
-    assert set() < blocked <= {row["worker"] for row in page["workers"]["rows"]}
-    assert sum(page["workers"]["counts"].values()) == 20
-    classes = page["classes"]
-    assert set(classes["names"]) == {classes["pairs"][0]["true"], classes["pairs"][0]["given"]}
-    assert (np.shape(classes["worker_maps"]), classes["whole_map"]) == ((4, 4), "picture")
+def test_past_its_limits_the_matrices_keep_the_blocked_and_the_most_confused(findings, monkeypatch):
+    monkeypatch.setattr(classes, "MOST_CELLS", 16)
+    monkeypatch.setattr(classes, "MOST_CLASSES", 2)
+    monkeypatch.setattr(classes, "picture", lambda figure: "picture")
+    view = classes.view(findings.decisions, 0.9)
+    blocked = set(as_shown(findings.decisions.workers().query("verdict == 'block'")["worker"]))
+    assert set() < blocked <= {each["name"] for each in view["maps"]["workers"]}
+    assert set(view["names"]) == {view["pairs"][0]["true"], view["pairs"][0]["given"]}
+    assert [len(each["shares"]) for each in view["maps"]["workers"]] == [4] * 4
+    assert view["whole_map"] == "picture"
+
+
+def test_the_warning_that_the_default_bar_keeps_a_guesser_is_not_lost():
+    rng = np.random.default_rng(0)
+    answers = (rng.random((400, 1)) < 0.1) ^ (rng.random((400, 5)) < 0.1)
+    table = pd.DataFrame(answers.astype(int)).assign(lazy=0).rename_axis("item").reset_index()
+    fit = quiet_fit(table.melt("item", var_name="worker", value_name="label"), method=QUICK)
+    findings = gather(fit, None, None, None, 0.9)
+    with pytest.warns(bc.BayescrowdWarning) as caught:
+        bc.decide(fit, findings.decisions.min_accuracy)
+    assert {str(each.message) for each in caught} <= set(findings.warnings())
+    assert any("'lazy' would be kept" in text for text in findings.cautions()["workers"])
+
+
+@pytest.mark.parametrize(
+    ("n_items", "words"),
+    [(12, "every one"), (45, "about 20 of"), (130, "about 60 of"), (20_000, "about 100 of")],
+)
+def test_the_gold_that_is_asked_for_suits_the_size_of_the_study(n_items, words):
+    assert words in gold_advice(n_items)
 
 
 def test_rounding_keeps_doubt():
-    shown = [percent(share) for share in (0, 0.001, 0.5, 0.999, 1)]
-    assert shown == ["0%", "<1%", "50%", ">99%", "100%"]
+    shown = [percent(share) for share in (0, 0.001, 0.005, 0.5, 0.995, 0.999, 1)]
+    assert shown == ["0%", "<1%", "<1%", "50%", ">99%", ">99%", "100%"]
+    assert (chance(0), chance(1), percent(0.0004, 1)) == ("<1%", ">99%", "<0.1%")
+    assert (span(0.001, 0.004), span(0.997, 0.999)) == ("0–1%", "99–100%")

@@ -2,9 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from operator import call
 from typing import Any, Literal, NamedTuple
 
@@ -13,15 +13,14 @@ import numpy as np
 from bayescrowd.arrays import expected_errors
 from bayescrowd.catalogue import can_fit
 from bayescrowd.checks.check import Check, check
-from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.refit import refit
-from bayescrowd.data.overlap import overlap_warnings
 from bayescrowd.decisions.api import decide
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.decisions.evidence import WorkerEvidence
 from bayescrowd.decisions.planning import NO_PLAN_FOR_SCORES, Plan, plan
 from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.inference.em import EM
+from bayescrowd.report.page.trust import Trust, beyond, trust_in
 from bayescrowd.results.comparison import Comparison, compare
 from bayescrowd.results.fit import Fit
 from bayescrowd.runtime.threads import in_parallel
@@ -34,12 +33,6 @@ class WrongLabels(NamedTuple):
     by_model: float
     basis: Literal["model", "auto", "gold"]
     interval: tuple[float, float] | None = None
-
-
-class Trust(NamedTuple):
-    level: Literal["yes", "care", "no"]
-    summary: str
-    reasons: list[str]
 
 
 @dataclass(frozen=True)
@@ -68,35 +61,15 @@ class Findings:
     def trust(self) -> Trust:
         return trust_in(self.fit, self.check.reasons)
 
+    def cautions(self) -> dict[str, list[str]]:
+        """The warnings that are about one action, and not about the whole fit."""
+        return {
+            "workers": beyond(self.fit, self.decisions.warnings),
+            "plan": beyond(self.fit, self.plan.warnings if self.plan else []),
+        }
 
-def trust_in(fit: Fit, misfits: Sequence[str]) -> Trust:
-    """`misfits` are the reasons that checks have found."""
-    labels, doubt = fit.labels, doubts(fit)
-    reasons = list(dict.fromkeys([*fit.warnings, *doubt.warnings, *misfits]))
-    alone = fit.history is None
-    if alone and labels.per_item().max() < 2 and not labels.has_gold:
-        return Trust("no", "No item has two labels, so no worker can be judged.", reasons)
-    if doubt.collapse:
-        return Trust("no", "The fit has collapsed. Fit again with --model auto.", reasons)
-    if doubt.workers_unknown:
-        return Trust("no", "Workers who use one class each cannot be judged.", reasons)
-    if fit.estimate.figures.get("separate_modes"):
-        return Trust("no", "The labels have more than one explanation. Add gold.", reasons)
-    if not fit.converged:
-        return Trust("no", "The fit did not converge. Run it longer before acting.", reasons)
-    if doubt.unidentified:
-        return Trust("care", "The labels cannot settle some of these figures.", reasons)
-    if misfits:
-        summary = "The model does not describe these labels well, so it may be too sure."
-        return Trust("care", summary, reasons)
-    if alone and overlap_warnings(labels):
-        return Trust("care", "The workers share too few items to be compared well.", reasons)
-    if not fit.has_draws:
-        summary = "No check found a fault, but this is a quick fit: its intervals are rough."
-        return Trust("care", summary, reasons)
-    if reasons:
-        return Trust("care", "The fit converged, but came with a warning.", reasons)
-    return Trust("yes", "The fit converged, and no check found a fault.", reasons)
+    def warnings(self) -> list[str]:
+        return [*self.trust().reasons, *chain(*self.cautions().values())]
 
 
 def gather(
@@ -105,7 +78,7 @@ def gather(
     price = 1.0 if cost_per_label is None else cost_per_label
     if fit.model.is_ordinal and (target, cost_per_label) != (None, None):
         raise InputError(f"{NO_PLAN_FOR_SCORES} Drop --target and --cost-per-label.")
-    # Each step would repeat the same warnings, which `Findings.trust` gives once.
+    # Each step would repeat the same warnings, which `Findings.warnings` gives once.
     with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
         decisions = decide_for_report(fit, bar, prob)
         steps: tuple[Any, ...] = (

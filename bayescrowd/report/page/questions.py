@@ -1,55 +1,68 @@
 """The report on several questions: a line for each, each worker overall, and then the details."""
 
 import warnings
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
-
 from bayescrowd.checks.doubts import doubts
+from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.errors import BayescrowdWarning
 from bayescrowd.report import rater_plot, worker_plot
-from bayescrowd.report.page.findings import Trust, decide_for_report, trust_in
-from bayescrowd.report.page.views import MOST_WORKERS, View, picture, worker_view
-from bayescrowd.results.fit import Fit
+from bayescrowd.report.page import queue, workers
+from bayescrowd.report.page.findings import decide_for_report
+from bayescrowd.report.page.formats import chance, number, picture, span
+from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
+from bayescrowd.report.page.trust import Trust, beyond, trust_in
 from bayescrowd.results.questions import QuestionFits, failure_warnings, merged
+from bayescrowd.text import listed
 
-MOST_SHARES, MOST_QUEUED, MOST_PICTURES = 12, 10, 40
+MOST_SHARES, MOST_PICTURES, MOST_NAMED = 12, 40, 6
 LEVELS = ("yes", "care", "no")
 
 
 def page(fits: QuestionFits, bar: float | None, prob: float) -> View:
-    # Each question's trust gives these warnings.
+    # The page gives these warnings once, under their questions.
     with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
-        questions = [
-            _question(name, fits[name], bar, prob, has_picture=number < MOST_PICTURES)
-            for number, name in enumerate(fits)
-        ]
+        decisions = {name: decide_for_report(fits[name], bar, prob) for name in fits}
+    questions = [
+        _question(name, each, prob, has_picture=place < MOST_PICTURES)
+        for place, (name, each) in enumerate(decisions.items())
+    ]
+    trust = _trust(fits, questions)
+    cautions = merged({question["name"]: question["cautions"] for question in questions})
+    faults = _faults(decisions)
+    blocked = [worker for worker, own in faults.items() if "below the bar" in own]
     return {
         "questions": questions,
         "failed": fits.failed,
         "facts": fits.summary(),
         "prob": prob,
         "bar": bar,
-        "trust": _trust(fits, questions),
-        "workers": _workers(fits, questions, prob),
+        "trust": trust,
+        "cautions": cautions,
+        "warnings": [*trust.reasons, *cautions],
+        "blocked": sorted(blocked, key=lambda worker: -len(faults[worker]["below the bar"])),
+        "overall": _overall(fits, faults, prob),
+        "verdicts": workers.listing_by_question(decisions),
+        "habits": {habit for question in questions for habit in question["workers"]["habits"]},
+        "relabel": queue.listing_by_question(decisions),
     }
 
 
-def _question(name: str, fit: Fit, bar: float | None, prob: float, *, has_picture: bool) -> View:
-    decisions, misfit = decide_for_report(fit, bar, prob), doubts(fit).misfit
-    trust = trust_in(fit, [misfit] if misfit else [])
+def _question(name: str, decisions: Decisions, prob: float, *, has_picture: bool) -> View:
+    fit = decisions._fit
+    trust = trust_in(fit, list(filter(None, [doubts(fit).misfit])))
     plot = rater_plot.raters if fit.model.is_ordinal else worker_plot.workers
+    shares = fit.classes(prob).nlargest(MOST_SHARES, "estimate").sort_index()
     return {
         "name": name,
         "fit": fit,
         "expects": fit._precision_text(prob),
-        "trust": trust._replace(reasons=list(dict.fromkeys([*trust.reasons, *decisions.warnings]))),
-        "workers": worker_view(decisions, fit),
-        "shares": fit.classes(prob)
-        .nlargest(MOST_SHARES, "estimate")
-        .sort_index()
-        .to_dict("records"),
-        "queue": decisions.relabel()["item"].head(MOST_QUEUED).tolist(),
+        "trust": trust,
+        "cautions": beyond(fit, decisions.warnings),
+        "workers": workers.overview(decisions),
+        "shares": shares.to_dict("records"),
         "picture": picture(plot(fit, prob=prob)) if has_picture else None,
     }
 
@@ -57,30 +70,52 @@ def _question(name: str, fit: Fit, bar: float | None, prob: float, *, has_pictur
 def _trust(fits: QuestionFits, questions: list[View]) -> Trust:
     levels = [question["trust"].level for question in questions] + ["care"] * bool(fits.failed)
     worst: Any = max(levels, key=LEVELS.index)
-    doubted = sum(question["trust"].level != "yes" for question in questions) + len(fits.failed)
+    doubted = [each["name"] for each in questions if each["trust"].level != "yes"]
+    doubted += list(fits.failed)
     summary = "Every fit converged, and the quick checks found no fault."
     if doubted:
-        summary = f"{doubted:,} of {len(questions) + len(fits.failed):,} questions need attention."
+        total = len(questions) + len(fits.failed)
+        summary = (
+            f"There are doubts on {len(doubted):,} of {total:,} questions: {listed(doubted, 4)}."
+        )
     reasons = merged({question["name"]: question["trust"].reasons for question in questions})
     return Trust(worst, summary, [*failure_warnings(fits.failed), *reasons])
 
 
-def _workers(fits: QuestionFits, questions: list[View], prob: float) -> View:
-    """Each worker's overall row, with the questions on which they are blocked or have a habit."""
-    table = fits._overall_workers(prob).set_index("worker", drop=False)
-    blocks, habits = (pd.Series([[] for _ in table.index], table.index) for _ in range(2))
-    for question in questions:
-        for row in question["workers"]["rows"]:
-            if row["verdict"] == "block":
-                blocks[row["worker"]].append(question["name"])
-            if row["habit"]:
-                habits[row["worker"]].append((row["habit"], question["name"]))
-    table = table.assign(blocks=blocks, habits=habits, n_blocks=blocks.map(len))
-    for side in ("accuracy_low", "accuracy_high"):
-        table[side] = table[side].fillna(table["accuracy"])
-    table = table.sort_values(["n_blocks", "accuracy_high"], ascending=[False, True])
-    return {
-        "rows": table.head(MOST_WORKERS).to_dict("records"),
-        "total": len(table),
-        "n_blocked": int((table["n_blocks"] > 0).sum()),
+def _faults(decisions: Mapping[str, Decisions]) -> dict[str, dict[str, list[str]]]:
+    """For each worker and each of their faults, the questions on which it shows."""
+    faults: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for question, each in decisions.items():
+        for row in each.workers().itertuples():
+            if row.verdict == "block":
+                faults[row.worker]["below the bar"].append(question)
+            if row.kind in workers.HABITS:
+                faults[row.worker][workers.HABITS[row.kind]].append(question)
+    return faults
+
+
+def _overall(fits: QuestionFits, faults: Mapping[str, Any], prob: float) -> Listing:
+    whole = fits._overall_workers(prob)
+    own = [faults.get(worker, {}) for worker in whole["worker"]]
+    table = whole.assign(
+        n_below_bar=[len(each.get("below the bar", ())) for each in own],
+        faults=[_in_words(each) for each in own],
+    )
+    order = ["n_below_bar", "accuracy_high", "accuracy"]
+    table = table.sort_values(order, ascending=[False, True, True]).head(MOST_ROWS)
+    shown = {
+        "worker": table["worker"],
+        "accuracy_text": map(chance, table["accuracy"]),
+        "interval": map(span, table["accuracy_low"], table["accuracy_high"]),
+        "labels_text": map(number, table["n_labels"]),
+        "faults": table["faults"],
     }
+    return Listing.of("workers", table, shown, len(whole))
+
+
+def _in_words(faults: Mapping[str, list[str]]) -> str:
+    sentences = (
+        f"{fault.capitalize()} on {listed(questions, MOST_NAMED)}."
+        for fault, questions in sorted(faults.items())
+    )
+    return " ".join(sentences)

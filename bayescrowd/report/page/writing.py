@@ -10,13 +10,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath, as_path, check_writable, staged
-from bayescrowd.report.page import questions, views
+from bayescrowd.report.page import formats, questions, views
 from bayescrowd.report.page.findings import gather
+from bayescrowd.report.page.lists import View
+from bayescrowd.report.page.workers import VERDICTS
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.questions import QuestionFits
 from bayescrowd.text import counted, for_terminal
 
 PACKAGE = "bayescrowd.report.page"
+SCRIPTS = ("lists.js", "maps.js", "page.js")
+FILTERS = (formats.percent, formats.number, formats.money, counted)
 
 
 def write_report(
@@ -29,14 +33,22 @@ def write_report(
     title: str = "Label quality report",
     prob: float = 0.9,
 ) -> Path:
-    """Check the fit, decide and plan, and write it all as one offline page. Returns the file.
+    """Check the fit, decide and plan, and write it all as one page that works offline.
 
     With several questions the page covers them all, by the checks that follow every fit.
 
-    path: a file ending in .html, or a folder to write report.html into.
-    min_accuracy: the workers' bar; by default ten points under the crowd's accuracy.
-    target, cost_per_label: as for `plan`. Without a price, costs are counted in labels.
-    prob: the mass of the intervals.
+    Args:
+        fit: A fit of one question or several.
+        path: A file ending in .html, or a folder to write report.html into.
+        min_accuracy: The accuracy that a worker must have. By default it is ten points under the
+            crowd's.
+        target: An accuracy of the final labels, to find the cheapest way to.
+        cost_per_label: The price of one label. Without it, costs are counted in labels.
+        title: The page's heading.
+        prob: The mass of the intervals.
+
+    Returns:
+        The path of the file that was written.
     """
     file = _destination(path)
     if isinstance(fit, QuestionFits):
@@ -53,11 +65,11 @@ def write_report(
     text = render(template, view, title)
     with staged(file.parent) as scratch:
         (scratch / file.name).write_text(text, encoding="utf-8", newline="\n")
-    warn(*view["trust"].reasons)
+    warn(*view["warnings"])
     return file
 
 
-def render(template: str, view: views.View, title: str) -> str:
+def render(template: str, view: View, title: str) -> str:
     environment = Environment(
         loader=PackageLoader(PACKAGE),
         autoescape=True,
@@ -65,20 +77,16 @@ def render(template: str, view: views.View, title: str) -> str:
         finalize=_printable,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "number": "{:,.0f}".format, "counted": counted}
-    script = files(PACKAGE).joinpath("templates", "script.js").read_text(encoding="utf-8")
+    environment.filters |= {each.__name__: each for each in FILTERS}
+    environment.globals |= {"span": formats.span, "VERDICTS": VERDICTS}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    script = "".join(
+        files(PACKAGE).joinpath("templates", name).read_text(encoding="utf-8") for name in SCRIPTS
+    )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return environment.get_template(template).render(
         view, title=str(title), script=script, script_digest=digest
     )
-
-
-def percent(share: float, digits: int = 0) -> str:
-    """Rounding never turns a doubt into a certainty."""
-    step = 10.0 ** -(digits + 2)
-    if 0 < share < step / 2:
-        return f"<{step:.{digits}%}"
-    return f">{1 - step:.{digits}%}" if 1 - step / 2 <= share < 1 else f"{share:.{digits}%}"
 
 
 def _printable(value: Any) -> Any:

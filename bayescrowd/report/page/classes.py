@@ -1,0 +1,91 @@
+"""Class shares, and confusion matrices for the crowd and for each worker."""
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, Integers
+from bayescrowd.decisions.deciding import Decisions
+from bayescrowd.report import confusion_plot
+from bayescrowd.report.confusion_plot import confused_pairs, crowd_counts, row_shares
+from bayescrowd.report.page.formats import chance, percent, picture, span
+from bayescrowd.report.page.lists import Listing, View
+from bayescrowd.report.page.workers import verdicts
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.tables import interval
+from bayescrowd.text import counted, for_terminal, listed
+
+MOST_CLASSES, MOST_PAIRS = 12, 10
+MOST_WORKERS, MOST_CELLS = 5000, 250_000  # These keep the matrices to a few megabytes.
+ALL_SHOWN_UP_TO, ELSE_SHOWN = 8, 2
+FEW_LABELS = 10  # on one true class
+
+
+def view(decisions: Decisions, prob: float) -> View:
+    fit = decisions._fit
+    labels, counts = fit.labels, crowd_counts(fit)
+    mistakes = counts.sum(0) + counts.sum(1) - 2 * counts.diagonal()
+    classes = np.sort(np.argsort(-mistakes, kind="stable")[:MOST_CLASSES])
+    suspects = labels.worker_ids.get_indexer(verdicts(decisions)["worker"])
+    suspects = suspects[: min(MOST_WORKERS, MOST_CELLS // len(classes) ** 2)]
+    workers = np.sort(suspects)  # Codes follow the natural order of the ids.
+    first = suspects if len(suspects) <= ALL_SHOWN_UP_TO else suspects[:ELSE_SHOWN]
+    crowd = row_shares(counts)[np.ix_(classes, classes)]
+    is_partial = len(classes) < labels.n_classes
+    return {
+        "pairs": confused_pairs(fit, MOST_PAIRS).to_dict("records"),
+        "names": list(labels.classes[classes]),
+        "crowd": {"shares": _points(crowd), "intervals": [], "note": _n_labels(labels.n_labels)},
+        "maps": {
+            "workers": _maps(decisions, workers, classes, prob),
+            "first": np.flatnonzero(np.isin(workers, first)).tolist(),
+        },
+        "whole_map": picture(confusion_plot.confusion(fit)) if is_partial else None,
+        "shares": _shares(fit, prob),
+    }
+
+
+def _maps(decisions: Decisions, workers: Integers, classes: Integers, prob: float) -> list[View]:
+    fit, cells = decisions._fit, np.ix_(workers, classes, classes)
+    labels, per_worker = fit.labels, fit.labels.per_worker()
+    lows, highs = interval(fit.reported.draws["confusion"][:, :, *cells], prob)
+    is_thin = decisions._evidence.counts.sum(2)[:, classes] < FEW_LABELS
+    return [
+        {
+            "name": for_terminal(labels.worker_ids[worker]),
+            "shares": _points(mean),
+            "intervals": [span(*ends)[:-1] for ends in zip(low.flat, high.flat, strict=True)],
+            "note": _note(per_worker[worker], labels.classes[classes[is_thin[worker]]].tolist()),
+        }
+        for worker, mean, low, high in zip(
+            workers, fit.reported.confusion_mean[cells], lows, highs, strict=True
+        )
+    ]
+
+
+def _points(shares: Floats) -> list[str]:
+    return [chance(share)[:-1] for share in shares.flat]
+
+
+def _n_labels(count: int) -> str:
+    return f"From {counted(count, 'label')}."
+
+
+def _note(n_labels: int, thin: list[str]) -> str:
+    if not thin:
+        return _n_labels(n_labels)
+    rows = "That row leans" if len(thin) == 1 else "Those rows lean"
+    return (
+        f"{_n_labels(n_labels)} Few are on items of class {listed(thin, 4)}. {rows} on what the "
+        "model assumes."
+    )
+
+
+def _shares(fit: Fit, prob: float) -> Listing:
+    table = fit.classes(prob)
+    if len(table) > MOST_CLASSES:
+        table = table.sort_values("estimate", ascending=False, kind="stable")
+    shown = {
+        "class": table["class"],
+        "share": [percent(share, 1) for share in table["estimate"]],
+        "interval": [span(row.low, row.high, 1) for row in table.itertuples()],
+    }
+    return Listing.of("classes", table, shown)

@@ -1,0 +1,45 @@
+"""Figures and pictures as the page shows them. Rounding never turns a doubt into a certainty."""
+
+import base64
+import math
+
+from matplotlib.figure import Figure
+
+from bayescrowd.report import canvas
+
+LEAST_CHANCE = 1e-9
+
+
+def percent(share: float, digits: int = 0) -> str:
+    text, step = f"{share:.{digits}%}", 10.0 ** -(digits + 2)
+    if float(text[:-1]) == 0 < share:
+        return f"<{step:.{digits}%}"
+    if float(text[:-1]) == 100 and share < 1:
+        return f">{1 - step:.{digits}%}"
+    return text
+
+
+def chance(probability: float) -> str:
+    """For an estimate, which is 0 or 1 only because draws and floats are finite."""
+    return percent(min(max(probability, LEAST_CHANCE), 1 - LEAST_CHANCE))
+
+
+def span(low: float, high: float, digits: int = 0) -> str:
+    """An interval of shares, such as 12–34%. Empty for a point fit, which has none."""
+    if math.isnan(low):
+        return ""
+    step = 10.0 ** -(digits + 2)
+    return f"{100 * min(low, 1 - step):.{digits}f}–{max(high, step):.{digits}%}"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def money(amount: float) -> str:
+    """To the cent, or finer for a price such as 0.002."""
+    return f"{amount:,.2f}" if amount == round(amount, 2) or amount > 1 else f"{amount:.3g}"
+
+
+def picture(figure: Figure) -> str:
+    return f"data:image/png;base64,{base64.b64encode(canvas.as_png(figure)).decode()}"

@@ -1,0 +1,52 @@
+"""Long tables, which the page holds as data: to show a few rows, search all and hand them on."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from bayescrowd.data.writing import csv_cells
+from bayescrowd.text import for_terminal
+
+View: TypeAlias = dict[str, Any]
+
+MOST_ROWS = 500_000  # about 35 MB
+ROWS_WITHOUT_SCRIPT = 500
+
+
+@dataclass(frozen=True)
+class Listing:
+    """`lists.js` reads `data`. It copies the first of `rows` as the pattern for every other row."""
+
+    total: int
+    rows: list[dict[str, Any]]
+    data: View
+
+    @classmethod
+    def of(
+        cls,
+        file: str,
+        table: pd.DataFrame,
+        shown: Mapping[str, Iterable[Any]],
+        total: int | None = None,
+    ) -> "Listing":
+        """`table` is what is copied or downloaded, and `shown` has what the page shows of it.
+
+        `total` counts the rows of a table that was cut to size.
+        """
+        cells = csv_cells(table)
+        fields = {
+            name: [for_terminal(each) if isinstance(each, str) else each for each in column]
+            for name, column in shown.items()
+        }
+        head = zip(*(column[:ROWS_WITHOUT_SCRIPT] for column in fields.values()), strict=True)
+        rows = [dict(zip(fields, row, strict=True)) for row in head]
+        # Most ids are shown just as they are written, and need not be stored twice.
+        differing = {name: column for name, column in fields.items() if column != cells.get(name)}
+        total = len(table) if total is None else total
+        return cls(total, rows, {"file": file, "cells": cells, "shown": differing})
+
+    @property
+    def size(self) -> int:
+        return len(next(iter(self.data["cells"].values())))

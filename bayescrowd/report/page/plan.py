@@ -1,0 +1,55 @@
+"""The plan's table and chart."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+
+from bayescrowd.decisions.planning import BANDS, Plan
+from bayescrowd.report.page.lists import View
+
+
+def view(plan: Plan, price: float | None) -> View:
+    table = plan.table()
+    return {
+        "advice": plan.advice() if plan.target is not None else None,
+        "price": price,
+        "rows": plan._abridged().to_dict("records"),
+        "chart": _chart(table, plan.target),
+    }
+
+
+def _chart(table: pd.DataFrame, target: float | None) -> View:
+    """Positions as percentages of the chart, so that it stretches while its text does not."""
+    depth = table["labels_per_item"].to_numpy()
+    lowest = min(table["low"].min(), table["by_queue_low"].min(), target or 1)
+    floor = min(np.floor(lowest * 20) / 20, 0.9)
+
+    def across(value: Any) -> Any:
+        return np.round(100 * (value - 1) / max(depth[-1] - 1, 1), 2)
+
+    def down(value: Any) -> Any:
+        return np.round(100 * (1 - value) / (1 - floor), 2)
+
+    def points(column: str, part: slice = slice(None)) -> str:
+        pairs = zip(across(depth)[part], down(table[column].to_numpy())[part], strict=True)
+        return " ".join(f"{x},{y}" for x, y in pairs)
+
+    measured = max(int((~table["extrapolated"]).cumprod().sum()), 1)
+    levels = np.round(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(floor, 1), 6)
+    counts = np.unique([1, *MaxNLocator(10, integer=True).tick_values(1, depth[-1])]).astype(int)
+    return {
+        "ways": {
+            way: {
+                "band": f"{points(high)} {points(low, slice(None, None, -1))}",
+                "measured": points(middle, slice(measured)),
+                "extrapolated": points(middle, slice(measured - 1, None)),
+            }
+            for way, (low, middle, high) in BANDS.items()
+        },
+        "extrapolated_from": across(measured) if measured < len(depth) else None,
+        "target": None if target is None else down(target),
+        "y_ticks": [(level, down(level)) for level in levels if floor - 1e-9 <= level <= 1],
+        "x_ticks": [(count, across(count)) for count in counts if 1 <= count <= depth[-1]],
+    }

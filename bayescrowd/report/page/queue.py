@@ -1,0 +1,53 @@
+"""The relabel queue, arranged for the page."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.decisions.deciding import Decisions
+from bayescrowd.report.page.formats import chance
+from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
+from bayescrowd.results.questions import stacked
+
+TOP_SHARE = 0.1
+
+
+def overview(decisions: Decisions) -> View:
+    doubt = 1 - decisions.relabel()["confidence"]
+    n_top = math.ceil(TOP_SHARE * len(doubt))
+    return {
+        "n_top": n_top,
+        "share_of_doubt": doubt.head(n_top).sum() / max(doubt.sum(), 1e-12),
+        "n_trainable": int((~decisions.training()["abstain"]).sum()),
+        "max_error": decisions.max_error,
+    }
+
+
+def listing(decisions: Decisions) -> Listing:
+    table = decisions.relabel().head(MOST_ROWS)
+    return Listing.of("relabel", table, _shown(table, decisions), decisions._fit.labels.n_items)
+
+
+def listing_by_question(decisions: Mapping[str, Decisions]) -> Listing:
+    most = MOST_ROWS // len(decisions)
+    tables = {name: each.relabel().head(most) for name, each in decisions.items()}
+    shown = stacked({name: _shown(tables[name], each) for name, each in decisions.items()})
+    total = sum(each._fit.labels.n_items for each in decisions.values())
+    return Listing.of("relabel", stacked(tables), shown, total)
+
+
+def _shown(table: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
+    labels = decisions._fit.labels
+    is_gold = table["item"].isin(labels.item_ids[labels.gold != NO_GOLD])
+    columns = {
+        "place": np.arange(1, len(table) + 1),
+        "item": table["item"],
+        "label": table["score"].map("{:.2f}".format) if "score" in table else table["label"],
+        "confidence_text": table["confidence"].map(chance).mask(is_gold, "gold"),
+        "n_labels": table["n_labels"].astype(str),
+        "ask": table["ask"].fillna(""),
+    }
+    return pd.DataFrame(columns)

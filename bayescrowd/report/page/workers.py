@@ -1,0 +1,105 @@
+"""The verdicts on workers, arranged for the page."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from bayescrowd.decisions.deciding import Decisions
+from bayescrowd.report.page.formats import chance, number, span
+from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
+from bayescrowd.results.questions import stacked
+from bayescrowd.text import counted, quoted
+
+VERDICTS = {"block": "Block", "need-more": "Need more", "keep": "Keep"}
+HABITS = {"guesser": "guesses", "consistently-wrong": "consistently wrong"}
+HABITS |= {kind: kind for kind in ("noisy", "strict", "lenient")}
+MEASURES = {
+    "accuracy": "how often a worker gives the true class",
+    "corrected_accuracy": "how often a worker would give the true level if they had no bias",
+    "reliability": "the share of the differences between items that a worker's ratings reveal",
+}
+
+
+def overview(decisions: Decisions) -> View:
+    table, (measure, bar) = verdicts(decisions), _bar(decisions)
+    blocked = table[table["verdict"] == "block"]
+    return {
+        "bar": bar,
+        "measure": measure.replace("_", " "),
+        "meaning": MEASURES[measure],
+        "certainty": decisions.certainty,
+        "counts": {name: int((table["verdict"] == name).sum()) for name in VERDICTS},
+        "blocked": blocked["worker"].tolist(),
+        "blocked_share": blocked["n_labels"].sum() / table["n_labels"].sum(),
+        "habits": table["kind"].map(HABITS).value_counts().to_dict(),
+    }
+
+
+def verdicts(decisions: Decisions) -> pd.DataFrame:
+    """The blocked come before the merely suspect, whom one unlucky label can make so."""
+    table = decisions.workers()
+    return table.iloc[(table["verdict"] != "block").argsort(kind="stable")].reset_index(drop=True)
+
+
+def listing(decisions: Decisions) -> Listing:
+    table = verdicts(decisions).head(MOST_ROWS)
+    shown = _shown(table, decisions)
+    return Listing.of("verdicts", table, shown, decisions._fit.labels.n_workers)
+
+
+def listing_by_question(decisions: Mapping[str, Decisions]) -> Listing:
+    most = MOST_ROWS // len(decisions)
+    tables = {name: verdicts(each).head(most) for name, each in decisions.items()}
+    shown = stacked({name: _shown(tables[name], each) for name, each in decisions.items()})
+    total = sum(each._fit.labels.n_workers for each in decisions.values())
+    return Listing.of("verdicts", stacked(tables), shown, total)
+
+
+def _bar(decisions: Decisions) -> tuple[str, float]:
+    """The column that the one bar is set on, and its level."""
+    ((measure, bar),) = decisions._bars.levels.items()
+    is_corrected = measure == "accuracy" and decisions._fit.model.is_ordinal
+    return "corrected_accuracy" if is_corrected else measure, bar
+
+
+def _shown(table: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
+    measure, bar = _bar(decisions)
+    low, mean, high = (table[measure + side] for side in ("_low", "", "_high"))
+    rows, n_items = list(table.itertuples()), decisions._fit.labels.n_items
+    order = table.assign(verdict=table["verdict"].map(list(VERDICTS).index))
+    columns = {
+        "worker": table["worker"],
+        "tone": table["verdict"],
+        "verdict_text": table["verdict"].map(VERDICTS),
+        "verdict_order": order.groupby(["verdict", "more_labels"], dropna=False).ngroup(),
+        "wanted": [_wanted(row, n_items) for row in rows],
+        "confusion": map(_confusion, rows),
+        "habit": [HABITS.get(kind, "") for kind in table["kind"]],
+        "measure": mean.round(5),
+        "measure_text": map(chance, mean),
+        "interval": map(span, low, high),
+        "style": map("--low:{:.1%};--mean:{:.1%};--high:{:.1%};".format, low, mean, high),
+        "labels_text": map(number, table["n_labels"]),
+        "below_text": map(chance, table["p_below"]),
+        "rank_text": map(number, table["rank"]),
+        "rank_interval": map("({:,}–{:,})".format, table["rank_low"], table["rank_high"]),
+    }
+    shown = pd.DataFrame({name: list(column) for name, column in columns.items()})
+    return shown.assign(style=shown["style"] + f"--bar:{bar:.1%}")
+
+
+def _wanted(row: Any, n_items: int) -> str:
+    """What would settle a verdict."""
+    if row.needs_gold:
+        return "needs gold"
+    if pd.isna(row.more_labels):
+        return ""
+    text = f"about {counted(row.more_labels, 'more label')}"
+    return text if row.n_labels + row.more_labels <= n_items else f"{text}, on new items"
+
+
+def _confusion(row: Any) -> str:
+    if not row.confused_share > 0:
+        return ""
+    return f"labels {quoted(row.confused_true)} as {quoted(row.confused_given)}"
