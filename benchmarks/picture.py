@@ -1,12 +1,17 @@
-"""Draw the README's picture, docs/picture.png, from a simulated crowd."""
+"""Draw the pictures of the README and docs/getting-started.md, from their simulated crowds."""
 
+from io import BytesIO
 from pathlib import Path
+
+from matplotlib.figure import Figure
+from PIL import Image
 
 import bayescrowd as bc
 from bayescrowd.report import canvas
 
-PICTURE = Path(__file__).resolve().parents[1] / "docs" / "picture.png"
-BAR, SEED = 0.6, 0
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+MIXED = bc.OneCoin(prior_diagonal=3, prior_off_diagonal=0.6)
+BAR = 0.6
 VERDICTS = {
     "block": ("block", canvas.ORANGE),
     "need-more": ("too early to say", canvas.GREY),
@@ -14,9 +19,8 @@ VERDICTS = {
 }
 
 
-def main() -> None:
-    varied = bc.OneCoin(prior_diagonal=3, prior_off_diagonal=0.6)
-    crowd = bc.simulate(items=300, workers=12, per_item=4, activity=1.6, model=varied, seed=SEED)
+def verdicts() -> Figure:
+    crowd = bc.simulate(items=300, workers=12, per_item=4, activity=1.6, model=MIXED)
     table = bc.decide(bc.fit(crowd.labels), BAR).workers().sort_values("accuracy")
     table = table.assign(row=range(len(table)), truth=table["worker"].map(crowd.accuracy))
 
@@ -36,7 +40,22 @@ def main() -> None:
     axes.spines["left"].set_visible(False)
     canvas.as_percent(axes.xaxis)
     canvas.legend_below(figure, axes)
-    figure.savefig(PICTURE, dpi=150, metadata={"Software": None})
+    return figure
+
+
+def save(figure: Figure, name: str, dpi: int = canvas.DPI) -> None:
+    """With a palette, which makes the file about a third of the size."""
+    drawn = BytesIO()
+    figure.savefig(drawn, format="png", dpi=dpi)
+    image = Image.open(drawn).convert("RGB")
+    image.quantize(method=Image.Quantize.MAXCOVERAGE).save(DOCS / name, optimize=True)
+
+
+def main() -> None:
+    save(verdicts(), "picture.png", dpi=150)
+    fit = bc.fit(bc.simulate(workers=8, model=MIXED).labels, "auto")
+    save(bc.plots.workers(fit), "workers.png")
+    save(bc.plots.confusion(fit), "confusion.png")
 
 
 if __name__ == "__main__":
