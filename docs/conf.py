@@ -36,7 +36,7 @@ project = html_title = "bayescrowd"
 root_doc = "README"
 include_patterns = ["README.md", "docs/**.md", "notebooks/*.ipynb", "results/*.md"]
 exclude_patterns = [".*", "build"]  # These are not searched.
-extensions = ["myst_nb", "sphinx-mathjax-offline"]  # The site needs no network to be read.
+extensions = ["myst_nb"]
 nb_execution_mode = "off"
 myst_enable_extensions = ["dollarmath", "html_image"]
 myst_dmath_allow_space = myst_dmath_allow_digits = False  # As on GitHub, $5 and $10 are prices.

@@ -61,7 +61,8 @@ class Labels:
     by item, then worker, then label. An item that has a classifier's probabilities may have no
     label.
 
-    `groups`, `kinds`, `probabilities`, `random_gold` and `evidence` are internal.
+    `groups`, `kinds`, `probabilities`, `random_gold`, `evidence`, `is_classified`,
+    `has_other_evidence` and `labelled_by_group` are internal.
 
     Attributes:
         item: For each label, the position of its item in `item_ids`.

@@ -15,7 +15,7 @@ from bayescrowd.report.page.formats import chance, number, picture, span
 from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
 from bayescrowd.report.page.trust import Trust, beyond, trust_in
 from bayescrowd.results.questions import QuestionFits, failure_warnings, merged
-from bayescrowd.text import listed
+from bayescrowd.text import counted, listed
 
 MOST_SHARES, MOST_PICTURES, MOST_NAMED = 12, 40, 6
 LEVELS = ("yes", "care", "no")
@@ -68,18 +68,19 @@ def _question(name: str, decisions: Decisions, prob: float, *, has_picture: bool
 
 
 def _trust(fits: QuestionFits, questions: list[View]) -> Trust:
-    levels = [question["trust"].level for question in questions] + ["care"] * bool(fits.failed)
-    worst: Any = max(levels, key=LEVELS.index)
-    doubted = [each["name"] for each in questions if each["trust"].level != "yes"]
-    doubted += list(fits.failed)
+    """The level and the summary are those of the worst question."""
+    trusts = {question["name"]: question["trust"] for question in questions}
+    reasons = merged({name: each.reasons for name, each in trusts.items()})
+    trusts |= dict.fromkeys(fits.failed, Trust("care", "The fit failed.", []))
+    worst = max(trusts.values(), key=lambda each: LEVELS.index(each.level))
     summary = "Every fit converged, and the quick checks found no fault."
-    if doubted:
-        total = len(questions) + len(fits.failed)
+    if n_doubted := sum(each.level != "yes" for each in trusts.values()):
+        alike = (name for name, each in trusts.items() if each.summary == worst.summary)
         summary = (
-            f"There are doubts on {len(doubted):,} of {total:,} questions: {listed(doubted, 4)}."
+            f"There are doubts about {n_doubted:,} of {counted(len(trusts), 'question')}. "
+            f"On {listed(alike, 3)}: {worst.summary}"
         )
-    reasons = merged({question["name"]: question["trust"].reasons for question in questions})
-    return Trust(worst, summary, [*failure_warnings(fits.failed), *reasons])
+    return Trust(worst.level, summary, [*failure_warnings(fits.failed), *reasons])
 
 
 def _faults(decisions: Mapping[str, Decisions]) -> dict[str, dict[str, list[str]]]:
