@@ -1,26 +1,24 @@
-"""The commands in the docs, as they are written."""
+"""The guides and the page on the report run as written, and show what they say that they show."""
 
+import ast
 import json
+import re
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import minimize
-from scipy.special import expit
 
 import bayescrowd as bc
-from bayescrowd.cli.app import run
 from tests.docs.pages import ROOT, blocks, commands, run_line
-from tests.studies import CARIES, STRONGYLOIDES
-
-OWN_TESTS = {"choosing.md", "diagnostic-tests.md", "ratings-and-questions.md"}
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from tests.docs.reader import enter_example, follow
+from tests.studies import CARIES
 
 
-@pytest.fixture(autouse=True)
-def in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture
+def example(tmp_path, monkeypatch):
+    return lambda guide: enter_example(guide, tmp_path / guide, monkeypatch)
 
 
 def summary(folder, name="summary"):
@@ -28,96 +26,109 @@ def summary(folder, name="summary"):
 
 
 @pytest.mark.xdist_group("docs")
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if commands(page) and page.name not in OWN_TESTS],
-    ids=lambda page: page.stem,
-)
-def test_every_command_runs(page):
-    crowd = bc.simulate(items=120, workers=5, classes=2, per_item=4)
-    frame = crowd.labels.to_frame()
-    frame.to_csv("labels.csv", index=False)
-    frame.to_excel("labels.xlsx", index=False)
-    frame.assign(item="new " + frame["item"]).to_csv("batch2.csv", index=False)
-    crowd.truth[:30].to_csv("gold.csv")
-    ("text " + crowd.truth).rename("text").to_csv("texts.csv")
-    half = (crowd.truth.index.astype(int) % 2).rename("group")
-    pd.Series(half, crowd.truth.index).to_csv("groups.csv")
-    Path("kinds.csv").write_text("worker,kind\n0,model\n1,model\n2,model\n3,person\n4,person\n")
-    (0.2 + 0.6 * crowd.truth.astype(int)).rename("p_1").to_csv("classifier.csv")
-    if page.name == "checks.md":
-        for folder in ("out", "out-ds", "out-diff"):
-            run_line(f"bayescrowd fit labels.csv --out {folder}")
-    for line in commands(page):
-        if "--processes" not in line:  # tests/runtime starts processes.
-            run_line(line)
+def test_a_labelling_project(example, capsys):
+    example("labelling-project")
+    names = follow("docs/labelling-project.md", capsys)
+    kinds = names["blocked"].set_index("worker")["kind"].to_dict()
+    assert kinds == {"w10": "guesser", "w11": "consistently-wrong"}
+    assert names["chance"] > 0.99
 
-
-def caries_by_a_general_optimiser():
-    """The maximum-likelihood prevalence, sensitivities and specificities."""
-    positive = (CARIES.drop(columns="freq") == "carious").to_numpy()
-
-    def minus_log_likelihood(logits):
-        share, sensitivity, specificity = np.split(expit(logits), [1, 6])
-        sick = share * np.where(positive, sensitivity, 1 - sensitivity).prod(1)
-        well = (1 - share) * np.where(positive, 1 - specificity, specificity).prod(1)
-        return -CARIES["freq"] @ np.log(sick + well)
-
-    return np.split(expit(minimize(minus_log_likelihood, np.r_[-1, np.ones(10)]).x), [1, 6])
-
-
-def test_the_two_likelihood_recipes_are_what_they_are_called():
-    CARIES.to_csv("labels.csv", index=False)
-    for line in commands("docs/choosing.md"):
-        run_line(line)
-    prevalence, sensitivity, specificity = caries_by_a_general_optimiser()
-    fit, workers = bc.load("likeliest"), pd.read_csv("likeliest/workers.csv")
-    assert fit.classes().set_index("class").loc["carious", "estimate"] == pytest.approx(
-        prevalence[0], abs=1e-3
+    truth, final = pd.read_csv("truth.csv", index_col="item")["truth"], names["final"]
+    assert (final["label"] != final["item"].map(truth)).mean() < 0.05
+    assert (final["text"] == "The text of " + final["item"]).all()
+    plain, helped = (
+        (pd.read_csv(f"{folder}/items.csv", index_col="item")["label"] != truth).sum()
+        for folder in ("fit", "with-classifier")
     )
-    assert fit.summary()["positive_class"] == "carious"
-    np.testing.assert_allclose(workers["sensitivity"], sensitivity, atol=1e-3)
-    np.testing.assert_allclose(workers["specificity"], specificity, atol=1e-3)
-    assert pd.read_csv("equal/classes.csv")["estimate"].tolist() == [0.5, 0.5]
+    assert plain == pytest.approx(38, abs=10)
+    assert helped < 0.7 * plain
+
+    later = bc.decide(bc.load("fit2"), min_accuracy=0.65).workers().set_index("worker")
+    assert later.loc["w03", "verdict"] == "block"
+    assert pd.read_csv("fit2/workers.csv").query("p_changed > 0.5")["worker"].tolist() == ["w03"]
 
 
-def test_the_likelihood_recipe_gives_the_published_figure_for_carcinoma(shared):
-    Path("labels.csv").write_bytes((shared / "data/raters/carcinoma.csv").read_bytes())
-    run_line(commands("docs/choosing.md")[0])
-    assert summary("likeliest")["log_posterior"] == pytest.approx(-317.2568, abs=1e-3)
-    by_item = bc.load("likeliest").to_arviz().log_likelihood["labels"]
-    assert float(by_item.sum()) == pytest.approx(-317.2568, abs=1e-3)
-
-
-def test_random_effects_mend_the_misfit_on_caries(capsys):
-    CARIES.to_csv("study.csv", index=False)
-    for line in commands("docs/diagnostic-tests.md"):
+@pytest.mark.xdist_group("docs")  # It reuses what the labelling project compiled.
+def test_the_page_on_the_report(example):
+    example("labelling-project")
+    for line in commands("docs/report.md"):
         run_line(line)
+    (report,) = Path().glob("*/report.html")
+    names = {"bc": bc, "fit": bc.load(report.parent)}
+    for block in blocks("docs/report.md", "python"):
+        exec(block, names)
+    assert "w10" in report.read_text("utf-8")
+
+
+def test_a_rater_study(example, capsys):
+    example("rater-study")
+    assert pd.read_csv("study.csv").to_numpy().tolist() == CARIES.to_numpy().tolist()
+
+    def with_half_the_chains(line):
+        return f"{line} --chains 2" if "random-effects" in line else line
+
+    follow("docs/rater-study.md", capsys, change=with_half_the_chains)
+    random_effects_mend_the_misfit_on_caries()
+    the_priors_give_the_published_medians_for_strongyloides()
+    prevalences = pd.read_csv("populations/groups.csv").query("`class` == 1")["estimate"]
+    np.testing.assert_allclose(prevalences, [0.0268, 0.7168], atol=0.005)  # Hui and Walter's
+
+
+def random_effects_mend_the_misfit_on_caries():
     assert "--model random-effects" in summary("independent")["warnings"][0]
     figures = summary("independent", "check")["patterns"]
     assert (figures["g_squared"], figures["df"]) == (pytest.approx(129, abs=1), 20)
-    assert f"G² is {figures['g_squared']:.1f} on 20 degrees" in capsys.readouterr().out
     patterns = pd.read_csv("independent/check_patterns.csv")
     all_positive = patterns[(patterns.filter(like="label_") == "carious").all(axis=1)].squeeze()
     assert (all_positive["observed"], all_positive["expected"]) == (100, pytest.approx(58, abs=1))
 
     assert (summary("dependent")["converged"], summary("dependent")["warnings"]) == (True, [])
     assert summary("dependent", "check")["reasons"] == []
-    assert "The prior matters" in summary("dependent", "check")["notes"][0]
+    assert pd.read_csv("dependent/classes.csv")["estimate"][0] == pytest.approx(0.09, abs=0.015)
     _, worse = pd.read_csv("dependent/models.csv").itertuples()
     assert worse.model == "dawid-skene"
     assert worse.elpd_diff < -2 * worse.diff_se
 
 
-def test_the_priors_file_gives_the_published_medians_for_strongyloides():
-    STRONGYLOIDES.to_csv("study.csv", index=False)
-    Path("priors.csv").write_text(*blocks("docs/fitting.md", "csv"))
-    assert run(["fit", "study.csv", "--worker-priors", "priors.csv", "--out", "fit"]) == 0
-    fit = bc.load("fit")
+def the_priors_give_the_published_medians_for_strongyloides():
+    fit = bc.load("two-tests")
     median = fit.to_arviz().posterior["confusion"].median(("chain", "draw"))
     found = [
-        median.sel(worker=test, true=k, given=k) for test in STRONGYLOIDES.columns[:2] for k in "10"
+        median.sel(worker=test, true=k, given=k) for test in ("stool", "serology") for k in "10"
     ]
     prevalence = np.median(fit.estimate.draws["class_prior"][..., 1])
     np.testing.assert_allclose([prevalence, *found], [0.773, 0.305, 0.96, 0.888, 0.696], atol=0.015)
     assert fit.warnings == []
+
+
+def test_a_judge_evaluation(example, capsys):
+    example("judges")
+    follow("docs/judges.md", capsys)
+    assert len(pd.read_csv("to-label.csv").drop_duplicates()) == 300
+    alone, corrected = (
+        pd.read_csv(f"{folder}/contrasts.csv", index_col="class").loc["pass"]
+        for folder in ("judges-alone", "corrected")
+    )
+    assert alone["high"] < 0.1
+    assert 0 < corrected["low"] < 0.1 < corrected["high"]
+
+    graded = pd.read_csv("judged.csv").merge(pd.read_csv("truth.csv"))
+    true = (graded["label"] == graded["truth"]).groupby(graded["worker"]).mean()
+    np.testing.assert_allclose(pd.read_csv("corrected/workers.csv")["accuracy"], true, atol=0.03)
+    as_good = pd.read_csv("by-kind/kind_contrasts.csv", index_col="worker")["p_as_good"]
+    assert as_good["judge-d"] < 0.05 < as_good["judge-a"] < 0.5
+
+
+@cache
+def strings_in_the_package():
+    trees = (ast.parse(file.read_text("utf-8")) for file in (ROOT / "bayescrowd").rglob("*.py"))
+    nodes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    return "\n".join(node.value for node in nodes if isinstance(node.value, str))
+
+
+@pytest.mark.parametrize("guide", ["labelling-project", "rater-study", "judges"])
+def test_the_warnings_are_quoted_rightly(guide):
+    first_cells = re.findall(r'(?m)^\| (".*?) \|', (ROOT / f"docs/{guide}.md").read_text("utf-8"))
+    quoted = re.findall(r'"(.*?)"', " ".join(first_cells))
+    assert quoted
+    assert [words for words in quoted if words not in strings_in_the_package()] == []

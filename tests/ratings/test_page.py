@@ -1,21 +1,17 @@
-"""The commands and the code of the page on ratings, as they are written."""
+"""The page on ratings runs as written."""
 
+import pandas as pd
 import pytest
 
-from tests.docs.pages import blocks, commands, run_line
-from tests.ratings.panel import form, panel
-
-PAGE = "docs/ratings-and-questions.md"
+from tests.docs.reader import enter_example, follow
 
 
-@pytest.mark.xdist_group("ratings")
+@pytest.mark.xdist_group("ratings")  # Its example has the shape of the other tests' panel.
 @pytest.mark.filterwarnings("ignore:.*commonest class")
-def test_the_page_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    panel()[0].to_csv("ratings.csv", index=False)
-    form()[0].to_csv("form.csv", index=False)
-    for line in commands(PAGE):
-        run_line(line)
-    assert (tmp_path / "tagged/tags.csv").exists()
-    exec(*blocks(PAGE, "python"), names := {})
-    assert names["overall"].nsmallest(1, "accuracy")["worker"].item() == "spammer"
+def test_the_page_runs(tmp_path, monkeypatch, capsys):
+    enter_example("ratings-and-questions", tmp_path / "example", monkeypatch)
+    names = follow("docs/ratings-and-questions.md", capsys)
+    kinds = pd.read_csv("rated/verdicts.csv", index_col="worker")["kind"]
+    assert kinds[["r5", "r6", "r7", "r8"]].tolist() == ["strict", "lenient", "noisy", "guesser"]
+    assert len(pd.read_csv("tagged/tags.csv")) == 240
+    assert names["overall"].nsmallest(1, "accuracy")["worker"].item() == "r8"
