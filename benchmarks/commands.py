@@ -88,7 +88,7 @@ Made by `python benchmarks/commands.py` on {machine}
 Each time is the wall time of one command from start to exit, with default settings and an empty
 compilation cache. It includes imports, compilation, the checks and the output files. "Default" is
 Dawid-Skene by Gibbs under the default prior. "No: modes" means that the fit reported chains in
-[separate modes](../docs/fitting.md#the-verdict); a plain "no" means that it ran out of its budget.
+[separate modes](../docs/choosing.md#convergence); a plain "no" means that it ran out of its budget.
 
 ## Public crowds, against a crowd-kit script
 

@@ -74,8 +74,9 @@ def main() -> None:
     parts = [
         "# Using what else is known",
         "Made by `python benchmarks/what_else_is_known.py` on "
-        f"{machine('cleanlab', 'ppi-python')} [The manual](../docs/what-else-is-known.md) explains "
-        'each method. "Held" and "coverage" are the share of 90% intervals that hold the truth.',
+        f"{machine('cleanlab', 'ppi-python')} The guides to [judges](../docs/judges.md) and to "
+        "[a labelling project](../docs/labelling-project.md) explain the methods. "
+        '"Held" and "coverage" are the share of 90% intervals that hold the truth.',
         "## Groups",
         "Maximum-likelihood figures for the two tuberculosis tests of Hui and Walter (1980), in "
         "their two populations.",
