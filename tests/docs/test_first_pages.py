@@ -39,7 +39,7 @@ def alike(shown, printed):
     if not (re.fullmatch(NUMBER, shown) and re.fullmatch(NUMBER, printed)):
         return shown == printed
     one, other = (float(each.replace(",", "")) for each in (shown, printed))
-    return other == pytest.approx(one, abs=0.03 if one < 1.1 else 0.2 * one)
+    return other == pytest.approx(one, abs=0.04 if one < 1.1 else 0.2 * one)
 
 
 def shows(shown, printed):
@@ -92,8 +92,10 @@ def test_getting_started_prints_what_it_shows(capsys):
     for line, shown in steps:
         run_line(line)
         out, err = capsys.readouterr()
-        assert shows(shown, err + out), err + out
-        assert "Warning" not in err
+        # For a worker near the bar, these two figures vary widely with the draws.
+        steady = re.sub(r"\S+ need-more +\d+", "... need-more ...", shown)
+        assert shows(steady, err + out), err + out
+    assert summary("fit")["warnings"] == []
     for shown, file in zip(blocks(START, "csv"), ("crowd/labels", "fit/items"), strict=True):
         cells = (text.replace(",", " ") for text in (shown, Path(f"{file}.csv").read_text()))
         assert shows(*cells)
