@@ -2,7 +2,8 @@
 
     python docs/examples.py judges my-folder
 
-The rater study is a published table of counts. Everything else is simulated.
+The rater study is a published table of counts. Everything else is simulated, and a `truth.csv`
+holds the true classes, which no fit is shown.
 """
 
 import argparse
