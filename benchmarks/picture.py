@@ -1,10 +1,16 @@
-"""Draw the pictures of the README and docs/getting-started.md, from their simulated crowds."""
+"""Draw the pictures of the README and docs/getting-started.md, from their simulated crowds.
 
+The picture of the report needs Playwright, and `chromium` on the PATH.
+"""
+
+import shutil
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from matplotlib.figure import Figure
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 import bayescrowd as bc
 from bayescrowd.report import canvas
@@ -43,19 +49,33 @@ def verdicts() -> Figure:
     return figure
 
 
-def save(figure: Figure, name: str, dpi: int = canvas.DPI) -> None:
+def first_screen(fit: bc.Fit) -> bytes:
+    with TemporaryDirectory() as folder, sync_playwright() as playwright:
+        file = bc.write_report(fit, folder, min_accuracy=0.7, target=0.95, cost_per_label=0.05)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1120, "height": 1130})
+        page.goto(file.as_uri())
+        return page.screenshot()
+
+
+def drawn(figure: Figure, dpi: int = canvas.DPI) -> bytes:
+    stream = BytesIO()
+    figure.savefig(stream, format="png", dpi=dpi)
+    return stream.getvalue()
+
+
+def save(png: bytes, name: str) -> None:
     """With a palette, which makes the file about a third of the size."""
-    drawn = BytesIO()
-    figure.savefig(drawn, format="png", dpi=dpi)
-    image = Image.open(drawn).convert("RGB")
+    image = Image.open(BytesIO(png)).convert("RGB")
     image.quantize(method=Image.Quantize.MAXCOVERAGE).save(DOCS / name, optimize=True)
 
 
 def main() -> None:
-    save(verdicts(), "picture.png", dpi=150)
+    save(drawn(verdicts(), dpi=150), "picture.png")
     fit = bc.fit(bc.simulate(workers=8, model=MIXED).labels, "auto")
-    save(bc.plots.workers(fit), "workers.png")
-    save(bc.plots.confusion(fit), "confusion.png")
+    save(drawn(bc.plots.workers(fit)), "workers.png")
+    save(drawn(bc.plots.confusion(fit)), "confusion.png")
+    save(first_screen(fit), "report.png")
 
 
 if __name__ == "__main__":
