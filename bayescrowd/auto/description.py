@@ -12,11 +12,10 @@ from bayescrowd.auto.kinds.description import kind_figures, kind_sentences
 from bayescrowd.auto.kinds.fitting import KindsFit, why_unused
 from bayescrowd.auto.kinds.saved import SavedKinds
 from bayescrowd.auto.members.base import MOST_ITERATIONS
-from bayescrowd.auto.selection import Selection
+from bayescrowd.auto.selection import MOST_LAST_CHANGE, MOST_ROUNDS, Selection, last_change
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.text import counted
 
-MOST_LAST_CHANGE = 0.005  # in `Member.last_change`, for the members to count as converged
 MOSTLY_PRIOR = 0.5  # the share of the prior's variance that the labels leave
 
 
@@ -68,8 +67,8 @@ def described(estimate: Estimate, selection: Selection, kinds: KindsFit | None =
         "rho_mostly_prior": mostly_prior,
         "n_guessers": guessers,
     }
-    change = float(selection.weights @ [member.last_change for member in selection.members])
-    extras, iterations = Blend.of(selection).to_arrays(), MOST_ITERATIONS
+    change = last_change(selection.members, selection.weights)
+    extras, iterations = Blend.of(selection).to_arrays(), MOST_ROUNDS * MOST_ITERATIONS
     if kinds:
         change, iterations = kinds.last_change, em.ITERATIONS
         figures["kinds"] = by_kind
@@ -77,7 +76,8 @@ def described(estimate: Estimate, selection: Selection, kinds: KindsFit | None =
     unsettled = (
         f"Auto stops its EM after {iterations} iterations, and the last still moved "
         f"{change:.1%} of an item's probability on average. These labels leave the classes in "
-        "doubt: give some --gold, or more labels for each item."
+        f"doubt: give {'more' if base.crowd.labels.has_gold else 'some'} --gold, or more labels "
+        "for each item."
     )
     converged = change <= MOST_LAST_CHANGE or bool(estimate.sampling and estimate.from_chain.all())
     return replace(

@@ -17,6 +17,8 @@ from bayescrowd.data.labels import of_items, without_gold
 LEAST_MISFIT = 0.2  # Below this, the richer members would get too little weight to matter.
 MOST_RICH_CELLS = 2**22  # workers × classes²: past this, their tables take too much memory.
 SAMPLE_LABELS = 250_000  # From more labels, ρ and the weights are learned on a sample of the items.
+MOST_LAST_CHANGE = 0.005  # in `Member.last_change`, for the members to count as converged
+MOST_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,17 @@ def select(crowd: Crowd, rng: np.random.Generator) -> Selection:
         members = all_members(base)
         weights = correlation.misfit * stacking_weights(held_out_fit(sample, rng))
         weights[0] += correlation.probability[0]
+    for _ in range(MOST_ROUNDS - 1):
+        if last_change(members, weights) > MOST_LAST_CHANGE:
+            for member in members:
+                member.resume()
     size = None if sample is crowd else sample.labels.n_labels
     nats, rules = _information(base), rule_weights(base)
     return Selection(base, members, weights, correlation, nats, rules, size)
+
+
+def last_change(members: list[Member], weights: Floats) -> float:
+    return float(weights @ [member.last_change for member in members])
 
 
 def _sample(crowd: Crowd, rng: np.random.Generator) -> Crowd:

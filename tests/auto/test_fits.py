@@ -19,6 +19,7 @@ from bayescrowd.inference.method import Problem
 from bayescrowd.results.record import History
 from bayescrowd.runtime import progress
 from bayescrowd.runtime.run import Run
+from docs import examples
 from tests.auto.crowds import accuracy, independent, sharing_errors
 
 SHORT = bc.Gibbs(chains=2, warmup=20, draws=150)
@@ -210,6 +211,14 @@ def test_by_em_it_converges_only_if_the_probabilities_have_settled(monkeypatch):
     for method in ("em", SHORT):
         fit = quietly(sharing_errors(600, 12, [0.6, 0.4], 6)[0], method)
         assert not fit.converged and "still moved" in fit.warnings[0]
+
+
+def test_members_that_have_not_settled_get_more_rounds(monkeypatch):
+    files = examples.judges()
+    labels = bc.read_labels(files["judged.csv"], item=["prompt", "system"], gold=files["gold.csv"])
+    assert quietly(labels, "em").converged
+    monkeypatch.setattr(selection, "MOST_ROUNDS", 1)
+    assert "give more --gold" in quietly(labels, "em").warnings[0]
 
 
 def test_on_many_labels_it_learns_rho_from_a_sample_and_says_so(monkeypatch):

@@ -11,7 +11,7 @@ from bayescrowd.auto.groups import left_out_lift
 from bayescrowd.auto.population import Population
 from bayescrowd.kernel.tables import Tables
 
-FEWEST_ITERATIONS, MOST_ITERATIONS = 5, 40
+FEWEST_ITERATIONS, MOST_ITERATIONS = 5, 40  # in one round
 SETTLED = 5e-4  # in `Member.last_change`
 
 
@@ -28,13 +28,22 @@ class Member(ABC):
 
     def __init__(self, crowd: Crowd, used: Floats | float = 1.0) -> None:
         self.crowd, self.used = crowd, used * crowd.checked.astype(float)
-        q, earlier, lift = self.first_e_step(), None, np.zeros((1, 1))
-        for self.iterations in range(1, MOST_ITERATIONS + 1):
+        self.iterations = 0
+        self._iterate(self.first_e_step())
+
+    def resume(self) -> None:
+        """Run another round of EM from where the last one stopped."""
+        self._iterate(Member.first_e_step(self))
+
+    def _iterate(self, q: Floats) -> None:
+        crowd, earlier, lift = self.crowd, None, np.zeros((1, 1))
+        for step in range(1, MOST_ITERATIONS + 1):
+            self.iterations += 1
             self.q = q * self.used[:, None, None]  # [item, class, substate]
             self.m_step()
             # Nesterov's momentum. Plain EM takes hundreds of steps to settle a rare class's share.
             now = log(self.state), log(self.or_guessed(self.answers_at_cells()))
-            momentum = max(self.iterations - 2, 0) / (self.iterations + 1)
+            momentum = max(step - 2, 0) / (step + 1)
             state, answers = (
                 a + momentum * (a - b) for a, b in zip(now, earlier or now, strict=True)
             )
@@ -44,7 +53,7 @@ class Member(ABC):
             # The share of an item's probability that this iteration moved, on average.
             self.last_change = float(np.abs(q - previous).sum() / (2 * len(q)))
             crowd.report(1)
-            if self.iterations > FEWEST_ITERATIONS and self.last_change < SETTLED:
+            if step > FEWEST_ITERATIONS and self.last_change < SETTLED:
                 break
         # As [item or 1, class or 1]: what an item's group and probabilities add to `log_joint`.
         self.known = lift if crowd.labels.evidence is None else lift + crowd.labels.evidence
