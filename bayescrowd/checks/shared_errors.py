@@ -39,10 +39,11 @@ class SharedErrors:
 
 
 def describe(test: SharedErrors, fit: Fit) -> str:
+    unaffected = " The figures that random gold has corrected still hold." if fit.corrected else ""
     return (
         f"Workers err on the same items more often than the {fit.model.name} model allows "
         f"(z = {test.z:.1f}), so its confidence is too high: expect more wrong labels than it "
-        f"implies. {_remedy(fit)}"
+        f"implies. {_remedy(fit)}{unaffected}"
     )
 
 

@@ -52,6 +52,8 @@ def check(
         say(*result._verdict())
         if models is None:
             _print_figures(result)
+        elif result._patterns:
+            say(_g_squared(result))
         say("", f"Wrote {', '.join(written)} to {homes[name]}.")
         if models is not None:
             say("")
@@ -120,15 +122,20 @@ def _write_calibration(calibration: "bc.Calibration", folder: Path) -> None:
     outputs.write(folder, {items: calibration._item_pieces(), table: calibration.table()})
 
 
+def _g_squared(result: "bc.Check") -> str:
+    figures = result.summary()["patterns"]
+    df = "" if figures["df"] is None else f" on {counted(figures['df'], 'degree')} of freedom"
+    return f"G² is {figures['g_squared']:,.1f}{df}. Its predictive p-value is {figures['p']:.3f}."
+
+
 def _print_study(result: "bc.Check") -> None:
     """The tables of a study in which a few raters label the same items."""
     figures, patterns = result.summary()["patterns"], result.patterns()
-    df = "" if figures["df"] is None else f" on {counted(figures['df'], 'degree')} of freedom"
     shown = patterns.nlargest(PATTERNS_SHOWN, ["observed", "expected"]).sort_index()
     which = "Answer patterns" if len(shown) == len(patterns) else "The commonest answer patterns"
     say("", f"{which}, on {counted(figures['n_items'], 'item')} with a label from each worker:")
     print_table(shown.rename(columns=for_terminal), digits=1)
-    say(f"G² is {figures['g_squared']:,.1f}{df}. Its predictive p-value is {figures['p']:.3f}.")
+    say(_g_squared(result))
     if len(correlations := result.correlations()):
         say("", "The largest residual correlations, and the range that chance would leave:")
         print_table(

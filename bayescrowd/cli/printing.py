@@ -58,7 +58,13 @@ def _print_classes(fit: "bc.Fit", prob: float) -> None:
     workers = fit.workers(prob)
     # By the top of the interval: those who are surely weak, not those with one unlucky label.
     workers = workers.nsmallest(MOST_ROWS, "accuracy_high" if fit.has_intervals else "accuracy")
-    print_table(workers.drop(columns=workers.filter(regex="ity_(low|high)$").columns))
+    rates = workers.filter(regex="^(sensitivity|specificity)").columns
+    if rates.empty or not fit.has_intervals:
+        print_table(workers)
+        return
+    print_table(workers.drop(columns=rates))
+    say("", f"Their sensitivity and specificity{_intervals(fit, prob)}:")
+    print_table(workers[["worker", *rates]].rename(columns=lambda name: name.split("_")[-1]))
 
 
 def _print_shares(fit: "bc.Fit", prob: float) -> None:

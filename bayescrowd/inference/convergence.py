@@ -112,10 +112,12 @@ def with_verdict(estimate: Estimate, remedies: Remedies) -> Estimate:
         return _with_no_chain(estimate, total, min(ENOUGH_ESS, ESS_PER_CHAIN * chains))
     problems = _problems(estimate, remedies)
     converged = not problems and (size == total or estimate.converged)
+    assert found.max_rhat is not None
+    digits = 4 if round(found.max_rhat, 3) == round(figures["rhat_limit"], 3) else 3
     verdict = (
-        f"{_state(converged)}: R-hat at most {found.max_rhat:.3f} (limit "
-        f"{figures['rhat_limit']:.3f}), bulk ESS at least {found.min_ess_bulk:,.0f}, tail ESS at "
-        f"least {found.min_ess_tail:,.0f} (limit {figures['ess_limit']})."
+        f"{_state(converged)}: R-hat at most {found.max_rhat:.{digits}f} (limit "
+        f"{figures['rhat_limit']:.{digits}f}), bulk ESS at least {found.min_ess_bulk:,.0f}, tail "
+        f"ESS at least {found.min_ess_tail:,.0f} (limit {figures['ess_limit']})."
     )
     if size < total:
         verdict += (
