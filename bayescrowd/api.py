@@ -27,7 +27,7 @@ from bayescrowd.data.limits import check_size
 from bayescrowd.data.overlap import overlap_warnings
 from bayescrowd.data.reading import read_labels
 from bayescrowd.data.scales import as_scale
-from bayescrowd.errors import InputError, warn
+from bayescrowd.errors import InputError, recorded_warnings, warn
 from bayescrowd.files import FilePath
 from bayescrowd.inference.convergence import flag_remedies, with_verdict
 from bayescrowd.inference.external import External
@@ -157,7 +157,9 @@ def fit_labels(
     known = prepare(labels, carried, fade, int(seed))
     labels, model = known.labels, model.for_labels(labels)
     if worker_priors is not None:
-        model = model.with_worker_priors(worker_priors, labels)
+        with recorded_warnings() as about_priors:  # The fit keeps them.
+            model = model.with_worker_priors(worker_priors, labels)
+        cautions = [*cautions, *about_priors]
     problem = Problem(labels, model.structure(), model.bind(labels, known.past), int(seed))
     runner = runner.suited_to(problem, given)
     method = replace(method, **runner.options())

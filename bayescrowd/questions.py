@@ -153,9 +153,10 @@ def fit_form(
     check_fade(fade, has_history=earlier is not None)
     if OVERALL in form.labels:
         raise InputError(f"{quoted(OVERALL)} stands for all the questions. Rename that question.")
-    pasts = _histories(form, earlier)
+    pasts, doubts = _histories(form, earlier)
     models = chosen.by_question(form, pasts)
-    warn(*_scale_cautions(form, chosen, models))
+    doubts += _scale_cautions(form, chosen, models)
+    warn(*doubts)
     tags = tag_questions(form.tags)
     notes = _share_workers_across_tags(form, models) if worker_priors is None else []
     methods = {name: method_for(model) for name, model in models.items()}
@@ -177,7 +178,11 @@ def fit_form(
     fits, failed = for_each(form.labels, fit_one)
     unanimous = [name for name in failed if name in tags and form.labels[name].label.all()]
     new = {name: _new_notes(form.labels[name], fit.labels) for name, fit in fits.items()}
-    account = replace(form.account, notes=(*form.account.notes, *notes, *merged(new)))
+    account = replace(
+        form.account,
+        notes=(*form.account.notes, *doubts, *notes, *merged(new)),
+        doubts=(*form.account.doubts, *doubts),
+    )
     result = QuestionFits(
         fits, form.failed | failed, form.tags, account, _as_saved(asked), unanimous
     )
@@ -195,15 +200,18 @@ def _as_saved(asked: Mapping[str, Any]) -> dict[str, Any]:
     return dict(asked) if is_plain else {**asked, "questions": as_list(asked["questions"])}
 
 
-def _histories(form: Form, earlier: QuestionFits | None) -> dict[str, Fit]:
+def _histories(form: Form, earlier: QuestionFits | None) -> tuple[dict[str, Fit], list[str]]:
+    """Each question's earlier fit, and warnings about those that do not match."""
     if earlier is None:
-        return {}
-    names = matched_questions(form, earlier)
+        return {}, []
+    names, doubts = matched_questions(form, earlier), []
     if new := [name for name in form.labels if name not in names]:
-        warn(f"The history has no question {listed(new)}, so those start afresh.")
+        doubts.append(f"The history has no question {listed(new)}, so those start afresh.")
     if gone := [name for name in earlier if name not in names.values()]:
-        warn(f"These labels have no question {listed(gone)}, so its history is not carried on.")
-    return {name: earlier[old] for name, old in names.items()}
+        doubts.append(
+            f"These labels have no question {listed(gone)}, so its history is not carried on."
+        )
+    return {name: earlier[old] for name, old in names.items()}, doubts
 
 
 def matched_questions(form: Form, fits: QuestionFits) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Users' text, made safe to show. Ids and class names can hold anything."""
 
+import math
 import re
 from collections.abc import Iterable
 from itertools import islice
@@ -36,3 +37,10 @@ def listed(values: Iterable[object], most: int = 8) -> str:
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def money(amount: float) -> str:
+    """To the cent, or to three figures for an amount as small as a language model's price."""
+    if amount >= 1 or math.isclose(amount, round(amount, 2)):
+        return f"{amount:,.2f}"
+    return f"{amount:.{2 - math.floor(math.log10(amount))}f}".rstrip("0")

@@ -103,7 +103,7 @@ def _fit_questions(source: FitSource, settings: FitFlags, scale: Scale) -> "bc.Q
 
     run, others = Run(progress=True), (settings.worker_priors, settings.fade)
     fits = fit_form(form, asked, models, method_for, earlier, settings.seed, run, *others)
-    _print_new_notes(form.account.notes, fits._account.notes)
+    _print_new_notes((*form.account.notes, *fits._account.doubts), fits._account.notes)
     return fits
 
 

@@ -9,7 +9,7 @@ from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Target, flag
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.errors import warn
-from bayescrowd.text import quoted
+from bayescrowd.text import money, quoted
 
 
 def plan(
@@ -45,12 +45,14 @@ def _plan_questions(fits: "bc.QuestionFits", make: Callable[["bc.Fit"], "bc.Plan
 
 def _print(result: "bc.Plan", prob: float) -> None:
     shown = result._abridged()
+    marks = shown["by_queue_extrapolated"].map({True: "*", False: " "})
     say(f"Expected accuracy, with a {prob * 100:g}% band:")
     print_table(
-        shown[["labels_per_item", "accuracy", "low", "high", "by_queue"]].assign(
-            cost=shown["cost"].map(lambda cost: f"{cost:,.2f}"),
+        shown[["labels_per_item", "accuracy", "low", "high"]].assign(
+            by_queue=shown["by_queue"].map("{:.3f}".format) + marks,
+            cost=shown["cost"].map(money),
             basis=shown["extrapolated"].map({True: "extrapolated", False: "subsampled"}),
         )
     )
-    say("by_queue is for the same cost, spent by the relabel queue. plan.csv has its band.")
+    say("by_queue is for the same cost, spent by the relabel queue; * marks an extrapolation.")
     say("", result.advice())

@@ -24,7 +24,7 @@ from bayescrowd.errors import InputError, warn
 from bayescrowd.options import probability, whole_number
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.history import past_answers
-from bayescrowd.text import counted
+from bayescrowd.text import counted, money
 
 EVERY_DEPTH_UP_TO, DEPTH_GROWTH = 10, 1.3
 MOST_BY_DEFAULT, MOST_PER_ITEM = 100, 1000
@@ -170,9 +170,9 @@ def plan(
     table = _even_table(learning, band)
     rows, price = table["labels_per_item"], cost_per_label * fit.labels.n_items
     queue = buying.spending_curve(learning, "queue", "scratch")
-    by_queue, simulated_gain = (
+    by_queue, simulated_gain, real_share = (
         np.interp(rows, queue["labels_per_item"], queue[column])
-        for column in ("accuracy", "simulated_gain")
+        for column in ("accuracy", "simulated_gain", "real_share")
     )
     table = table.assign(
         cost=rows * price,
@@ -181,6 +181,7 @@ def plan(
         model_alone=buying.model_accuracy(fit, most, rng),
     )
     table["by_queue_low"], table["by_queue_high"] = band(by_queue, simulated_gain)
+    table["by_queue_extrapolated"] = table["extrapolated"] | (real_share < buying.LEAST_REAL_SHARE)
     if held.max() == 1 and not fit.labels.has_gold and fit.history is None:
         for low, _, high in BANDS.values():
             table[low], table[high] = np.minimum(table[low], 1 / fit.labels.n_classes), 1.0
@@ -285,7 +286,7 @@ def _describe(row: Any, target: float, current: float, sure: bool) -> str:
     how, spend = "buy evenly", f"{amount:g} {'label' if amount == 1 else 'labels'} per item"
     if row.way == "queue":
         how, spend = "buy by the relabel queue", f"{spend} on average"
-    price = f"{row.cost:,.2f}".removesuffix(".00")
+    price = money(row.cost).removesuffix(".00")
     if row.extrapolated:
         price += " (extrapolated)"
     if row.start == "scratch":

@@ -45,6 +45,8 @@ def test_the_plan_follows_the_jury_theorem(independent):
 def test_extrapolation_and_costs_are_marked(independent):
     table = independent.table()
     assert list(table["extrapolated"]) == [False] * 5 + [True] * 4
+    # At five labels on average, the queue has bought more than five for the doubtful items.
+    assert list(table["by_queue_extrapolated"][[1, 4]]) == [False, True]
     assert np.allclose(table["cost"], 150 * np.arange(1, 10))
     assert np.allclose(table["extra_cost"], [0, 0, 0, 0, 0, 150, 300, 450, 600])
 

@@ -25,6 +25,11 @@ TOO_SMALL = """[...document.querySelectorAll("a, button, select, input, summary"
 }).map(each => each.outerHTML)"""
 
 
+def add_matrix(page, worker):
+    page.select_option("#maps select", label=worker)
+    page.click("#maps >> text=Add")
+
+
 def matrices(page):
     """Each worker's name, with the estimates and the intervals that stand under it."""
     return {
@@ -76,7 +81,7 @@ def test_markup_in_ids_stays_text(visit, small, findings):
     assert texts(page, "#crowd-map thead th") == NAMES[:3]
     assert texts(page, ITEMS) == list(findings.decisions.relabel()["item"][:10])
     for name in NAMES:
-        page.select_option("#maps select", label=name)
+        add_matrix(page, name)
     assert set(NAMES) <= matrices(page).keys()
     assert page.title() == NAMES[1]
     assert page.evaluate("window.ran") is None
@@ -87,7 +92,7 @@ def test_workers_stand_side_by_side_in_order_and_with_intervals(visit, small, fi
     page = visit(small)
     for _ in range(2):
         page.click("#maps >> text=Remove")
-    page.select_option("#maps select", label="19")
+    add_matrix(page, "19")
     page.fill("#workers input", "12")
     page.click(f"{WORKERS} a")
     assert list(matrices(page)) == ["12", "19"]
@@ -98,11 +103,11 @@ def test_workers_stand_side_by_side_in_order_and_with_intervals(visit, small, fi
 
 def test_each_matrix_is_under_its_own_name_after_going_back(visit, small, findings):
     page = visit(small)
-    page.select_option("#maps select", label="17")
+    add_matrix(page, "17")
     page.fill("#workers input", "12")
     page.goto("about:blank")
     page.go_back()
-    assert matrices(page) and page.input_value("#maps select") == ""
+    assert matrices(page)
     assert_matrices_are_the_fits(page, findings.fit)
     assert (page.input_value("#workers input") == "12") == (texts(page, WORKERS) == ["12"])
 

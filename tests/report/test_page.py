@@ -12,7 +12,9 @@ from bayescrowd.data.labels import select
 from bayescrowd.report.page import classes
 from bayescrowd.report.page.findings import default_bar, gather
 from bayescrowd.report.page.formats import chance, percent, span
+from bayescrowd.report.page.trust import trust_in
 from bayescrowd.report.page.writing import write_report
+from bayescrowd.text import money
 from tests.checks.crowds import quiet_fit, with_hard_items
 from tests.report.browsing import as_shown
 
@@ -46,6 +48,17 @@ def test_trust_falls_with_a_warning_with_no_convergence_and_with_no_overlap(find
     single = select(labels, np.diff(labels.item, prepend=-1) > 0)
     trust = replace(findings, fit=replace(findings.fit, labels=single)).trust()
     assert (trust.level, trust.summary[:22]) == ("no", "No item has two labels")
+
+
+def test_a_warning_about_the_file_or_the_priors_is_kept_for_the_report(crowd, tmp_path):
+    file = tmp_path / "labels.csv"
+    crowd.labels.to_frame().to_csv(file, index=False)
+    with pytest.warns(bc.BayescrowdWarning) as caught:
+        fit = bc.fit([file, file], method=QUICK, worker_priors={"0": (1, 50)})
+    fit.save(tmp_path / "fit.nc")
+    trust = trust_in(bc.load(tmp_path), [])
+    assert {str(each.message) for each in caught} <= set(trust.reasons)
+    assert "given twice" in trust.reasons[0] and "worse than chance" in trust.reasons[1]
 
 
 def test_a_misfit_is_said_and_the_count_of_wrong_labels_corrected(tmp_path):
@@ -125,6 +138,11 @@ def test_the_warning_that_the_default_bar_keeps_a_guesser_is_not_lost():
 )
 def test_the_gold_that_is_asked_for_suits_the_size_of_the_study(n_items, words):
     assert words in gold_advice(n_items)
+
+
+def test_a_small_price_keeps_its_figures():
+    amounts = 0, 0.00002, 0.0125, 0.1 * 3, 1234.567
+    assert list(map(money, amounts)) == ["0.00", "0.00002", "0.0125", "0.30", "1,234.57"]
 
 
 def test_rounding_keeps_doubt():

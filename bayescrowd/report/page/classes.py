@@ -1,6 +1,7 @@
 """Class shares, and confusion matrices for the crowd and for each worker."""
 
 import numpy as np
+import pandas as pd
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.decisions.deciding import Decisions
@@ -33,7 +34,7 @@ def view(decisions: Decisions, prob: float) -> View:
     return {
         "pairs": confused_pairs(fit, MOST_PAIRS).to_dict("records"),
         "names": list(labels.classes[classes]),
-        "crowd": {"shares": _points(crowd), "intervals": [], "note": _n_labels(labels.n_labels)},
+        "crowd": {"shares": _points(crowd), "intervals": [], "note": _source(labels.n_labels)},
         "maps": {
             "workers": _maps(decisions, workers, classes, prob),
             "first": np.flatnonzero(np.isin(workers, first)).tolist(),
@@ -53,7 +54,7 @@ def _maps(decisions: Decisions, workers: Integers, classes: Integers, prob: floa
             "name": for_terminal(labels.worker_ids[worker]),
             "shares": _points(mean),
             "intervals": [span(*ends)[:-1] for ends in zip(low.flat, high.flat, strict=True)],
-            "note": _note(per_worker[worker], labels.classes[classes[is_thin[worker]]].tolist()),
+            "note": _note(per_worker[worker], fit, labels.classes[classes[is_thin[worker]]]),
         }
         for worker, mean, low, high in zip(
             workers, fit.reported.confusion_mean[cells], lows, highs, strict=True
@@ -65,17 +66,17 @@ def _points(shares: Floats) -> list[str]:
     return [chance(share)[:-1] for share in shares.flat]
 
 
-def _n_labels(count: int) -> str:
-    return f"From {counted(count, 'label')}."
+def _source(n_labels: int, has_history: bool = False) -> str:
+    return f"From {counted(n_labels, 'label')}{', and earlier batches' if has_history else ''}."
 
 
-def _note(n_labels: int, thin: list[str]) -> str:
-    if not thin:
-        return _n_labels(n_labels)
+def _note(n_labels: int, fit: Fit, thin: pd.Index) -> str:
+    source = _source(n_labels, fit.history is not None)
+    if thin.empty:
+        return source
     rows = "That row leans" if len(thin) == 1 else "Those rows lean"
     return (
-        f"{_n_labels(n_labels)} Few are on items of class {listed(thin, 4)}. {rows} on what the "
-        "model assumes."
+        f"{source} Few are on items of class {listed(thin, 4)}. {rows} on what the model assumes."
     )
 
 

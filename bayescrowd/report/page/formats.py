@@ -19,6 +19,10 @@ def percent(share: float, digits: int = 0) -> str:
     return text
 
 
+def exact_percent(setting: float) -> str:
+    return f"{100 * setting:g}%"
+
+
 def chance(probability: float) -> str:
     """For an estimate, which is 0 or 1 only because draws and floats are finite."""
     return percent(min(max(probability, LEAST_CHANCE), 1 - LEAST_CHANCE))
@@ -34,11 +38,6 @@ def span(low: float, high: float, digits: int = 0) -> str:
 
 def number(value: float) -> str:
     return f"{value:,.0f}"
-
-
-def money(amount: float) -> str:
-    """To the cent, or finer for a price such as 0.002."""
-    return f"{amount:,.2f}" if amount == round(amount, 2) or amount > 1 else f"{amount:.3g}"
 
 
 def picture(figure: Figure) -> str:

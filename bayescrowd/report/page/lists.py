@@ -1,12 +1,13 @@
 """Long tables, which the page holds as data: to show a few rows, search all and hand them on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 from bayescrowd.data.writing import csv_cells
+from bayescrowd.results.questions import stacked
 from bayescrowd.text import for_terminal
 
 View: TypeAlias = dict[str, Any]
@@ -46,6 +47,18 @@ class Listing:
         differing = {name: column for name, column in fields.items() if column != cells.get(name)}
         total = len(table) if total is None else total
         return cls(total, rows, {"file": file, "cells": cells, "shown": differing})
+
+    @classmethod
+    def by_question(
+        cls,
+        file: str,
+        tables: Mapping[str, pd.DataFrame],
+        show: Callable[[str, pd.DataFrame], pd.DataFrame],
+    ) -> "Listing":
+        """The questions share the rows equally. `show` takes a question and some of its rows."""
+        cut = {name: table.head(MOST_ROWS // len(tables)) for name, table in tables.items()}
+        shown = stacked({name: show(name, table) for name, table in cut.items()})
+        return cls.of(file, stacked(cut), shown, sum(map(len, tables.values())))
 
     @property
     def size(self) -> int:

@@ -36,19 +36,22 @@ def _chart(table: pd.DataFrame, target: float | None) -> View:
         pairs = zip(across(depth)[part], down(table[column].to_numpy())[part], strict=True)
         return " ".join(f"{x},{y}" for x, y in pairs)
 
-    measured = max(int((~table["extrapolated"]).cumprod().sum()), 1)
+    measured = {
+        way: max(int((~table[column]).cumprod().sum()), 1)
+        for way, column in (("even", "extrapolated"), ("queue", "by_queue_extrapolated"))
+    }
     levels = np.round(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(floor, 1), 6)
     counts = np.unique([1, *MaxNLocator(10, integer=True).tick_values(1, depth[-1])]).astype(int)
     return {
         "ways": {
             way: {
                 "band": f"{points(high)} {points(low, slice(None, None, -1))}",
-                "measured": points(middle, slice(measured)),
-                "extrapolated": points(middle, slice(measured - 1, None)),
+                "measured": points(middle, slice(measured[way])),
+                "extrapolated": points(middle, slice(measured[way] - 1, None)),
             }
             for way, (low, middle, high) in BANDS.items()
         },
-        "extrapolated_from": across(measured) if measured < len(depth) else None,
+        "extrapolated_from": across(measured["even"]) if measured["even"] < len(depth) else None,
         "target": None if target is None else down(target),
         "y_ticks": [(level, down(level)) for level in levels if floor - 1e-9 <= level <= 1],
         "x_ticks": [(count, across(count)) for count in counts if 1 <= count <= depth[-1]],

@@ -13,7 +13,7 @@ from bayescrowd.report.page import queue, workers
 from bayescrowd.report.page.findings import decide_for_report
 from bayescrowd.report.page.formats import chance, number, picture, span
 from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
-from bayescrowd.report.page.trust import Trust, beyond, trust_in
+from bayescrowd.report.page.trust import MISREAD, Trust, beyond, trust_in
 from bayescrowd.results.questions import QuestionFits, failure_warnings, merged
 from bayescrowd.text import counted, listed
 
@@ -80,7 +80,10 @@ def _trust(fits: QuestionFits, questions: list[View]) -> Trust:
             f"There are doubts about {n_doubted:,} of {counted(len(trusts), 'question')}. "
             f"On {listed(alike, 3)}: {worst.summary}"
         )
-    return Trust(worst.level, summary, [*failure_warnings(fits.failed), *reasons])
+    elif fits._account.doubts:
+        worst, summary = worst._replace(level="care"), MISREAD
+    of_form = [*fits._account.doubts, *failure_warnings(fits.failed)]
+    return Trust(worst.level, summary, list(dict.fromkeys([*of_form, *reasons])))
 
 
 def _faults(decisions: Mapping[str, Decisions]) -> dict[str, dict[str, list[str]]]:

@@ -10,7 +10,6 @@ from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.report.page.formats import chance
 from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
-from bayescrowd.results.questions import stacked
 
 TOP_SHARE = 0.1
 
@@ -32,11 +31,8 @@ def listing(decisions: Decisions) -> Listing:
 
 
 def listing_by_question(decisions: Mapping[str, Decisions]) -> Listing:
-    most = MOST_ROWS // len(decisions)
-    tables = {name: each.relabel().head(most) for name, each in decisions.items()}
-    shown = stacked({name: _shown(tables[name], each) for name, each in decisions.items()})
-    total = sum(each._fit.labels.n_items for each in decisions.values())
-    return Listing.of("relabel", stacked(tables), shown, total)
+    tables = {name: each.relabel() for name, each in decisions.items()}
+    return Listing.by_question("relabel", tables, lambda name, rows: _shown(rows, decisions[name]))
 
 
 def _shown(table: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:

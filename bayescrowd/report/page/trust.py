@@ -8,6 +8,8 @@ from bayescrowd.data.overlap import overlap_warnings
 from bayescrowd.decisions.cautions import cautions
 from bayescrowd.results.fit import Fit
 
+MISREAD = "There was a warning about the input. Check that it was read as you meant."
+
 
 class Trust(NamedTuple):
     level: Literal["yes", "care", "no"]
@@ -20,7 +22,8 @@ def trust_in(fit: Fit, misfits: Sequence[str]) -> Trust:
     labels, doubt = fit.labels, doubts(fit)
     alone = fit.history is None
     overlap = list(overlap_warnings(labels)) if alone else []
-    reasons = list(dict.fromkeys([*fit.warnings, *overlap, *doubt.warnings, *misfits]))
+    of_fit = [*fit.warnings, *overlap, *doubt.warnings, *misfits]
+    reasons = list(dict.fromkeys([*labels.account.doubts, *of_fit]))
     if alone and labels.per_item().max() < 2 and not labels.has_gold:
         return Trust("no", "No item has two labels, so no worker can be judged.", reasons)
     if doubt.collapse:
@@ -38,9 +41,10 @@ def trust_in(fit: Fit, misfits: Sequence[str]) -> Trust:
         return Trust("care", summary, reasons)
     if overlap:
         return Trust("care", "The workers share too few items to be compared well.", reasons)
+    if labels.account.doubts:
+        return Trust("care", MISREAD, reasons)
     if not fit.has_draws:
-        summary = "No check found a fault, but this is a quick fit: its intervals are rough."
-        return Trust("care", summary, reasons)
+        return Trust("care", "This is a quick fit by EM, so its intervals are rough.", reasons)
     if reasons:
         return Trust("care", "The fit converged, but came with a warning.", reasons)
     return Trust("yes", "The fit converged, and no check found a fault.", reasons)

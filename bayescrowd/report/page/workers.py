@@ -8,7 +8,6 @@ import pandas as pd
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.report.page.formats import chance, number, span
 from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
-from bayescrowd.results.questions import stacked
 from bayescrowd.text import counted, quoted
 
 VERDICTS = {"block": "Block", "need-more": "Need more", "keep": "Keep"}
@@ -49,11 +48,8 @@ def listing(decisions: Decisions) -> Listing:
 
 
 def listing_by_question(decisions: Mapping[str, Decisions]) -> Listing:
-    most = MOST_ROWS // len(decisions)
-    tables = {name: verdicts(each).head(most) for name, each in decisions.items()}
-    shown = stacked({name: _shown(tables[name], each) for name, each in decisions.items()})
-    total = sum(each._fit.labels.n_workers for each in decisions.values())
-    return Listing.of("verdicts", stacked(tables), shown, total)
+    tables = {name: verdicts(each) for name, each in decisions.items()}
+    return Listing.by_question("verdicts", tables, lambda name, rows: _shown(rows, decisions[name]))
 
 
 def _bar(decisions: Decisions) -> tuple[str, float]:

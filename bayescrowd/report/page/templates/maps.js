@@ -25,7 +25,7 @@ function enableMaps(element) {
     for (const map of all(".of-worker", element)) map.remove();
     const places = [...chosen.keys()].sort((a, b) => a - b);
     element.querySelector(".maps").append(...places.map((place) => chosen.get(place)));
-    picker.value = status.textContent = "";
+    status.textContent = "";
   }
 
   function add(place) {
@@ -35,7 +35,7 @@ function enableMaps(element) {
   }
 
   picker.append(...workers.map(({ name }, place) => new Option(name, place)));
-  picker.addEventListener("change", () => add(Number(picker.value)));
+  element.querySelector("[data-add]").addEventListener("click", () => add(Number(picker.value)));
   document.getElementById("workers").addEventListener("click", (event) => {
     const link = event.target.closest("tbody a");
     if (!link) return;
