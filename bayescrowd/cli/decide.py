@@ -128,5 +128,6 @@ def _print_workers(workers: "pd.DataFrame", bar: str, approximate: bool) -> None
 def _confusion(row: Any) -> str:
     return (
         f"- {quoted(row.worker)} labels {quoted(row.confused_true)} as "
-        f"{quoted(row.confused_given)} {row.confused_share:.0%} of the time."
+        f"{quoted(row.confused_given)} on about {row.confused_share * row.confused_labels:,.0f} of "
+        f"{counted(row.confused_labels, 'such item')}."
     )

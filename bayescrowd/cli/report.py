@@ -14,8 +14,13 @@ BAR_HELP = "The accuracy that a worker must have. Default: ten points under the 
 def report(
     folder: FitFolder,
     min_accuracy: Annotated[float | None, flag("A", BAR_HELP)] = None,
+    min_reliability: Annotated[
+        float | None, flag("R", "For ratings, a bar on reliability instead, as in `decide`.")
+    ] = None,
     target: Target = None,
-    cost_per_label: Annotated[float | None, flag("C", "One label's price, to show costs.")] = None,
+    cost_per_label: Annotated[
+        float | None, flag("C", "The price of one label, to show costs.")
+    ] = None,
     title: Annotated[str, flag("TEXT", "The page's heading.")] = "Label quality report",
     prob: Prob = 0.9,
 ) -> None:
@@ -23,6 +28,14 @@ def report(
     fit = bc.load(folder)
     if sys.stderr.isatty():
         print("Checking the fit, and planning. This can take a minute.", file=sys.stderr)
-    figures = {"min_accuracy": min_accuracy, "target": target, "cost_per_label": cost_per_label}
-    file = bc.write_report(fit, outputs.folder_of(folder), title=title, prob=prob, **figures)
+    file = bc.write_report(
+        fit,
+        outputs.folder_of(folder),
+        min_accuracy=min_accuracy,
+        min_reliability=min_reliability,
+        target=target,
+        cost_per_label=cost_per_label,
+        title=title,
+        prob=prob,
+    )
     say(f"Wrote {file}. Open it in a browser.")

@@ -63,6 +63,7 @@ class Plan:
     warnings: list[str]
     _table: pd.DataFrame
     _cheapest: pd.DataFrame
+    _price: float
 
     def table(self) -> pd.DataFrame:
         """The expected accuracy and the cost of each number of labels per item.
@@ -103,11 +104,28 @@ class Plan:
         best = list(self._cheapest.drop_duplicates("start").itertuples())
         low, high = self._band(best[0])
         sure = low >= self.target
-        sentences = [opening, *(_describe(row, self.target, self.current, sure) for row in best)]
+        sentences = [opening, *(self._describe(row, self.target, sure) for row in best)]
         if not sure:
             band = f"The band there is {low:.0%} to {high:.0%}, so the target may be missed."
-            sentences.insert(2, f"{band} Only gold can confirm it.")
+            sentences.insert(2, f"{band} Gold can test it.")
         return " ".join(sentences)
+
+    def _describe(self, way: Any, target: float, sure: bool) -> str:
+        if way.start == "now" and way.cost == 0:
+            verb = "are enough for" if sure else "are expected to reach"
+            under = "" if self.current >= target else " under --model auto"
+            return f"The labels in hand {verb} {target * 100:g}%{under}."
+        is_queue, n_labels = way.way == "queue", round(way.cost / self._price)
+        how = "buy by the relabel queue" if is_queue else "buy evenly"
+        spend = f"{round(way.labels_per_item, 1):g} per item{' on average' if is_queue else ''}"
+        if self._price != 1:
+            spend += f", at a cost of {money(way.cost).removesuffix('.00')}"
+        if way.extrapolated:
+            spend += " (extrapolated)"
+        if way.start == "scratch":
+            return f"For a new batch of this size, {how}: {counted(n_labels, 'label')}, or {spend}."
+        more = counted(n_labels, "more label")
+        return f"To reach {target * 100:g}%, {how}: about {more}, up to {spend}."
 
     def _band(self, way: Any) -> tuple[float, float]:
         """The table's band at the depth of this row of `cheapest`, about the row's accuracy."""
@@ -191,7 +209,7 @@ def plan(
     warn(*warnings)
     goal = np.inf if target is None else target
     cheapest = buying.cheapest_ways(learning, goal, price, float(held.mean()), current)
-    return Plan(target, current, warnings, table, cheapest)
+    return Plan(target, current, warnings, table, cheapest, cost_per_label)
 
 
 def _check_options(target: float | None, cost: float, most: int | None, prob: float) -> None:
@@ -279,20 +297,3 @@ def _other_model(loss: float) -> list[str]:
         f"{loss * 100:.0f} more items in 100 right here than this fit does."
     )
     return [message] if loss > NOTABLE_LOSS else []
-
-
-def _describe(row: Any, target: float, current: float, sure: bool) -> str:
-    amount = round(row.labels_per_item, 1)
-    how, spend = "buy evenly", f"{amount:g} {'label' if amount == 1 else 'labels'} per item"
-    if row.way == "queue":
-        how, spend = "buy by the relabel queue", f"{spend} on average"
-    price = money(row.cost).removesuffix(".00")
-    if row.extrapolated:
-        price += " (extrapolated)"
-    if row.start == "scratch":
-        return f"For a new batch of this size, {how}: {spend}, at a cost of {price}."
-    if row.cost == 0:
-        verb = "are enough for" if sure else "are expected to reach"
-        under = "" if current >= target else " under --model auto"
-        return f"The labels in hand {verb} {target * 100:g}%{under}."
-    return f"To reach {target * 100:g}%, {how} up to {spend}, at a further cost of {price}."

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers
 from bayescrowd.checks.doubts import doubts
@@ -16,6 +17,7 @@ from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit
 
 MOST_RANKED_DRAWS = 1000
+FEWEST_MISTAKES = 2  # of one kind, before it is named as a habit
 
 
 def verdict_table(
@@ -48,7 +50,7 @@ def verdict_table(
     }
     # On a scale, a bias says more than a confusion.
     weak = judged & (verdicts["p_below"] >= 0.5) & (not evidence.raters)
-    table = pd.DataFrame(columns).join(_commonest_confusion(fit, evidence.counts)[weak])
+    table = pd.DataFrame(columns).join(_commonest_confusion(fit, evidence.counts, weak))
     others = {name: rate.draws for name, rate in rates.items() if name != "accuracy"}
     if raters := evidence.raters:
         others = {
@@ -90,17 +92,22 @@ def judge(
     }
 
 
-def _commonest_confusion(fit: Fit, counts: Floats) -> pd.DataFrame:
-    """Each worker's most frequent mistake, and the share of that class's items that it takes."""
+def _commonest_confusion(fit: Fit, counts: Floats, weak: NDArray[np.bool_]) -> pd.DataFrame:
+    """A weak worker's most frequent mistake, and the share of their labels on that class it takes.
+
+    It is counted from the labels, since a model such as one-coin has no parameter for it.
+    """
     size, everyone = fit.labels.n_classes, np.arange(len(counts))
     mistakes = np.where(np.eye(size, dtype=bool), -1, counts).reshape(len(counts), -1)
     true, given = np.divmod(mistakes.argmax(1), size)
+    made, chances = mistakes.max(1), counts[everyone, true].sum(1)
     columns = {
         "confused_true": fit.labels.classes[true],
         "confused_given": fit.labels.classes[given],
-        "confused_share": counts[everyone, true, given] / counts[everyone, true].sum(1).clip(1e-9),
+        "confused_share": made / chances.clip(1e-9),
+        "confused_labels": pd.array(chances.round(), "Int64"),
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns)[weak & (made.round() >= FEWEST_MISTAKES)]
 
 
 def _ranks(accuracy: Floats, prob: float) -> Integers:

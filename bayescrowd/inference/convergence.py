@@ -117,7 +117,7 @@ def with_verdict(estimate: Estimate, remedies: Remedies) -> Estimate:
     verdict = (
         f"{_state(converged)}: R-hat at most {found.max_rhat:.{digits}f} (limit "
         f"{figures['rhat_limit']:.{digits}f}), bulk ESS at least {found.min_ess_bulk:,.0f}, tail "
-        f"ESS at least {found.min_ess_tail:,.0f} (limit {figures['ess_limit']})."
+        f"ESS at least {found.min_ess_tail:,.0f} (wanted: {figures['ess_limit']})."
     )
     if size < total:
         verdict += (
@@ -141,7 +141,7 @@ def _with_no_chain(estimate: Estimate, total: int, least: int) -> Estimate:
     verdict = (
         f"{_state(converged)}: the EM fits that the draws rest on "
         f"{'have' if estimate.converged else 'have not'} settled, and there are {total:,} draws "
-        f"(limit {least}). They are independent scenarios and not a chain, so there is no R-hat."
+        f"(wanted: {least}). They are independent scenarios and not a chain, so there is no R-hat."
     )
     return replace(
         estimate,

@@ -80,6 +80,7 @@ def test_weak_workers_commonest_confusion_is_named():
     table = bc.decide(oracle_fit(draw_crowd(confusion, 900, 5)[0], confusion), 0.8).workers()
     assert table.loc[0, ["worker", "confused_true", "confused_given"]].tolist() == ["0", "2", "1"]
     assert table.loc[0, "confused_share"] == pytest.approx(0.75, abs=0.06)
+    assert table.loc[0, "confused_labels"] == pytest.approx(300, abs=30)
     assert table.loc[1:, "confused_true"].isna().all()
 
 
@@ -87,7 +88,7 @@ def test_the_command_takes_a_bar_on_sensitivity(rare, tmp_path, capsys):
     rare.save(tmp_path / "fit.nc")
     assert run(["decide", str(tmp_path), "--min-sensitivity", "0.6"]) == 0
     printed = capsys.readouterr().out
-    assert "At sensitivity 0.6 for '1'" in printed and "'3' labels '1' as '0' 9" in printed
+    assert "At sensitivity 0.6 for '1'" in printed and "'3' labels '1' as '0' on about" in printed
 
 
 def test_doubt_that_labels_cannot_shrink_needs_gold():

@@ -175,11 +175,14 @@ def test_the_commands_on_a_saved_fit(tmp_path, capsys):
     assert run(["fit", str(tmp_path / "labels.csv"), "--model", "ordinal", "--out", out]) == 0
     written = pd.read_csv(f"{out}/items.csv")
     np.testing.assert_allclose(written["score_low"], fitted().items()["score_low"], atol=1e-6)
-    assert run(["decide", out, "--min-accuracy", "0.5"]) == run(["report", out]) == 0
+    assert run(["decide", out, "--min-accuracy", "0.5"]) == 0
+    assert run(["report", out, "--min-reliability", "0.3"]) == 0
     assert "Strict: 'strict'." in capsys.readouterr().out
     page = (tmp_path / "fit/report.html").read_text()
-    assert "Strict, lenient or noisy" in page
+    assert "Strict, lenient or noisy" in page and "at a bar of 30% reliability" in page
     assert "no check found a fault" in page
+    assert run(["report", out, "--min-reliability", "0.3", "--min-accuracy", "0.5"]) == 2
+    assert "one bar" in capsys.readouterr().err
 
 
 def test_a_history_gives_named_levels_their_order_and_another_scale_draws_a_warning():

@@ -78,7 +78,7 @@ def test_markup_in_ids_stays_text(visit, small, findings):
     page = visit(small)
     page.click("#workers >> text=Show all")
     assert sorted(texts(page, WORKERS)) == sorted(as_shown(findings.fit.labels.worker_ids))
-    assert texts(page, "#crowd-map thead th") == NAMES[:3]
+    assert texts(page, "#crowd-map tbody bdi") == texts(page, ".legend .name") == NAMES[:3]
     assert texts(page, ITEMS) == list(findings.decisions.relabel()["item"][:10])
     for name in NAMES:
         add_matrix(page, name)
@@ -122,7 +122,7 @@ def test_em_against_mcmc_names_its_workers(visit, small, findings):
     missed = findings.comparison.workers().query("not map_enough")["worker"]
     page = visit(small)
     assert set() < set(texts(page, "#methods tbody th")) <= set(as_shown(missed))
-    assert page.inner_text("#methods .showing [role=status]").endswith(f" of {len(missed)}")
+    assert page.text_content("#methods .showing [role=status]").endswith(f" of {len(missed)}.")
 
 
 def test_the_plan_states_its_price_and_has_both_bands(visit, small, large, findings):
@@ -170,6 +170,10 @@ def test_the_report_on_several_questions_has_every_list(visit, crowd, tmp_path):
     assert page.locator("#overall tbody th").all_inner_texts() == [NAMES[1]]
 
     decisions, named = bc.decide(fits, 0.7), ["question", "item"]
+    overall = decisions.workers().query("question == '(all)'").set_index("worker")["verdict"]
+    page.fill("#overall input", "")
+    found = as_table(downloaded(page, "#overall").path()).set_index("worker")["verdict"]
+    assert found.to_dict() == overall.to_dict()
     queue = as_table(downloaded(page, "#queue").path())
     assert queue[named].to_numpy().tolist() == decisions.relabel()[named].to_numpy().tolist()
     page.select_option("#workers select", NAMES[0])

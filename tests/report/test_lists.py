@@ -31,10 +31,11 @@ def test_workers_sort_as_numbers_and_filter(visit, small, findings):
     assert texts(page, WORKERS) == as_shown(table.nlargest(15, "accuracy")["worker"])
     page.click("#workers button[value=keep]")
     assert set(texts(page, WORKERS)) == set(as_shown(table.query("verdict == 'keep'")["worker"]))
+    page.click("#workers >> role=button[name='All']")
     page.fill("#workers input", "<IMG")
     assert texts(page, WORKERS) == [NAMES[1]]
     page.fill("#workers input", "nobody")
-    assert page.inner_text(f"#workers {SHOWING}") == "Nothing matches."
+    assert page.inner_text(f"#workers {SHOWING}") == "Nothing matches “nobody”."
     assert page.is_disabled("#workers >> text=Copy")
 
 
@@ -50,13 +51,16 @@ def test_verdicts_sort_by_kind_and_then_by_the_labels_wanted(visit, large):
     assert counts == sorted(counts) and counts[0] < 10 and counts[-1] > 1000
 
 
-def test_a_search_puts_the_exact_id_first_whatever_the_filter(visit, large, doubted):
+def test_a_search_puts_the_exact_id_first_and_says_what_a_filter_hides(visit, large, doubted):
     page = visit(large, PHONE, is_mobile=True, has_touch=True)
     assert large.stat().st_size < 2_000_000
-    assert page.inner_text(f"#workers {SHOWING}") == "Showing 15 of 1,000"
+    assert page.inner_text(f"#workers {SHOWING}") == "Showing 15 of 1,000."
     verdict = doubted.decisions.workers().set_index("worker")["verdict"]["12"]
     page.tap(f"#workers button[value={'keep' if verdict == 'block' else 'block'}]")
     page.fill("#workers input", " 12 ")
+    assert "12" not in texts(page, WORKERS)
+    assert re.search(r"“12”, filtered to .* hides \d+ more", page.inner_text(f"#workers {SHOWING}"))
+    page.tap("#workers >> role=button[name='All']")
     exact, *others = texts(page, WORKERS)
     assert (exact, sorted(others[:10])) == ("12", [str(number) for number in range(120, 130)])
 
@@ -65,6 +69,14 @@ def test_the_last_item_of_the_queue_can_be_found(visit, large, doubted):
     page, last = visit(large), doubted.decisions.relabel()["item"].iloc[-1]
     page.fill("#queue input", last)
     assert (texts(page, ITEMS), texts(page, "#queue [data-text=place]")) == ([last], ["1500"])
+
+
+def test_one_workers_share_of_the_queue_can_be_handed_on(visit, large, doubted):
+    page, table = visit(large), doubted.decisions.relabel()
+    worker = table["ask"].mode()[0]
+    page.select_option("#queue select", worker)
+    share = as_table(downloaded(page, "#queue").path())
+    assert list(share["item"]) == list(table["item"][table["ask"] == worker])
 
 
 def test_a_list_that_was_cut_says_so(visit, findings, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ import bayescrowd as bc
 from bayescrowd.checks.calibration import gold_advice
 from bayescrowd.cli.app import run
 from bayescrowd.data.labels import select
-from bayescrowd.report.page import classes
+from bayescrowd.report.page import classes, queue
 from bayescrowd.report.page.findings import default_bar, gather
 from bayescrowd.report.page.formats import chance, percent, span
 from bayescrowd.report.page.trust import trust_in
@@ -73,6 +73,18 @@ def test_a_misfit_is_said_and_the_count_of_wrong_labels_corrected(tmp_path):
     items = fit.items()
     wrong = (items["label"] != crowd.truth.to_numpy()).sum()
     assert abs(shown - wrong) < abs((1 - items["confidence"]).sum() - wrong) - 1
+
+
+def test_where_gold_finds_more_errors_the_plan_and_the_queue_say_so(crowd):
+    truth = crowd.truth[:120].copy()
+    truth[:30] = ((truth[:30].astype(int) + 1) % 3).astype(str)  # These fooled every worker.
+    findings = gather(quiet_fit(crowd.labels, gold=truth), 0.7, None, None, 0.9)
+    assert "the gold suggests" in findings.cautions()["plan"][-1]
+    by_gold, by_model = (
+        queue.overview(findings.decisions, each)["error_of_sure"]
+        for each in (findings.check.calibration, None)
+    )
+    assert by_model <= 0.05 < 0.08 < by_gold
 
 
 def test_the_command_needs_only_a_saved_fit_and_uses_its_gold(crowd, tmp_path, capsys):
@@ -150,3 +162,4 @@ def test_rounding_keeps_doubt():
     assert shown == ["0%", "<1%", "<1%", "50%", ">99%", ">99%", "100%"]
     assert (chance(0), chance(1), percent(0.0004, 1)) == ("<1%", ">99%", "<0.1%")
     assert (span(0.001, 0.004), span(0.997, 0.999)) == ("0–1%", "99–100%")
+    assert span(0.097, 0.104) == "9.7–10.4%"

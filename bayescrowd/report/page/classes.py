@@ -1,5 +1,7 @@
 """Class shares, and confusion matrices for the crowd and for each worker."""
 
+from string import ascii_uppercase
+
 import numpy as np
 import pandas as pd
 
@@ -17,6 +19,7 @@ from bayescrowd.text import counted, for_terminal, listed
 MOST_CLASSES, MOST_PAIRS = 12, 10
 MOST_WORKERS, MOST_CELLS = 5000, 250_000  # These keep the matrices to a few megabytes.
 ALL_SHOWN_UP_TO, ELSE_SHOWN = 8, 2
+ROW_WIDTH = 24  # characters. Longer names of classes are lettered.
 FEW_LABELS = 10  # on one true class
 
 
@@ -30,10 +33,12 @@ def view(decisions: Decisions, prob: float) -> View:
     workers = np.sort(suspects)  # Codes follow the natural order of the ids.
     first = suspects if len(suspects) <= ALL_SHOWN_UP_TO else suspects[:ELSE_SHOWN]
     crowd = row_shares(counts)[np.ix_(classes, classes)]
+    fits_in_a_column = labels.classes[classes].str.len().max() <= max(ROW_WIDTH // len(classes), 4)
     is_partial = len(classes) < labels.n_classes
     return {
         "pairs": confused_pairs(fit, MOST_PAIRS).to_dict("records"),
         "names": list(labels.classes[classes]),
+        "letters": "" if fits_in_a_column else ascii_uppercase,
         "crowd": {"shares": _points(crowd), "intervals": [], "note": _source(labels.n_labels)},
         "maps": {
             "workers": _maps(decisions, workers, classes, prob),

@@ -17,7 +17,7 @@ from bayescrowd.checks.refit import refit
 from bayescrowd.decisions.api import decide
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.decisions.evidence import WorkerEvidence
-from bayescrowd.decisions.planning import NO_PLAN_FOR_SCORES, Plan, plan
+from bayescrowd.decisions.planning import NO_PLAN_FOR_SCORES, NOTABLE_LOSS, Plan, plan
 from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.report.page.trust import Trust, beyond, trust_in
@@ -47,14 +47,15 @@ class Findings:
     comparison: Comparison | None
 
     def wrong_labels(self) -> WrongLabels:
-        """By the best evidence at hand: gold, then auto if the model misfits, then the model."""
+        """By the best evidence at hand: gold, then auto if the fit is too sure, then the fit."""
         by_model = expected_errors(self.fit.estimate.item_probabilities)
         if self.check.calibration:
             summary = self.check.calibration.summary()
             interval = summary["expected_errors_low"], summary["expected_errors_high"]
             return WrongLabels(summary["expected_errors"], by_model, "gold", interval)
         by_auto = (1 - self.plan.current) * self.fit.labels.n_items if self.plan else 0
-        if self.check.misfit and by_auto > by_model + 0.5:
+        is_too_sure = self.check.misfit or not self.fit.has_draws
+        if is_too_sure and by_auto > by_model + 0.5:
             return WrongLabels(by_auto, by_model, "auto")
         return WrongLabels(by_model, by_model, "model")
 
@@ -65,34 +66,56 @@ class Findings:
         """The warnings that are about one action, and not about the whole fit."""
         return {
             "workers": beyond(self.fit, self.decisions.warnings),
-            "plan": beyond(self.fit, self.plan.warnings if self.plan else []),
+            "plan": beyond(self.fit, self.plan.warnings if self.plan else [])
+            + self._against_gold(),
         }
+
+    def _against_gold(self) -> list[str]:
+        """The plan is scored by auto's probabilities, which gold does not recalibrate."""
+        by_gold = 1 - self.wrong_labels().expected / self.fit.labels.n_items
+        if not (self.plan and self.check.calibration) or self.plan.current < by_gold + NOTABLE_LOSS:
+            return []
+        return [
+            f"The plan takes {self.plan.current:.0%} of the final labels to be right, but the gold "
+            f"suggests {by_gold:.0%}. Expect its other figures to be too hopeful as well."
+        ]
 
     def warnings(self) -> list[str]:
         return [*self.trust().reasons, *chain(*self.cautions().values())]
 
 
 def gather(
-    fit: Fit, bar: float | None, target: float | None, cost_per_label: float | None, prob: float
+    fit: Fit,
+    bar: float | None,
+    target: float | None,
+    cost_per_label: float | None,
+    prob: float,
+    reliability: float | None = None,
 ) -> Findings:
+    if None not in (bar, reliability):
+        raise InputError("The report draws one bar. Give min_accuracy or min_reliability.")
     price = 1.0 if cost_per_label is None else cost_per_label
     if fit.model.is_ordinal and (target, cost_per_label) != (None, None):
         raise InputError(f"{NO_PLAN_FOR_SCORES} Drop --target and --cost-per-label.")
     # Each step would repeat the same warnings, which `Findings.warnings` gives once.
     with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
-        decisions = decide_for_report(fit, bar, prob)
+        decisions = decide_for_report(fit, bar, reliability, prob)
         steps: tuple[Any, ...] = (
             partial(_plan, fit, target, price, prob),
             partial(check, fit, prob=prob),
             partial(_against_em, fit, prob),
         )
         budget, checked, comparison = in_parallel(call, steps)
-    given = bar is not None
+    given = (bar, reliability) != (None, None)
     return Findings(fit, prob, given, cost_per_label, decisions, budget, checked, comparison)
 
 
-def decide_for_report(fit: Fit, bar: float | None, prob: float) -> Decisions:
+def decide_for_report(
+    fit: Fit, bar: float | None, reliability: float | None, prob: float
+) -> Decisions:
     """With no bar, ratings are held to half of the usual reliability, which suits any scale."""
+    if reliability is not None:
+        return decide(fit, min_reliability=reliability, prob=prob)
     if bar is not None or not fit.model.is_ordinal:
         return decide(fit, default_bar(fit) if bar is None else bar, prob=prob)
     raters = WorkerEvidence.of(fit).raters

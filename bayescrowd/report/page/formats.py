@@ -33,7 +33,8 @@ def span(low: float, high: float, digits: int = 0) -> str:
     if math.isnan(low):
         return ""
     step = 10.0 ** -(digits + 2)
-    return f"{100 * min(low, 1 - step):.{digits}f}–{max(high, step):.{digits}%}"
+    first, last = (f"{100 * end:.{digits}f}" for end in (min(low, 1 - step), max(high, step)))
+    return span(low, high, 1) if first == last and not digits else f"{first}–{last}%"
 
 
 def number(value: float) -> str:

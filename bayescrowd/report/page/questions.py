@@ -5,9 +5,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from bayescrowd.checks.doubts import doubts
 from bayescrowd.decisions.deciding import Decisions
-from bayescrowd.errors import BayescrowdWarning
+from bayescrowd.decisions.overall import overall_verdicts
+from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.report import rater_plot, worker_plot
 from bayescrowd.report.page import queue, workers
 from bayescrowd.report.page.findings import decide_for_report
@@ -21,15 +24,25 @@ MOST_SHARES, MOST_PICTURES, MOST_NAMED = 12, 40, 6
 LEVELS = ("yes", "care", "no")
 
 
-def page(fits: QuestionFits, bar: float | None, prob: float) -> View:
+def page(fits: QuestionFits, bar: float | None, reliability: float | None, prob: float) -> View:
+    scales = {name: reliability for name in fits if fits[name].model.is_ordinal}
+    if reliability is not None and not scales:
+        raise InputError(
+            "min_reliability is for ratings, and no question is one. Use min_accuracy."
+        )
     # The page gives these warnings once, under their questions.
     with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
-        decisions = {name: decide_for_report(fits[name], bar, prob) for name in fits}
+        decisions = {
+            name: decide_for_report(fits[name], bar, scales.get(name), prob) for name in fits
+        }
     questions = [
         _question(name, each, prob, has_picture=place < MOST_PICTURES)
         for place, (name, each) in enumerate(decisions.items())
     ]
     trust = _trust(fits, questions)
+    has_bars = all((bar, scales.get(name)) != (None, None) for name in fits)
+    # Bars that each question set for itself have no common mean to judge by.
+    verdicts = overall_verdicts(fits, decisions, prob) if has_bars else None
     cautions = merged({question["name"]: question["cautions"] for question in questions})
     faults = _faults(decisions)
     blocked = [worker for worker, own in faults.items() if "below the bar" in own]
@@ -38,12 +51,12 @@ def page(fits: QuestionFits, bar: float | None, prob: float) -> View:
         "failed": fits.failed,
         "facts": fits.summary(),
         "prob": prob,
-        "bar": bar,
+        "bars_were_given": has_bars,
         "trust": trust,
         "cautions": cautions,
         "warnings": [*trust.reasons, *cautions],
         "blocked": sorted(blocked, key=lambda worker: -len(faults[worker]["below the bar"])),
-        "overall": _overall(fits, faults, prob),
+        "overall": _overall(fits, faults, verdicts, prob),
         "verdicts": workers.listing_by_question(decisions),
         "habits": {habit for question in questions for habit in question["workers"]["habits"]},
         "relabel": queue.listing_by_question(decisions),
@@ -98,13 +111,17 @@ def _faults(decisions: Mapping[str, Decisions]) -> dict[str, dict[str, list[str]
     return faults
 
 
-def _overall(fits: QuestionFits, faults: Mapping[str, Any], prob: float) -> Listing:
+def _overall(
+    fits: QuestionFits, faults: Mapping[str, Any], verdicts: pd.DataFrame | None, prob: float
+) -> Listing:
     whole = fits._overall_workers(prob)
     own = [faults.get(worker, {}) for worker in whole["worker"]]
     table = whole.assign(
         n_below_bar=[len(each.get("below the bar", ())) for each in own],
         faults=[_in_words(each) for each in own],
     )
+    if verdicts is not None:
+        table = table.merge(verdicts[["worker", "verdict"]], how="left")
     order = ["n_below_bar", "accuracy_high", "accuracy"]
     table = table.sort_values(order, ascending=[False, True, True]).head(MOST_ROWS)
     shown = {
@@ -114,6 +131,8 @@ def _overall(fits: QuestionFits, faults: Mapping[str, Any], prob: float) -> List
         "labels_text": map(number, table["n_labels"]),
         "faults": table["faults"],
     }
+    if verdicts is not None:
+        shown["verdict_text"] = table["verdict"].map(workers.VERDICTS)
     return Listing.of("workers", table, shown, len(whole))
 
 

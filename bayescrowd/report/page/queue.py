@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from bayescrowd.checks.calibration import Calibration
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.report.page.formats import chance
@@ -14,14 +15,15 @@ from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
 TOP_SHARE = 0.1
 
 
-def overview(decisions: Decisions) -> View:
-    doubt = 1 - decisions.relabel()["confidence"]
+def overview(decisions: Decisions, calibration: Calibration | None) -> View:
+    doubt, is_sure = 1 - decisions.relabel()["confidence"], ~decisions.training()["abstain"]
     n_top = math.ceil(TOP_SHARE * len(doubt))
+    best = calibration or decisions._fit
     return {
         "n_top": n_top,
         "share_of_doubt": doubt.head(n_top).sum() / max(doubt.sum(), 1e-12),
-        "n_trainable": int((~decisions.training()["abstain"]).sum()),
-        "max_error": decisions.max_error,
+        "n_sure": int(is_sure.sum()),
+        "error_of_sure": 1 - best.items()["confidence"][is_sure].mean(),
     }
 
 

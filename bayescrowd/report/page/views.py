@@ -17,16 +17,18 @@ MOST_CONTRASTS = 50
 
 def page(findings: Findings) -> View:
     fit, decisions, prob = findings.fit, findings.decisions, findings.prob
-    names = fit.labels.classes
+    names, calibration = fit.labels.classes, findings.check.calibration
     return {
         "labels": fit.labels,
         "facts": fit.summary(),
         "discounted": fit.model.discounts_shared_errors,
+        "has_history": fit.history is not None,
         "has_draws": fit.has_draws,
         "has_intervals": fit.has_intervals,
         "prob": prob,
         "positive": names[positive_class(names)] if len(names) == 2 else None,
         "wrong": findings.wrong_labels(),
+        "on_gold": calibration._sentences()[0] if calibration else None,
         "trust": findings.trust(),
         "cautions": findings.cautions(),
         "warnings": findings.warnings(),
@@ -36,7 +38,7 @@ def page(findings: Findings) -> View:
         "verdicts": workers.listing(decisions),
         "classes": classes.view(decisions, prob),
         "groups": _groups(fit, prob) if fit.labels.groups else None,
-        "queue": queue.overview(decisions),
+        "queue": queue.overview(decisions, calibration),
         "relabel": queue.listing(decisions),
         "plan": findings.plan and plan.view(findings.plan, findings.cost_per_label),
         "ratings": _ratings(fit, prob) if fit.model.is_ordinal else None,
@@ -79,7 +81,7 @@ def _comparison(comparison: Comparison) -> View:
     table = table.head(MOST_ROWS)
     shown = {
         "worker": table["worker"],
-        "finding": table["map_outside"].map({True: "is wrong", False: "hides the doubt"}),
+        "finding": table["map_outside"].map({True: "is wrong", False: "hides a wide interval"}),
         "em": map(chance, table["map_accuracy"]),
         "mcmc": map(chance, table["accuracy"]),
         "interval": map(span, table["accuracy_low"], table["accuracy_high"]),

@@ -96,6 +96,6 @@ def _wanted(row: Any, n_items: int) -> str:
 
 
 def _confusion(row: Any) -> str:
-    if not row.confused_share > 0:
+    if not row.confused_share > 0 or row.kind == "guesser":
         return ""
     return f"labels {quoted(row.confused_true)} as {quoted(row.confused_given)}"

@@ -28,6 +28,7 @@ def write_report(
     path: FilePath,
     *,
     min_accuracy: float | None = None,
+    min_reliability: float | None = None,
     target: float | None = None,
     cost_per_label: float | None = None,
     title: str = "Label quality report",
@@ -42,6 +43,7 @@ def write_report(
         path: A file ending in .html, or a folder to write report.html into.
         min_accuracy: The accuracy that a worker must have. By default it is ten points under the
             crowd's.
+        min_reliability: For ratings, a bar on reliability instead, as in `decide`.
         target: An accuracy of the final labels, to find the cheapest way to.
         cost_per_label: The price of one label. Without it, costs are counted in labels.
         title: The page's heading.
@@ -57,10 +59,10 @@ def write_report(
                 "The report on several questions has no plan. Drop --target and --cost-per-label, "
                 "and give them to `plan`."
             )
-        template, view = "questions.html", questions.page(fit, min_accuracy, prob)
+        template, view = "questions.html", questions.page(fit, min_accuracy, min_reliability, prob)
     else:
         need_fit(fit, "write_report")
-        findings = gather(fit, min_accuracy, target, cost_per_label, prob)
+        findings = gather(fit, min_accuracy, target, cost_per_label, prob, min_reliability)
         template, view = "report.html", views.page(findings)
     text = render(template, view, title)
     with staged(file.parent) as scratch:

@@ -4,7 +4,8 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 const readData = (within) => JSON.parse(within.querySelector("script").textContent);
 const inFigures = (number) => number.toLocaleString("en");
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
-const PRINTED_ROWS = 100;
+const folded = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+const PRINTED_ROWS = 100, PRINTED_OF_EACH_QUEUE = 10;
 
 class List {
   constructor(element) {
@@ -15,6 +16,11 @@ class List {
     this.search = element.querySelector("input");
     this.original = this.order = [...Object.values(cells)[0].keys()];
     this.page = this.length = Number(element.dataset.page);
+    for (const select of all("select", element)) {
+      const values = [...new Set(this.columns[select.name])].filter(Boolean).sort(naturally);
+      select.append(...values.map((value) => new Option(value, value)));
+      select.hidden = !values.length;
+    }
     this.listen();
   }
 
@@ -24,14 +30,13 @@ class List {
         control.addEventListener(event, () => act(control));
       }
     };
-    // A search covers every verdict, or it would deny that a kept worker exists.
-    on("input", "input", () => this.press(this.element.querySelector("[aria-pressed]")));
+    on("input, select", "input", () => this.restart());
     on("[aria-pressed]", "click", (button) => this.press(button));
-    on("select", "change", () => this.draw());
     on("[data-sort]", "click", (heading) => this.sortBy(heading));
     on("[data-more]", "click", (button) => {
       this.length += Number(button.dataset.more);
       this.draw();
+      if (button.hidden) this.status("showing").focus({ preventScroll: true });
     });
     on("[data-copy]", "click", () => this.copy());
     on("[data-download]", "click", () => this.download());
@@ -41,6 +46,10 @@ class List {
     for (const button of all("[aria-pressed]", this.element)) {
       button.setAttribute("aria-pressed", button === chosen);
     }
+    this.restart();
+  }
+
+  restart() {
     this.length = this.page;
     this.draw();
   }
@@ -61,41 +70,56 @@ class List {
     return all("[aria-pressed=true], select", this.element).filter((control) => control.value);
   }
 
-  // The rows that pass the filters and the search. An exact id comes first, then those that start so.
-  found() {
-    let rows = this.order;
-    for (const { name, value } of this.filters()) {
-      rows = rows.filter((row) => this.columns[name][row] === value);
-    }
-    const wanted = this.search?.value.trim().toLowerCase();
-    if (!wanted) return rows;
-    const ids = this.columns[this.search.name], [exact, starting, holding] = [[], [], []];
-    for (const row of rows) {
-      const id = ids[row].toLowerCase(), place = id.indexOf(wanted);
-      if (place >= 0) (id === wanted ? exact : place === 0 ? starting : holding).push(row);
+  wanted() {
+    return this.search?.value.trim() ?? "";
+  }
+
+  // The rows that the search finds. An exact id comes first, then those that start so.
+  matching() {
+    const wanted = folded(this.wanted()), [exact, starting, holding] = [[], [], []];
+    if (!wanted) return this.order;
+    this.ids ??= this.columns[this.search.name].map(folded);
+    for (const row of this.order) {
+      const place = this.ids[row].indexOf(wanted);
+      if (place >= 0) (this.ids[row] === wanted ? exact : place === 0 ? starting : holding).push(row);
     }
     return exact.concat(starting, holding);
   }
 
-  // Paper has no "Show more", so it gets every blocked worker, or all who pass the chosen button.
+  found(rows = this.matching()) {
+    for (const { name, value } of this.filters()) {
+      rows = rows.filter((row) => this.columns[name][row] === value);
+    }
+    return rows;
+  }
+
+  // Paper has no "Show more", so it gets what must be acted on, or all who pass the chosen button.
   forPrint(found) {
     if (this.filters().some((control) => control.matches("button"))) return found;
-    const length = Math.max(this.length, PRINTED_ROWS);
-    return found.filter((row, place) => place < length || this.columns.tone?.[row] === "block");
+    const length = Math.max(this.length, PRINTED_ROWS), { tone, place } = this.columns;
+    const isUrgent = (row) => tone?.[row] === "block" || place?.[row] <= PRINTED_OF_EACH_QUEUE;
+    return found.filter((row, index) => index < length || isUrgent(row));
+  }
+
+  // This is printed too, so it says whatever narrows the list.
+  summary(shown, found, matching) {
+    const parts = [found ? `Showing ${inFigures(shown)} of ${inFigures(found)}` : "Nothing matches"];
+    const wanted = this.wanted();
+    if (wanted) parts.push(`${found ? " that match" : ""} “${wanted}”${this.element.dataset.among}`);
+    for (const { value } of this.filters()) parts.push(`, filtered to “${value}”`);
+    if (wanted && matching > found) parts.push(`. The filter hides ${inFigures(matching - found)} more`);
+    return `${parts.join("")}.`;
   }
 
   draw(isPrinting = false) {
-    const found = this.found(), rows = new DocumentFragment();
+    const matching = this.matching(), found = this.found(matching), rows = new DocumentFragment();
     for (const row of isPrinting ? this.forPrint(found) : found.slice(0, this.length)) {
       rows.append(this.makeRow(row));
     }
     this.body.replaceChildren(rows);
-    const shown = this.body.rows.length, among = this.element.dataset.among;
-    this.say(
-      "showing",
-      found.length ? `Showing ${inFigures(shown)} of ${inFigures(found.length)}` : `Nothing matches${among}.`,
-    );
-    this.say("export", `${inFigures(found.length)} ${found.length === 1 ? "row" : "rows"}`);
+    const shown = this.body.rows.length;
+    this.status("showing").textContent = this.summary(shown, found.length, matching.length);
+    this.status("export").textContent = `${inFigures(found.length)} ${found.length === 1 ? "row" : "rows"}`;
     for (const button of all("[data-more]", this.element)) button.hidden = shown >= found.length;
     for (const button of all(".export button", this.element)) button.disabled = !found.length;
   }
@@ -110,8 +134,8 @@ class List {
     return made;
   }
 
-  say(part, text) {
-    this.element.querySelector(`.${part} [role=status]`).textContent = text;
+  status(part) {
+    return this.element.querySelector(`.${part} [role=status]`);
   }
 
   // The cells are already quoted for either separator, and guarded against being run as formulas.
@@ -124,9 +148,9 @@ class List {
   async copy() {
     try {
       await navigator.clipboard.writeText(this.asText("\t")); // A spreadsheet splits a paste at tabs.
-      this.say("export", `Copied ${inFigures(this.found().length)}`);
+      this.status("export").textContent = `Copied ${inFigures(this.found().length)}`;
     } catch {
-      this.say("export", "This browser would not copy. Use Download CSV.");
+      this.status("export").textContent = "This browser would not copy. Use Download CSV.";
     }
   }
 

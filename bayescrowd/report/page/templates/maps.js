@@ -17,6 +17,7 @@ function enableMaps(element) {
     map.querySelector("button").addEventListener("click", () => {
       chosen.delete(place);
       draw();
+      picker.focus({ preventScroll: true });
     });
     return map;
   }
@@ -46,7 +47,9 @@ function enableMaps(element) {
     }
     event.preventDefault();
     location.hash = link.hash; // So that Back returns to the list.
-    add(place).scrollIntoView({ block: "center" });
+    const map = add(place);
+    map.scrollIntoView({ block: "center" });
+    map.focus({ preventScroll: true });
   });
   first.forEach(add);
 }
