@@ -21,6 +21,7 @@ from bayescrowd._version import __version__
 from bayescrowd.auxiliary.classifiers import with_unlabelled
 from bayescrowd.auxiliary.preparation import prepare
 from bayescrowd.checks.doubts import doubts, with_warnings
+from bayescrowd.checks.informedness import guessers_in_kinds_warnings
 from bayescrowd.checks.scales import scale_note
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.limits import check_size
@@ -187,7 +188,9 @@ def fit_labels(
         known.history,
         known.corrected,
     )
-    result = with_warnings(result, [*cautions, *known.warnings])
+    result = with_warnings(
+        result, [*cautions, *known.warnings, *guessers_in_kinds_warnings(result)]
+    )
     warn(*result.warnings)
     return result
 

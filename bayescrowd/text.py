@@ -39,6 +39,16 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def percent(share: float, digits: int = 0) -> str:
+    """Rounding never turns a doubt into a certainty."""
+    text, step = f"{share:.{digits}%}", 10.0 ** -(digits + 2)
+    if float(text[:-1]) == 0 < share:
+        return f"<{step:.{digits}%}"
+    if float(text[:-1]) == 100 and share < 1:
+        return f">{1 - step:.{digits}%}"
+    return text
+
+
 def money(amount: float) -> str:
     """To the cent, or to three figures for an amount as small as a language model's price."""
     if amount >= 1 or math.isclose(amount, round(amount, 2)):

@@ -199,6 +199,13 @@ class Check:
     def __repr__(self) -> str:
         return "\n".join(self._verdict())
 
+    def _about_the_prior(self) -> list[str]:
+        """The note on other priors, if they move a share or the accuracies far."""
+        table = self._sensitivity
+        if table is None or not findings.is_very_sensitive(table):
+            return []
+        return [finding.text for finding in findings.about_sensitivity(table)]
+
     def _verdict(self) -> list[str]:
         name = f"{self.fit.model.name} by {self.fit.method.name}"
         if self.misfit:

@@ -13,7 +13,7 @@ from bayescrowd.checks.agreement import Agreement
 from bayescrowd.checks.loo import Loo
 from bayescrowd.checks.pairs import CLOSE_AGREEMENT, Pairs
 from bayescrowd.checks.patterns import Patterns
-from bayescrowd.text import counted, listed, quoted
+from bayescrowd.text import counted, listed, percent, quoted
 
 LEAST_Z = 3.2
 LEAST_SHORTFALL, LEAST_GAP, LEAST_SPREAD_GAP = 0.05, 0.02, 0.003
@@ -22,6 +22,7 @@ CLOSE_ITEMS, CLOSE_LEAD = 50, 0.15
 PATTERN_P, LEAST_EXCESS = 0.005, 0.01
 HIGH_K_SHARE = 0.01
 SENSITIVE_LABELS, SENSITIVE_ACCURACY, SENSITIVE_SHARE = 0.05, 0.05, 0.05
+VERY_SENSITIVE = 0.1
 
 
 class Finding(NamedTuple):
@@ -142,6 +143,11 @@ def about_sensitivity(table: pd.DataFrame) -> Iterator[Finding]:
         )
 
 
+def is_very_sensitive(table: pd.DataFrame) -> bool:
+    """Labels are not counted, since any change of prior flips the items with tied votes."""
+    return bool(table[["accuracy_shift", "class_share_shift"]].max(axis=None) > VERY_SENSITIVE)
+
+
 def _against(row: Any) -> str:
     return f"{row.observed:.1%} against {row.expected:.1%} expected"
 
@@ -152,6 +158,6 @@ def _names(pair: Any) -> str:
 
 def _agree(pair: Any) -> str:
     return (
-        f"Workers {_names(pair)} give the same label on {pair.agreement:.0%} of their "
+        f"Workers {_names(pair)} give the same label on {percent(pair.agreement)} of their "
         f"{pair.n_common:,} common items"
     )

@@ -34,6 +34,7 @@ def check(
     homes = {str(path): outputs.folder_of(path) for path in folders}
     for home in homes.values():
         check_writable(home)
+        outputs.note_other_prob(home, prob)
     if forms := [name for name, fit in fits.items() if not isinstance(fit, bc.Fit)]:
         if len(fits) > 1:
             raise InputError(f"{forms[0]} holds several questions, so check it by itself.")
@@ -131,8 +132,10 @@ def _g_squared(result: "bc.Check") -> str:
 def _print_study(result: "bc.Check") -> None:
     """The tables of a study in which a few raters label the same items."""
     figures, patterns = result.summary()["patterns"], result.patterns()
-    shown = patterns.nlargest(PATTERNS_SHOWN, ["observed", "expected"]).sort_index()
-    which = "Answer patterns" if len(shown) == len(patterns) else "The commonest answer patterns"
+    shown = patterns.nlargest(PATTERNS_SHOWN, ["observed", "expected"])
+    which = "The commonest answer patterns"
+    if len(shown) == len(patterns):
+        shown, which = patterns, "Answer patterns"
     say("", f"{which}, on {counted(figures['n_items'], 'item')} with a label from each worker:")
     print_table(shown.rename(columns=for_terminal), digits=1)
     say(_g_squared(result))

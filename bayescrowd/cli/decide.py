@@ -76,6 +76,7 @@ def decide(
     if item_columns and Path(item_columns).resolve() in {(out / n).resolve() for n in files}:
         raise InputError(f"This would overwrite the input {item_columns}. Move or rename it.")
     outputs.save(out, files)
+    outputs.note_other_prob(out, prob)
 
     is_one = isinstance(decisions, bc.Decisions)
     if "verdicts.csv" not in files:

@@ -59,6 +59,7 @@ def fit(
         print_fits(result, settings.prob)
     if calibration:
         say("", *calibration)
+        names += CALIBRATION_FILES
     say("", f"Wrote {', '.join(names)}{' and plots' if plots else ''} to {out}.")
 
 

@@ -59,10 +59,17 @@ class Source:
     gold: Annotated[
         str | None, flag("FILE", "The known classes of some items, with the columns item,truth.")
     ] = None
-    item: Annotated[str | None, flag("COL", "The column of item ids.")] = None
+    item: Annotated[
+        str | None,
+        flag("COL", "The column of item ids, or several that make up the id, as in a,b."),
+    ] = None
     worker: Annotated[
         str | None,
-        flag("COL", "The column of worker ids, or each-file if each export is one worker's."),
+        flag(
+            "COL",
+            "The column of worker ids. In a wide table, the workers' columns, as in a,b,c. Give "
+            "each-file if each export is one worker's.",
+        ),
     ] = None
     # A list, so that a second --label is noticed.
     label: Annotated[

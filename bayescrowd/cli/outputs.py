@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -53,6 +53,17 @@ def check_output(out: Path, names: Iterable[str], inputs: Iterable[str | Path | 
     for path in filter(None, inputs):
         if os.path.realpath(path) in targets:
             raise InputError(f"Writing into {out} would overwrite the input {path}. Change --out.")
+
+
+def note_other_prob(folder: Path, prob: float) -> None:
+    """A folder's files do not name the mass of their intervals, so a mixture could go unseen."""
+    with suppress(OSError, ValueError, KeyError, TypeError):  # The summary is not needed.
+        fitted = json.loads((folder / "summary.json").read_bytes())["prob"]
+        if fitted != prob:
+            _note(
+                f"The fit's tables in {folder} have {100 * fitted:g}% intervals, and these have "
+                f"{100 * prob:g}%. Give --prob {fitted:g} to match them."
+            )
 
 
 def back_up_namesakes(out: Path, staging: Path) -> None:

@@ -68,6 +68,8 @@ def _print_classes(fit: "bc.Fit", prob: float) -> None:
 
 
 def _print_shares(fit: "bc.Fit", prob: float) -> None:
+    from bayescrowd.data.classes import positive_is_a_guess
+
     summary, labels = fit.summary(), fit.labels
     if fit.corrected:
         say("Shares and accuracies are corrected by the random gold, and do not rest on the model.")
@@ -78,6 +80,8 @@ def _print_shares(fit: "bc.Fit", prob: float) -> None:
     print_table(fit.classes(prob).nlargest(MOST_ROWS, "estimate").sort_index())
     if "positive_class" in summary:
         say(f"Positive class: {summary['positive_class']}. Its share is the prevalence.")
+        if positive_is_a_guess(labels.classes) and not labels.account.classes_given:
+            say("If the other class is the positive one, list it last in --classes.")
 
 
 def _intervals(fit: "bc.Fit", prob: float) -> str:
@@ -103,6 +107,8 @@ def _print_what_else(fit: "bc.Fit", prob: float) -> None:
         if 0 < len(table) <= MOST_ROWS:
             say("", "Each worker's accuracy less the mean of another kind:")
             print_table(table)
+        elif len(table):
+            say("The table kind_contrasts compares each worker with the other kinds.")
     if labels.probabilities:
         say("", "Probabilities count with this weight; 1 is as given, and 0 is not at all:")
         print_table(fit.classifiers())

@@ -38,4 +38,5 @@ def report(
         title=title,
         prob=prob,
     )
+    outputs.note_other_prob(file.parent, prob)
     say(f"Wrote {file}. Open it in a browser.")

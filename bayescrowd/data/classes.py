@@ -28,6 +28,7 @@ GAP_MARKS = frozenset(["na", "n/a", "nan", "null", "#n/a", "<na>", ".", "\\n"])
 # Class names that say which of two is the negative one, where their order would say otherwise.
 NEGATIVE_NAMES = {"normal", "healthy", "sound", "negative", "no", "none", "absent", "false", "ok"}
 NEGATIVE_PREFIXES = ("not ", "not_", "not-", "non", "no ", "no_", "no-")
+NEGATIVE_SUFFIXES = ("-", "-ve", "(-)")  # "HIV-" sorts after "HIV+".
 _MAYBE_MISSING = GAP_MARKS | {"none", "nil", "missing", "-", "--", "–", "—", "?", "skip", "skipped"}
 _SPREADSHEET_ERROR = re.compile(r"#(ref!|value!|div/0!|name\?|num!|null!)")
 _NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,40}|,\d\d?)?|\.\d{1,40})(e[+-]?\d{1,3})?", re.ASCII)
@@ -173,7 +174,12 @@ def renamed_classes(labels: Labels, classes: Sequence[str], code: NDArray[np.int
 
 
 def _is_negative(name: str) -> bool:
-    return name.casefold() in NEGATIVE_NAMES or name.casefold().startswith(NEGATIVE_PREFIXES)
+    name = name.casefold().translate(_TYPOGRAPHY)
+    return (
+        name in NEGATIVE_NAMES
+        or name.startswith(NEGATIVE_PREFIXES)
+        or name.endswith(NEGATIVE_SUFFIXES)
+    )
 
 
 def _declared(options: Options, groups: dict[Key, list[str]], count: dict[str, int]) -> list[str]:

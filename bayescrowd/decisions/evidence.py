@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers
+from bayescrowd.checks.informedness import PRIOR_RIGHT, PRIOR_WRONG, classify_workers, efficiency
 from bayescrowd.data.labels import Labels
-from bayescrowd.decisions.informedness import classify_workers
 from bayescrowd.decisions.raters import RaterEvidence
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import answers_so_far
@@ -15,9 +15,6 @@ from bayescrowd.results.history import answers_so_far
 # With fewer labels, a verdict would be about the prior or the crowd, and not about the worker.
 FEWEST_LABELS = 5
 APPROXIMATE_DRAWS = 1000
-# What a point fit assumes of a worker before any label: right two times in three, loosely.
-PRIOR_RIGHT, PRIOR_WRONG = 2.0, 1.0
-LEAST_EFFICIENCY = 0.05
 
 
 @dataclass(frozen=True)
@@ -58,10 +55,7 @@ class WorkerEvidence:
     def of(cls, fit: Fit) -> "WorkerEvidence":
         labels, counts = fit.labels, answers_so_far(fit)
         n_labels = counts.sum((1, 2)).round() - _unchecked(labels)
-        p_right = fit.estimate.item_probabilities[labels.item, labels.label]
-        accuracy = Rate(
-            fit.reported.draws["accuracy"], n_labels, _efficiency(p_right, labels.worker)
-        )
+        accuracy = Rate(fit.reported.draws["accuracy"], n_labels, efficiency(fit))
         if not fit.model.is_ordinal:
             return cls(accuracy.around_point(fit.seed), counts)
         raters = RaterEvidence.of(fit, n_labels)
@@ -86,11 +80,3 @@ def _unchecked(labels: Labels) -> Integers:
     checked = labels.has_other_evidence
     checked[labels.item[1:][(np.diff(labels.item) == 0) & (np.diff(labels.worker) != 0)]] = True
     return np.bincount(labels.worker[~checked[labels.item]], minlength=labels.n_workers)
-
-
-def _efficiency(right: Floats, worker: Integers) -> float:
-    """The share of the variance of being right that the items' probabilities reveal."""
-    tried = np.bincount(worker)
-    accuracy = (np.bincount(worker, right) + PRIOR_RIGHT) / (tried + PRIOR_RIGHT + PRIOR_WRONG)
-    hidden = (right @ (1 - right)) / (tried @ (accuracy * (1 - accuracy)))
-    return float(np.clip(1 - hidden, LEAST_EFFICIENCY, 1))

@@ -65,6 +65,13 @@ def test_fit_writes_what_python_gives(data, tmp_path, capsys, request, method, k
     assert (summary["converged"], summary["warnings"]) == (True, [])
 
 
+def test_intervals_of_another_mass_than_the_fits_are_pointed_out(data, tmp_path, capsys):
+    assert run(["fit", str(data / "labels.csv"), "--prob=0.95", "--out", str(tmp_path)]) == 0
+    for prob, is_noted in ("0.9", True), ("0.95", False):
+        assert run(["decide", str(tmp_path), "--min-accuracy=0.7", "--prob", prob]) == 0
+        assert ("Give --prob 0.95" in capsys.readouterr().err) == is_noted
+
+
 def test_flags_reach_the_model_and_the_method(data, tmp_path):
     flags = "--prior-class 2 --prior-diagonal 3 --prior-off-diagonal 1 --seed 4 --method em"
     flags += " --restarts 2 --max-iter 50 --tol 1e-4 --plots"

@@ -4,6 +4,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.cli.app import run
+from bayescrowd.data.classes import positive_class
 from bayescrowd.data.worker_priors import read_worker_priors
 
 LABELS = bc.read_labels([(1, "pcr", "no"), (1, "x-ray", "yes"), (2, "pcr", "yes")])
@@ -88,3 +89,9 @@ def test_the_flag_of_compare_reaches_both_fits_and_beta_priors_need_two_classes(
     assert min(row["accuracy"], row["map_accuracy"]) > 0.999
     with pytest.raises(bc.InputError, match="in one place"):
         bc.fit(labels, bc.DawidSkene(worker_priors={"1": (2, 1)}), worker_priors=priors)
+
+
+@pytest.mark.parametrize("names", [["HIV+", "HIV-"], ["+ve", "-ve"], ["ER(+)", "ER(−)"]])
+def test_a_minus_sign_marks_the_negative_class(names):
+    assert positive_class(pd.Index(names)) == 0
+    assert positive_class(pd.Index(names[::-1])) == 1

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import bayescrowd as bc
+from bayescrowd.checks.informedness import classify_workers
 from bayescrowd.data.labels import select
-from bayescrowd.decisions.informedness import classify_workers
 from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
 
 RIGHT, WRONG = np.array([[20, 95, 33, 28], [30, 5, 17, 22]])

@@ -1,5 +1,7 @@
 """The report in a real browser: what it says, and how it is laid out."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -116,6 +118,23 @@ def test_only_a_worker_with_few_labels_is_said_to_have_few(visit, small, large):
     for file, is_few in (small, False), (large, True):
         notes = texts(visit(file), ".of-worker figcaption")
         assert ["Few" in note for note in notes] == [is_few] * 2
+
+
+def test_a_study_gets_its_rates_differences_and_kinds(visit, tmp_path):
+    labels = bc.simulate(items=300, workers=4, classes=2, per_item=4).labels
+    fit = bc.fit(
+        labels, worker_kinds=dict(zip("0123", ["model"] * 2 + ["person"] * 2, strict=True))
+    )
+    page, first = visit(bc.write_report(fit, tmp_path), PHONE), fit.workers().iloc[0]
+    assert texts(page, "#rates tbody tr:first-child b") == [
+        f"{first[name]:.0%}" for name in ("sensitivity", "specificity")
+    ]
+    page.select_option("#pairs [name=what]", "Sensitivity")
+    sensitivity = fit.workers()["sensitivity"]
+    expected = [f"{100 * (a - b):+.1f}" for a, b in combinations(sensitivity, 2)]
+    assert texts(page, "#pairs [data-text=points]") == expected
+    assert texts(page, "#kinds [data-text=second]") == ["person"] * 2 + ["model"] * 2
+    assert (page.evaluate(TOO_WIDE), page.evaluate(TOO_SMALL)) == (0, [])
 
 
 def test_em_against_mcmc_names_its_workers(visit, small, findings):

@@ -11,10 +11,10 @@ from bayescrowd.cli.app import run
 from bayescrowd.data.labels import select
 from bayescrowd.report.page import classes, queue
 from bayescrowd.report.page.findings import default_bar, gather
-from bayescrowd.report.page.formats import chance, percent, span
+from bayescrowd.report.page.formats import chance, span
 from bayescrowd.report.page.trust import trust_in
 from bayescrowd.report.page.writing import write_report
-from bayescrowd.text import money
+from bayescrowd.text import money, percent
 from tests.checks.crowds import quiet_fit, with_hard_items
 from tests.report.browsing import as_shown
 
@@ -48,6 +48,14 @@ def test_trust_falls_with_a_warning_with_no_convergence_and_with_no_overlap(find
     single = select(labels, np.diff(labels.item, prepend=-1) > 0)
     trust = replace(findings, fit=replace(findings.fit, labels=single)).trust()
     assert (trust.level, trust.summary[:22]) == ("no", "No item has two labels")
+
+
+@pytest.mark.parametrize(("shift", "level"), [(0.07, "yes"), (0.12, "care")])
+def test_trust_falls_if_other_priors_move_the_class_shares_far(findings, shift, level):
+    table = findings.check.sensitivity().assign(class_share_shift=shift)
+    assert (
+        replace(findings, check=replace(findings.check, _sensitivity=table)).trust().level == level
+    )
 
 
 def test_a_warning_about_the_file_or_the_priors_is_kept_for_the_report(crowd, tmp_path):

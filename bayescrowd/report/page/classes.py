@@ -9,12 +9,12 @@ from bayescrowd.arrays import Floats, Integers
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.report import confusion_plot
 from bayescrowd.report.confusion_plot import confused_pairs, crowd_counts, row_shares
-from bayescrowd.report.page.formats import chance, percent, picture, span
+from bayescrowd.report.page.formats import chance, picture, span
 from bayescrowd.report.page.lists import Listing, View
 from bayescrowd.report.page.workers import verdicts
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.tables import interval
-from bayescrowd.text import counted, for_terminal, listed
+from bayescrowd.text import counted, for_terminal, listed, percent
 
 MOST_CLASSES, MOST_PAIRS = 12, 10
 MOST_WORKERS, MOST_CELLS = 5000, 250_000  # These keep the matrices to a few megabytes.

@@ -60,7 +60,7 @@ class Findings:
         return WrongLabels(by_model, by_model, "model")
 
     def trust(self) -> Trust:
-        return trust_in(self.fit, self.check.reasons)
+        return trust_in(self.fit, self.check.reasons, self.check._about_the_prior())
 
     def cautions(self) -> dict[str, list[str]]:
         """The warnings that are about one action, and not about the whole fit."""

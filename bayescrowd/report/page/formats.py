@@ -1,4 +1,4 @@
-"""Figures and pictures as the page shows them. Rounding never turns a doubt into a certainty."""
+"""Figures and pictures as the page shows them."""
 
 import base64
 import math
@@ -6,17 +6,9 @@ import math
 from matplotlib.figure import Figure
 
 from bayescrowd.report import canvas
+from bayescrowd.text import percent
 
 LEAST_CHANCE = 1e-9
-
-
-def percent(share: float, digits: int = 0) -> str:
-    text, step = f"{share:.{digits}%}", 10.0 ** -(digits + 2)
-    if float(text[:-1]) == 0 < share:
-        return f"<{step:.{digits}%}"
-    if float(text[:-1]) == 100 and share < 1:
-        return f">{1 - step:.{digits}%}"
-    return text
 
 
 def exact_percent(setting: float) -> str:

@@ -17,12 +17,12 @@ class Trust(NamedTuple):
     reasons: list[str]
 
 
-def trust_in(fit: Fit, misfits: Sequence[str]) -> Trust:
-    """`misfits` are the reasons that checks have found."""
+def trust_in(fit: Fit, misfits: Sequence[str], of_prior: Sequence[str] = ()) -> Trust:
+    """Checks have found the `misfits`, and what `of_prior` says that other priors would change."""
     labels, doubt = fit.labels, doubts(fit)
     alone = fit.history is None
     overlap = list(overlap_warnings(labels)) if alone else []
-    of_fit = [*fit.warnings, *overlap, *doubt.warnings, *misfits]
+    of_fit = [*fit.warnings, *overlap, *doubt.warnings, *misfits, *of_prior]
     reasons = list(dict.fromkeys([*labels.account.doubts, *of_fit]))
     if alone and labels.per_item().max() < 2 and not labels.has_gold:
         return Trust("no", "No item has two labels, so no worker can be judged.", reasons)
@@ -39,6 +39,8 @@ def trust_in(fit: Fit, misfits: Sequence[str]) -> Trust:
     if misfits:
         summary = "The model does not describe these labels well, so it may be too sure."
         return Trust("care", summary, reasons)
+    if of_prior:
+        return Trust("care", "The figures depend on the prior as well as on the labels.", reasons)
     if overlap:
         return Trust("care", "The workers share too few items to be compared well.", reasons)
     if labels.account.doubts:

@@ -2,17 +2,14 @@
 
 from bayescrowd.checks.calibration import gold_advice
 from bayescrowd.data.classes import positive_class
-from bayescrowd.report import chain_plots, check_plots, comparison_plot, group_plot, rater_plot
-from bayescrowd.report.page import classes, plan, queue, workers
+from bayescrowd.report import chain_plots, check_plots, comparison_plot, rater_plot
+from bayescrowd.report.page import classes, differences, plan, queue, workers
 from bayescrowd.report.page.findings import Findings
 from bayescrowd.report.page.formats import chance, number, picture, span
 from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
 from bayescrowd.results.comparison import Comparison
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.groups import clearest_contrasts, group_basis
 from bayescrowd.results.scores import scale_of_fit
-
-MOST_CONTRASTS = 50
 
 
 def page(findings: Findings) -> View:
@@ -37,7 +34,8 @@ def page(findings: Findings) -> View:
         "workers": workers.overview(decisions),
         "verdicts": workers.listing(decisions),
         "classes": classes.view(decisions, prob),
-        "groups": _groups(fit, prob) if fit.labels.groups else None,
+        "groups": differences.groups(fit, prob) if fit.labels.groups else None,
+        "compared": differences.workers(findings.check),
         "queue": queue.overview(decisions, calibration),
         "relabel": queue.listing(decisions),
         "plan": findings.plan and plan.view(findings.plan, findings.cost_per_label),
@@ -54,22 +52,6 @@ def _ratings(fit: Fit, prob: float) -> View:
         "ends": [f"{level:g}" for level in levels[[0, -1]]],
         "is_tied": fit.labels.has_gold or fit.history is not None,
         "picture": picture(rater_plot.raters(fit, prob=prob)),
-    }
-
-
-def _groups(fit: Fit, prob: float) -> View:
-    table = clearest_contrasts(fit, prob, MOST_CONTRASTS)
-    shown = dict(table[["group", "other", "class"]].items())
-    shown["points"] = map("{:+.1f}".format, 100 * table["difference"])
-    if fit.has_intervals:
-        shown["interval"] = map(
-            "{:+.1f} to {:+.1f}".format, 100 * table["low"], 100 * table["high"]
-        )
-        shown["greater"] = map(chance, table["p_greater"])
-    return {
-        "basis": group_basis(fit),
-        "picture": picture(group_plot.groups(fit, prob=prob)),
-        "contrasts": Listing.of("contrasts", table, shown),
     }
 
 
@@ -108,7 +90,8 @@ def _diagnostics(findings: Findings) -> View:
     if check.calibration:
         figures["Confidence against gold"] = check_plots.calibration(check.calibration)
     return {
-        "notes": check.notes,
+        "notes": [note for note in check.notes if note not in findings.warnings()],
+        "patterns": check.summary()["patterns"],
         "skipped": list(check.skipped.values()),
         "pictures": {name: picture(figure) for name, figure in figures.items()},
     }

@@ -16,11 +16,11 @@ from bayescrowd.report.page.lists import View
 from bayescrowd.report.page.workers import VERDICTS
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.questions import QuestionFits
-from bayescrowd.text import counted, for_terminal, money
+from bayescrowd.text import counted, for_terminal, money, percent
 
 PACKAGE = "bayescrowd.report.page"
 SCRIPTS = ("lists.js", "maps.js", "page.js")
-FILTERS = (formats.percent, formats.exact_percent, formats.number, money, counted)
+FILTERS = (percent, formats.exact_percent, formats.number, money, counted)
 
 
 def write_report(

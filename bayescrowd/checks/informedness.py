@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from bayescrowd.arrays import Floats
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.history import answers_so_far
+from bayescrowd.text import listed
 
 # Informedness runs from 0, for answers that ignore the item, to 1, for perfect ones.
 GUESSING_BELOW = 0.25
@@ -16,6 +19,9 @@ LEAST_GAIN_FROM_REREADING = 0.1
 FALSE_ALARM = 0.005  # of calling a guesser consistently wrong, for each of the two tests
 SURE = ndtri(0.9)
 LEAST_MISSED = 10  # items of other classes, before one answer throughout counts as guessing
+# What a point fit assumes of a worker before any label: right two times in three, loosely.
+PRIOR_RIGHT, PRIOR_WRONG = 2.0, 1.0
+LEAST_EFFICIENCY = 0.05
 
 
 def classify_workers(counts: Floats, efficiency: float) -> NDArray[np.str_]:
@@ -53,3 +59,30 @@ def classify_workers(counts: Floats, efficiency: float) -> NDArray[np.str_]:
         ["consistently-wrong", "informative", "guesser"],
         "unclear",
     )
+
+
+def efficiency(fit: Fit) -> float:
+    """The share of the variance of being right that the items' probabilities reveal."""
+    labels = fit.labels
+    right, tried = fit.estimate.item_probabilities[labels.item, labels.label], labels.per_worker()
+    hits = np.bincount(labels.worker, right, labels.n_workers)
+    accuracy = (hits + PRIOR_RIGHT) / (tried + PRIOR_RIGHT + PRIOR_WRONG)
+    hidden = (right @ (1 - right)) / (tried @ (accuracy * (1 - accuracy)))
+    return float(np.clip(1 - hidden, LEAST_EFFICIENCY, 1))
+
+
+def guessers_in_kinds_warnings(fit: Fit) -> list[str]:
+    """One person who clicks at random makes every language model look as good as people."""
+    kinds = fit.labels.kinds
+    if kinds is None:
+        return []
+    guesses = classify_workers(answers_so_far(fit), efficiency(fit)) == "guesser"
+    # A kind in which everyone guesses is described rightly by its mean.
+    guesses &= np.isin(kinds.codes, kinds.codes[~guesses])
+    if not guesses.any():
+        return []
+    return [
+        f"The answers of {listed(fit.labels.worker_ids[guesses], 5)} hardly depend on the item, "
+        "and pull down the mean accuracy of their kind. Before you compare kinds, fit again "
+        "without them, or give them a kind of their own."
+    ]
