@@ -30,15 +30,16 @@ def workers(check: Check) -> View | None:
     """None if there is nothing to show beyond the verdicts."""
     fit, prob = check.fit, check.prob
     labels, view = fit.labels, dict.fromkeys(("rates", "pairs", "kinds", "against_kinds"))
-    if labels.n_classes == 2 and not fit.model.is_ordinal:
+    is_nominal = not fit.model.is_ordinal  # On a scale, biases say more than exact agreement does.
+    if is_nominal and labels.n_classes == 2:
         view["rates"] = _rates(fit, prob)
-    if fit.has_intervals and 1 < labels.n_workers <= MOST_PAIRED:
+    if is_nominal and fit.has_intervals and 1 < labels.n_workers <= MOST_PAIRED:
         table = check.differences()
         pair, what = (table["worker_a"], table["worker_b"]), table["measure"].str.capitalize()
         view["pairs"] = _listing("differences", table, *pair, what)
     if labels.kinds:
         table = fit.kind_contrasts(prob).head(MOST_ROWS)
-        what = ("Accuracy, against that kind's mean" for _ in table.index)
+        what = pd.Series("Accuracy", table.index)
         view["kinds"] = fit.kinds(prob).to_dict("records")
         view["against_kinds"] = _listing(
             "kind_contrasts", table, table["worker"], table["other_kind"], what

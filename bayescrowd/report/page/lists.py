@@ -12,7 +12,7 @@ from bayescrowd.text import for_terminal
 
 View: TypeAlias = dict[str, Any]
 
-MOST_ROWS = 500_000  # about 35 MB
+MOST_ROWS = 500_000  # about 40 MB
 ROWS_WITHOUT_SCRIPT = 500
 
 

@@ -5,7 +5,7 @@ const readData = (within) => JSON.parse(within.querySelector("script").textConte
 const inFigures = (number) => number.toLocaleString("en");
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
 const folded = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
-const PRINTED_ROWS = 100, PRINTED_OF_EACH_QUEUE = 10;
+const PRINTED_ROWS = 50, PRINTED_OF_EACH_QUEUE = 10;
 
 class List {
   constructor(element) {
