@@ -9,8 +9,8 @@ Items are numbered i, workers a, true classes k and given labels c. The class pr
         q = e_step(labels, class_prior, confusion)
 
 These are plain JAX functions, so they use single precision unless 64-bit floats are turned on.
-`bayescrowd.fit` computes the same things much faster, and is tested against them. The functions
-share these arguments.
+They do not guard against flipped classes. `bayescrowd.fit` does, computes the same things much
+faster, and is tested against them. The functions share these arguments.
 
 Args:
     labels: The result of `read_labels`.

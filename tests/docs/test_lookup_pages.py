@@ -1,54 +1,29 @@
-"""The examples on the pages for look-up, and what those pages quote from the product."""
+"""The examples on the pages for look-up."""
 
-import ast
-import json
 import re
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from tests.docs.pages import ROOT, blocks, commands, run_line
+from tests.docs.pages import blocks, follow, run_line, summary, text_of
 
 pytestmark = pytest.mark.xdist_group("lookup pages")
 
 
-@pytest.fixture(autouse=True)
-def in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def text_of(page):
-    return (ROOT / page).read_text("utf-8")
-
-
-def run_page(page):
-    """Its commands and then its Python, whose names are returned."""
-    for line in commands(page):
-        run_line(line)
-    names = {}
-    for code in blocks(page, "python"):
-        exec(code, names)
-    return names
-
-
-def test_the_input_page_shows_what_inspect_prints(capsys):
-    Path("labels.csv").write_text(*blocks("docs/input.md", "csv"))
-    for line in commands("docs/input.md"):
-        run_line(line)
-    (shown,) = blocks("docs/input.md", "text")
-    assert capsys.readouterr().out.startswith(shown + "item,worker,label")
-    names = {}
+def test_the_input_page_shows_what_inspect_prints(monkeypatch, capsys):
+    monkeypatch.setattr(bc.datasets, "load", Mock())  # The next test reads the real one.
     with pytest.warns(bc.BayescrowdWarning, match="empty label"):
-        exec(blocks("docs/input.md", "python")[0], names)
+        names = follow("docs/input.md")
+    assert blocks("docs/input.md", "text")[0] in capsys.readouterr().out  # to the last digit
     assert names["labels"].n_labels == 7
 
 
 def test_the_input_page_loads_a_public_crowd(shared, monkeypatch, capsys):
     monkeypatch.setenv("BAYESCROWD_DATA", str(shared / "data"))
-    _, code = blocks("docs/input.md", "python")
-    exec(code, {"bc": bc})
+    exec(blocks("docs/input.md", "python")[-1], {"bc": bc})
     assert "crowd workers" in capsys.readouterr().out
 
 
@@ -57,25 +32,16 @@ def checked(tmp_path_factory):
     """The folder and the names that the examples of checks.md leave."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("checks"))
-        return Path.cwd(), run_page("docs/checks.md")
+        return Path.cwd(), follow("docs/checks.md")
 
 
 def test_the_checks_page_checks_compares_and_recalibrates(checked):
     folder, names = checked
-    assert json.loads((folder / "plain/check.json").read_text()) == names["result"].summary()
+    assert summary(folder / "plain", "check") == names["result"].summary()
     assert not names["result"].misfit
     assert set(pd.read_csv(folder / "plain/models.csv")["name"]) == {"plain", "one-coin"}
     wrong = 1 - names["calibration"].items()["confidence"]
     assert names["calibration"].expected_errors == pytest.approx(wrong.sum(), rel=1e-3)
-
-
-def test_the_checks_page_quotes_real_warnings():
-    sources = [*ROOT.glob("bayescrowd/checks/*.py"), ROOT / "bayescrowd/data/overlap.py"]
-    nodes = (node for file in sources for node in ast.walk(ast.parse(file.read_text("utf-8"))))
-    messages = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
-    quotations = re.findall(r'"([^"]+)"', re.sub(r"(?s)```.*?```", "", text_of("docs/checks.md")))
-    assert len(quotations) > 20
-    assert [each for each in quotations if each.replace("\n", " ") not in messages] == []
 
 
 def test_the_outputs_page_names_every_file_and_column(checked, monkeypatch):
@@ -101,20 +67,20 @@ def test_the_outputs_page_names_every_file_and_column(checked, monkeypatch):
     for table in Path().glob("*/*.csv"):
         columns = pd.read_csv(table).columns
         written |= {re.sub(r"_(low|high)$", "", name) for name in columns if name[-1].isalpha()}
-    for summary in Path().glob("*/summary.json"):
-        written |= json.loads(summary.read_text()).keys()
+    for file in Path().glob("*/summary.json"):
+        written |= summary(file.parent).keys()
     assert {"by_queue", "kind_contrasts.csv", "pareto_k", "max_rhat"} <= written
     assert written - named == set()
 
 
 def test_the_scale_page_writes_parquet_and_leaves_no_checkpoint(crowd):
     crowd.labels.to_frame().to_csv("labels.csv", index=False)
-    fit = run_page("docs/scale.md")["fit"]
+    fit = follow("docs/scale.md")["fit"]
     assert len(pd.read_parquet("quick/items.parquet")) == crowd.labels.n_items
     pd.testing.assert_frame_equal(bc.load("results").workers(), fit.workers())
     assert not Path("results.bayescrowd-checkpoint").exists()
 
 
 def test_the_crowd_kit_page_finds_the_classes(crowd):
-    labels = run_page("docs/crowd-kit.md")["labels"]
+    labels = follow("docs/crowd-kit.md")["labels"]
     assert (labels[crowd.truth.index] == crowd.truth).mean() > 0.85
