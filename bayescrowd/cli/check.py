@@ -54,7 +54,7 @@ def check(
         if models is None:
             _print_figures(result)
         elif result._patterns:
-            say(_g_squared(result))
+            say(_g_squared(result._patterns.summary()))
         say("", f"Wrote {', '.join(written)} to {homes[name]}.")
         if models is not None:
             say("")
@@ -123,8 +123,7 @@ def _write_calibration(calibration: "bc.Calibration", folder: Path) -> None:
     outputs.write(folder, {items: calibration._item_pieces(), table: calibration.table()})
 
 
-def _g_squared(result: "bc.Check") -> str:
-    figures = result.summary()["patterns"]
+def _g_squared(figures: dict[str, Any]) -> str:
     df = "" if figures["df"] is None else f" on {counted(figures['df'], 'degree')} of freedom"
     return f"G² is {figures['g_squared']:,.1f}{df}. Its predictive p-value is {figures['p']:.3f}."
 
@@ -138,7 +137,7 @@ def _print_study(result: "bc.Check") -> None:
         shown, which = patterns, "Answer patterns"
     say("", f"{which}, on {counted(figures['n_items'], 'item')} with a label from each worker:")
     print_table(shown.rename(columns=for_terminal), digits=1)
-    say(_g_squared(result))
+    say(_g_squared(figures))
     if len(correlations := result.correlations()):
         say("", "The largest residual correlations, and the range that chance would leave:")
         print_table(

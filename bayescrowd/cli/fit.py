@@ -1,6 +1,5 @@
 """`bayescrowd fit`."""
 
-import sys
 from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from pathlib import Path
@@ -12,11 +11,10 @@ from bayescrowd.cli.check import CALIBRATION_FILES, calibrate_into
 from bayescrowd.cli.fit_options import FitFlags
 from bayescrowd.cli.flags import Out, switch, with_flags
 from bayescrowd.cli.input_options import FitSource
-from bayescrowd.cli.printing import print_fit, say
+from bayescrowd.cli.printing import note, print_fit, say
 from bayescrowd.cli.questions import print_fits
 from bayescrowd.cli.scale_options import Scale, checkpoint_for
 from bayescrowd.errors import InputError
-from bayescrowd.text import for_terminal
 
 
 @with_flags(Scale)
@@ -109,6 +107,6 @@ def _fit_questions(source: FitSource, settings: FitFlags, scale: Scale) -> "bc.Q
 
 
 def _print_new_notes(printed: Collection[str], notes: Iterable[str]) -> None:
-    for note in notes:
-        if note not in printed:
-            print("Note:", for_terminal(note), file=sys.stderr)
+    for text in notes:
+        if text not in printed:
+            note(text)

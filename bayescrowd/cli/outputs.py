@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -12,9 +11,9 @@ from typing import Any, TypeAlias
 
 import bayescrowd as bc
 from bayescrowd.cli import own_files
+from bayescrowd.cli.printing import note
 from bayescrowd.errors import InputError
 from bayescrowd.files import check_writable, duplicate, staged
-from bayescrowd.text import for_terminal
 
 AnyFit: TypeAlias = "bc.Fit | bc.QuestionFits"
 
@@ -60,7 +59,7 @@ def note_other_prob(folder: Path, prob: float) -> None:
     with suppress(OSError, ValueError, KeyError, TypeError):  # The summary is not needed.
         fitted = json.loads((folder / "summary.json").read_bytes())["prob"]
         if fitted != prob:
-            _note(
+            note(
                 f"The fit's tables in {folder} have {100 * fitted:g}% intervals, and these have "
                 f"{100 * prob:g}%. Give --prob {fitted:g} to match them."
             )
@@ -74,7 +73,7 @@ def back_up_namesakes(out: Path, staging: Path) -> None:
         if not own_files.is_ours(out / name):
             copy = _unused(out, (f"{name}.bak{number or ''}" for number in count()))
             duplicate(out / name, staging / copy)
-            _note(f"{name} in {out} was not bayescrowd's. It is kept as {copy}.")
+            note(f"{name} in {out} was not bayescrowd's. It is kept as {copy}.")
 
 
 @contextmanager
@@ -97,15 +96,11 @@ def replacing_fit(out: Path, inputs: Iterable[str | Path | None] = ()) -> Iterat
             for name in stale:
                 duplicate((out / name).resolve(), folder / aside / name)
     if stale:
-        _note(f"{', '.join(stale)} came from an earlier fit, and moved to {out / aside}.")
+        note(f"{', '.join(stale)} came from an earlier fit, and moved to {out / aside}.")
 
 
 def _unused(folder: Path, names: Iterable[str]) -> str:
     return next(name for name in names if not os.path.lexists(folder / name))
-
-
-def _note(text: str) -> None:
-    print("Note:", for_terminal(text), file=sys.stderr)
 
 
 def write(folder: Path, files: Mapping[str, Any]) -> None:

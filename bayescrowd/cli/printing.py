@@ -1,5 +1,6 @@
 """Results on standard output, as plain text."""
 
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,10 @@ MOST_ROWS, MOST_WIDTH = 12, 40
 
 def say(*lines: str) -> None:
     print(*map(for_terminal, lines), sep="\n")
+
+
+def note(text: str) -> None:
+    print("Note:", for_terminal(text), file=sys.stderr)
 
 
 def print_table(table: "pd.DataFrame", digits: int = 3) -> None:

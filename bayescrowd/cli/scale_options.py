@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 from platformdirs import user_state_path
 
 from bayescrowd.cli.flags import flag, switch
+from bayescrowd.cli.printing import note
 from bayescrowd.errors import InputError
 from bayescrowd.options import whole_number
 from bayescrowd.runtime.distributed.addresses import Host
-from bayescrowd.text import for_terminal
 
 if TYPE_CHECKING:
     from bayescrowd.runtime.distributed.team import Team
@@ -65,14 +64,11 @@ class Scale:
         """Say whether the run goes on or begins again, where that could be in doubt."""
         found = checkpoint.exists()
         if self.resume and found:
-            note = f"Resuming from {checkpoint}."
+            note(f"Resuming from {checkpoint}.")
         elif self.resume:
-            note = f"There is no checkpoint at {checkpoint}. Starting afresh."
+            note(f"There is no checkpoint at {checkpoint}. Starting afresh.")
         elif found:
-            note = f"Starting afresh, in place of {checkpoint}. --resume would go on from it."
-        else:
-            return
-        print("Note:", for_terminal(note), file=sys.stderr)
+            note(f"Starting afresh, in place of {checkpoint}. --resume would go on from it.")
 
 
 def checkpoint_for(out: Path) -> Path:

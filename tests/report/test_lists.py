@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from bayescrowd.data.writing import write_csv
-from bayescrowd.report.page import queue, views
+from bayescrowd.report.page import lists, views
 from bayescrowd.report.page.writing import render
 from tests.report.awkward import NAMES
 from tests.report.browsing import ITEMS, PHONE, WORKERS, as_shown, as_table, downloaded, texts
@@ -80,7 +80,7 @@ def test_one_workers_share_of_the_queue_can_be_handed_on(visit, large, doubted):
 
 
 def test_a_list_that_was_cut_says_so(visit, findings, tmp_path, monkeypatch):
-    monkeypatch.setattr(queue, "MOST_ROWS", 30)
+    monkeypatch.setattr(lists, "MOST_ROWS", 30)
     monkeypatch.setattr(views, "picture", lambda figure: "data:,")
     file = tmp_path / "cut.html"
     file.write_text(render("report.html", views.page(findings), "Cut"), encoding="utf-8")

@@ -33,7 +33,7 @@ class Member(ABC):
 
     def resume(self) -> None:
         """Run another round of EM from where the last one stopped."""
-        self._iterate(Member.first_e_step(self))
+        self._iterate(self._e_step())
 
     def _iterate(self, q: Floats) -> None:
         crowd, earlier, lift = self.crowd, None, np.zeros((1, 1))
@@ -72,6 +72,9 @@ class Member(ABC):
         return np.asarray(np.logaddexp.reduce(by_state, axis=2))
 
     def first_e_step(self) -> Floats:
+        return self._e_step()
+
+    def _e_step(self) -> Floats:
         return self.crowd.e_step(self.state, self.or_guessed(self.answers_at_cells()))
 
     @abstractmethod

@@ -10,7 +10,7 @@ from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.report import confusion_plot
 from bayescrowd.report.confusion_plot import confused_pairs, crowd_counts, row_shares
 from bayescrowd.report.page.formats import chance, picture, span
-from bayescrowd.report.page.lists import Listing, View
+from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.report.page.workers import verdicts
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.tables import interval
@@ -89,9 +89,12 @@ def _shares(fit: Fit, prob: float) -> Listing:
     table = fit.classes(prob)
     if len(table) > MOST_CLASSES:
         table = table.sort_values("estimate", ascending=False, kind="stable")
-    shown = {
+    return Listing.of("classes", table, _shown_shares)
+
+
+def _shown_shares(table: pd.DataFrame) -> Shown:
+    return {
         "class": table["class"],
         "share": [percent(share, 1) for share in table["estimate"]],
         "interval": [span(row.low, row.high, 1) for row in table.itertuples()],
     }
-    return Listing.of("classes", table, shown)

@@ -11,6 +11,7 @@ from bayescrowd.results.questions import stacked
 from bayescrowd.text import for_terminal
 
 View: TypeAlias = dict[str, Any]
+Shown: TypeAlias = Mapping[str, Iterable[Any]]  # by column
 
 MOST_ROWS = 500_000  # about 40 MB
 ROWS_WITHOUT_SCRIPT = 500
@@ -25,17 +26,13 @@ class Listing:
     data: View
 
     @classmethod
-    def of(
-        cls,
-        file: str,
-        table: pd.DataFrame,
-        shown: Mapping[str, Iterable[Any]],
-        total: int | None = None,
-    ) -> "Listing":
-        """`table` is what is copied or downloaded, and `shown` has what the page shows of it.
+    def of(cls, file: str, table: pd.DataFrame, show: Callable[[pd.DataFrame], Shown]) -> "Listing":
+        """`table` is what is copied or downloaded. `show` gives what the page shows of its rows."""
+        cut = table.head(MOST_ROWS)
+        return cls._from_cut(file, cut, show(cut), len(table))
 
-        `total` counts the rows of a table that was cut to size.
-        """
+    @classmethod
+    def _from_cut(cls, file: str, table: pd.DataFrame, shown: Shown, total: int) -> "Listing":
         cells = csv_cells(table)
         fields = {
             name: [for_terminal(each) if isinstance(each, str) else each for each in column]
@@ -45,7 +42,6 @@ class Listing:
         rows = [dict(zip(fields, row, strict=True)) for row in head]
         # Most ids are shown just as they are written, and need not be stored twice.
         differing = {name: column for name, column in fields.items() if column != cells.get(name)}
-        total = len(table) if total is None else total
         return cls(total, rows, {"file": file, "cells": cells, "shown": differing})
 
     @classmethod
@@ -58,7 +54,7 @@ class Listing:
         """The questions share the rows equally. `show` takes a question and some of its rows."""
         cut = {name: table.head(MOST_ROWS // len(tables)) for name, table in tables.items()}
         shown = stacked({name: show(name, table) for name, table in cut.items()})
-        return cls.of(file, stacked(cut), shown, sum(map(len, tables.values())))
+        return cls._from_cut(file, stacked(cut), shown, sum(map(len, tables.values())))
 
     @property
     def size(self) -> int:

@@ -15,7 +15,7 @@ from bayescrowd.report import rater_plot, worker_plot
 from bayescrowd.report.page import queue, workers
 from bayescrowd.report.page.findings import decide_for_report
 from bayescrowd.report.page.formats import chance, number, picture, span
-from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
+from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.report.page.trust import MISREAD, Trust, beyond, trust_in
 from bayescrowd.results.questions import QuestionFits, failure_warnings, merged
 from bayescrowd.text import counted, listed
@@ -123,7 +123,11 @@ def _overall(
     if verdicts is not None:
         table = table.merge(verdicts[["worker", "verdict"]], how="left")
     order = ["n_below_bar", "accuracy_high", "accuracy"]
-    table = table.sort_values(order, ascending=[False, True, True]).head(MOST_ROWS)
+    table = table.sort_values(order, ascending=[False, True, True])
+    return Listing.of("workers", table, _shown_overall)
+
+
+def _shown_overall(table: pd.DataFrame) -> Shown:
     shown = {
         "worker": table["worker"],
         "accuracy_text": map(chance, table["accuracy"]),
@@ -131,9 +135,9 @@ def _overall(
         "labels_text": map(number, table["n_labels"]),
         "faults": table["faults"],
     }
-    if verdicts is not None:
+    if "verdict" in table:
         shown["verdict_text"] = table["verdict"].map(workers.VERDICTS)
-    return Listing.of("workers", table, shown, len(whole))
+    return shown
 
 
 def _in_words(faults: Mapping[str, list[str]]) -> str:

@@ -10,26 +10,25 @@ from bayescrowd.checks.calibration import Calibration
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.report.page.formats import chance
-from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
+from bayescrowd.report.page.lists import Listing, View
 
 TOP_SHARE = 0.1
 
 
 def overview(decisions: Decisions, calibration: Calibration | None) -> View:
-    doubt, is_sure = 1 - decisions.relabel()["confidence"], ~decisions.training()["abstain"]
+    doubt, training = 1 - decisions.relabel()["confidence"], decisions.training()
     n_top = math.ceil(TOP_SHARE * len(doubt))
-    best = calibration or decisions._fit
+    best, is_sure = calibration.items() if calibration else training, ~training["abstain"]
     return {
         "n_top": n_top,
         "share_of_doubt": doubt.head(n_top).sum() / max(doubt.sum(), 1e-12),
         "n_sure": int(is_sure.sum()),
-        "error_of_sure": 1 - best.items()["confidence"][is_sure].mean(),
+        "error_of_sure": 1 - best["confidence"][is_sure].mean(),
     }
 
 
 def listing(decisions: Decisions) -> Listing:
-    table = decisions.relabel().head(MOST_ROWS)
-    return Listing.of("relabel", table, _shown(table, decisions), decisions._fit.labels.n_items)
+    return Listing.of("relabel", decisions.relabel(), lambda rows: _shown(rows, decisions))
 
 
 def listing_by_question(decisions: Mapping[str, Decisions]) -> Listing:

@@ -1,12 +1,14 @@
 """The findings on one fit, arranged for the templates."""
 
+import pandas as pd
+
 from bayescrowd.checks.calibration import gold_advice
 from bayescrowd.data.classes import positive_class
 from bayescrowd.report import chain_plots, check_plots, comparison_plot, rater_plot
 from bayescrowd.report.page import classes, differences, plan, queue, workers
 from bayescrowd.report.page.findings import Findings
 from bayescrowd.report.page.formats import chance, number, picture, span
-from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
+from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.results.comparison import Comparison
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.scores import scale_of_fit
@@ -15,6 +17,7 @@ from bayescrowd.results.scores import scale_of_fit
 def page(findings: Findings) -> View:
     fit, decisions, prob = findings.fit, findings.decisions, findings.prob
     names, calibration = fit.labels.classes, findings.check.calibration
+    warnings = findings.warnings()
     return {
         "labels": fit.labels,
         "facts": fit.summary(),
@@ -28,7 +31,7 @@ def page(findings: Findings) -> View:
         "on_gold": calibration._sentences()[0] if calibration else None,
         "trust": findings.trust(),
         "cautions": findings.cautions(),
-        "warnings": findings.warnings(),
+        "warnings": warnings,
         "gold_advice": gold_advice(fit.labels.n_items),
         "bar_was_given": findings.bar_was_given,
         "workers": workers.overview(decisions),
@@ -41,7 +44,7 @@ def page(findings: Findings) -> View:
         "plan": findings.plan and plan.view(findings.plan, findings.cost_per_label),
         "ratings": _ratings(fit, prob) if fit.model.is_ordinal else None,
         "comparison": findings.comparison and _comparison(findings.comparison),
-        "diagnostics": _diagnostics(findings),
+        "diagnostics": _diagnostics(findings, warnings),
     }
 
 
@@ -59,9 +62,17 @@ def _comparison(comparison: Comparison) -> View:
     figure = comparison_plot.comparison(comparison)
     figure.supxlabel("").set_visible(False)  # The page gives the verdict as text.
     missed = comparison.workers().query("not map_enough")
-    table = missed.sort_values(["map_outside", "difference"], key=abs, ascending=False)
-    table = table.head(MOST_ROWS)
-    shown = {
+    missed = missed.sort_values(["map_outside", "difference"], key=abs, ascending=False)
+    return {
+        "verdict": comparison.summary()["verdict"],
+        "warnings": comparison.em.warnings,
+        "picture": picture(figure),
+        "missed": Listing.of("em_against_mcmc", missed, _shown_missed),
+    }
+
+
+def _shown_missed(table: pd.DataFrame) -> Shown:
+    return {
         "worker": table["worker"],
         "finding": table["map_outside"].map({True: "is wrong", False: "hides a wide interval"}),
         "em": map(chance, table["map_accuracy"]),
@@ -69,15 +80,9 @@ def _comparison(comparison: Comparison) -> View:
         "interval": map(span, table["accuracy_low"], table["accuracy_high"]),
         "labels_text": map(number, table["n_labels"]),
     }
-    return {
-        "verdict": comparison.summary()["verdict"],
-        "warnings": comparison.em.warnings,
-        "picture": picture(figure),
-        "missed": Listing.of("em_against_mcmc", table, shown, len(missed)),
-    }
 
 
-def _diagnostics(findings: Findings) -> View:
+def _diagnostics(findings: Findings, warnings: list[str]) -> View:
     fit, check = findings.fit, findings.check
     figures = {}
     if fit.has_draws and fit.estimate.from_chain.any():
@@ -90,8 +95,8 @@ def _diagnostics(findings: Findings) -> View:
     if check.calibration:
         figures["Confidence against gold"] = check_plots.calibration(check.calibration)
     return {
-        "notes": [note for note in check.notes if note not in findings.warnings()],
-        "patterns": check.summary()["patterns"],
+        "notes": [note for note in check.notes if note not in warnings],
+        "patterns": check._patterns and check._patterns.summary(),
         "skipped": list(check.skipped.values()),
         "pictures": {name: picture(figure) for name, figure in figures.items()},
     }

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.report.page.formats import chance, number, span
-from bayescrowd.report.page.lists import MOST_ROWS, Listing, View
+from bayescrowd.report.page.lists import Listing, View
 from bayescrowd.text import counted, quoted
 
 VERDICTS = {"block": "Block", "need-more": "Need more", "keep": "Keep"}
@@ -42,9 +42,7 @@ def verdicts(decisions: Decisions) -> pd.DataFrame:
 
 
 def listing(decisions: Decisions) -> Listing:
-    table = verdicts(decisions).head(MOST_ROWS)
-    shown = _shown(table, decisions)
-    return Listing.of("verdicts", table, shown, decisions._fit.labels.n_workers)
+    return Listing.of("verdicts", verdicts(decisions), lambda rows: _shown(rows, decisions))
 
 
 def listing_by_question(decisions: Mapping[str, Decisions]) -> Listing:
