@@ -149,7 +149,9 @@ def _parse(block: str, separator: str, width: int) -> Iterator[tuple[np.ndarray,
 
 def _rows(block: str, separator: str) -> list[Row]:
     rows: dict[int, Row] = {}
-    for numbers, table in _parse(block, separator, 1):
+    # Any first width gives the same rows. But PyArrow 18 makes room for as few as 512 rows of it,
+    # and writes past that room if one row has more cells.
+    for numbers, table in _parse(block, separator, block.count(separator) // 256 + 1):
         rows.update(zip(numbers, _as_lists(table), strict=True))
     return [rows[number] for number in sorted(rows)]
 
