@@ -182,10 +182,14 @@ def function(name: str, thing: Any) -> Iterator[str]:
         yield wrapped(f"**Returns:** {returns[0][0].description if returns else MISSING}")
 
 
-def class_with_members(name: str, kind: type) -> Iterator[str]:
-    """It leaves out what the docstring lists in a paragraph such as "`a` and `b` are internal"."""
+def internal_note(kind: type) -> str:
+    """The docstring's paragraph such as "`a` and `b` are internal.", which keeps those out."""
     paragraphs = prose(kind).split("\n\n")
-    note = "".join(each for each in paragraphs if re.fullmatch(r"(?s)`.* internal\.", each))
+    return "".join(each for each in paragraphs if re.fullmatch(r"(?s)`.* internal\.", each))
+
+
+def class_with_members(name: str, kind: type) -> Iterator[str]:
+    paragraphs, note = prose(kind).split("\n\n"), internal_note(kind)
     members: dict[str, Any] = {}
     if kind.__module__ == estimator.__name__:  # Users construct these, and only receive the others.
         yield from call(name, kind)

@@ -18,14 +18,14 @@ import typer
 
 import bayescrowd as bc
 from bayescrowd.cli.app import app, run
+from docs.reference.generate import internal_note
 from tests.auto.crowds import independent, sharing_errors
 from tests.every_model import EACH_MODEL_AND_METHOD, fitted
 from tests.reference import fit_quietly
 
-MODULES = ("bayescrowd", "bayescrowd.plots", "bayescrowd.datasets", "bayescrowd.estimator")
-INTERNAL = {"Fit.estimate", "Fit.history"} | {
-    f"Calibration.{field}" for field in ("fit", "folds", "gold", "probabilities", "error_draws")
-}
+MODULES = ["bayescrowd"] + [
+    f"bayescrowd.{name}" for name in ("plots", "datasets", "estimator", "textbook")
+]
 AUTO_CROWDS = {
     "independent": lambda: independent(400, 12, [0.5, 0.3, 0.2], 4, (0.55, 0.9))[0],
     "shared": lambda: sharing_errors(500, 12, [0.6, 0.3, 0.1], 6)[0],
@@ -59,7 +59,7 @@ def signatures():
             found[path] = _arguments(value) if is_called else None
             if is_class and not is_settings and not issubclass(value, Exception):
                 for member in {*dir(value), *getattr(value, "__dataclass_fields__", ())}:
-                    if not member.startswith("_") and f"{name}.{member}" not in INTERNAL:
+                    if not member.startswith("_") and f"`{member}`" not in internal_note(value):
                         own = getattr(value, member, None)
                         found[f"{path}.{member}"] = _arguments(own) if callable(own) else None
     return dict(sorted(found.items()))
