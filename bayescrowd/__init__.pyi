@@ -6,6 +6,7 @@ from .api import fit as fit, from_numpyro as from_numpyro, numpyro_model as nump
 from .auto.model import Auto as Auto
 from .checks.calibration import Calibration as Calibration, calibrate as calibrate
 from .checks.check import Check as Check, check as check
+from .checks.comparison import Comparison as Comparison, compare as compare
 from .checks.prior import prior_predictive as prior_predictive
 from .checks.ranking import compare_models as compare_models
 from .data.labels import Labels as Labels
@@ -33,7 +34,6 @@ from .models.spammer import Spammer as Spammer
 from .models.subtypes import Subtypes as Subtypes
 from .questions import fit_questions as fit_questions
 from .report.page.writing import write_report as write_report
-from .results.comparison import Comparison as Comparison, compare as compare
 from .results.fit import Fit as Fit
 from .results.loading import load as load
 from .results.questions import QuestionFits as QuestionFits

@@ -36,6 +36,7 @@ from bayescrowd.inference.memory import memory_needed
 from bayescrowd.inference.method import Method, Problem
 from bayescrowd.models.base import Model
 from bayescrowd.options import whole_number
+from bayescrowd.own_runs.prior import learned_for, program_prior
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import carry_over, check_fade
 from bayescrowd.results.loading import load
@@ -167,6 +168,7 @@ def fit_labels(
     check_memory(memory_needed(problem, runner, run))
 
     began = time.perf_counter()
+    problem = problem.prepared(learn=model.learns_prior)
     with jax.enable_x64(True):
         estimate = with_unlabelled(partial(runner.run, run=run), problem)
     seconds = time.perf_counter() - began
@@ -187,6 +189,7 @@ def fit_labels(
         estimate,
         known.history,
         known.corrected,
+        problem.prior.confusion if problem.prior.is_learned else None,
     )
     result = with_warnings(
         result, [*cautions, *known.warnings, *guessers_in_kinds_warnings(result)]
@@ -201,6 +204,7 @@ def numpyro_model(labels: Labels, model: Model | str | None = None, **own: Any) 
     Give it to `MCMC`, `SVI`, `Predictive` or `log_likelihood`, or call it from a model of your own.
     Its sites include `class_prior`, `confusion`, `accuracy`, each item's `state`, and the observed
     `labels`, which has a log probability for each item. `from_numpyro` turns a run into a `Fit`.
+    The prior is the one that `fit` would use, so by default it is learned from these labels.
 
     Args:
         labels: The result of `read_labels`, without groups, probabilities or random gold.
@@ -214,7 +218,8 @@ def numpyro_model(labels: Labels, model: Model | str | None = None, **own: Any) 
         "dawid-skene" if model is None else model, "it has no NumPyro program"
     )
     labels = _for_numpyro(labels, chosen)
-    run_with(chosen.for_labels(labels), labels, own)
+    chosen = chosen.for_labels(labels)
+    run_with(chosen, program_prior(chosen, labels), labels, own)
 
 
 def from_numpyro(run: Any, labels: Any, model: Model | str | None = None) -> Fit:
@@ -238,7 +243,8 @@ def from_numpyro(run: Any, labels: Any, model: Model | str | None = None) -> Fit
     named = own.model or model or model_of(own.draws)
     chosen = catalogue.choose_generative(named, "it has no NumPyro program").for_labels(labels)
     estimate, method = estimate_from(own, chosen, labels), External(own_priors=own.own_priors)
-    result = Fit(labels, chosen, method, 0, None, _versions(), estimate)
+    learned = learned_for(chosen, labels) if own.model and not method.brings_knowledge else None
+    result = Fit(labels, chosen, method, 0, None, _versions(), estimate, learned_prior=learned)
     result = with_warnings(result, overlap_warnings(labels))
     warn(*result.warnings)
     return result
@@ -286,7 +292,7 @@ def _with_history(
     if doubts(history).collapse:
         cautions.append(
             "The fit given as the history has collapsed, so what it carries over about the "
-            "workers is wrong. Fit its labels again with --model auto, or drop --history."
+            "workers is wrong. Mend that fit as its warning says, or drop --history."
         )
     return labels, carried, cautions
 

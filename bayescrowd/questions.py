@@ -267,8 +267,7 @@ def _share_workers_across_tags(form: Form, models: dict[str, Model]) -> list[str
 
 
 def _is_plain(model: Model) -> bool:
-    own_priors = model.prior_diagonal, model.prior_off_diagonal, model.worker_priors
-    return model.has_free_rows and all(each is None for each in own_priors)
+    return model.has_free_rows and not model.has_given_prior
 
 
 def _within_one_budget(

@@ -3,6 +3,7 @@
 from typing import Any
 
 from bayescrowd.catalogue import METHODS, MODELS
+from bayescrowd.inference.orientation import Anchor
 from bayescrowd.inference.starts import Counts
 from bayescrowd.inference.tiled import Overview, Target, TiledMethod
 from bayescrowd.kernel.tiles import Tiles
@@ -17,7 +18,9 @@ def solve(share: dict[str, Any], devices: list[Any], monitor: Monitor) -> dict[s
     assert isinstance(method, TiledMethod)
     labels = ShardedLabels.on(devices, Tiles(*share.pop("tiles")))
     target = Target(model, labels.replicate(Prior(**share["prior"])), labels)
-    overview = Overview(**share["overview"] | {"votes": Counts(*share["overview"]["votes"])})
+    start, anchor = (share["overview"][name] for name in ("start", "anchor"))
+    typed = {"start": Counts(*start), "anchor": anchor and Anchor(*anchor)}
+    overview = Overview(**share["overview"] | typed)
     estimate = method.solve(target, overview, monitor)
     if not monitor.peers.leads:
         return {"item_probabilities": estimate.item_probabilities}

@@ -13,7 +13,7 @@ NAMES = [name for name in MODELS if name not in ("auto", "ordinal")]
 METHODS = {
     "em": bc.EM(),
     "gibbs": bc.Gibbs(thin=10),
-    "nuts": bc.NUTS(chains=2, warmup=150, draws=250, max_tree_depth=6),
+    "nuts": bc.NUTS(chains=2, warmup=150, draws=250, thin=1, max_tree_depth=6),
 }
 SHAPE = {"items": 600, "workers": 8, "classes": 3, "per_item": 6}
 PRIOR = {"prior_class": 10, "prior_diagonal": 6, "prior_off_diagonal": 1}

@@ -13,6 +13,8 @@ from bayescrowd.inference.convergence import flag_remedies, measured, with_verdi
 
 # rater's default prior for four classes.
 RATER_PRIOR = {"prior_class": 3, "prior_diagonal": 4.8, "prior_off_diagonal": 3.2 / 3}
+# It fixes the prior, with the default 0.7 shared among the wrong answers.
+FIXED = {"prior_diagonal": 1.8}
 
 
 def fit_quietly(*arguments, **options):
@@ -73,7 +75,7 @@ def exact_posterior(labels, alpha, beta):
         if any(gold not in (-1, k) for gold, k in zip(labels.gold, z, strict=True)):
             continue
         a = alpha + np.bincount(z, minlength=size)
-        b = np.tile(beta, (labels.n_workers, 1, 1)).astype(float)
+        b = np.broadcast_to(beta, (labels.n_workers, size, size)).astype(float)
         for item, worker, label in rows(labels):
             b[worker, z[item], label] += 1
         weights.append(sum(gammaln(x).sum() - gammaln(x.sum(-1)).sum() for x in (a, b)))

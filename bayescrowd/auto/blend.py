@@ -7,11 +7,11 @@ import numpy as np
 
 from bayescrowd.arrays import Arrays, Floats, normalise, softmax
 from bayescrowd.auto.discount import Discount, Evidence, information
-from bayescrowd.auto.population import CONCENTRATION
 from bayescrowd.auto.selection import Selection
 from bayescrowd.kernel.sparse import in_pieces
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.prediction import Batch
+from bayescrowd.population.workers import CONCENTRATION
 
 MOST_SUBSTATES, MOST_TABLE_CELLS = 4, 2**25
 # The name under which a saved fit holds each field of the discount.

@@ -4,11 +4,11 @@ import jax
 import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, pad
-from bayescrowd.auto.crowd import Crowd
-from bayescrowd.auto.population import SKILLS, Population
 from bayescrowd.data.labels import of_items
 from bayescrowd.kernel import collapsed
 from bayescrowd.kernel.collapsed import Tally
+from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.workers import SKILLS, Population
 
 OVERWHELMING = 1e15  # A guesser's prior: no count moves it, so the labels favour no class.
 
@@ -44,7 +44,8 @@ class CollapsedSweeps:
         beta = self._rows[skill[self._worker], :, self._label] + self._past
         by_cell = self._scan.prior.by_cell.copy()
         by_cell[: len(beta)] = np.where(guesses[self._worker], OVERWHELMING, beta)
-        prior = Tally(by_cell, np.where(guesses, OVERWHELMING, self._totals), alpha)
+        by_worker = pad(np.where(guesses, OVERWHELMING, self._totals), len(kind) + 1, 1)
+        prior = Tally(by_cell, by_worker, alpha)
         scan, key = self._scan._replace(prior=prior), rng.integers(2**64, dtype=np.uint64)
         if self._labels.groups and group_shares is not None:
             odds = pad(group_shares[self._labels.groups.codes] + collapsed.TINY, len(scan.gold))

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers, normalise, pick
-from bayescrowd.auto import groups
 from bayescrowd.auto.collapsed import CollapsedSweeps
-from bayescrowd.auto.crowd import SMALL
 from bayescrowd.auto.members import Hierarchical
-from bayescrowd.auto.population import SKILLS
+from bayescrowd.population import groups
+from bayescrowd.population.crowd import SMALL
+from bayescrowd.population.workers import SKILLS
 
 LEARNING_STEPS = 15
 KIND_SWEEPS = 16  # The workers' kinds cost more to draw than a sweep, so they are kept for several.

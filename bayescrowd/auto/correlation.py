@@ -13,10 +13,10 @@ import numpy as np
 from scipy.special import logsumexp, ndtri
 
 from bayescrowd.arrays import Floats, log, pick, softmax
-from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import information
 from bayescrowd.auto.members import Hierarchical
 from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.population.crowd import Crowd
 from bayescrowd.runtime.threads import in_parallel
 
 SIMULATED = 0.4  # How often two labels of a typical simulated crowd share their noise.

@@ -11,9 +11,9 @@ from bayescrowd.auto.kinds import em
 from bayescrowd.auto.kinds.description import kind_figures, kind_sentences
 from bayescrowd.auto.kinds.fitting import KindsFit, why_unused
 from bayescrowd.auto.kinds.saved import SavedKinds
-from bayescrowd.auto.members.base import MOST_ITERATIONS
 from bayescrowd.auto.selection import MOST_LAST_CHANGE, MOST_ROUNDS, Selection, last_change
 from bayescrowd.models.estimate import Estimate
+from bayescrowd.population.em import MOST_ITERATIONS
 from bayescrowd.text import counted
 
 MOSTLY_PRIOR = 0.5  # the share of the prior's variance that the labels leave

@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, log, normalise, softmax
-from bayescrowd.auto.rules import rule_votes
 from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.population.rules import rule_votes
 
 MOST_STEPS, CLOSE_ENOUGH = 50, 1e-6  # for the offsets
 LEAST_INFORMATION = 1e-9

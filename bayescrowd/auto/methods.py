@@ -8,9 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from bayescrowd.arrays import normalise
-from bayescrowd.auto import groups
 from bayescrowd.auto.conditionals import LEARNING_STEPS
-from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.description import described
 from bayescrowd.auto.kinds.fitting import KindsFit, fit_kinds
 from bayescrowd.auto.kinds.scenarios import KindScenarios
@@ -25,6 +23,8 @@ from bayescrowd.inference.method import Method, Problem
 from bayescrowd.kernel.tiles import label_cells
 from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import GROUP_SHARES, Estimate, Optimisation
+from bayescrowd.population import groups
+from bayescrowd.population.crowd import Crowd
 from bayescrowd.runtime.progress import progress_bar
 from bayescrowd.runtime.run import Run
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from bayescrowd.arrays import Floats
 from bayescrowd.auto.correlation import MULTIPLES, Correlation, learn_correlation
-from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount, Evidence, information
 from bayescrowd.auto.members import Hierarchical, Member, all_members
-from bayescrowd.auto.rules import rule_weights
 from bayescrowd.auto.stacking import held_out_fit, stacking_weights
 from bayescrowd.data.labels import of_items, without_gold
+from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.rules import rule_weights
 
 LEAST_MISFIT = 0.2  # Below this, the richer members would get too little weight to matter.
 MOST_RICH_CELLS = 2**22  # workers × classes²: past this, their tables take too much memory.
@@ -82,7 +82,7 @@ def select(crowd: Crowd, rng: np.random.Generator) -> Selection:
             for member in members:
                 member.resume()
     size = None if sample is crowd else sample.labels.n_labels
-    nats, rules = _information(base), rule_weights(base)
+    nats, rules = _information(base), rule_weights(base.fit)
     return Selection(base, members, weights, correlation, nats, rules, size)
 
 
@@ -108,7 +108,11 @@ def refit_under(discount: Discount, crowd: Crowd) -> Floats:
     members = all_members(base) if len(discount.weights) > 1 else [base]
     log_joints = [member.log_joint for member in members]
     evidence = Evidence.of(
-        without_gold(crowd.labels), log_joints, _information(base), rule_weights(base), base.known
+        without_gold(crowd.labels),
+        log_joints,
+        _information(base),
+        rule_weights(base.fit),
+        base.known,
     )
     return discount.calibrated(evidence).probabilities(evidence)
 

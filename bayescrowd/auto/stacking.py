@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bayescrowd.arrays import Floats, normalise, softmax
-from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.members import Hierarchical, all_members
+from bayescrowd.population.crowd import Crowd
 from bayescrowd.runtime.threads import in_parallel
 
 FOLDS = 5

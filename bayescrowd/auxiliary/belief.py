@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, log, log_sum_exp, normalise, softmax
-from bayescrowd.auto.crowd import SMALL
-from bayescrowd.auto.population import SKILLS, Population
-from bayescrowd.auto.urns import log_rising
+from bayescrowd.population.crowd import SMALL
+from bayescrowd.population.dirichlet import log_marginal
+from bayescrowd.population.workers import SKILLS, Population
 
 COARSE = slice(None, None, 2)  # Every other skill will do, in half the time.
 PRIOR_GUESSER = 0.5  # among workers who change
@@ -53,7 +53,7 @@ class Belief:
     def given(self, counts: Floats) -> "Belief":
         """The posterior after answers on items of known class, as [worker, class, label]."""
         counts, given = counts[:, None], counts.sum(1)[:, None]
-        fits = _log_polya(self.rows[:1], counts).sum(2), _log_polya(self.habits, given)
+        fits = log_marginal(counts, self.rows[:1]).sum(2), log_marginal(given, self.habits)
         weights = softmax(self.log_weights + np.hstack(fits))
         return Belief(log(weights), self.rows + counts, self.habits + given)
 
@@ -85,7 +85,7 @@ class Belief:
             seen[worker, label], totals[worker] = cell + joint, total + joint
             fits[worker] += np.log(predicted)
         np.add.at(given[:, 0], (answers.worker, answers.label), 1)
-        log_joint = self.log_weights + np.hstack([fits, _log_polya(self.habits, given)])
+        log_joint = self.log_weights + np.hstack([fits, log_marginal(given, self.habits)])
         marginal, rows = log_sum_exp(log_joint), seen.transpose(0, 2, 3, 1).astype(float)
         return marginal, Belief(log_joint - marginal[:, None], rows, self.habits + given)
 
@@ -93,11 +93,6 @@ class Belief:
         traces = np.trace(normalise(self.rows), axis1=2, axis2=3)
         traces = np.hstack([traces, np.ones(self.habits.shape[:2])])
         return (np.exp(self.log_weights) * traces).sum(1) / self.rows.shape[2]
-
-
-def _log_polya(prior: Floats, counts: Floats) -> Floats:
-    """The Dirichlet-multinomial log probability of a sequence with these counts."""
-    return log_rising(prior, counts).sum(-1) - log_rising(prior.sum(-1), counts.sum(-1))
 
 
 def ranks_within(ordered: Integers) -> Integers:

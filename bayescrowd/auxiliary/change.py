@@ -1,6 +1,6 @@
 """Which workers no longer answer as their history says.
 
-    component[worker] ~ a skill or a guesser's habit, as in auto's `Population`
+    component[worker] ~ a skill or a guesser's habit, as in `Population`
     unchanged: the history and the new labels share one component and one confusion matrix
     changed:   the new labels have a component and a matrix of their own
 
@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, log, log_sum_exp, normalise, softmax
-from bayescrowd.auto.crowd import Crowd
-from bayescrowd.auto.members import Hierarchical
 from bayescrowd.auxiliary.belief import Belief, ScoredLabels, ranks_within
 from bayescrowd.data.labels import NO_GOLD, Labels, of_items
+from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.em import CrowdFit, chances, fit_crowd
 from bayescrowd.results.record import History
 from bayescrowd.text import counted, listed
 
@@ -73,8 +73,8 @@ def detect_change(labels: Labels, past: Floats, seed: int) -> Change:
     p_changed = np.zeros(labels.n_workers)
     for _ in range(MOST_ROUNDS):
         # Trusting a worker who has changed makes those on the same items look changed too.
-        member = Hierarchical(Crowd(labels, past * (1 - p_changed)[:, None, None]))
-        change = _compare(member, past, rows)
+        fit = fit_crowd(Crowd(labels, past * (1 - p_changed)[:, None, None]))
+        change = _compare(fit, past, rows)
         earlier, p_changed = p_changed, np.nan_to_num(change.probability)
         if _most_shared(labels, (p_changed > LIKELY) != (earlier > LIKELY)) < FEW_ITEMS:
             break
@@ -102,27 +102,27 @@ def _starts_run(labels: Labels) -> NDArray[np.bool_]:
     return (np.diff(labels.item, prepend=-1) != 0) | (np.diff(labels.worker, prepend=-1) != 0)
 
 
-def _left_out_probabilities(member: Hierarchical, rows: Integers) -> Floats:
+def _left_out_probabilities(fit: CrowdFit, rows: Integers) -> Floats:
     """As [row, class]: its item's class, from all but that worker's labels."""
-    crowd, labels = member.crowd, member.crowd.labels
-    own = log(member.or_guessed(member.left_out(slice(None)), crowd.cell))[:, :, 0]
+    crowd, labels = fit.crowd, fit.crowd.labels
+    own = log(chances(crowd, fit.rates))
     starts = np.flatnonzero(_starts_run(labels))
     own = np.add.reduceat(own, starts)[starts.searchsorted(rows, side="right") - 1]
-    # The member learns nothing from lone labels, but with a history they do show the class shares.
-    shares, prior = member.state[:, 0], member.population.class_prior(crowd)
-    likelihood = crowd.with_gold(member.log_joint - log(shares))
+    # The fit learns nothing from lone labels, but with a history they do show the class shares.
+    shares, prior = fit.rates.shares, fit.population.class_prior(crowd)
+    likelihood = crowd.with_gold(fit.log_joint - log(shares))
     scaled = softmax(likelihood)
     for _ in range(SHARE_STEPS):
         shares = normalise(shares * (1 / (scaled @ shares) @ scaled) + prior)
     return softmax(likelihood[labels.item[rows]] + log(shares) - own)
 
 
-def _compare(member: Hierarchical, past: Floats, rows: Integers) -> Change:
+def _compare(fit: CrowdFit, past: Floats, rows: Integers) -> Change:
     """Score the labels in `rows` with each worker's history, and without it."""
-    labels = member.crowd.labels
-    classes = _left_out_probabilities(member, rows)
+    labels = fit.crowd.labels
+    classes = _left_out_probabilities(fit, rows)
     answers = ScoredLabels(labels.worker[rows], labels.label[rows], classes)
-    population = member.population
+    population = fit.population
     workers, n_labels = np.unique(answers.worker, return_counts=True)
     at_once = max(1, CELLS_AT_ONCE // population.rows.size)
     best_known = np.argsort(-np.minimum(n_labels, past.sum((1, 2))[workers]), kind="stable")

@@ -1,6 +1,6 @@
 """Probabilities from classifiers or judges, in a fit and in a prediction.
 
-They are calibrated once, under auto's hierarchical member. Every model then takes the result as
+They are calibrated once, under the hierarchical model. Every model then takes the result as
 fixed `Labels.evidence`.
 """
 
@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Floats, Integers, log, softmax
-from bayescrowd.auto.crowd import Crowd
-from bayescrowd.auto.members import Hierarchical
 from bayescrowd.auxiliary.calibration import Calibration, regress
 from bayescrowd.auxiliary.screening import unusable_sources
 from bayescrowd.data.labels import Labels, of_items
 from bayescrowd.errors import InputError, warn
 from bayescrowd.inference.method import Problem
 from bayescrowd.models.estimate import Estimate
+from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.em import fit_crowd
 from bayescrowd.results.pointwise import mean_item_shares
 from bayescrowd.results.record import Record
 from bayescrowd.text import listed
@@ -44,18 +44,18 @@ def calibrate(labels: Labels, history: Floats | None, seed: int) -> tuple[Calibr
     sample = of_items(labels, np.sort(np.random.default_rng(seed).permutation(items)[:size]))
     sample, given, before = replace(sample, evidence=None), sample.probabilities, np.zeros(1)
     assert given is not None
-    group, member = _rows(sample, own_groups), Hierarchical(Crowd(sample, history))
-    unusable = unusable_sources(sample, softmax(member.log_joint - member.known))
+    group, fit = _rows(sample, own_groups), fit_crowd(Crowd(sample, history))
+    unusable = unusable_sources(sample, softmax(fit.log_joint - fit.known))
     used = ~np.isin(np.arange(len(floor)), list(unusable))
     given = replace(given, values=np.where(used[:, None], given.values, np.nan))
     for _ in range(MOST_ROUNDS):
-        by_labels = member.crowd.with_gold(member.log_joint - member.known) - log(member.state.T)
+        by_labels = fit.crowd.with_gold(fit.log_joint - fit.known) - log(fit.rates.shares)
         calibration = regress(given, floor, group, len(own_groups), by_labels)
         sample = replace(sample, evidence=calibration.evidence(given, group))
         now = np.exp(calibration.log_probabilities(given, group))
         if np.abs(now - before).sum(1).mean() / 2 < SETTLED:
             break
-        before, member = now, Hierarchical(Crowd(sample, history))
+        before, fit = now, fit_crowd(Crowd(sample, history))
     calibration = replace(calibration, weight=calibration.weight * used)
     return calibration, [*unusable.values(), *_reversal_warnings(calibration, given.sources)]
 

@@ -19,12 +19,15 @@ from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.kernel.sparse import incidence
 from bayescrowd.models.base import Model
 from bayescrowd.models.tag import HALF, Tag
+from bayescrowd.population.loop import settle
 
 MOST_ITERATIONS, SETTLED = 200, 1e-4  # in the mean change of an item's probabilities
 # For specificity and then sensitivity: the log odds that are usual, and how far a crowd may be off.
 USUAL, USUAL_VARIANCE = (3.0, 1.0), 2.0
 # The variances of the levels, the cares and the deviations before any data, and their weight.
 VARIANCES, VARIANCE_WEIGHT = np.array([0.5, 0.5, 0.2]), 4.0
+
+_State = tuple[Floats, list["_Rates"]]  # P(tag) as [item, tag], and the rates of each class
 
 
 def tag_models(tags: Sequence[Labels], base: Model) -> list[Tag]:
@@ -36,19 +39,21 @@ def tag_models(tags: Sequence[Labels], base: Model) -> list[Tag]:
     ticked = np.column_stack([tag.label for tag in tags]).astype(float)
     gold = np.column_stack([tag.gold[: first.n_items] for tag in tags])
     present = (by_item @ ticked) / np.maximum(first.per_item(), 1)[:, None]
-    rates = [_Rates.start(usual, first.n_workers, len(tags)) for usual in USUAL]
-    for _ in range(MOST_ITERATIONS):
-        before = present = np.where(gold == NO_GOLD, present, gold)
-        log_odds = np.log(present.sum(0) + 1) - np.log((1 - present).sum(0) + 1)
-        for truth, rate in enumerate(rates):
-            weight = (present if truth else 1 - present)[first.item]
-            is_right = ticked == truth
-            rate.update(by_worker @ (weight * is_right), by_worker @ weight)
+
+    def step(state: _State) -> tuple[_State, float]:
+        before, rates = state[0], []
+        log_odds = np.log(before.sum(0) + 1) - np.log((1 - before).sum(0) + 1)
+        for truth, old in enumerate(state[1]):
+            weight, is_right = (before if truth else 1 - before)[first.item], ticked == truth
+            rates.append(rate := old.updated(by_worker @ (weight * is_right), by_worker @ weight))
             logs = log_expit(rate.log_odds)[first.worker] - ~is_right * rate.log_odds[first.worker]
             log_odds = log_odds + (2 * truth - 1) * (by_item @ logs)
         present = np.where(gold == NO_GOLD, expit(log_odds), gold)
-        if np.abs(present - before).mean() < SETTLED:
-            break
+        return (present, rates), float(np.abs(present - before).mean())
+
+    rates = [_Rates.start(usual, first.n_workers, len(tags)) for usual in USUAL]
+    start = np.where(gold == NO_GOLD, present, gold), rates
+    _, rates = settle(step, start, tolerance=SETTLED, most=MOST_ITERATIONS).state
     (right_0, wrong_0), (right_1, wrong_1) = (rate.betas() for rate in rates)
     counts = np.array([[right_0, wrong_0], [wrong_1, right_1]]).transpose(3, 2, 0, 1).round(4)
     scales = np.column_stack([np.sqrt(rate.level_prior()[1]) for rate in rates])
@@ -63,7 +68,7 @@ def tag_models(tags: Sequence[Labels], base: Model) -> list[Tag]:
     ]
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Rates:
     """How often each worker is right on each tag, on the items of one class."""
 
@@ -80,7 +85,7 @@ class _Rates:
         cells = np.full((n_workers, n_tags), usual)
         return cls(usual, cells[0], cells, VARIANCES, 0 * cells, np.ones_like(cells))
 
-    def update(self, right: Floats, tried: Floats) -> None:
+    def updated(self, right: Floats, tried: Floats) -> "_Rates":
         """One Newton step, in which each cell's answers count as a normal observation."""
         of_levels, of_care, of_cells = self.variances
         chance = expit(self.log_odds)
@@ -94,27 +99,28 @@ class _Rates:
         centring = np.eye(len(self.level)) - 1 / (len(self.level) + of_levels / USUAL_VARIANCE)
         covariance = np.linalg.inv(np.diag(weight.sum(0)) - weight.T @ free + centring / of_levels)
         net = force.sum(0) - free.T @ force.sum(1) + centring.sum(1) * self.usual / of_levels
-        self.level = covariance @ net
-        surplus = force - weight * self.level
+        level = covariance @ net
+        surplus = force - weight * level
         care = surplus.sum(1, keepdims=True) / care_precision
-        deviation = (pull - information * (self.level + care)) / (information + 1 / of_cells)
-        self.log_odds = self.log_odds + (self.level + care + deviation - self.log_odds).clip(-1, 1)
+        deviation = (pull - information * (level + care)) / (information + 1 / of_cells)
+        log_odds = self.log_odds + (level + care + deviation - self.log_odds).clip(-1, 1)
 
         others = care_precision - weight
-        self.care, self.doubt = (care * care_precision - surplus) / others, of_cells + 1 / others
+        left_out = (care * care_precision - surplus) / others, of_cells + 1 / others
         # MacKay's update: each sum of squares over the number of effects that the answers settle.
         squares = (
-            ((self.level - self.level.mean()) ** 2).sum(),
+            ((level - level.mean()) ** 2).sum(),
             (care**2).sum(),
             (deviation**2).sum(),
         )
         settled = (
-            len(self.level) - np.trace(covariance @ centring) / of_levels - 1,
+            len(level) - np.trace(covariance @ centring) / of_levels - 1,
             (1 - 1 / (of_care * care_precision)).sum(),
             (of_cells * weight * (1 - free)).sum(),
         )
         total = np.add(squares, VARIANCE_WEIGHT * VARIANCES)
-        self.variances = total / (np.maximum(settled, 0) + VARIANCE_WEIGHT)
+        variances = total / (np.maximum(settled, 0) + VARIANCE_WEIGHT)
+        return _Rates(self.usual, level, log_odds, variances, *left_out)
 
     def level_prior(self) -> tuple[Floats, Floats]:
         """The mean and the variance of each tag's level, given the others."""

@@ -16,7 +16,7 @@ from bayescrowd.arrays import Floats, Integers, expected_errors, log_loss
 from bayescrowd.catalogue import can_fit
 from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.recalibration import Recalibration
-from bayescrowd.checks.refit import NOT_OUR_PRIOR, problem_of, refit
+from bayescrowd.checks.refit import NOT_OUR_PRIOR, problem_of, refit, with_gold
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
@@ -226,7 +226,7 @@ def hidden_probabilities(fit: Fit, known: Integers, folds: int) -> Floats:
     for fold in range(folds):
         part, gold = slice(fold, None, folds), fit.labels.gold.copy()
         gold[known[part]] = NO_GOLD
-        estimate = refit(fit, method, labels=replace(fit.labels, gold=gold))
+        estimate = refit(fit, method, with_gold(fit, gold))
         hidden[part] = estimate.item_probabilities[known[part]]
     return hidden
 

@@ -1,8 +1,8 @@
 """Has the fit lost what the workers tell apart?
 
-A worker who always gives one answer is perfect if that answer is always right, and a prior that
-favours the diagonal prefers that explanation. So are two who give the same random answers. The
-fit then calls everyone else a guesser.
+A worker who always gives one answer is perfect if that answer is always right, and a fixed prior
+that favours the diagonal prefers that explanation. Under any prior, so are two who give the same
+random answers. The fit then calls everyone else a guesser.
 """
 
 import numpy as np
@@ -85,7 +85,9 @@ def _ignored_agreement(fit: Fit, sample: Sample) -> str | None:
 def _cure(fit: Fit) -> str:
     if fit.model.discounts_shared_errors:
         return "Remove the labels that cause it, and fit again."
-    return "Fit again with --model auto, which gives guessers no weight."
+    if fit.learned_prior is not None:
+        return "Remove the labels that cause it and fit again, or try --model auto."
+    return "Fit dawid-skene with no prior given, or --model auto. Both give guessers no weight."
 
 
 def _distorted_class(fitted: Floats, found: Floats, n_items: int, most_kept: float) -> int | None:

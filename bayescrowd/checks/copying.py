@@ -5,29 +5,26 @@ repeats the other's label on some share of their common items. Two experts agree
 the crowd does. A copy agrees also when the rest of the crowd is against it.
 """
 
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
-from jax.scipy.special import xlog1py
-from scipy.special import ndtr
+from numpy.typing import NDArray
+from scipy.special import ndtr, xlog1py
 
-from bayescrowd import textbook
-from bayescrowd.arrays import Floats, confusion_matrix, log, pad, softmax
-from bayescrowd.checks.sample import compiled, sample_items, with_few_workers, with_padding
-from bayescrowd.data.labels import Labels
-from bayescrowd.kernel.sparse import SparseLabels
+from bayescrowd.arrays import Floats, log, log_sum_exp, normalise, softmax
+from bayescrowd.checks.sample import sample_items
+from bayescrowd.kernel.sparse import incidence
+from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.em import fit_crowd
+from bayescrowd.population.loop import settle
+from bayescrowd.population.prior import skilled_rows
 from bayescrowd.results.fit import Fit
 
-MOST_LABELS, MOST_CELLS, MOST_PER_ITEM = 8000, 400_000, 40  # Cells are of a table or of q.
-ITERATIONS = 40
-# How many labels the prior of a confusion row is worth. The pair's own rows are left nearly free,
-# so that the prior does not stop them from being experts.
-STRENGTH, PAIR_STRENGTH = 3.0, 0.1
-COPIER, SOURCE, MATCHING = 0, 1, -1  # as workers' numbers; see `_Pair`
+MOST_LABELS, MOST_CELLS, MOST_PER_ITEM = 8000, 400_000, 40  # Cells are labels × classes.
+MOST_ITERATIONS, SETTLED = 40, 1e-4  # in the log posterior
+PAIR_STRENGTH = 0.1  # The pair's rows are left nearly free, so that the two can be experts.
 
 
 @dataclass(frozen=True)
@@ -37,18 +34,18 @@ class Copying:
 
 
 class _Pair(NamedTuple):
-    """The copier's labels that match the source's count as those of one more worker, `MATCHING`."""
-
-    prior: Floats  # [worker, class, label]: counts
-    n_items: int  # The rest are padding.
+    crowd: Crowd
+    prior: Floats  # [cell, class]: counts
+    prior_total: Floats  # [worker, class]
+    matching: NDArray[np.intp]  # the copier's labels that are the source's too
     n_common: int
-    n_matching: int
 
 
-class _Optimum(NamedTuple):
-    q: Floats
-    share: float
-    log_posterior: float
+class _State(NamedTuple):
+    q: Floats  # [item, class]
+    copied: Floats  # [matching label, class]: the probability that it is a copy
+    share: float = 0.0
+    log_posterior: float = -np.inf
 
 
 def copying_evidence(fit: Fit, first: int, second: int, least_share: float) -> Copying | None:
@@ -57,54 +54,56 @@ def copying_evidence(fit: Fit, first: int, second: int, least_share: float) -> C
     items = {worker: labels.item[labels.worker == worker] for worker in (first, second)}
     common, most = np.intersect1d(items[first], items[second]), min(MOST_LABELS, MOST_CELLS // size)
     sample = sample_items(labels, rng, most, most_per_item=MOST_PER_ITEM, first=common)
-    copier_and_source = np.array(sorted(items, key=lambda worker: len(items[worker])))
-    sample = with_few_workers(sample.one_for_each_worker(rng), MOST_CELLS, copier_and_source)
+    sample = sample.one_for_each_worker(rng)
+    copier, source = (sample.worker == each for each in sorted(items, key=lambda w: len(items[w])))
 
     original = np.full(sample.n_items, -1)
-    original[sample.item[sample.worker == SOURCE]] = sample.label[sample.worker == SOURCE]
-    could_copy = (sample.worker == COPIER) & (original[sample.item] >= 0)
-    matching = could_copy & (original[sample.item] == sample.label)
-    if not matching.any():
+    original[sample.item[source]] = sample.label[source]
+    could_copy = copier & (original[sample.item] >= 0)
+    matching = np.flatnonzero(could_copy & (original[sample.item] == sample.label))
+    if not len(matching):
         return None
-    fitted = fit.estimate.item_probabilities[sample.codes]
-    votes = softmax(SparseLabels(sample).with_gold(log(sample.votes().astype(float) + 0.1)))
-    accuracy = (fitted[sample.item, sample.label].sum() + 1) / (sample.n_labels + 2)
-    padded = with_padding(replace(sample, worker=np.where(matching, MATCHING, sample.worker)))
-    strength = np.full((padded.n_workers, 1, 1), STRENGTH)
-    strength[[COPIER, SOURCE]] = PAIR_STRENGTH
-    prior = strength * confusion_matrix(accuracy, 1 - accuracy, size)
-    pair = _Pair(prior, sample.n_items, could_copy.sum(), matching.sum())
+    crowd = Crowd(sample.of_present_workers())
+    prior, both = (
+        skilled_rows(fit_crowd(crowd), rng),
+        np.unique(crowd.labels.worker[copier | source]),
+    )
+    prior[both] = PAIR_STRENGTH * normalise(prior[both])
+    pair = _Pair(crowd, crowd.at_cells(prior), prior.sum(2), matching, could_copy.sum())
 
-    def estimate(q: Floats, share: float) -> _Optimum:
-        return compiled(_em, padded, pair, pad(q, padded.n_items, 0), share)
+    def optimum(q: Floats, share: float) -> _State:
+        start = _State(q, np.full((len(matching), size), share))
+        return settle(partial(_step, pair), start, tolerance=SETTLED, most=MOST_ITERATIONS).state
 
-    with_copy = estimate(votes, 0.9)
+    with_copy = optimum(softmax(crowd.with_gold(log(sample.votes().astype(float) + 0.1))), 0.9)
     if with_copy.share < least_share:
         return None
-    without = max(estimate(start, 0.0).log_posterior for start in (with_copy.q, fitted))
-    z = np.sqrt(2 * max(with_copy.log_posterior - without, 0))
-    return Copying(float(with_copy.share), float(ndtr(-z)))
+    starts = with_copy.q, fit.estimate.item_probabilities[sample.codes]
+    gain = with_copy.log_posterior - max(optimum(start, 0.0).log_posterior for start in starts)
+    return Copying(with_copy.share, float(ndtr(-np.sqrt(2 * max(gain, 0)))))
 
 
-def _em(labels: Labels, pair: _Pair, q: Array, share: Array) -> _Optimum:
-    """The textbook's EM, and the share copied. A share of 0 stays 0, which is plain Dawid-Skene."""
-    is_real = (jnp.arange(labels.n_items) < pair.n_items)[:, None]
+def _step(pair: _Pair, state: _State) -> tuple[_State, float]:
+    """EM for Dawid-Skene and the share copied. A share of 0 stays 0."""
+    crowd, n_own = pair.crowd, pair.n_common - len(pair.matching)
+    item, cell = crowd.labels.item[pair.matching], crowd.cell[pair.matching]
+    copies = state.q[item] * state.copied
+    share = min(float(copies.sum()) / pair.n_common, 1.0)
+    counts = crowd.counts(state.q) - incidence(cell, len(pair.prior)) @ copies
+    totals = crowd.per_worker(counts) + pair.prior_total
+    answers = (counts + pair.prior) / totals[crowd.cell_worker]
+    shares = normalise(state.q.sum(0) + 1)
 
-    def step(carry: tuple[Array, Array], _: None) -> tuple[Any, Any]:
-        q, copied = carry  # the chance that a matching label was copied, as [class, label]
-        matches = textbook.expected_counts(labels, q)[MATCHING]
-        share = (matches * copied).sum() / pair.n_common
-        beta = jnp.asarray(pair.prior + 1).at[COPIER].add(matches * (1 - copied))
-        class_prior, confusion = textbook.m_step(labels, q, 2, beta)
-        log_prior = (pair.prior * jnp.log(confusion))[:MATCHING].sum() + jnp.log(class_prior).sum()
-        confusion = confusion.at[MATCHING].set(share + (1 - share) * confusion[COPIER])
-        joint = textbook.log_joint(labels, class_prior, confusion)
-        # The copier's other labels on common items are their own work, which has chance 1 - share.
-        own_work = xlog1py(pair.n_common - pair.n_matching, -share)
-        log_posterior = jax.nn.logsumexp(joint, axis=1).sum() + own_work + log_prior
-        q = jnp.where(is_real, textbook.e_step(labels, class_prior, confusion), 0)
-        return (q, share / confusion[MATCHING]), (share, log_posterior)
-
-    start = q, jnp.full((labels.n_classes, labels.n_classes), share, float)
-    (q, _), (shares, log_posteriors) = jax.lax.scan(step, start, length=ITERATIONS)
-    return _Optimum(q, shares[-1], log_posteriors[-1])  # type: ignore[arg-type]
+    matched = share + (1 - share) * answers[cell]
+    joint = crowd.per_item_from_cells(log(answers)) + log(shares)
+    joint[item] += log(matched / answers[cell])
+    joint = crowd.with_gold(joint)
+    # Up to a constant, with the answers that a worker never gave.
+    log_prior = (pair.prior * log(counts + pair.prior)).sum() - (
+        pair.prior_total * log(totals)
+    ).sum()
+    own_work = xlog1py(n_own, -share)
+    objective = float(log_sum_exp(joint).sum() + own_work + log_prior + log(shares).sum())
+    return _State(
+        softmax(joint), share / matched, share, objective
+    ), objective - state.log_posterior

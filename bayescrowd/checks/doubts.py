@@ -13,7 +13,6 @@ from bayescrowd.checks.identification import (
     shares_warning,
     two_tests_warning,
 )
-from bayescrowd.checks.learned_prior import prior_warning
 from bayescrowd.checks.reference import Reference
 from bayescrowd.checks.scales import copies_warning, order_warning, weak_ratings_warning
 from bayescrowd.checks.shared_errors import SharedErrors, describe, shared_errors
@@ -68,8 +67,6 @@ def _find(fit: Fit) -> Doubts:
     # With one label on each item, the warning about overlap has said it all.
     if not (unidentified or collapse or fit.corrected) and fit.labels.per_item().max() > 1:
         unidentified = shares_warning(fit, reference)
-        if not (unidentified or misfit):  # A misfit has already named auto as the cure.
-            unidentified = prior_warning(fit, reference)
     blocs = None if collapse or fit.corrected else bloc_warning(fit, reference, bool(misfit))
     found = unidentified, blocs, *of_groups
     workers_unknown = bool(collapse or one_class) and not fit.corrected

@@ -3,13 +3,14 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from bayescrowd.arrays import Floats, Integers
+from bayescrowd.arrays import TINY, Floats, Integers
 from bayescrowd.checks.groups import groups_differ
 from bayescrowd.checks.reference import Reference
-from bayescrowd.checks.refit import problem_of
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.inference.orientation import better_order, known_answers, likelier_order
+from bayescrowd.population.loop import settle
 from bayescrowd.results.fit import Fit
+from bayescrowd.results.history import prior_of
 from bayescrowd.results.tables import interval
 from bayescrowd.text import listed, quoted
 
@@ -18,7 +19,7 @@ FEWEST_IN_CLASS, WIDTH_IN_SDS = 5, 3.29
 TELLING = 0.1  # the share of items with gold or three labels, under which there are only pairs
 MANY_PER_ITEM = 10  # So many labels tell an item's class, whatever the prior.
 # Shares are compared in log odds.
-STEPS, ITERATIONS = np.linspace(-4, 4, 41), 150
+STEPS, ITERATIONS, SETTLED = np.linspace(-4, 4, 41), 150, 1e-7
 HALF_CHI_SQUARED = 1.35  # The fall in log likelihood that bounds a 90% interval.
 # A range is too wide past this width, and this many of the fit's own intervals. Pairs of labels
 # leave a range however many there are. With more labels it is only noise, so more is forgiven.
@@ -86,21 +87,30 @@ def reversal_warning(fit: Fit) -> str | None:
     """Contrary workers, and gold that holds only the crowd's mistakes, give the same labels."""
     if not fit.labels.has_gold or has_own_priors(fit):
         return None
-    known, confusion = known_answers(problem_of(fit)), fit.estimate.confusion_mean
-    assert known is not None
+    known, confusion = known_answers(fit.labels, prior_of(fit)), fit.estimate.confusion_mean
     answers = np.tensordot(fit.labels.per_worker(), confusion, 1)
     answers *= fit.estimate.item_probabilities.mean(0)[:, None] / fit.labels.n_labels
     if np.trace(answers) < answers.sum(0) @ answers.sum(1) and better_order(answers) is not None:
+        if fit.labels.random_gold:
+            return (
+                "By the random gold, most labels are worse than chance, and the fit reads them in "
+                "reverse. Check that the gold names the classes as the labels do, and that the "
+                "workers were told which class is which."
+            )
         choice = "follows the gold, and takes the labels to be worse than chance"
     elif likelier_order(known, confusion) is not None:
         choice = "follows the workers"
     else:
         return None
+    remedy = (
+        "If the gold was chosen where the crowd went wrong, the workers are right. If it is a "
+        "random sample, say so with --random-gold, and it will decide"
+    )
+    if fit.labels.random_gold:
+        remedy = "There are too few gold items to overrule them, so add more"
     return (
         "The gold and the workers disagree on which class is which, so the fit may have its "
-        f"classes the wrong way round. It {choice}. If the gold was chosen where the crowd went "
-        "wrong, the workers are right. If it is a random sample, check that it names the classes "
-        "as the labels do, and whether some workers had them reversed."
+        f"classes the wrong way round. It {choice}. {remedy}."
     )
 
 
@@ -108,7 +118,7 @@ def shares_warning(fit: Fit, reference: Reference) -> str | None:
     """Is the interval of a class share far narrower than the labels allow?"""
     if fit.model.uniform_classes or has_own_priors(fit) or _is_identified_otherwise(fit):
         return None
-    shares, low, high = share_log_odds(fit)
+    shares, low, high = _share_log_odds(fit)
     # A point fit has no interval. It would be no narrower than if the classes were known.
     variance = fit.labels.n_items * expit(shares) * expit(-shares)
     own_width = np.maximum(high - low, WIDTH_IN_SDS / np.sqrt(variance))
@@ -124,15 +134,15 @@ def shares_warning(fit: Fit, reference: Reference) -> str | None:
         width, times = WIDE if n_telling >= TELLING * fit.labels.n_items else WIDE_FOR_PAIRS
         if most - least > max(width, times * own_width[k]):
             return (
-                f"The share of the class {quoted(fit.labels.classes[k])}, {as_share(shares[k])}, "
-                f"mostly reflects the prior: the votes alone allow {as_share(least)} to "
-                f"{as_share(most)}. So do the workers' error rates on it. More labels on each "
+                f"The share of the class {quoted(fit.labels.classes[k])}, {_as_share(shares[k])}, "
+                f"mostly reflects the prior: the votes alone allow {_as_share(least)} to "
+                f"{_as_share(most)}. So do the workers' error rates on it. More labels on each "
                 "item would help, and so would --gold or a prior that you can defend."
             )
     return None
 
 
-def share_log_odds(fit: Fit) -> Floats:
+def _share_log_odds(fit: Fit) -> Floats:
     """Each class's share, and the ends of its 90% interval, which a point fit does not have."""
     draws = fit.estimate.draws["class_prior"].astype(float).clip(1e-6, 1 - 1e-6)
     shares = draws.mean((0, 1))
@@ -144,7 +154,7 @@ def has_own_priors(fit: Fit) -> bool:
     return bool(fit.model.worker_priors) or fit.history is not None or fit.method.brings_knowledge
 
 
-def as_share(log_odds: float) -> str:
+def _as_share(log_odds: float) -> str:
     share = expit(log_odds)
     return f"{share:.1%}" if min(share, 1 - share) < 0.1 else f"{share:.0%}"
 
@@ -159,14 +169,19 @@ def allowed_log_odds(patterns: Integers, centre: float) -> Floats:
     tried = expit(centre + STEPS)
     prior = np.stack([1 - tried, tried])[..., None] * np.stack([gold != 1, gold != 0])[:, None]
     overall = (count @ votes + 0.5) / (count @ size + 1)
-    rate = np.array([overall / 2, (1 + overall) / 2])[
-        :, None, None
-    ]  # of votes, outside it and in it
-    for _ in range(ITERATIONS):
-        joint = prior * np.exp(votes * np.log(rate) + (size - votes) * np.log1p(-rate)) + 1e-300
-        q = count * joint / joint.sum(0)
-        rate = ((q @ votes + 1e-3) / (q @ size + 2e-3))[..., None]
-    fits = np.log(joint.sum(0)) @ count
+
+    def joint(rate: Floats) -> Floats:
+        return prior * np.exp(votes * np.log(rate) + (size - votes) * np.log1p(-rate)) + TINY
+
+    def step(rate: Floats) -> tuple[Floats, float]:
+        q = count * (odds := joint(rate)) / odds.sum(0)
+        new = ((q @ votes + 1e-3) / (q @ size + 2e-3))[..., None]
+        return new, float(np.abs(new - rate).max())
+
+    rate = np.reshape([overall / 2, (1 + overall) / 2], (2, 1, 1))  # of votes, outside it and in it
+    fits = (
+        np.log(joint(settle(step, rate, tolerance=SETTLED, most=ITERATIONS).state).sum(0)) @ count
+    )
     return centre + STEPS[fits >= fits.max() - HALF_CHI_SQUARED][[0, -1]]
 
 

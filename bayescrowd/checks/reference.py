@@ -1,19 +1,19 @@
-"""A second opinion on any fit: auto's hierarchical member, on a sample of the items.
+"""A second opinion on any fit: the hierarchical model, on a sample of the items.
 
 It learns its prior from the crowd and gives guessers no weight, so it stands where a fit with a
 fixed prior is led astray.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, softmax
-from bayescrowd.auto.crowd import Crowd
-from bayescrowd.auto.members import Hierarchical
-from bayescrowd.auto.rules import rule_votes, rule_weights
 from bayescrowd.checks.sample import Sample, sample_items
+from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.em import fit_crowd
+from bayescrowd.population.rules import rule_votes, rule_weights
 from bayescrowd.results.fit import Fit
 
 MOST_CELLS, LEAST_LABELS, MOST_PER_ITEM = 100_000, 2000, 60  # Cells are labels × classes.
@@ -33,18 +33,12 @@ class Reference:
             np.random.default_rng(fit.seed),
         )
         sample = sample_items(fit.labels, rng, most, least_per_item=1, most_per_item=MOST_PER_ITEM)
-        workers, worker = np.unique(sample.worker, return_inverse=True)
-        present = replace(
-            sample,
-            worker=worker.astype(np.int32),
-            worker_ids=sample.worker_ids[workers],
-            kinds=None,
-        )
-        member = Hierarchical(Crowd(present))
-        weights = rule_weights(member)
+        workers, present = np.unique(sample.worker), sample.of_present_workers()
+        found = fit_crowd(Crowd(present))
+        weights = rule_weights(found)
         probabilities = softmax(
-            member.crowd.with_gold(member.log_joint + rule_votes(present, weights))
+            found.crowd.with_gold(found.log_joint + rule_votes(present, weights))
         )
         guessers, rules = np.zeros((2, sample.n_workers), bool)
-        guessers[workers], rules[workers] = member.population.uninformative, weights[:-1].any(1)
+        guessers[workers], rules[workers] = found.population.uninformative, weights[:-1].any(1)
         return cls(sample, probabilities, guessers, rules)

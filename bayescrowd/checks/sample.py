@@ -1,20 +1,13 @@
 """A part of the labels to refit or to check, so that the cost is the same for any size of data."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, TypeVar
+from functools import cached_property
 
-import jax
 import numpy as np
-import pandas as pd
 
-from bayescrowd.arrays import Floats, Integers, pad
-from bayescrowd.data.labels import NO_GOLD, Labels, fields_by_item
+from bayescrowd.arrays import Floats, Integers
+from bayescrowd.data.labels import Labels, fields_by_item
 
-LEAST_WORKERS = 4
-
-Some = TypeVar("Some", bound=Labels)
 MOST_ITEMS_LOOKED_AT = 400_000
 
 
@@ -31,6 +24,12 @@ class Sample(Labels):
     def item_sums(self, values: Floats) -> Floats:
         """From [..., label] to [..., item]."""
         return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes, axis=-1)
+
+    def of_present_workers(self) -> "Sample":
+        """Without the workers who have no label here. The others keep their order."""
+        workers, worker = np.unique(self.worker, return_inverse=True)
+        ids = self.worker_ids[workers]
+        return replace(self, worker=worker.astype(np.int32), worker_ids=ids, kinds=None)
 
     def one_for_each_worker(self, rng: np.random.Generator) -> "Sample":
         """Of a worker's repeated labels on an item, one at random."""
@@ -84,46 +83,3 @@ def sample_items(
         kinds=labels.kinds,
         codes=codes,
     )
-
-
-def compiled(function: Callable[..., Any], labels: Labels, *arguments: Any) -> Any:
-    """`function(labels, *arguments)` in double precision, compiled once for each shape."""
-    codes = labels.item, labels.worker, labels.label, labels.gold
-    with jax.enable_x64(True):
-        result = _call(function, (labels.n_workers, labels.n_classes), codes, arguments)
-        return jax.device_get(result)
-
-
-def with_padding(labels: Labels) -> Labels:
-    """Each size raised to the next power of two, so that similar crowds share one compilation.
-
-    The added labels are on no item. The added items must be given class probabilities of 0.
-    """
-    sizes = labels.n_labels, labels.n_items, labels.n_workers
-    n_labels, n_items, n_workers = (1 << size.bit_length() for size in sizes)
-    item, gold = pad(labels.item, n_labels, n_items), pad(labels.gold, n_items, NO_GOLD)
-    worker, label = pad(labels.worker, n_labels, 0), pad(labels.label, n_labels, 0)
-    ids = pd.RangeIndex(n_items), pd.RangeIndex(n_workers), labels.classes
-    return Labels(item, worker, label, *ids, gold)
-
-
-def with_few_workers(labels: Some, most_cells: int, first: Integers | None = None) -> Some:
-    """Renumber the workers, `first` and then the busiest, so that their matrices are few.
-
-    Past `most_cells` of workers × classes², the rest count as one worker. They have too few labels
-    to be told apart.
-    """
-    rank = -labels.per_worker().astype(float)
-    if first is not None:
-        rank[first] = np.arange(-len(first), 0) - labels.n_labels
-    number = np.argsort(np.argsort(rank, kind="stable"))
-    most = max(most_cells // labels.n_classes**2, LEAST_WORKERS)
-    worker = np.minimum(number[labels.worker], most - 1).astype(np.int32)
-    return replace(labels, worker=worker, worker_ids=pd.RangeIndex(worker.max() + 1), kinds=None)
-
-
-@partial(jax.jit, static_argnums=(0, 1))
-def _call(function: Callable[..., Any], sizes: tuple[int, int], codes: Any, arguments: Any) -> Any:
-    item, worker, label, gold = codes
-    item_ids, worker_ids, classes = map(pd.RangeIndex, (len(gold), *sizes))
-    return function(Labels(item, worker, label, item_ids, worker_ids, classes, gold), *arguments)

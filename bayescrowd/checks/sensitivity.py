@@ -1,6 +1,6 @@
 """How much of a fit is its prior: the same model under other priors.
 
-Every row is a point fit from the vote, in log-odds coordinates, where the mode is near the
+Every row is a point fit from one start, in log-odds coordinates, where the mode is near the
 posterior mean. Reweighting the draws instead would fail with so many parameters.
 """
 
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import expected_errors
-from bayescrowd.checks.refit import NOT_OUR_PRIOR, problem_of, refit
+from bayescrowd.checks.refit import NOT_OUR_PRIOR, refit, started
 from bayescrowd.inference.em import EM
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.models.generative import GenerativeModel
@@ -31,13 +31,13 @@ def why_no_sensitivity(fit: Fit) -> str | None:
 
 def sensitivity(fit: Fit) -> pd.DataFrame:
     """One row for each prior. Changes are against the first, which is the fit's own."""
-    problem = problem_of(fit)
+    problem = started(fit)
     assert isinstance(fit.model, GenerativeModel)
     iterations = np.clip(MOST_WORK // problem.work, LEAST_ITERATIONS, MOST_ITERATIONS)
     method = EM(restarts=1, max_iter=int(iterations), tol=TOLERANCE)
 
     def under(prior: Prior) -> Estimate:
-        return refit(fit, method, prior=replace(prior, mode_shift=np.float64(0)))
+        return refit(fit, method, replace(problem, prior=replace(prior, mode_shift=np.float64(0))))
 
     base = under(problem.prior)
 

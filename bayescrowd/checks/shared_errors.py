@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, softmax
-from bayescrowd.checks.left_out import Expectations, left_out_fit
 from bayescrowd.checks.sample import Sample, sample_items
 from bayescrowd.data.labels import Labels, select
 from bayescrowd.kernel.sparse import SparseLabels
+from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.em import chances_of_right, fit_crowd
 from bayescrowd.results.fit import Fit
 
 MOST_CELLS, USUAL_LABELS = 200_000, 33_333  # labels × classes, unless that leaves fewer labels
@@ -36,6 +37,16 @@ class SharedErrors:
     @property
     def found(self) -> bool:
         return self.z > LEAST_Z and self.correlation > LEAST_CORRELATION
+
+
+@dataclass(frozen=True)
+class Expectations:
+    """What a model expects of a sample, in each hidden state that an item may have."""
+
+    classes: Integers  # [state]
+    q: Floats  # [state, item]: its probability
+    right: Floats  # [state, label]: the chance that this label's worker would name its class
+    shares: Floats  # [class]
 
 
 def describe(test: SharedErrors, fit: Fit) -> str:
@@ -79,8 +90,7 @@ def _test(fit: Fit, labels: Labels, substates: int) -> SharedErrors | None:
         return None
     if substates > 1:
         return score_test(sample, _own_expectations(fit, sample))
-    start = fit.estimate.item_probabilities[sample.codes]
-    return score_test(sample, left_out_fit(sample, start))
+    return score_test(sample, _left_out(sample, fit.estimate.item_probabilities[sample.codes]))
 
 
 def score_test(sample: Sample, expected: Expectations) -> SharedErrors:
@@ -113,6 +123,13 @@ def score_test(sample: Sample, expected: Expectations) -> SharedErrors:
     error = max(spread, least_spread, 1e-9) * np.linalg.norm(inverse[0])
     excess = min(coefficients[0], score.mean())  # A nearly constant control can extrapolate wildly.
     return SharedErrors(float(excess / max(scale, 1e-9)), float(excess / error), sample.n_items)
+
+
+def _left_out(sample: Sample, start: Floats) -> Expectations:
+    """The test must not blame workers for an unsuitable prior, nor let an item vouch for itself."""
+    found = fit_crowd(Crowd(sample.of_present_workers()), start=start)
+    q, right = found.probabilities(), chances_of_right(found.crowd, found.rates)
+    return Expectations(np.arange(sample.n_classes), q.T, right.T, found.rates.shares)
 
 
 def _own_expectations(fit: Fit, sample: Sample) -> Expectations:

@@ -9,7 +9,7 @@ from bayescrowd.cli.fit_options import FitFlags
 from bayescrowd.cli.flags import Out, flag, with_flags
 from bayescrowd.cli.input_options import FitSource
 from bayescrowd.cli.printing import print_table, say
-from bayescrowd.errors import InputError
+from bayescrowd.errors import InputError, recorded_warnings, warn
 
 FILES = ("compare.json", "workers.csv", "disagreements.csv", "compare.png")
 
@@ -31,6 +31,7 @@ def compare(
         raise InputError(f"{out} holds a fit, whose workers.csv would be lost. Change --out.")
     model = settings.build_model()
     labels = source.read(ordered=model.is_ordinal)
+    from bayescrowd.checks.doubts import doubts
     from bayescrowd.data.gold import read_gold
 
     methods = settings.build_methods(model, "em", settings.method)
@@ -40,7 +41,12 @@ def compare(
         model = model.with_worker_priors(settings.worker_priors, labels)
     known = None if truth is None else read_gold(labels, truth, ordered=model.is_ordinal)
     options = {name: getattr(settings, name) for name in ("history", "fade", "seed")}
-    em, mcmc = (bc.fit(labels, model, method, **options) for method in methods)
+    with recorded_warnings() as of_em:
+        em = bc.fit(labels, model, methods[0], **options)
+    mcmc = bc.fit(labels, model, methods[1], **options)
+    # The same check words its finding with each fit's own figures, so only the sampler's is shown.
+    repeated = set(doubts(em).warnings) - {None if doubts(mcmc).collapse else doubts(em).collapse}
+    warn(*(text for text in of_em if text not in repeated))
     result = bc.compare(em, mcmc, truth=known, prob=settings.prob)
     summary = result.summary()
     contents = summary, result.workers(), result.items(), bc.plots.comparison(result)

@@ -40,11 +40,20 @@ class FitFlags:
         float | None, flag("A", "The Dirichlet prior's count for each class (default 1).")
     ] = None
     prior_diagonal: Annotated[
-        float | None, flag("D", "The prior's count for a worker's right answer (default 1.8).")
+        float | None,
+        flag(
+            "D",
+            "Fix the prior, with this count for a worker's right answer. By default it is learned "
+            "from the crowd, or else 1.8.",
+        ),
     ] = None
     prior_off_diagonal: Annotated[
         float | None,
-        flag("O", "The prior's count for each wrong answer (default 0.7 / (classes - 1))."),
+        flag(
+            "O",
+            "Fix the prior, with this count for each wrong answer. By default it is learned from "
+            "the crowd, or else 0.7 / (classes - 1).",
+        ),
     ] = None
     worker_priors: Annotated[
         Path | None, flag("FILE", "Priors for single workers, as Beta or Dirichlet counts.")
@@ -75,7 +84,7 @@ class FitFlags:
     ] = None
     restarts: Annotated[
         int | None,
-        flag("R", "EM: the starts to try (default up to 32). The first is the majority vote."),
+        flag("R", "EM: the starts to try (default up to 32). The first is not random."),
     ] = None
     max_iter: Annotated[
         int | None, flag("N", "EM: the most iterations for each start (default 2000).")

@@ -13,7 +13,6 @@ from scipy.special import expit, logit, ndtri
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.auto.blend import Blend
-from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount
 from bayescrowd.auto.selection import select
 from bayescrowd.checks.doubts import doubts
@@ -22,6 +21,7 @@ from bayescrowd.decisions.cautions import cautions
 from bayescrowd.decisions.subsampling import ItemSubset, LearningCurve, learning_curve
 from bayescrowd.errors import InputError, warn
 from bayescrowd.options import probability, whole_number
+from bayescrowd.population.crowd import Crowd
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.history import past_answers
 from bayescrowd.text import counted, money

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, normalise, pick
-from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount
 from bayescrowd.auto.selection import refit_under
 from bayescrowd.data.labels import Labels, in_order, of_items
 from bayescrowd.decisions.next_label import NextLabel
 from bayescrowd.inference.starts import answer_counts
+from bayescrowd.population.crowd import Crowd
 
 CROWD_WEIGHT = 3.0  # labels' worth of the whole crowd's habits, in each row of each worker
 

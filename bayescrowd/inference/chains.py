@@ -2,7 +2,8 @@
 
 While the kept draws have not mixed well enough, the run grows by thinning: the driver keeps one in
 several of them, and makes up their number with that many times more steps for each. So the length
-follows the verdict, and the memory stays the same.
+follows the verdict, and the memory stays the same. Length is no cure for a divergence, so then the
+sampler is calmed and the draws are made again.
 """
 
 from abc import ABC, abstractmethod
@@ -65,6 +66,10 @@ class Sampler(ABC):
         """The state to go on from, halfway through the warm-up. It may rename flipped classes."""
         return chain.state
 
+    def calmed(self, state: Any) -> Any:
+        """A state that is less likely to diverge."""
+        return state
+
     def flipped_chains(self, chains: list[Chain], class_prior: Floats) -> list[int] | None:
         return None
 
@@ -74,6 +79,7 @@ class Thinning(NamedTuple):
 
     first: int = 1
     most: int = 1
+    retries: int = 0  # How often the draws may be made again after a divergence.
 
 
 class Schedule(NamedTuple):
@@ -100,6 +106,8 @@ def run_chains(sampler: Sampler, schedule: Schedule, model: Model, monitor: Moni
         driver.enter(KEPT)
     while True:
         driver.run_phase()
+        if driver.retry_if_divergent():
+            continue
         estimate, factor = driver.estimate(), 1
         if monitor.peers.leads:
             estimate = measured(estimate, model)
@@ -121,6 +129,7 @@ class _Driver:
 
     def __init__(self, sampler: Sampler, schedule: Schedule, monitor: Monitor) -> None:
         self._sampler, self._schedule, self._monitor, self.thin = sampler, schedule, monitor, 1
+        self._retries = schedule.thinning.retries
         half = schedule.warmup // 2
         self._lengths = half, schedule.warmup - half, schedule.draws
         self.chains = [Chain(sampler.init(number), None) for number in range(schedule.chains)]
@@ -132,6 +141,7 @@ class _Driver:
         self.enter(EARLY if saved is None else saved["phase"])
         if saved is not None:
             self._done, self.made, self.thin = saved["done"], saved["made"], saved["thin"]
+            self._retries = saved["retries"]
             for number, chain in enumerate(self.chains):
                 self.chains[number] = from_host(saved["chains"].pop(0), chain)
             self.recorder.restore(saved["recorder"])
@@ -155,6 +165,15 @@ class _Driver:
             self._done, self.made = self._done + size, self.made + size
             self._monitor.report(size)
             self._monitor.checkpoint.offer(self._snapshot)
+
+    def retry_if_divergent(self) -> bool:
+        if not (self._retries and self.recorder.statistics["diverging"].any()):
+            return False
+        self._retries -= 1
+        self.chains = [Chain(self._sampler.calmed(chain.state), None) for chain in self.chains]
+        self.enter(KEPT)
+        self._monitor.report(-self._lengths[KEPT])
+        return True
 
     def lengthen(self, factor: int) -> None:
         self._done, self.thin = self.recorder.thin_out(factor), self.thin * factor
@@ -188,6 +207,7 @@ class _Driver:
             "done": self._done,
             "made": self.made,
             "thin": self.thin,
+            "retries": self._retries,
             "chains": [to_host(chain) for chain in self.chains],
             "recorder": self.recorder.snapshot(self._done),
         }

@@ -15,7 +15,7 @@ from bayescrowd.inference import starts
 from bayescrowd.inference.chains import Block, Chain
 from bayescrowd.inference.mcmc import MCMC
 from bayescrowd.inference.method import Problem
-from bayescrowd.inference.orientation import OrientedSampler, known_answers
+from bayescrowd.inference.orientation import OrientedSampler, anchor_of
 from bayescrowd.kernel import collapsed
 from bayescrowd.kernel.collapsed import Assignment, Tally
 from bayescrowd.kernel.sparse import SparseLabels
@@ -42,9 +42,7 @@ class _Sums(NamedTuple):
 
 class CollapsedSampler(OrientedSampler):
     def __init__(self, method: MCMC, problem: Problem) -> None:
-        super().__init__(
-            problem.labels.per_worker(), known_answers(problem), oriented=method.oriented
-        )
+        super().__init__(problem.labels.per_worker(), anchor_of(problem), oriented=method.oriented)
         self._labels, self._seed, prior = problem.labels, problem.seed, problem.prior
         few_items = self._labels.n_items / prior.n_classes < self._labels.per_item().mean()
         self._fading = method.warmup // 2 if method.oriented and few_items else 0
@@ -56,14 +54,16 @@ class CollapsedSampler(OrientedSampler):
         self._wrong = beta.sum(2, where=~np.eye(prior.n_classes, dtype=bool))
         self._cells = collapsed.number_cells(self._labels)
         scan = collapsed.scan_of(self._labels, self._cells, self._alpha, self._beta)
-        self._prior, self._scan = scan.prior, jax.device_put(scan)
+        self._prior = scan.prior._replace(by_worker=scan.prior.by_worker[:-1])
+        self._scan = jax.device_put(scan)
         self._cell_worker = np.zeros(len(scan.prior.by_cell), np.intp)
         self._cell_worker[self._cells] = np.arange(prior.n_workers)[:, None]
+        self._start = problem.start or starts.vote_start(self._labels)
         self.block = method.block(problem.table_size, problem.work)
 
     def init(self, number: int) -> _State:
         rng = np.random.default_rng([self._seed, number])
-        classes = pick(self._settled(starts.dispersed_votes(rng, self._labels)), rng)
+        classes = pick(self._settled(starts.dispersed(rng, self._start)), rng)
         if not self.oriented:
             renamed = rng.permutation(self._labels.n_classes)[classes]
             classes = np.where(self._labels.gold == NO_GOLD, renamed, classes)
@@ -81,7 +81,8 @@ class CollapsedSampler(OrientedSampler):
         assignment, q, rows = collapsed.sweeps(
             self.block, self._scan, assignment, sums.q, key, weights, np.int64(thin)
         )
-        counts = Tally(*(np.asarray(each)[:draws] for each in rows))
+        by_cell, by_worker, by_class = (np.asarray(each)[:draws] for each in rows)
+        counts = Tally(by_cell, by_worker[:, :-1], by_class)
         inverse = 1 / (counts.by_worker + self._prior.by_worker)
         chance = np.einsum("dck,dck->ck", counts.by_cell, inverse.take(self._cell_worker, axis=1))
         sums = _Sums(q, sums.by_cell + chance, sums.inverse + inverse.sum(0))
@@ -99,15 +100,16 @@ class CollapsedSampler(OrientedSampler):
         classes = np.asarray(chain.state.assignment.classes)[: self._labels.n_items]
         return chain.state._replace(assignment=self._assign(np.argsort(order)[classes]))
 
-    def _settled(self, q: Floats) -> Floats:
+    def _settled(self, start: starts.Counts) -> Floats:
         """After a few EM steps. Classes drawn from a weak vote would hide the good workers."""
         sparse = SparseLabels(self._labels)
-        beta = sparse.at_cells(self._beta)
+        beta, by_class, counts = sparse.at_cells(self._beta), *start
+        counts = sparse.at_cells(counts)
         for _ in range(START_STEPS):
-            counts = sparse.counts(q)
-            totals = sparse.per_worker(counts) + self._prior.by_worker
-            shares = np.ones(q.shape[1]) if self._alpha is None else q.sum(0) + self._alpha
+            totals = sparse.per_worker(counts) + self._beta.sum(2)
+            shares = np.ones(len(by_class)) if self._alpha is None else by_class + self._alpha
             q = sparse.e_step(shares, (counts + beta) / totals[sparse.cell_worker])
+            by_class, counts = q.sum(0), sparse.counts(q)
         return q
 
     def _assign(self, classes: Integers) -> Assignment:

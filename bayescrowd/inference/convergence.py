@@ -36,14 +36,14 @@ def flag_remedies(sampling: Sampling, others: Set[str]) -> Remedies:
     """For our own samplers. `others` are the other methods that can fit the model."""
     slow = "Raise --draws and --warmup"
     if sampling.most_thin:
-        sweeps, longer = sampling.thin * sampling.draws, MOST_GROWTH * sampling.thin
+        steps, longer = sampling.thin * sampling.draws, MOST_GROWTH * sampling.thin
         slow = (
-            f"The run reached its budget, at {sweeps:,} sweeps a chain. Give --thin {longer} "
+            f"The run reached its budget, at {steps:,} steps a chain. Give --thin {longer} "
             f"for one {MOST_GROWTH} times as long, or raise --draws"
         )
     or_gibbs = ", or use --method gibbs" if "gibbs" in others else ""
     return Remedies(
-        flipped="Raise --prior-diagonal, or give some --gold",
+        flipped="Give some --gold, or a high --prior-diagonal",
         slow=slow + (", or try NUTS (--method nuts)" if "nuts" in others else ""),
         divergent=f"Raise --target-accept towards 1, such as to 0.99{or_gibbs}",
         heavy_tails=f"Give a firmer prior{or_gibbs}",

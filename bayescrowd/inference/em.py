@@ -13,7 +13,7 @@ from jax import Array, lax
 from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
 from bayescrowd.inference import squarem, starts
-from bayescrowd.inference.orientation import better_order
+from bayescrowd.inference.orientation import is_oriented
 from bayescrowd.inference.restarts import Optimiser, Optimum, best_of_restarts
 from bayescrowd.inference.tiled import Overview, Target, TiledMethod
 from bayescrowd.kernel.tables import Tables
@@ -87,8 +87,9 @@ class EM(TiledMethod):
     """Find the posterior mode (the MAP) by expectation-maximisation. It gives no intervals.
 
     Args:
-        restarts: The number of starts to try, of which the first is the majority vote. The default
-            is 32 on small data, and fewer on large.
+        restarts: The number of starts to try, of which the first is the majority vote, or with a
+            learned prior the fit that learned it. The default is 32 on small data, and fewer on
+            large.
         max_iter: The most iterations for each start.
         tol: Stop when an iteration gains less than this in log posterior for each label. With 0,
             run exactly `max_iter` plain iterations, without acceleration.
@@ -146,7 +147,7 @@ class EM(TiledMethod):
 
         def begin(restart: int) -> State:
             rng = np.random.default_rng([overview.seed, restart])
-            counts = starts.for_restart(restart, rng, overview.votes)
+            counts = starts.for_restart(restart, rng, overview.start)
             tables = starts.over_substates(rng, counts, target.model.n_substates)
             return target.labels.replicate(init(target, tables, accelerate=bool(self.tol > 0)))
 
@@ -155,9 +156,8 @@ class EM(TiledMethod):
             return end, np.asarray(trace)[: int(end.iteration) - int(state.iteration)]
 
         def optimum(state: State, trace: Floats) -> Optimum:
-            answers = np.asarray(state.point.counts.answer).sum((0, 2))
-            is_tied = overview.known is not None or not target.model.can_flip
-            oriented = is_tied or better_order(answers) is None
+            answers = np.asarray(state.point.counts.answer).sum(2)
+            oriented = not target.model.can_flip or is_oriented(answers, overview.anchor)
             return Optimum(state.point.parameters, trace, bool(state.converged), oriented)
 
         return Optimiser(begin, advance, optimum, threads=target.labels.mesh is None)
@@ -172,7 +172,8 @@ class EM(TiledMethod):
         if not best.oriented:
             found.append(
                 "EM ended with the classes flipped: workers would agree with the truth more under "
-                "other class names. Raise --prior-diagonal or --restarts, or give some --gold."
+                "other class names. Raise --restarts, or give some --gold or a high "
+                "--prior-diagonal."
             )
         return tuple(found)
 

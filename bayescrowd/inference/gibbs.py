@@ -33,7 +33,7 @@ DEFAULT_DRAWS = (0, 1000), (2000, 500), (10_000, 300)
 MANY_LABELS, SHORTER_WARMUP, SHORTER_DRAWS = 3_000_000, 100, 500  # A sweep then takes long.
 DENSE = 10  # labels for each cell of the table
 # The budget of a default run: the labels that one chain may visit, and bounds on its thinning.
-BUDGET, THIN_BOUNDS = 125_000_000, (4, 64)
+BUDGET, THIN_BOUNDS = 400_000_000, (4, 64)
 MOST_FIRST_THIN = 8
 MOST_KEPT_CELLS = 45_000  # Larger tables are not drawn in full for every draw.
 TILED_SPEED = 4  # A blocked sweep's `work` goes about this much faster than a collapsed one's.

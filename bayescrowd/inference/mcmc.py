@@ -44,6 +44,7 @@ class Algorithm(NamedTuple):
 
     init: Callable[[Target, Array, Parameters], State]
     step: Step
+    calmed: Callable[[State], State] | None = None  # The remedy, for one that can diverge.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,8 +57,8 @@ class MCMC(TiledMethod):
         draws: The number of draws that each chain keeps.
         oriented: Whether to guard against a chain that has swapped the names of the classes. Turn
             it off only to study that failure.
-        thin: The number of steps for each kept draw. By default Gibbs raises it until the fit
-            converges or a budget runs out. NUTS uses 1, or up to 4 for the random-effects model.
+        thin: The number of steps for each kept draw. By default it is raised until the fit
+            converges or a budget runs out.
     """
 
     chains: int = 4
@@ -83,11 +84,13 @@ class MCMC(TiledMethod):
     @abstractmethod
     def thinning(self, model: Model, overview: Overview, processes: int) -> Thinning: ...
 
-    def up_to(self, most: int, first: int = 1) -> Thinning:
+    def up_to(self, most: int, first: int = 1, retries: int = 0) -> Thinning:
         """Thinning that may grow to `most`, unless the user has fixed it."""
         if self.thin is not None:
             return Thinning(self.thin, self.thin)
-        return Thinning(first, first if self.draws <= TOO_FEW_DRAWS else max(first, most))
+        if self.draws <= TOO_FEW_DRAWS:
+            return Thinning(first, first)
+        return Thinning(first, max(first, most), retries)
 
     def steps(self) -> tuple[str, int | None]:
         return f"{self.name} draws", self.warmup + self.draws
@@ -110,7 +113,7 @@ class _Sums(NamedTuple):
 
 class _CompiledSampler(OrientedSampler):
     def __init__(self, method: MCMC, target: Target, overview: Overview) -> None:
-        super().__init__(overview.per_worker, overview.known, oriented=method.oriented)
+        super().__init__(overview.per_worker, overview.anchor, oriented=method.oriented)
         self.can_flip = target.model.can_flip
         self._algorithm = method.algorithm()
         self._target, self._overview = target, overview
@@ -121,7 +124,7 @@ class _CompiledSampler(OrientedSampler):
 
     def init(self, number: int) -> State:
         rng = np.random.default_rng([self._overview.seed, number])
-        counts = starts.dispersed(rng, self._overview.votes)
+        counts = starts.dispersed(rng, self._overview.start)
         if self.can_flip and not self.oriented:
             counts = counts.renamed(rng.permutation(len(counts.classes)))
         return self._start(rng, counts)
@@ -129,7 +132,7 @@ class _CompiledSampler(OrientedSampler):
     def empty_sums(self) -> _Sums:
         target = self._target
         states = target.labels.zeros(target.prior.n_classes * target.model.n_substates)
-        return _Sums(states, np.zeros(self._overview.votes.answers.shape))
+        return _Sums(states, np.zeros(self._overview.start.answers.shape))
 
     def advance(self, chain: Chain, draws: int, thin: int, in_full: slice | None) -> Block:
         step = self._algorithm.step
@@ -149,6 +152,10 @@ class _CompiledSampler(OrientedSampler):
             total += self._target.labels.by_tile(states)
         total /= np.maximum(total.sum(2, keepdims=True), 1)  # Padding has a sum of 0.
         return total, sum((each.confusion for each in sums), np.zeros(())) / draws
+
+    def calmed(self, state: State) -> State:
+        assert self._algorithm.calmed is not None
+        return self._algorithm.calmed(state)
 
     def confusion_sum(self, sums: _Sums) -> Floats:
         return sums.confusion
@@ -182,9 +189,19 @@ def _advance(
     def record(state: State) -> tuple[Parameters, dict[str, Array]]:
         return target.grouped.summarise(state.parameters), state.statistics
 
+    def flagged_step(number: Array, both: tuple[State, Array]) -> tuple[State, Array]:
+        """A flag, such as a divergence, stays raised through the steps of one draw."""
+        state, sums = step(target, *both)
+        raised = {
+            name: value | (both[0].statistics[name] & (number > 0))
+            for name, value in state.statistics.items()
+            if value.dtype == bool
+        }
+        return state._replace(statistics=state.statistics | raised), sums
+
     def draw(index: Array, carry: tuple[State, Array, Any]) -> tuple[State, Array, Any]:
         state, sums, records = carry
-        state, sums = lax.fori_loop(0, thin, lambda _, both: step(target, *both), (state, sums))
+        state, sums = lax.fori_loop(0, thin, flagged_step, (state, sums))
         records = jax.tree.map(lambda rows, row: rows.at[index].set(row), records, record(state))
         return state, sums, records
 

@@ -7,12 +7,14 @@ from bayescrowd.runtime.run import Run
 from bayescrowd.runtime.threads import available_cores
 
 PROCESS_BYTES = 350 * 2**20  # A further Python with JAX.
+LEARNED_COPIES = 3  # of the table: a learned prior, its copy on the device, and the start
 
 
 def memory_needed(problem: Problem, method: Method, run: Run) -> dict[str, int]:
     """Bytes beyond those of the labels, under the name of each part and its remedy."""
     labels, substates = problem.labels, problem.model.n_substates
     by_item, table = 8 * labels.n_items * labels.n_classes, 8 * problem.table_size
+    learned = LEARNED_COPIES * problem.model.can_learn_prior
     parts, chains, fewer = {}, 1, "merge rare classes"
     if isinstance(method, MCMC):
         chains = method.chains
@@ -27,7 +29,7 @@ def memory_needed(problem: Problem, method: Method, run: Run) -> dict[str, int]:
         parts[f"the labels: {sample}"] = per_label * labels.n_labels
     parts[f"items × classes: {fewer}, or {sample}"] = by_item * (1 + substates * (chains + 1))
     parts[f"workers × classes²: {fewer}, or leave out the workers with the fewest labels"] = (
-        table * (method.table_copies * at_once + method.table_copies_per_chain * chains)
+        table * (method.table_copies * at_once + method.table_copies_per_chain * chains + learned)
     )
     if run.team is not None:
         each = PROCESS_BYTES + table * method.table_copies

@@ -3,17 +3,19 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import jax
 import numpy as np
 
 from bayescrowd.data.labels import Labels
+from bayescrowd.inference.starts import Counts
 from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.models.priors import Prior
 from bayescrowd.options import Settings
+from bayescrowd.population.prior import learn_prior
 from bayescrowd.runtime.checkpoint import Fingerprint, versions
 from bayescrowd.runtime.run import Run
 
@@ -24,6 +26,17 @@ class Problem:
     model: Model  # its `structure()`: the prior is apart
     prior: Prior
     seed: int
+    start: Counts | None = None  # from the hierarchical model; None to start from the vote
+
+    def prepared(self, *, learn: bool) -> "Problem":
+        """With its prior learned if asked. Then, and with random gold, that fit is the start."""
+        if not (learn or (self.gold_decides and not self.model.why_not_generative)):
+            return self
+        labels = self.labels
+        concentration, shares, confusion = learn_prior(labels, self.prior.history)
+        answers = labels.per_worker()[:, None, None] * shares[:, None] * confusion
+        prior = self.prior.with_learned(concentration if learn else None)
+        return replace(self, prior=prior, start=Counts(labels.is_labelled.sum() * shares, answers))
 
     @property
     def table_size(self) -> int:
@@ -33,8 +46,13 @@ class Problem:
     @property
     def anchored(self) -> bool:
         """Whether something besides agreement says which class is which."""
-        prior = self.prior
-        return self.labels.has_gold or prior.history is not None or len(prior.confusion) > 1
+        by_worker = len(self.prior.confusion) > 1 and not self.prior.is_learned
+        return self.labels.has_gold or self.prior.history is not None or by_worker
+
+    @property
+    def gold_decides(self) -> bool:
+        """Whether random gold says which class is which, even against most of the workers."""
+        return self.labels.random_gold and self.model.can_flip
 
     @property
     def work(self) -> int:
@@ -78,13 +96,17 @@ class Method(Settings, ABC):
         """All that the course of a run depends on. A list is a value too long to show."""
         labels = problem.labels
         codes = labels.item, labels.worker, labels.label
+        # A learned prior follows from the rest, but its last digits may differ between machines.
+        prior = (
+            replace(problem.prior, confusion=None) if problem.prior.is_learned else problem.prior
+        )
         return {
             "the labels": [_digest(*codes), labels.n_items, labels.n_workers, labels.n_classes],
-            "the gold": [_digest(labels.gold)],
+            "the gold": [_digest(labels.gold), labels.random_gold],
             "the probabilities": [_digest(*jax.tree.leaves(labels.evidence))],
             "the groups": [_digest(labels.groups.codes if labels.groups else ())],
             "the kinds": [_digest(labels.kinds.codes if labels.kinds else ())],
-            "the prior": [_digest(*jax.tree.leaves(problem.prior))],
+            "the prior": [_digest(*jax.tree.leaves(prior))],
             "model": problem.model.name,
             **problem.model.described()["options"],
             "method": self.name,

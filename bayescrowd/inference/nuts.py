@@ -7,46 +7,66 @@ waits until NUTS is used.
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 from jax import Array
+from jax.flatten_util import ravel_pytree
 
 from bayescrowd.inference.chains import Thinning
 from bayescrowd.inference.mcmc import MCMC, Algorithm, State
 from bayescrowd.inference.method import Problem
+from bayescrowd.inference.preconditioning import Warp, warped, warps_from_em
 from bayescrowd.inference.tiled import Overview, Target
 from bayescrowd.kernel.differentiable import observe
 from bayescrowd.models.base import Model
+from bayescrowd.models.conjugate import ConjugateModel
 from bayescrowd.models.generative import GenerativeModel, Parameters
 from bayescrowd.options import probability, whole_number
 from bayescrowd.runtime.sharding import ShardedLabels
 
 # An item effect trades off against the error rates and the class shares, along a curved ridge.
-# That needs smaller steps, and often a longer run.
-RIDGE_ACCEPT, RIDGE_THIN = 0.95, 4
+RIDGE_ACCEPT = 0.95
+MOST_THIN, MOST_HALVINGS = 8, 2  # The budget of a default run.
+
+
+class _Own(NamedTuple):
+    hmc: Any  # NumPyro's state
+    warps: dict[str, Warp]
 
 
 def init(target: Target, key: Array, parameters: Parameters) -> State:
     from bayescrowd.models.sites import unconstrain
 
     position = unconstrain(partial(target.grouped.sample_parameters, target.prior), parameters)
-    first, _ = _kernel(target, key, position)
-    return _described(target, first)
+    warps: dict[str, Warp] = {}
+    if isinstance(target.model, ConjugateModel):  # For the others, EM is no quicker than a warm-up.
+        warps, (flat, unravel) = warps_from_em(target, parameters), ravel_pytree(position)
+        key, start_key = jax.random.split(key)
+        position = unravel(jax.random.uniform(start_key, flat.shape, minval=-2, maxval=2))
+    return _described(target, _Own(_kernel(target, warps, key, position)[0], warps))
 
 
 def step(target: Target, state: State, sums: Array) -> tuple[State, Array]:
+    hmc, warps = state.own
     # NumPyro's sampling function works only after its init has run; the compiler drops that work.
-    _, sample = _kernel(target, state.own.rng_key, state.own.z)
-    state = _described(target, sample(state.own))
+    _, sample = _kernel(target, warps, hmc.rng_key, hmc.z)
+    state = _described(target, _Own(sample(hmc), warps))
     return state, sums + target.labels.state_probabilities(target.grouped.tables(state.parameters))
+
+
+def with_half_steps(state: State) -> State:
+    hmc = state.own.hmc
+    tuned = hmc.adapt_state._replace(step_size=hmc.adapt_state.step_size / 2)
+    return state._replace(own=state.own._replace(hmc=hmc._replace(adapt_state=tuned)))
 
 
 @dataclass(frozen=True, kw_only=True)
 class NUTS(MCMC):
     """Draw from the posterior by NumPyro's No-U-Turn sampler.
 
-    It is slower than Gibbs, and can mix better.
+    It is slower than Gibbs, and can mix better. If it diverges, it halves its step and draws again,
+    at most twice. Setting `thin` turns that off.
 
     Args:
         target_accept: The acceptance rate to aim for. Raise it towards 1 for smaller steps and
@@ -78,13 +98,13 @@ class NUTS(MCMC):
         return replace(self, target_accept=RIDGE_ACCEPT)
 
     def thinning(self, model: Model, overview: Overview, processes: int) -> Thinning:
-        return self.up_to(RIDGE_THIN if model.has_item_effect else 1)
+        return self.up_to(MOST_THIN, retries=MOST_HALVINGS)
 
     def algorithm(self) -> Algorithm:
         # Importing NumPyro adds to JAX's settings. During a trace, that would compile it twice.
         import bayescrowd.models.program  # noqa: F401
 
-        return Algorithm(init, step)
+        return Algorithm(init, step, with_half_steps)
 
     def target(self, problem: Problem, labels: ShardedLabels) -> Target:
         observed = jax.device_put(observe(problem.labels))
@@ -92,29 +112,36 @@ class NUTS(MCMC):
         return replace(super().target(problem, labels), observed=observed, tuning=tuning)
 
 
-def _kernel(target: Target, key: Array, position: Parameters) -> tuple[Any, Any]:
+def _kernel(
+    target: Target, warps: dict[str, Warp], key: Array, position: Parameters
+) -> tuple[Any, Any]:
     """NumPyro's first state, and its function from one state to the next."""
     from numpyro.infer.hmc import hmc
 
     from bayescrowd.models.program import potential
 
-    energy = partial(potential, target.grouped, target.prior, target.observed)
+    def energy(position: Parameters) -> Array:
+        coordinates, log_jacobian = warped(warps, position)
+        return potential(target.grouped, target.prior, target.observed, coordinates) - log_jacobian
+
     begin, sample = hmc(energy, algo="NUTS")
     warmup, accept, depth = target.tuning
     options = {"step_size": 0.1, "target_accept_prob": accept, "max_tree_depth": depth}
+
     return begin(position, warmup, rng_key=key, **options), sample
 
 
-def _described(target: Target, own: Any) -> State:
+def _described(target: Target, own: _Own) -> State:
     from bayescrowd.models.sites import constrain
 
+    hmc, (coordinates, log_jacobian) = own.hmc, warped(own.warps, own.hmc.z)
     statistics = {
-        "lp": -own.potential_energy,
-        "energy": own.energy,
-        "diverging": own.diverging,
-        "n_steps": own.num_steps,
-        "step_size": own.adapt_state.step_size,
-        "acceptance_rate": own.accept_prob,
+        "lp": -hmc.potential_energy - log_jacobian,
+        "energy": hmc.energy,
+        "diverging": hmc.diverging,
+        "n_steps": hmc.num_steps,
+        "step_size": hmc.adapt_state.step_size,
+        "acceptance_rate": hmc.accept_prob,
     }
-    parameters = constrain(partial(target.grouped.sample_parameters, target.prior), own.z)
+    parameters = constrain(partial(target.grouped.sample_parameters, target.prior), coordinates)
     return State(parameters, statistics, own)

@@ -46,6 +46,8 @@ class Recorder:
         """Move one draw in `factor` to the front, and give their number."""
         for kept in (*self.draws.values(), *self.statistics.values()):
             for chain in kept:
+                if kept.dtype == bool:  # A flag is not lost with its draw.
+                    chain[::factor] = np.logical_or.reduceat(chain, range(0, len(chain), factor))
                 chain[: len(chain[::factor])] = chain[::factor]
         return len(range(0, self._length, factor))
 

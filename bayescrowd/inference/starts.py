@@ -26,18 +26,7 @@ class Counts(NamedTuple):
 
 def vote_shares(labels: Labels) -> Floats:
     """Each item's share of votes, as [item, class]. Gold overrides the votes."""
-    return _shares(labels, labels.votes().astype(np.float64))
-
-
-def dispersed_votes(rng: np.random.Generator, labels: Labels) -> Floats:
-    """`vote_shares`, with a random weight on each worker and on each class."""
-    weights = _noise(rng, (labels.n_workers,))[labels.worker]
-    entries = labels.item * np.int64(labels.n_classes) + labels.label
-    votes = np.bincount(entries, weights, labels.n_items * labels.n_classes)
-    return _shares(labels, votes.reshape(labels.n_items, -1) * _noise(rng, (labels.n_classes,)))
-
-
-def _shares(labels: Labels, shares: Floats) -> Floats:
+    shares = labels.votes().astype(np.float64)
     shares[~shares.any(1)] = 1
     known = np.flatnonzero(labels.gold != NO_GOLD)
     shares[known] = 0
@@ -64,11 +53,11 @@ def vote_start(labels: Labels) -> Counts:
     return Counts(shares.sum(0), answer_counts(labels, shares))
 
 
-def for_restart(number: int, rng: np.random.Generator, votes: Counts) -> Counts:
-    """The vote, then equally good workers, then random ones who beat chance on the whole."""
+def for_restart(number: int, rng: np.random.Generator, first: Counts) -> Counts:
+    """The first start, then equally good workers, then random ones who beat chance on the whole."""
     if number == 0:
-        return votes
-    shape, size = votes.answers.shape, len(votes.classes)
+        return first
+    shape, size = first.answers.shape, len(first.classes)
     if number == 1:
         rows = confusion_matrix(DIAGONAL_START, 1 - DIAGONAL_START, size)
         return Counts(np.full(size, ROW_COUNT), np.broadcast_to(ROW_COUNT * rows, shape))

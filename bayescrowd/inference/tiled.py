@@ -7,10 +7,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import jax
 
-from bayescrowd.arrays import Floats, Integers
+from bayescrowd.arrays import Integers
 from bayescrowd.inference import starts
 from bayescrowd.inference.method import Method, Problem
-from bayescrowd.inference.orientation import known_answers
+from bayescrowd.inference.orientation import Anchor, anchor_of
 from bayescrowd.kernel.differentiable import Observed
 from bayescrowd.kernel.tiles import Tiles, join_tiles, lay_out, split_tiles
 from bayescrowd.models.estimate import Estimate
@@ -42,9 +42,9 @@ class Overview(NamedTuple):
     """What every process knows of the whole problem. Its size does not depend on the items."""
 
     seed: int
-    votes: starts.Counts
+    start: starts.Counts
     per_worker: Integers
-    known: Floats | None  # see `known_answers`
+    anchor: Anchor | None
     table_size: int
     work: int
 
@@ -53,9 +53,9 @@ class Overview(NamedTuple):
         labels = problem.labels
         return cls(
             seed=problem.seed,
-            votes=starts.vote_start(labels),
+            start=problem.start or starts.vote_start(labels),
             per_worker=labels.per_worker(),
-            known=known_answers(problem),
+            anchor=anchor_of(problem),
             table_size=problem.table_size,
             work=problem.work,
         )

@@ -15,7 +15,6 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array, lax
-from jax.experimental.xla_metadata import set_xla_metadata
 
 from bayescrowd.arrays import Floats, Integers, pad, softmax
 from bayescrowd.data.labels import NO_GOLD, Labels
@@ -32,8 +31,8 @@ SWAP_ITEMS = 256  # A sweep ends with SWAP_ITEMS // items swaps, so only small c
 class Tally(NamedTuple):
     """Counts given the items' classes, or the prior's concentrations on the same entries."""
 
-    by_cell: Any  # [cell, class]
-    by_worker: Any  # [worker, class]
+    by_cell: Any  # [cell and then a spare, class]
+    by_worker: Any  # [worker and then a spare, class]
     by_class: Any  # [class]
 
 
@@ -72,7 +71,8 @@ def scan_of(labels: Labels, cells: Integers, alpha: Floats | None, beta: Floats)
     sizes, cell = labels.per_item(), cells.ravel()[label_cells(labels)].astype(np.int32)
     by_cell = np.ones((round_up(min(cells.size, labels.n_labels)) + 1, labels.n_classes))
     by_cell[cells] = beta.transpose(0, 2, 1)
-    prior = Tally(by_cell, beta.sum(2), np.ones(labels.n_classes) if alpha is None else alpha)
+    by_worker = pad(beta.sum(2), labels.n_workers + 1, 1)
+    prior = Tally(by_cell, by_worker, np.ones(labels.n_classes) if alpha is None else alpha)
     longest_odds = np.log10(labels.n_labels + prior.by_worker.max()) - np.log10(beta.min())
     run = max(1, int(DIGITS / longest_odds))
     swaps = min(SWAP_ITEMS // labels.n_items, labels.n_items // 2)
@@ -119,9 +119,14 @@ def sweeps(
     `weights` has a positive multiple of β for each draw, and then zeros. Each sweep adds the items'
     class probabilities to `sums`.
     """
-    # Have XLA emit the loops as one piece of machine code. It would otherwise dispatch each small
-    # operation by itself, which takes ten times as long.
     results = _draws(block, scan, state, sums, key, weights, thin)
+    if jax.__version_info__[:2] != (0, 10):
+        return results
+    # JAX 0.10 must be asked to emit the loops as one piece of machine code, or they take ten times
+    # as long. It aborts if an index goes unused, which the spare rows of a `Tally` rule out. No
+    # other JAX is given this private hint: 0.12 does the same by itself.
+    from jax.experimental.xla_metadata import set_xla_metadata
+
     return set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
 
 

@@ -35,6 +35,10 @@ class Model(Settings):
     advance. K is the number of classes. In the models' equations, α is `prior_class`, and β is the
     matrix with `prior_diagonal` on its diagonal and `prior_off_diagonal` elsewhere.
 
+    `DawidSkene`, `OneCoin`, `ClassConditional`, `Difficulty` and `Subtypes` learn β from the crowd,
+    unless you give `prior_diagonal`, `prior_off_diagonal` or `worker_priors`. Otherwise β is fixed,
+    and what you leave out has the default below.
+
     Args:
         prior_class: The concentration on each class's share, as one number, a list, or a mapping
             from class to number. The default is 1.
@@ -62,6 +66,7 @@ class Model(Settings):
     relative_budget: ClassVar[int] = 1  # of a default Gibbs run
     has_gibbs_step: ClassVar[bool] = False
     can_use_kinds: ClassVar[bool] = False  # of worker. Other models only summarise by kind.
+    can_learn_prior: ClassVar[bool] = False  # `population.prior` suits it.
     relative_cost: ClassVar[int] = 1  # of one fit, beside a plain model's of the same size
 
     def __post_init__(self) -> None:
@@ -79,6 +84,16 @@ class Model(Settings):
         """Whether each confusion row is one draw from `Prior.confusion`, to be integrated out."""
         return False
 
+    @property
+    def has_given_prior(self) -> bool:
+        """Whether the user has said anything of the workers' prior."""
+        given = self.prior_diagonal, self.prior_off_diagonal, self.worker_priors or None
+        return any(each is not None for each in given)
+
+    @property
+    def learns_prior(self) -> bool:
+        return self.can_learn_prior and not self.has_given_prior
+
     def structure(self) -> Self:
         """This model without its prior: hashable, and all that compiled code depends on."""
         return replace(
@@ -94,6 +109,7 @@ class Model(Settings):
         return False
 
     def bind(self, labels: Labels, history: Floats | None = None) -> Prior:
+        """The fixed prior. `Problem.prepared` puts a learned one in its place."""
         classes = priors.class_concentration(self.prior_class, labels.classes)
         confusion = priors.by_worker(self._shared_prior(labels), self.worker_priors or {}, labels)
         smallest = min(confusion.min(), 1 if self.uniform_classes else classes.min())

@@ -21,6 +21,7 @@ class ClassConditional(ConjugateModel):
     """
 
     name: ClassVar = "class-conditional"
+    can_learn_prior: ClassVar = True
     dims: ClassVar = {"skill": ("worker", "true", "outcome")}
 
     def blocks(self, prior: Prior) -> Parameters:

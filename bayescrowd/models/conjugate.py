@@ -71,6 +71,9 @@ class ConjugateModel(GenerativeModel):
         posterior = self._add_counts(self._concentrations(prior), counts, parameters, split)
         return self._with_fixed(dirichlets(subkey(key, 0), posterior), prior)
 
+    def conditionals(self, counts: Tables, parameters: Parameters, prior: Prior) -> Parameters:
+        return self._add_counts(self._concentrations(prior), counts, parameters, jnp.multiply)
+
     def prior_centre(self, prior: Prior) -> Parameters:
         means = {name: normalise(block) for name, block in self._concentrations(prior).items()}
         return self._with_fixed(means, prior)

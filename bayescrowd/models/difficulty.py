@@ -31,6 +31,7 @@ class Difficulty(ConjugateModel):
     """
 
     name: ClassVar = "difficulty"
+    can_learn_prior: ClassVar = True
     dims: ClassVar = {
         "level_shares": ("level",),
         "easy_confusion": ("worker", "true", "given"),

@@ -140,6 +140,10 @@ class GenerativeModel(Model, ABC):
         """A draw of the parameters given the items' states, in a model that `has_gibbs_step`."""
         raise NotImplementedError
 
+    def conditionals(self, counts: Tables, parameters: Parameters, prior: Prior) -> Parameters:
+        """The concentrations of the sites whose posterior is Dirichlet, given these counts."""
+        return {}
+
     def start(self, prior: Prior, counts: Tables) -> Parameters:
         """Where a chain begins: parameters that suit the counts, away from any boundary."""
         unshifted = replace(prior, mode_shift=jnp.zeros(()))

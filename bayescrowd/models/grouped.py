@@ -19,9 +19,8 @@ from bayescrowd.models.conjugate import normalise
 from bayescrowd.models.estimate import GROUP_POOL, GROUP_SHARES
 from bayescrowd.models.generative import GenerativeModel, LogLikelihood, Parameters, equal_shares
 from bayescrowd.models.priors import Prior
+from bayescrowd.population.groups import FEWEST_POOLED, POOL_RATE
 
-FEWEST_POOLED = 5  # Fewer groups cannot show how much groups differ.
-POOL_RATE = 0.05  # Under a flat α, the pool is worth about 20 items for each class.
 POOL_STEPS = 10  # in one M-step, since each is cheap and short
 
 
@@ -90,6 +89,11 @@ class Grouped(GenerativeModel):
             own = {GROUP_SHARES: normalise(by_class + extra)}
             own_prior = (extra * safe_log(own[GROUP_SHARES])).sum()
         return _joined(others, own, prior), log_prior + own_prior
+
+    def conditionals(self, counts: Tables, parameters: Parameters, prior: Prior) -> Parameters:
+        within = _without_groups(parameters, prior)
+        others = self.within.conditionals(_over_groups(counts), within, prior)
+        return others and others | {GROUP_SHARES: counts.state.sum(2) + prior.classes}
 
     def marginal_step(
         self, key: Array, parameters: Parameters, prior: Prior, log_likelihood: LogLikelihood

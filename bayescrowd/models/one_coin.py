@@ -21,6 +21,7 @@ class OneCoin(ConjugateModel):
     """
 
     name: ClassVar = "one-coin"
+    can_learn_prior: ClassVar = True
     dims: ClassVar = {"skill": ("worker", "outcome")}
 
     def blocks(self, prior: Prior) -> Parameters:

@@ -12,6 +12,7 @@ from jax import Array
 from jax.scipy.special import digamma, gammaln
 
 from bayescrowd.kernel.variates import log_gamma, normals, open_uniforms, random_bits
+from bayescrowd.population.dirichlet import log_marginal, log_rising
 
 
 def improved_pool(counts: Array, pool: Array, shape: Array, rate: float) -> Array:
@@ -35,12 +36,7 @@ def mean_field_rows(counts: Array, prior: Array) -> tuple[Array, Array]:
     """The geometric means of the rows' posteriors, and their divergence from the prior."""
     rows = counts + prior
     log_rows = digamma(rows) - digamma(rows.sum(-1, keepdims=True))
-    return jnp.exp(log_rows), (counts * log_rows).sum() - log_marginal(counts, prior).sum()
-
-
-def log_marginal(counts: Array, prior: Array) -> Array:
-    """Each row's Dirichlet-multinomial log likelihood."""
-    return _log_beta(counts + prior) - _log_beta(prior)
+    return jnp.exp(log_rows), (counts * log_rows).sum() - log_marginal(counts, prior, gammaln).sum()
 
 
 def resample_pool(key: Array, counts: Array, pool: Array, shape: Array, rate: float) -> Array:
@@ -55,7 +51,7 @@ def resample_pool(key: Array, counts: Array, pool: Array, shape: Array, rate: fl
     rates = rate - jnp.where(seen > 0, log_beta, 0).sum(0)[..., None]
 
     def log_density(value: Array) -> Array:
-        likelihood = (gammaln(counts + value) - gammaln(value)).sum(0)
+        likelihood = log_rising(value, counts, gammaln).sum(0)
         return likelihood + shape * jnp.log(value) - rates * value
 
     step = 2 / jnp.sqrt(shape + jnp.log1p(counts).sum(0))
@@ -69,14 +65,10 @@ def rescale_pool(key: Array, counts: Array, pool: Array, shape: Array, rate: flo
     size_key, step_key, accept_key = random_bits(key, (3,))
 
     def log_density(value: Array) -> Array:
-        likelihood = log_marginal(counts, value).sum()
+        likelihood = log_marginal(counts, value, gammaln).sum()
         return likelihood + (shape * jnp.log(value) - rate * value).sum()
 
     step = 2 * open_uniforms(size_key, ()) ** 2  # The best length is not known, so it varies.
     proposal = pool * jnp.exp(step * normals(step_key, ()))
     threshold = jnp.log(open_uniforms(accept_key, ()))
     return jnp.where(threshold < log_density(proposal) - log_density(pool), proposal, pool)
-
-
-def _log_beta(rows: Array) -> Array:
-    return gammaln(rows).sum(-1) - gammaln(rows.sum(-1))

@@ -1,7 +1,7 @@
 """Dirichlet concentrations: from the user's options to arrays."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -32,11 +32,20 @@ class Prior:
     history: Any | None  # [worker, class, label]: answers carried over from earlier fits
     n_workers: int = field(metadata={"static": True})
     group_sizes: Any = None  # [group], if the items are in groups
+    is_learned: bool = field(
+        default=False, metadata={"static": True}
+    )  # `confusion`, from the crowd
     own: Any = None  # further arrays, for a model whose prior is not made of Dirichlets
 
     @property
     def n_classes(self) -> int:
         return self.classes.shape[0]
+
+    def with_learned(self, confusion: Floats | None) -> "Prior":
+        """EM then finds the mode in log odds, whether or not some entry came out below 1."""
+        if confusion is None:
+            return self
+        return replace(self, confusion=confusion, mode_shift=np.float64(0), is_learned=True)
 
     @property
     def per_worker(self) -> jax.Array:

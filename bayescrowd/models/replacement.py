@@ -14,11 +14,12 @@ from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
 from bayescrowd.kernel.differentiable import label_list
 from bayescrowd.models.generative import GenerativeModel
+from bayescrowd.models.priors import Prior
 from bayescrowd.models.program import program
 from bayescrowd.models.simplex import Dirichlet, Simplex
 
 
-def run_with(model: GenerativeModel, labels: Labels, own: Mapping[str, Any]) -> None:
+def run_with(model: GenerativeModel, prior: Prior, labels: Labels, own: Mapping[str, Any]) -> None:
     """The model's program, with the sites named in `own` replaced."""
     own, item_prior = dict(own), None
     shares = own.get("class_prior")
@@ -31,7 +32,7 @@ def run_with(model: GenerativeModel, labels: Labels, own: Mapping[str, Any]) -> 
             own["class_prior"] = item_prior.mean(0)
     handler = _Replace(own)
     with handler:
-        program(model, model.bind(labels), label_list(labels), item_prior)
+        program(model, prior, label_list(labels), item_prior)
     if unknown := own.keys() - handler.seen:
         raise InputError(
             f"The {model.name} model has no prior on {', '.join(sorted(unknown))}. "

@@ -33,6 +33,7 @@ class Subtypes(ConjugateModel):
     subtypes: int = 2
 
     name: ClassVar = "subtypes"
+    can_learn_prior: ClassVar = True
     dims: ClassVar = {
         "subtype_shares": ("true", "subtype"),
         "subtype_confusion": ("worker", "true", "subtype", "given"),

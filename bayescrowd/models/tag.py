@@ -18,6 +18,7 @@ from bayescrowd.models.conjugate import normalise
 from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.models.generative import Parameters
 from bayescrowd.models.priors import Prior
+from bayescrowd.population.dirichlet import log_marginal
 
 # A Beta(a, b) has log odds of about log((a - ½) / (b - ½)), with variance 1/(a - ½) + 1/(b - ½).
 HALF = 0.5
@@ -116,7 +117,7 @@ def _eased(ease: Array, prior: Prior) -> Array:
 def _log_density(answers: Array, prior: Prior, ease: Array) -> Array:
     """Of values as [..., class], each class by itself."""
     before = _eased(ease, prior)
-    return (_log_beta(before + answers) - _log_beta(before)).sum(-2) - (ease / prior.own) ** 2 / 2
+    return log_marginal(answers, before, _log_gamma).sum(-2) - (ease / prior.own) ** 2 / 2
 
 
 def _information(answers: Array, prior: Prior, ease: Array) -> Array:
@@ -126,13 +127,11 @@ def _information(answers: Array, prior: Prior, ease: Array) -> Array:
     return (of_answers / (1 + of_answers * (1 / counts).sum(2))).sum(0) + prior.own**-2
 
 
-def _log_beta(counts: Array) -> Array:
+def _log_gamma(values: Array) -> Array:
     """By Stirling's series, to 1e-5 and up to a constant. JAX's would take most of a sweep."""
-    values = jnp.stack([counts[..., 0], counts[..., 1], counts[..., 0] + counts[..., 1]])
     x = lax.optimization_barrier(values) + 2
     series = (x - 0.5) * jnp.log(x) - x + 1 / (12 * x) - 1 / (360 * x**3)
-    first, second, both = lax.optimization_barrier(series - jnp.log((x - 1) * (x - 2)))
-    return first + second - both
+    return lax.optimization_barrier(series - jnp.log((x - 1) * (x - 2)))
 
 
 def _given(ease: Array, prior: Prior) -> Prior:

@@ -17,6 +17,7 @@ from bayescrowd.models import sites
 from bayescrowd.models.answers import Answers
 from bayescrowd.models.estimate import ITEM_PRIOR, LOG_PRIOR
 from bayescrowd.models.generative import GenerativeModel
+from bayescrowd.own_runs.prior import program_prior
 
 # NumPyro's names for what a sampler can record, and ArviZ's.
 STATISTICS = {
@@ -102,7 +103,7 @@ def _with_model(run: OwnRun, program: Any, labels: Labels) -> OwnRun:
 
 def _own_priors(model: GenerativeModel, labels: Labels, flat: Arrays, by_site: Arrays) -> set[str]:
     """The sites that the user added, fixed, or gave another density."""
-    program = partial(model.sample_parameters, model.bind(labels))
+    program = partial(model.sample_parameters, program_prior(model, labels))
     own = {ITEM_PRIOR} & flat.keys()
     for index in np.linspace(0, len(flat["confusion"]) - 1, DRAWS_COMPARED).astype(int):
         stock = sites.log_priors(program, {name: array[index] for name, array in flat.items()})

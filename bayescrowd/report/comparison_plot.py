@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
+from bayescrowd.checks.comparison import Comparison
 from bayescrowd.options import instance_of
 from bayescrowd.report import canvas
-from bayescrowd.results.comparison import Comparison
 
 MOST_ITEMS_DRAWN = 5000
 

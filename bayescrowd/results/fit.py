@@ -26,7 +26,7 @@ class Fit(Record):
     made by EM) the mode. Intervals are equal-tailed credible intervals. They are empty for a point
     fit, unless random gold supplies them.
 
-    `estimate`, `history`, `corrected` and `reported` are internal.
+    `estimate`, `history`, `corrected`, `learned_prior` and `reported` are internal.
 
     Attributes:
         labels: The `Labels` that were fitted.
@@ -94,6 +94,25 @@ class Fit(Record):
             The table of `classes.csv`: `class`, `estimate`, `low` and `high`.
         """
         return tables.classes(self.labels, self.reported, prob)
+
+    def prior(self) -> pd.DataFrame:
+        """The Dirichlet prior that the fit put on each worker's confusion rows, learned or fixed.
+
+        Returns:
+            A table of `worker`, `true`, `given` and `concentration`. Any history is not included.
+        """
+        if (
+            self.model.why_not_generative
+            or self.model.is_ordinal
+            or not self.method.uses_model_prior
+        ):
+            raise InputError(
+                "This fit has no Dirichlet prior of bayescrowd's own on the confusion matrices. "
+                "For one, fit a model such as dawid-skene with `fit`."
+            )
+        prior = self.model.bind(self.labels).with_learned(self.learned_prior)
+        counts = np.broadcast_to(prior.confusion, self.estimate.confusion_mean.shape)
+        return self.confusion()[["worker", "true", "given"]].assign(concentration=counts.ravel())
 
     def groups(self, prob: float = 0.9) -> pd.DataFrame:
         """Each class's share within each group of items. The fit needs `groups`.

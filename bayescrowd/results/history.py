@@ -13,6 +13,7 @@ from bayescrowd.data.labels import Labels
 from bayescrowd.data.scales import as_scale
 from bayescrowd.errors import InputError
 from bayescrowd.inference.starts import answer_counts
+from bayescrowd.models.priors import Prior
 from bayescrowd.results.record import Hashes, History, Record
 from bayescrowd.text import counted, listed
 
@@ -26,6 +27,12 @@ HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 def past_answers(fit: Record, worker_ids: pd.Index) -> Floats | None:
     """What the fits before this one counted for these workers, if it was given a history."""
     return None if fit.history is None else fit.history.for_workers(worker_ids)
+
+
+def prior_of(fit: Record) -> Prior:
+    """The prior that the fit was made under."""
+    prior = fit.model.bind(fit.labels, past_answers(fit, fit.labels.worker_ids))
+    return prior.with_learned(fit.learned_prior)
 
 
 def answers_so_far(fit: Record) -> Floats:

@@ -47,6 +47,7 @@ class Record:
     estimate: Estimate
     history: History | None = None
     corrected: Estimate | None = None  # by random gold, with no model of the workers
+    learned_prior: Floats | None = None  # [worker, class, label]; None if the prior was fixed
 
     @property
     def reported(self) -> Estimate:
@@ -83,6 +84,7 @@ class Record:
         summary = {
             "model": self.model.name,
             "method": self.method.name,
+            "learned_prior": self.learned_prior is not None,
             **self.estimate.summary(),
             "warnings": self.warnings,
             "seconds": self.seconds,

@@ -24,7 +24,7 @@ from bayescrowd.results.record import History, Record
 from bayescrowd.results.saved_settings import saved_method, saved_model
 from bayescrowd.results.tree import DIMS, Groups, arviz_groups, coordinate, draws_dataset
 
-FORMAT_VERSION = 2  # It only adds optional parts to 1, so one reader opens both.
+FORMAT_VERSION = 3  # Each version only adds optional parts, so one reader opens them all.
 FILE_NAME = "fit.nc"
 MOST_ITEM_COORDINATES = 200_000  # netCDF strings cost a Python object each.
 
@@ -147,6 +147,8 @@ def _groups(fit: Record) -> Groups:
     estimates["confusion_mean"] = DIMS["confusion"], estimate.confusion_mean
     if estimate.trace is not None:
         estimates["trace"] = ("iteration",), estimate.trace
+    if fit.learned_prior is not None:
+        estimates["learned_prior"] = DIMS["confusion"], fit.learned_prior
     if labels.n_items <= MOST_ITEM_COORDINATES:
         estimates.coords["item"] = coordinate(labels.item_ids)
     observed = {name: (("row",), getattr(labels, name)) for name in ("item", "worker", "label")}
@@ -225,7 +227,8 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
     model = saved_model(header["model"], groups["posterior"])
     method = saved_method(header["method"])
     seed, seconds, versions = header["seed"], header["seconds"], header["versions"]
-    return Record(labels, model, method, seed, seconds, versions, estimate, history, corrected)
+    known = history, corrected, estimates.get("learned_prior")
+    return Record(labels, model, method, seed, seconds, versions, estimate, *known)
 
 
 def _unnamed(arrays: Arrays) -> xr.Dataset:

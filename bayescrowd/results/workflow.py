@@ -22,7 +22,7 @@ from bayescrowd.models.generative import GenerativeModel, Parameters
 from bayescrowd.models.grouped import with_groups
 from bayescrowd.models.priors import Prior
 from bayescrowd.results import pointwise
-from bayescrowd.results.history import past_answers
+from bayescrowd.results.history import prior_of
 from bayescrowd.results.record import Record
 from bayescrowd.results.tree import SAMPLE, Groups, arviz_groups, draws_dataset, labelled
 from bayescrowd.runtime.memory import check_memory
@@ -52,7 +52,7 @@ def workflow_groups(fit: Record, per_chain: int | None) -> Groups:
         return groups
 
     kept, rng = np.arange(0, length, step), np.random.default_rng(fit.seed)
-    prior = model.bind(fit.labels, past_answers(fit, fit.labels.worker_ids))
+    prior = prior_of(fit)
     scored = kept if per_chain else _likelihood_draws(fit, kept)
     if len(scored):
         groups["log_likelihood"] = _log_likelihood(fit, model, scored)

@@ -16,6 +16,7 @@ from bayescrowd.data.labels import from_codes
 from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.inference import gibbs, recorder
 from bayescrowd.inference.method import Problem
+from bayescrowd.population import em
 from bayescrowd.results.record import History
 from bayescrowd.runtime import progress
 from bayescrowd.runtime.run import Run
@@ -92,9 +93,12 @@ def test_shared_errors_are_found_and_priced_in(correlated):
     ],
 )
 def test_it_keeps_up_with_the_vote(crowd):
-    labels, truth, _ = independent(*crowd)
-    p = quietly(labels, "em").estimate.item_probabilities
-    assert accuracy(p, truth) >= accuracy(labels.votes(), truth) - 0.015
+    gains = []
+    for seed in range(3):  # On one crowd, luck with the tied votes is worth a point.
+        labels, truth, _ = independent(*crowd, seed)
+        p = quietly(labels, "em").estimate.item_probabilities
+        gains.append(accuracy(p, truth) - accuracy(labels.votes(), truth))
+    assert np.mean(gains) >= -0.01
 
 
 def test_with_no_overlap_workers_are_as_uncertain_as_the_prior():
@@ -207,7 +211,7 @@ def test_on_very_many_labels_it_keeps_its_own_run_length(monkeypatch):
 def test_by_em_it_converges_only_if_the_probabilities_have_settled(monkeypatch):
     clear = independent(1000, 10, [0.5, 0.5], 5, (0.7, 0.9))[0]
     assert bc.fit(clear, "auto", "em").converged
-    monkeypatch.setattr(base, "MOST_ITERATIONS", 2)
+    monkeypatch.setattr(em, "MOST_ITERATIONS", 2)
     for method in ("em", SHORT):
         fit = quietly(sharing_errors(600, 12, [0.6, 0.4], 6)[0], method)
         assert not fit.converged and "still moved" in fit.warnings[0]

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.kinds.crossing import errors_cross
 from bayescrowd.auto.kinds.em import KindsEM
 from bayescrowd.auto.kinds.likelihood import Likelihood, Parameters
@@ -15,6 +14,7 @@ from bayescrowd.auto.kinds.saved import SavedKinds
 from bayescrowd.auto.members import Hierarchical
 from bayescrowd.data.labels import Partition, from_codes, select
 from bayescrowd.kernel.sparse import SparseLabels
+from bayescrowd.population.crowd import Crowd
 from tests.auto.crowds import independent, judges, sharing_errors
 from tests.auxiliary.studies import labels_for
 from tests.reference import fit_quietly, ragged_labels

@@ -13,76 +13,15 @@ from bayescrowd.auto import conditionals as conditionals_module
 from bayescrowd.auto.blend import coupling
 from bayescrowd.auto.conditionals import Conditionals
 from bayescrowd.auto.correlation import Correlation, simulate_copy
-from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.discount import Discount, Evidence, effective_labels, offset_for
 from bayescrowd.auto.members import Hierarchical, all_members
-from bayescrowd.auto.population import HABITS, Population
 from bayescrowd.auto.sampler import gibbs_step
 from bayescrowd.auto.stacking import stacking_weights
-from bayescrowd.auto.urns import fresh_draws
 from bayescrowd.data.labels import from_codes
+from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.workers import HABITS, Population
 from tests.auto.crowds import independent, panel
-
-
-def dense_counts(labels, q):
-    counts = np.zeros((labels.n_workers, labels.n_classes, labels.n_classes))
-    for item, worker, label in zip(labels.item, labels.worker, labels.label, strict=True):
-        counts[worker, :, label] += q[item]
-    return counts
-
-
-def sequence_log_probability(counts, concentration):
-    """Of one sequence with these counts, by a Pólya urn."""
-    seen = [a + np.arange(n) for n, a in zip(counts, concentration, strict=True)]
-    totals = concentration.sum() + np.arange(counts.sum())
-    return np.log(np.concatenate(seen)).sum() - np.log(totals).sum()
-
-
-def test_leaving_an_item_out_matches_a_recount_even_with_repeated_labels():
-    rng = np.random.default_rng(0)
-    labels = from_codes(*(rng.integers(size, size=60) for size in (8, 3, 3)), (8, 3, 3))
-    crowd, q = Crowd(labels), rng.dirichlet(np.ones(3), 8)
-    by_cell, by_worker = crowd.with_past(crowd.counts(q))
-    found = crowd.left_out(by_cell + 1, by_worker + 3, q[labels.item], slice(None))
-    for row, item in enumerate(labels.item):
-        counts = dense_counts(labels, q * (np.arange(8) != item)[:, None])[labels.worker[row]] + 1
-        assert_allclose(found[row], counts[:, labels.label[row]] / counts.sum(1))
-
-
-def log_probability_by_kind(counts, population):
-    """Of one worker's labels, from counts as [class, label]."""
-    skills = [sum(map(sequence_log_probability, counts, rows)) for rows in population.rows]
-    habits = [sequence_log_probability(counts.sum(0), np.full(3, habit)) for habit in HABITS]
-    return np.log(population.shares) + np.array([*skills, *habits])
-
-
-def test_the_posterior_over_kinds_is_that_of_polya_urns():
-    labels, truth, _ = independent(40, 4, [1 / 3] * 3, 3, (0.3, 0.9))
-    crowd = Crowd(labels)
-    population, counts = Population.assumed(crowd), dense_counts(labels, np.eye(3)[truth])
-    expected = softmax([log_probability_by_kind(own, population) for own in counts], axis=1)
-    found = population.kind_given(crowd, crowd.certain_counts(crowd.hard_counts(truth)))
-    assert_allclose(found, expected, atol=1e-4)
-
-
-@pytest.mark.parametrize(("start", "count"), [(0.05, 30), (1.0, 5), (40.0, 200)])
-def test_fresh_draws_are_close_to_a_sum_of_bernoullis(start, count):
-    chances = start / (start + np.arange(count))
-    exact = chances.sum(), chances @ (1 - chances)
-    assert_allclose(fresh_draws(start, np.float64(count)), exact, atol=0.04)
-
-
-def test_the_population_recovers_the_workers_mean_and_concentration():
-    rng, mean = np.random.default_rng(0), np.array([[6, 3, 1], [1, 8, 1], [2, 2, 6]]) / 10
-    confusion = np.stack([rng.dirichlet(15 * row, 300) for row in mean], axis=1)
-    truth, (item, worker) = rng.integers(3, size=120), np.indices((120, 300)).reshape(2, -1)
-    label = (confusion[worker, truth[item]].cumsum(1) < rng.random((len(item), 1))).sum(1)
-    crowd = Crowd(from_codes(item, worker, label, (120, 300, 3)))
-    population = Population.assumed(crowd)
-    for _ in range(60):
-        population = population.learn(crowd, crowd.certain_counts(crowd.hard_counts(truth)))
-    assert_allclose(population.newcomer(), mean, atol=0.025)
-    assert population.concentration == pytest.approx(15, rel=0.25)
+from tests.population.urns import dense_counts, log_probability_by_kind, sequence_log_probability
 
 
 @pytest.mark.parametrize("sweeps", [1, 4])  # All but one are collapsed.

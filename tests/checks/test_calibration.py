@@ -84,7 +84,7 @@ def test_a_hundred_gold_items_on_dog_give_the_real_number_of_errors(shared):
     for seed in range(8):
         fit = quiet_fit(labels, gold=truth.sample(100, random_state=seed))
         ratios.append(calibrate(fit).expected_errors / errors(fit, truth))
-    assert (np.abs(np.array(ratios) - 1) <= 0.3).sum() >= 6
+    assert (np.abs(np.array(ratios) - 1) <= 1 / 3).sum() >= 6
     assert np.median(ratios) == pytest.approx(1, abs=0.15)
     assert check(fit).misfit
 

@@ -8,9 +8,10 @@ from bayescrowd.checks.doubts import doubts
 from bayescrowd.data.labels import from_codes
 from bayescrowd.report.page.findings import gather
 from tests.auto.crowds import independent, with_guessers
-from tests.reference import fit_quietly
+from tests.reference import FIXED, fit_quietly
 
 SHORT = bc.Gibbs(chains=2, warmup=100, draws=100)
+MISLED = bc.DawidSkene(**FIXED)
 
 
 def answers(prevalence, accuracy, seed=0):
@@ -24,10 +25,10 @@ def test_a_fit_captured_by_a_constant_worker_says_so():
     table[:, 3] = 0
     labels = bc.read_labels(table, layout="wide")
     with pytest.warns(bc.BayescrowdWarning, match="of the items in the class '0'"):
-        fit = bc.fit(labels, "one-coin", "em")
+        fit = bc.fit(labels, bc.OneCoin(**FIXED), "em")
     assert (fit.items()["label"] == "0").all()
     assert bc.check(fit).reasons[0] in fit.warnings
-    assert doubts(fit_quietly(labels, method="em")).collapse is None
+    assert doubts(fit_quietly(labels, "one-coin", "em")).collapse is None
 
 
 def test_a_rare_class_among_noisy_workers_is_no_collapse():
@@ -51,7 +52,7 @@ def test_a_guesser_who_meets_the_bar_is_named():
 
 @pytest.mark.parametrize(
     ("model", "method"),
-    [("dawid-skene", "em"), ("dawid-skene", SHORT), ("class-conditional", "em")],
+    [(MISLED, "em"), (MISLED, SHORT), (bc.ClassConditional(**FIXED), "em")],
 )
 def test_a_collapsed_fit_names_the_cure_and_judges_nobody(model, method):
     labels, _, _ = with_guessers(500, 12, np.eye(3)[[0] * 24], 3)
@@ -67,7 +68,7 @@ def test_a_collapsed_fit_names_the_cure_and_judges_nobody(model, method):
 
 
 def test_the_report_does_not_trust_a_collapsed_fit():
-    fit = fit_quietly(with_guessers(500, 12, np.eye(3)[[0] * 24], 3)[0], method=SHORT)
+    fit = fit_quietly(with_guessers(500, 12, np.eye(3)[[0] * 24], 3)[0], MISLED, SHORT)
     findings = gather(fit, 0.7, None, None, 0.9)
     assert findings.trust().level == "no" and "collapsed" in findings.trust().summary
     assert findings.wrong_labels().expected > 100 > findings.wrong_labels().by_model
@@ -82,7 +83,7 @@ def test_one_collapsed_chain_is_enough(gibbs_fit):
 
 
 def test_a_collapse_is_seen_beside_a_single_honest_worker():
-    fit = fit_quietly(with_guessers(400, 1, np.eye(2)[[0] * 4], 5)[0], method="em")
+    fit = fit_quietly(with_guessers(400, 1, np.eye(2)[[0] * 4], 5)[0], MISLED, "em")
     assert (fit.items()["label"] == "0").all() and doubts(fit).collapse
 
 
@@ -103,5 +104,5 @@ def test_a_fit_taken_over_by_copies_of_random_answers_says_so(model):
 
 def test_a_collapsed_history_draws_a_warning():
     first, second = (with_guessers(500, 12, np.eye(3)[[0] * 24], 3, seed)[0] for seed in (0, 1))
-    fit = fit_quietly(second, "auto", "em", history=fit_quietly(first, method="em"))
+    fit = fit_quietly(second, "auto", "em", history=fit_quietly(first, MISLED, "em"))
     assert any("history has collapsed" in text for text in fit.warnings)

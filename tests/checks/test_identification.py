@@ -9,7 +9,7 @@ import bayescrowd as bc
 from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.identification import allowed_log_odds
 from bayescrowd.data.labels import select
-from tests.auto.crowds import accuracy, independent, judges, panel, rules, with_guessers
+from tests.auto.crowds import independent, judges, panel, rules
 from tests.checks.crowds import quiet_fit
 
 TWO_TESTS = [(0.9, 0.95), (0.98, 0.7)]
@@ -57,13 +57,6 @@ def test_gold_or_priors_answer_the_warning_on_two_tests():
 def test_a_share_from_pairs_of_labels_reflects_the_prior(per_item, warns):
     labels, _, _ = independent(1500, 50, [0.9, 0.1], per_item, (0.75, 0.95))
     assert ("mostly reflects the prior" in said(quiet_fit(labels))) == warns
-
-
-def test_labels_that_the_prior_decides_are_named():
-    labels, truth, _ = with_guessers(20, 5, np.full((50, 6), 1 / 6), 55)
-    fit = quiet_fit(labels)
-    assert accuracy(fit.estimate.item_probabilities, truth) < 0.8
-    assert "depend on the model and its prior" in said(fit)
 
 
 @pytest.mark.parametrize("model", ["dawid-skene", "auto"])

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd import textbook
 from bayescrowd.checks.doubts import doubts
-from bayescrowd.checks.left_out import OtherItems
 from bayescrowd.checks.sample import sample_items
 from bayescrowd.checks.shared_errors import shared_errors
 from bayescrowd.data.labels import from_codes, select
@@ -81,20 +79,3 @@ def test_a_sample_holds_whole_items_within_its_budget(crowd):
     kept = set(zip(cut.codes[cut.item], cut.worker, cut.label, strict=True))
     assert len(kept) == 900
     assert kept < set(zip(labels.item, labels.worker, labels.label, strict=True))
-
-
-def test_the_counts_leave_out_the_whole_item_repeats_included():
-    rng = np.random.default_rng(0)
-    labels = from_codes(*rng.integers([[10], [3], [2]], size=(3, 80)), (10, 3, 2))
-    sample, q = sample_items(labels, rng, 1000), rng.dirichlet([1, 1], 10)
-    counts = np.asarray(textbook.expected_counts(sample, q), float)
-    given = OtherItems(sample, sample.label[:, None]).answers(counts, q)
-    right = OtherItems(sample, np.arange(2)).answers(counts, q)
-    for row, (item, worker, label) in enumerate(
-        zip(sample.item, sample.worker, sample.label, strict=True)
-    ):
-        others = np.where(np.arange(10)[:, None] == item, 0, q)
-        expected = textbook.expected_counts(sample, others)[worker]
-        np.testing.assert_allclose(given.given[row], expected[:, label], atol=1e-4)
-        np.testing.assert_allclose(given.total[row], expected.sum(1), atol=1e-4)
-        np.testing.assert_allclose(right.given[row], np.diag(expected), atol=1e-4)

@@ -46,9 +46,8 @@ def test_the_readmes_commands_are_those_of_getting_started():
     assert here and all(any(each.startswith(f"{line} ") for each in there) for line in here)
 
 
-@pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")  # of the shorter run
 def test_the_readme_prints_what_it_shows():
-    names = follow("README.md", [(r"(?m)^bayescrowd .*", ""), ("draws=3000", "chains=2")])
+    names = follow("README.md", [(r"(?m)^bayescrowd .*", "")])
     verdicts = bc.decide(names["fit"], 0.6).workers().set_index("worker")["verdict"]
     assert verdicts[["0", "3", "11"]].tolist() == ["block", "keep", "need-more"]
 

@@ -1,5 +1,9 @@
 """The collapsed sampler is exact on each of its paths. More such tests are in test_samplers."""
 
+import subprocess
+import sys
+
+import jax
 import numpy as np
 import pytest
 from scipy import stats
@@ -8,20 +12,20 @@ import bayescrowd as bc
 from bayescrowd.data.labels import from_codes
 from bayescrowd.inference import recorder
 from bayescrowd.kernel import collapsed
-from tests.reference import exact_posterior, fit_quietly, ragged_labels
+from tests.reference import FIXED, exact_posterior, fit_quietly, ragged_labels
 
 LONG = bc.Gibbs(draws=6000, thin=4)
 
 
 @pytest.mark.parametrize("path", ["plain", "logarithms", "diagonals alone"])
-def test_it_matches_the_exact_posterior_under_the_sparse_default_prior(path, monkeypatch):
+def test_it_matches_the_exact_posterior_under_a_sparse_prior(path, monkeypatch):
     if path == "logarithms":
         monkeypatch.setattr(collapsed, "DIGITS", 5)
     if path == "diagonals alone":
         monkeypatch.setattr(recorder, "MOST_BYTES", 2**18)
     labels = ragged_labels(2, items=5, workers=4, classes=4, size=14)
     exact = exact_posterior(labels, np.ones(4), np.where(np.eye(4), 1.8, 0.7 / 3))
-    estimate = fit_quietly(labels, method=LONG).estimate
+    estimate = fit_quietly(labels, bc.DawidSkene(**FIXED), LONG).estimate
     assert (estimate.stride > 1) == (path == "diagonals alone")
     np.testing.assert_allclose(estimate.item_probabilities, exact["items"], atol=0.012)
     np.testing.assert_allclose(estimate.confusion_mean, exact["confusion"], atol=0.008)
@@ -32,7 +36,7 @@ def test_it_matches_the_exact_posterior_under_the_sparse_default_prior(path, mon
 def test_equal_class_shares_are_the_limit_of_a_firm_prior():
     labels = ragged_labels(2, items=5, workers=4, classes=4, size=14)
     exact = exact_posterior(labels, np.full(4, 1e6), np.where(np.eye(4), 1.8, 0.7 / 3))
-    estimate = fit_quietly(labels, bc.DawidSkene(uniform_classes=True), LONG).estimate
+    estimate = fit_quietly(labels, bc.DawidSkene(uniform_classes=True, **FIXED), LONG).estimate
     np.testing.assert_allclose(estimate.item_probabilities, exact["items"], atol=0.012)
     assert (estimate.draws["class_prior"] == 0.25).all()
 
@@ -71,8 +75,9 @@ def test_thousands_of_labels_on_an_item_do_not_underflow():
 
 @pytest.mark.parametrize(("items", "per_item", "most_wrong"), [(48, 20, 0.05), (900, 4, 0.2)])
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("model", [bc.DawidSkene(), bc.DawidSkene(**FIXED)])
 def test_workers_who_seldom_change_their_answer_do_not_trap_the_chains(
-    items, per_item, most_wrong, seed
+    items, per_item, most_wrong, seed, model
 ):
     """The vote is near a poor mode here, in which one class holds most of the items."""
     rng, item = np.random.default_rng(seed), np.arange(items).repeat(per_item)
@@ -80,6 +85,34 @@ def test_workers_who_seldom_change_their_answer_do_not_trap_the_chains(
     meant = np.where(worker < 13, item % 3, 0)
     label = np.where(rng.random(len(item)) < 0.87, meant, rng.integers(3, size=len(item)))
     labels = from_codes(item, worker, label, (items, 30, 3))
-    fit = fit_quietly(labels, method=bc.Gibbs(draws=200, thin=1))
+    fit = fit_quietly(labels, model, bc.Gibbs(draws=200, thin=1))
     right = fit.estimate.item_probabilities[np.arange(items), np.arange(items) % 3]
     assert (right < 0.5).mean() < most_wrong
+
+
+SMALLEST = """
+import itertools, warnings
+import numpy as np, pandas as pd, bayescrowd as bc
+warnings.simplefilter("ignore")
+for items, workers, repeats in [(200, 1, 3), (2, 1, 1), (1, 1, 2), (1, 2, 1)]:
+    rows = list(itertools.product(range(items), range(workers), range(repeats)))
+    labels = pd.DataFrame(rows, columns=["item", "worker", "n"])[["item", "worker"]]
+    labels["label"] = np.arange(len(rows)) // min(5, len(rows) - 1) % 2
+    for model in ("dawid-skene", "auto") if items > 2 else ("dawid-skene",):
+        fit = bc.fit(labels, model, bc.Gibbs(chains=1, warmup=4, draws=20, thin=2))
+        print(np.isfinite(fit.workers()["accuracy"]).sum())
+"""
+
+
+def test_a_single_worker_or_item_does_not_abort_the_compiler():
+    """In a process of its own, since an abort would take the test run with it."""
+    done = subprocess.run([sys.executable, "-c", SMALLEST], capture_output=True, text=True)
+    assert done.stdout.split() == ["1", "1", "1", "1", "2"], done.stderr[-2000:]
+
+
+def test_no_later_jax_is_given_the_hint(monkeypatch):
+    monkeypatch.setattr(jax, "__version_info__", (99, 0, 0))
+    monkeypatch.setitem(sys.modules, "jax.experimental.xla_metadata", None)
+    labels = ragged_labels(0, items=7, workers=13, classes=5, size=41)  # A shape of its own.
+    fit = fit_quietly(labels, method=bc.Gibbs(chains=1, warmup=4, draws=8))
+    np.testing.assert_allclose(fit.estimate.item_probabilities.sum(1), 1)

@@ -9,7 +9,7 @@ import bayescrowd as bc
 from bayescrowd.data.labels import from_codes
 from bayescrowd.inference import gibbs
 from bayescrowd.inference.recorder import Recorder
-from tests.reference import fit_quietly
+from tests.reference import FIXED, fit_quietly
 
 METHOD = bc.Gibbs(draws=250)
 
@@ -30,19 +30,26 @@ def test_a_run_grows_until_it_passes_and_the_seed_decides_it(weak):
 
 def test_a_run_that_reaches_its_budget_says_how_to_go_on(weak, monkeypatch):
     monkeypatch.setattr(gibbs, "THIN_BOUNDS", (2, 2))
-    fit = fit_quietly(weak.labels, method=METHOD)
+    fit = fit_quietly(weak.labels, bc.DawidSkene(**FIXED), METHOD)
     assert not fit.converged and not fit.summary()["separate_modes"]
-    assert "budget, at 500 sweeps a chain. Give --thin 16" in fit.warnings[0]
+    assert "budget, at 500 steps a chain. Give --thin 16" in fit.warnings[0]
 
 
-def test_chains_in_separate_modes_say_that_more_draws_will_not_help():
-    """Two teams of equal size each agree within themselves, about unrelated things."""
+def two_teams():
+    """Of equal size. Each agrees within itself, about unrelated things."""
     rng = np.random.default_rng(0)
     item, worker = np.indices((300, 10)).reshape(2, -1)
     label = rng.integers(2, size=(300, 2))[item, worker % 2] ^ (rng.random(len(item)) < 0.05)
-    fit = fit_quietly(
-        from_codes(item, worker, label, (300, 10, 2)), method=replace(METHOD, chains=6)
-    )
+    return from_codes(item, worker, label, (300, 10, 2))
+
+
+def test_a_learned_prior_that_picks_one_of_two_modes_is_not_trusted():
+    fit = fit_quietly(two_teams(), method=METHOD)
+    assert any("agree with each other far beyond chance" in text for text in fit.warnings)
+
+
+def test_chains_in_separate_modes_say_that_more_draws_will_not_help():
+    fit = fit_quietly(two_teams(), bc.DawidSkene(**FIXED), replace(METHOD, chains=6))
     first_team = fit.estimate.draws["accuracy"][..., 0].mean(1)
     assert first_team.min() < 0.6 < 0.9 < first_team.max()
     assert not fit.converged and fit.summary()["separate_modes"]
@@ -66,3 +73,31 @@ def test_thinning_out_keeps_whole_draws_in_step_with_the_small_quantities(factor
 @pytest.mark.parametrize("name", ["cf", "ms"])
 def test_sparse_public_crowds_converge_by_default(shared, name):
     assert fit_quietly(shared / "data/crowd" / name / "label.csv").converged
+
+
+def test_thinning_out_loses_no_divergence():
+    flags = {"diverging": np.arange(7) == 5}
+    kept = Recorder(1, 7, {}, flags)
+    kept.add(0, 0, {}, flags)
+    assert kept.statistics["diverging"][0, : kept.thin_out(3)].tolist() == [False, True, False]
+
+
+@pytest.fixture(scope="module")
+def few_raters():
+    return bc.simulate(items=60, workers=4, classes=3, per_item=4).labels
+
+
+def test_nuts_grows_too_and_halves_a_step_that_diverges(few_raters):
+    """So low an acceptance rate makes the steps too long."""
+    method = bc.NUTS(chains=2, warmup=150, draws=200, target_accept=0.15)
+    fixed, free = (fit_quietly(few_raters, method=replace(method, thin=n)) for n in (1, None))
+    assert fixed.summary()["divergences"] and fixed.summary()["thin"] == 1
+    assert not free.summary()["divergences"]
+    assert 1 < free.summary()["thin"] <= free.summary()["most_thin"]
+    ratio = fixed.estimate.sample_stats["step_size"] / free.estimate.sample_stats["step_size"]
+    assert np.unique(ratio).tolist() in ([2], [4])
+
+
+def test_default_nuts_converges_on_the_anaesthesia_ratings(shared):
+    labels = bc.read_labels(shared / "data/raters/anesthesia.csv")
+    assert all(fit_quietly(labels, method="nuts", seed=seed).converged for seed in range(3))

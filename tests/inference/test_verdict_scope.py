@@ -69,7 +69,8 @@ def test_a_handful_of_scenarios_has_not_converged():
 
 def test_beside_scenarios_rhat_is_of_the_chains_draws_alone():
     fit = fit_quietly(independent(150, 6, [0.5, 0.5], 3, (0.7, 0.9))[0], "auto", SHORT)
-    by_chain = fit.estimate.draws["rho"][0] == 0
+    by_chain = fit.estimate.from_chain
+    assert not fit.estimate.draws["rho"][:, by_chain].any()
     assert 0.25 < by_chain.mean() < 0.95
     assert f"the {2 * by_chain.sum()} draws that come from chains" in fit.summary()["verdict"]
     expected = measure_mixing(fit.estimate.draws["accuracy"][:, by_chain]).rhat

@@ -5,11 +5,11 @@ import pytest
 from scipy.special import betaln
 
 import bayescrowd as bc
-from bayescrowd.auto import groups as auto_groups
 from bayescrowd.kernel.differentiable import observe
 from bayescrowd.models import sites
 from bayescrowd.models.grouped import POOL_RATE, with_groups
 from bayescrowd.models.program import potential
+from bayescrowd.population import groups as auto_groups
 from tests.auxiliary.studies import grouped, labels_for
 from tests.reference import fit_quietly
 

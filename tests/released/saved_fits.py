@@ -51,7 +51,10 @@ def figures(fit):
 
 
 if __name__ == "__main__":
-    with warnings.catch_warnings(action="ignore"), (FOLDER / f"{sys.argv[1]}.json").open("x") as out:
+    with (
+        warnings.catch_warnings(action="ignore"),
+        (FOLDER / f"{sys.argv[1]}.json").open("x") as out,
+    ):
         made = {f"{sys.argv[1]}_{name}.nc": fit for name, fit in fits().items()}
         for name, fit in made.items():
             fit.save(FOLDER / name)

@@ -46,7 +46,7 @@ COMMANDS = {
 }
 
 
-def signatures():
+def signatures(with_internal=False):
     """The arguments of every public function, class and method. An attribute has None."""
     found = {}
     for module in map(import_module, MODULES):
@@ -59,7 +59,9 @@ def signatures():
             found[path] = _arguments(value) if is_called else None
             if is_class and not is_settings and not issubclass(value, Exception):
                 for member in {*dir(value), *getattr(value, "__dataclass_fields__", ())}:
-                    if not member.startswith("_") and f"`{member}`" not in internal_note(value):
+                    if not member.startswith("_") and (
+                        with_internal or f"`{member}`" not in internal_note(value)
+                    ):
                         own = getattr(value, member, None)
                         found[f"{path}.{member}"] = _arguments(own) if callable(own) else None
     return dict(sorted(found.items()))

@@ -34,6 +34,24 @@ def saved(gibbs_fit, tmp_path):
     return tmp_path / "fit.nc"
 
 
+def test_the_learned_prior_is_saved_and_not_learned_again(saved, gibbs_fit, monkeypatch):
+    monkeypatch.setattr("bayescrowd.population.prior.fit_crowd", None)
+    loaded = bc.load(saved)
+    assert loaded.summary()["learned_prior"] and loaded.prior().equals(gibbs_fit.prior())
+    assert loaded.prior()["concentration"].nunique() > 2
+
+
+@pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")  # The fits are tiny.
+def test_a_fit_from_before_the_learned_prior_keeps_its_fixed_one_and_still_serves():
+    old = bc.load(SAVED / "a9b3400_default.nc")
+    assert not old.summary()["learned_prior"]
+    assert set(old.prior()["concentration"]) == {1.8, 0.35}
+    assert len(bc.decide(old, 0.6).workers()) == 5 and len(bc.check(old).sensitivity()) == 5
+    batch = old.labels.to_frame()
+    later = bc.fit(batch.assign(item="new" + batch["item"]), method="em", history=old)
+    assert later.history.counts.sum() == pytest.approx(len(batch))
+
+
 def test_any_text_survives(gibbs_fit, tmp_path):
     odd = ["=1+1", "007", "7", "NA", "naïve 名", "a\0b", "two\nlines", "$x$"]
     workers = pd.Index(odd + [f"w{number}" for number in range(12)])
@@ -116,25 +134,26 @@ def test_a_newer_a_foreign_and_a_missing_file_are_told_apart(saved, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:The fit did not converge")  # The kept fits are tiny.
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_fits_of_every_released_format_open_whole(version):
-    expected = json.loads((SAVED / f"format_{version}.json").read_text())
+@pytest.mark.parametrize("kept", [*(f"format_{n + 1}" for n in range(FORMAT_VERSION)), "a9b3400"])
+def test_fits_of_every_released_format_open_whole(kept):
+    expected = json.loads((SAVED / f"{kept}.json").read_text())
     assert expected
     for name, figures in expected.items():
         fit = bc.load(SAVED / name)
         assert fit.summary().items() >= figures.pop("summary").items()
         for table, columns in figures.items():
             old = pd.DataFrame(columns).map(lambda cell: np.nan if cell is None else cell)
-            now = getattr(fit, table)()[list(old)]
+            now = getattr(fit, table)()[list(old)].head(len(old))
             pd.testing.assert_frame_equal(now, old, check_dtype=False)
         assert len(bc.predict(fit, fit.labels)) == fit.labels.n_items
 
 
-def test_a_fit_of_format_1_is_saved_again_as_format_2_and_still_serves(tmp_path):
+def test_a_fit_of_format_1_is_saved_again_in_the_latest_and_still_serves(tmp_path):
     old = bc.load(SAVED / "format_1_history.nc")
     old.save(tmp_path / "fit.nc")
     with h5py.File(SAVED / "format_1_history.nc") as before, h5py.File(tmp_path / "fit.nc") as now:
-        assert (before.attrs["bayescrowd_format"], now.attrs["bayescrowd_format"]) == (1, 2)
+        formats = before.attrs["bayescrowd_format"], now.attrs["bayescrowd_format"]
+    assert formats == (1, FORMAT_VERSION)
     assert_same(old, bc.load(tmp_path))
     assert old.workers()["p_changed"].isna().all()
     batch = old.labels.to_frame()

@@ -29,8 +29,8 @@ def test_the_densities_equal_those_worked_out_by_hand(fit, data):
     joint = joint_by_loop(fit.labels, shares[:, None], confusion[:, :, None])
     np.testing.assert_allclose(data.log_likelihood["labels"][1, 7], np.log(joint.sum((1, 2))))
     assert data.log_likelihood["item"].to_numpy().tolist() == fit.labels.item_ids.tolist()
-    beta = np.where(np.eye(3), 1.8, 0.35)
-    by_row = [dirichlet.logpdf(row, beta[k]) for rows in confusion for k, row in enumerate(rows)]
+    beta = fit.prior()["concentration"].to_numpy().reshape(-1, 3)
+    by_row = map(dirichlet.logpdf, confusion.reshape(-1, 3), beta)
     assert data.log_prior["confusion"][1, 7] == pytest.approx(sum(by_row))
 
 

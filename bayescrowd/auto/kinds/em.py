@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, log, normalise, softmax
-from bayescrowd.auto.crowd import SMALL
-from bayescrowd.auto.groups import group_counts, mean_pool
 from bayescrowd.auto.kinds.likelihood import Likelihood, Parameters, sum_by
 from bayescrowd.auto.members import Hierarchical
 from bayescrowd.data.labels import of_items
+from bayescrowd.population.crowd import SMALL
+from bayescrowd.population.groups import group_counts, mean_pool
 
 ITERATIONS = 60
 CELLS_IN_CACHE = 2**16  # Scenarios are fitted together until their arrays reach this size.

@@ -12,8 +12,8 @@ from bayescrowd.auto.kinds.likelihood import Parameters
 from bayescrowd.auto.kinds.priors import random_counts
 from bayescrowd.auto.kinds.sharing import Sharing, learn_sharing
 from bayescrowd.auto.members import Hierarchical
-from bayescrowd.auto.rules import rule_votes
 from bayescrowd.auto.selection import Selection
+from bayescrowd.population.rules import rule_votes
 
 FEWEST_SCENARIOS, MOST_SCENARIOS, SCENARIO_CELLS = 24, 200, 2**18
 MOST_TABLE_CELLS = 2**20  # workers × classes²: every scenario holds such a table.

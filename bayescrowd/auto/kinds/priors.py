@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
-from bayescrowd.auto.crowd import SMALL
 from bayescrowd.auto.kinds.em import Counts, KindsEM
+from bayescrowd.population.crowd import SMALL
 
 RIGHT = 6.0  # imagined right answers in each row, beside one wrong answer on average
 CLASS_SHAPE = 3.0  # of the gamma by which one class's errors differ from the kind's

@@ -10,10 +10,10 @@ from bayescrowd.arrays import Arrays, Floats, Integers, normalise
 from bayescrowd.auto.blend import MOST_TABLE_CELLS, Blend
 from bayescrowd.auto.kinds.fitting import KindsFit
 from bayescrowd.auto.kinds.likelihood import Likelihood, Parameters
-from bayescrowd.auto.rules import rule_votes
 from bayescrowd.kernel.sparse import in_pieces
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.prediction import Batch
+from bayescrowd.population.rules import rule_votes
 
 MOST_SAVED_CELLS, MOST_SUBSTATES = 2**23, 16
 KINDS = "auto_kinds"

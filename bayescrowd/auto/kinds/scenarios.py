@@ -4,10 +4,10 @@ import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, normalise, pick
 from bayescrowd.auto.conditionals import Conditionals, Draw
-from bayescrowd.auto.crowd import SMALL
 from bayescrowd.auto.kinds.fitting import KindsFit
-from bayescrowd.auto.population import SKILL_PRIOR
 from bayescrowd.auto.selection import Selection
+from bayescrowd.population.crowd import SMALL
+from bayescrowd.population.workers import SKILL_PRIOR
 
 SKILL_SWEEPS = 4
 DRIFT = 0.25  # in log odds: towards or away from a kind's answers, and towards a class

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, log, softmax
 from bayescrowd.auto.correlation import PRIOR, learn_correlation
-from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.kinds.em import ITERATIONS, KindsEM
 from bayescrowd.auto.kinds.likelihood import KindLabels
 from bayescrowd.auto.kinds.priors import expected_counts
 from bayescrowd.auto.members import Hierarchical
 from bayescrowd.auto.selection import SAMPLE_LABELS
 from bayescrowd.data.labels import Labels, of_items
+from bayescrowd.population.crowd import Crowd
 
 MOST_TESTED = 3  # kinds, the largest. With more, the agreement between kinds tells enough.
 UNSEEN = 0.5  # How often shared errors fool a whole kind alike, and so leave no residual.

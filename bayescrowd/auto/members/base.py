@@ -1,18 +1,16 @@
-"""One loop fits each member by EM, with posterior means for its M-step."""
+"""A member is fitted by EM, with posterior means for its M-step."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, log, normalise
-from bayescrowd.auto.crowd import Crowd
-from bayescrowd.auto.groups import left_out_lift
-from bayescrowd.auto.population import Population
 from bayescrowd.kernel.tables import Tables
-
-FEWEST_ITERATIONS, MOST_ITERATIONS = 5, 40  # in one round
-SETTLED = 5e-4  # in `Member.last_change`
+from bayescrowd.population import em
+from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.loop import moved, settle
+from bayescrowd.population.workers import Population
 
 
 class Member(ABC):
@@ -36,40 +34,31 @@ class Member(ABC):
         self._iterate(self._e_step())
 
     def _iterate(self, q: Floats) -> None:
-        crowd, earlier, lift = self.crowd, None, np.zeros((1, 1))
-        for step in range(1, MOST_ITERATIONS + 1):
-            self.iterations += 1
-            self.q = q * self.used[:, None, None]  # [item, class, substate]
-            self.m_step()
-            # Nesterov's momentum. Plain EM takes hundreds of steps to settle a rare class's share.
-            now = log(self.state), log(self.or_guessed(self.answers_at_cells()))
-            momentum = max(step - 2, 0) / (step + 1)
-            state, answers = (
-                a + momentum * (a - b) for a, b in zip(now, earlier or now, strict=True)
-            )
-            if groups := crowd.labels.groups:
-                lift = left_out_lift(groups, self.q.sum(2))
-            earlier, previous, q = now, q, crowd.log_e_step(state + lift[..., None], answers)
-            # The share of an item's probability that this iteration moved, on average.
-            self.last_change = float(np.abs(q - previous).sum() / (2 * len(q)))
-            crowd.report(1)
-            if step > FEWEST_ITERATIONS and self.last_change < SETTLED:
-                break
-        # As [item or 1, class or 1]: what an item's group and probabilities add to `log_joint`.
-        self.known = lift if crowd.labels.evidence is None else lift + crowd.labels.evidence
-        self.log_joint = self._left_out_log_joint() + self.known
+        crowd = self.crowd
 
-    def _left_out_log_joint(self) -> Floats:
-        """As [item, class], with each item scored by counts that leave it out."""
-        crowd, step = self.crowd, max(1, CELLS_AT_ONCE // self.state.size)
-        by_state = np.tile(log(self.state), (crowd.labels.n_items, 1, 1))
-        for start in range(0, crowd.labels.n_labels, step):
-            rows = slice(start, start + step)
-            logs = log(self.or_guessed(self.left_out(rows), crowd.cell[rows]))
-            item = crowd.labels.item[rows]
-            first = np.flatnonzero(np.diff(item, prepend=-1))
-            by_state[item[first]] += np.add.reduceat(logs, first)
-        return np.asarray(np.logaddexp.reduce(by_state, axis=2))
+        def step(state: Any) -> tuple[Any, float]:
+            before, earlier, iteration = state
+            self.q = before * self.used[:, None, None]  # [item, class, substate]
+            self.m_step()
+            logs = log(self.state), log(self.or_guessed(self.answers_at_cells()))
+            momentum = max(iteration - 1, 0) / (iteration + 2)
+            shares, answers = (
+                a + momentum * (a - b) for a, b in zip(logs, earlier or logs, strict=True)
+            )
+            q = crowd.log_e_step(shares + em.group_lift(crowd, self.q.sum(2))[..., None], answers)
+            crowd.report(1)
+            return (q, logs, iteration + 1), moved(before, q)
+
+        limits = em.SETTLED, em.MOST_ITERATIONS, em.FEWEST_ITERATIONS
+        _, iterations, self.last_change = settle(step, (q, None, 0), *limits)
+        self.iterations += iterations
+        lift, evidence = em.group_lift(crowd, self.q.sum(2)), crowd.labels.evidence
+        self.known = lift if evidence is None else lift + evidence  # as in `CrowdFit`
+        by_state = log(self.state) + crowd.item_sums(
+            lambda rows: log(self.or_guessed(self.left_out(rows), crowd.cell[rows])),
+            max(1, CELLS_AT_ONCE // self.state.size),
+        )
+        self.log_joint = np.logaddexp.reduce(by_state, axis=2) + self.known
 
     def first_e_step(self) -> Floats:
         return self._e_step()
@@ -98,10 +87,7 @@ class Member(ABC):
 
     def or_guessed(self, answers: Floats, cells: Integers | slice = slice(None)) -> Floats:
         """Mix answer probabilities, as [cell, class, substate], with those of a guesser."""
-        worker, label = self.crowd.cell_worker, self.crowd.cell_label
-        guessing = self.population.guessing[worker]
-        guessed = guessing * self.population.guesses(self.crowd)[worker, label]
-        return (1 - guessing)[cells, None, None] * answers + guessed[cells, None, None]
+        return self.population.cells_or_guessed(self.crowd, answers, cells)
 
     def tables(self) -> Tables:
         answers = self.answers()

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bayescrowd.arrays import Floats, confusion_matrix, log, normalise, softmax
-from bayescrowd.auto.crowd import SMALL
 from bayescrowd.auto.members.base import Member, with_newcomer
 from bayescrowd.auto.members.hierarchical import Hierarchical
+from bayescrowd.population.crowd import SMALL
 
 # Clusters start as the items of a class that won about these shares of the vote.
 AGREEMENT = np.array([1.0, 0.7, 0.4])

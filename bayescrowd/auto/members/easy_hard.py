@@ -18,7 +18,7 @@ class EasyHard(Member):
     name, summary_key = "easy-hard", "difficulty"
 
     def __init__(self, base: Hierarchical) -> None:
-        self.population, self._prior_by_cell = base.population, base.prior_by_cell
+        self.population, self._prior_by_cell = base.population, base.population.at_cells(base.crowd)
         self.state = np.repeat(base.state / 2, 2, axis=1)
         self.by_cell, self.by_worker = base.by_cell, base.by_worker
         super().__init__(base.crowd, base.used)

@@ -1,42 +1,34 @@
-"""Dawid-Skene under a `Population`."""
+"""The hierarchical model of `population.em`, as a member."""
 
-import numpy as np
-
-from bayescrowd.arrays import Floats, normalise
-from bayescrowd.auto.crowd import SMALL
+from bayescrowd.arrays import Floats
 from bayescrowd.auto.members.base import Member, with_newcomer
-from bayescrowd.auto.population import Population
-
-SCREENING_VOTE, SCREENING_STEPS = 2.0, 8  # The log odds that one vote is worth, and steps to learn.
+from bayescrowd.population import em
+from bayescrowd.population.crowd import Crowd
 
 
 class Hierarchical(Member):
     name, summary_key = "hierarchical", "pooled"
 
-    def first_e_step(self) -> Floats:
-        """A vote without the guessers. With them, it could put every item in one class.
+    def __init__(self, crowd: Crowd, used: Floats | float = 1.0) -> None:
+        self.crowd, self.used, self.iterations = crowd, used * crowd.checked.astype(float), 0
+        self._follow(em.fit_crowd(crowd, used))
 
-        They are found by an earlier vote, in which a worker's usual answer counts for nothing.
-        """
-        crowd = self.crowd
-        unusual = crowd.is_own_class - normalise(crowd.given + SMALL)[crowd.cell_worker]
-        q = crowd.log_e_step(np.zeros(1), SCREENING_VOTE * unusual)
-        counts, screened = crowd.uncertain_counts(q * self.used[:, None]), Population.assumed(crowd)
-        for _ in range(SCREENING_STEPS):
-            screened = screened.learn(crowd, counts).only_guessers(crowd)
-        self.population = screened
-        answers = self.or_guessed(self.population.mean.T[crowd.cell_label, :, None])
-        return crowd.e_step(crowd.label_shares(screened.guessing)[:, None], answers)
+    def resume(self) -> None:
+        self._follow(em.fit_from(self.crowd, self.used, self.population, self.fit.probabilities()))
 
     def m_step(self) -> None:
-        crowd, q = self.crowd, self.q.sum(2)
-        counts = crowd.uncertain_counts(q)
-        self.population = population = self.population.learn(crowd, counts)
-        self.prior_by_cell = population.at_cells(crowd)
-        self.by_cell = (counts.by_cell.mean + self.prior_by_cell)[..., None]
-        self.by_worker = (counts.by_worker.mean + population.concentration)[..., None]
-        self.state = normalise(q.sum(0) + population.class_prior(crowd))[:, None]
+        self._take(em.m_step(self.crowd, self.population, self.q.sum(2)))
 
     def answers(self) -> Floats:
         counts = self.crowd.table(self.crowd.counts(self.q.sum(2))) + self.population.table()
         return with_newcomer(counts, self.population.newcomer())[:, :, None]
+
+    def _follow(self, fit: em.CrowdFit) -> None:
+        self._take(fit.rates)
+        self.fit, self.q, self.last_change = fit, fit.rates.q[..., None], fit.last_change
+        self.known, self.log_joint = fit.known, fit.log_joint
+        self.iterations += fit.iterations
+
+    def _take(self, rates: em.Rates) -> None:
+        self.population, self.state = rates.population, rates.shares[:, None]
+        self.by_cell, self.by_worker = rates.by_cell[..., None], rates.by_worker[..., None]

@@ -28,10 +28,10 @@ class RandomEffect(Hierarchical):
         self.population, self.loading = base.population, np.full(2, LOADING)
         self.state = base.state * normalise(EFFECT_WEIGHTS)
         self.by_cell, self.by_worker = base.by_cell, base.by_worker
-        super().__init__(base.crowd, base.used)
+        Member.__init__(self, base.crowd, base.used)
 
-    def first_e_step(self) -> Floats:
-        return Member.first_e_step(self)
+    def resume(self) -> None:
+        Member.resume(self)
 
     def m_step(self) -> None:
         super().m_step()

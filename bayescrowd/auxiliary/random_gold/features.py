@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, normalise, softmax
-from bayescrowd.auto.crowd import Crowd
-from bayescrowd.auto.members import Hierarchical
 from bayescrowd.data.labels import Labels, of_items, select, without_gold
 from bayescrowd.kernel.sparse import Sparse, incidence
+from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.em import fit_crowd
 
 LAPSE = 0.02  # The share of items on which a model is taken to know nothing.
 MOST_WORKERS = 40  # The busiest workers' votes get their own weights.
@@ -30,7 +30,7 @@ class Features:
         labels = replace(without_gold(labels), evidence=None)  # Its calibration saw the gold.
         votes = _vote_shares(labels)
         is_small = labels.n_labels * labels.n_classes <= MOST_CELLS
-        joint = Hierarchical(Crowd(labels)).log_joint if is_small else np.log(votes)
+        joint = fit_crowd(Crowd(labels)).log_joint if is_small else np.log(votes)
         p = softmax(joint)
         shares = normalise(p.sum(0) + 1)
         per_label = (joint - np.log(shares)) / labels.per_item().clip(min=1)[:, None]

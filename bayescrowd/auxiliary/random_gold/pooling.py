@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescrowd.arrays import Floats, log_gammas, normalise, softmax
+from bayescrowd.population.dirichlet import log_marginal
 
 STRENGTHS = 2.0 ** np.arange(6)  # How many items a prior may be worth.
 STEPS = 30
@@ -34,15 +35,9 @@ class Strength:
     @classmethod
     def of_counts(cls, counts: Floats) -> "Strength":
         """By the Dirichlet-multinomial likelihood of [domain, ..., outcome]."""
-        from scipy.special import gammaln
-
         centre = normalise(counts.sum(0) + 1 / counts.shape[-1])
-        fits = []
-        for strength in STRENGTHS:
-            fit = (gammaln(counts + strength * centre) - gammaln(strength * centre)).sum(-1)
-            fit -= gammaln(counts.sum(-1) + strength) - gammaln(strength)
-            fits.append(fit.reshape(len(counts), -1).sum(1))
-        return cls.learn(np.column_stack(fits))
+        fits = (log_marginal(counts, strength * centre) for strength in STRENGTHS)
+        return cls.learn(np.column_stack([fit.reshape(len(counts), -1).sum(1) for fit in fits]))
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
         """As [draw, domain]."""

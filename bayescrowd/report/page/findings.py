@@ -13,7 +13,8 @@ import numpy as np
 from bayescrowd.arrays import expected_errors
 from bayescrowd.catalogue import can_fit
 from bayescrowd.checks.check import Check, check
-from bayescrowd.checks.refit import refit
+from bayescrowd.checks.comparison import Comparison, compare
+from bayescrowd.checks.refit import refit, started
 from bayescrowd.decisions.api import decide
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.decisions.evidence import WorkerEvidence
@@ -21,7 +22,6 @@ from bayescrowd.decisions.planning import NO_PLAN_FOR_SCORES, NOTABLE_LOSS, Plan
 from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.report.page.trust import Trust, beyond, trust_in
-from bayescrowd.results.comparison import Comparison, compare
 from bayescrowd.results.fit import Fit
 from bayescrowd.runtime.threads import in_parallel
 
@@ -133,7 +133,8 @@ def _plan(fit: Fit, target: float | None, price: float, prob: float) -> Plan | N
 def _against_em(fit: Fit, prob: float) -> Comparison | None:
     if not (fit.has_draws and fit.method.uses_model_prior and can_fit(EM(), fit.model)):
         return None
-    return compare(replace(fit, method=EM(), estimate=refit(fit, EM())), fit, prob=prob)
+    point = refit(fit, EM(), started(fit))
+    return compare(replace(fit, method=EM(), estimate=point), fit, prob=prob)
 
 
 def default_bar(fit: Fit) -> float:

@@ -3,13 +3,13 @@
 import pandas as pd
 
 from bayescrowd.checks.calibration import gold_advice
+from bayescrowd.checks.comparison import Comparison
 from bayescrowd.data.classes import positive_class
 from bayescrowd.report import chain_plots, check_plots, comparison_plot, rater_plot
 from bayescrowd.report.page import classes, differences, plan, queue, workers
 from bayescrowd.report.page.findings import Findings
 from bayescrowd.report.page.formats import chance, number, picture, span
 from bayescrowd.report.page.lists import Listing, Shown, View
-from bayescrowd.results.comparison import Comparison
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.scores import scale_of_fit
 

@@ -1,11 +1,8 @@
-"""The Dirichlet-multinomial sums that the population needs, for every skill at once.
+"""The Dirichlet-multinomial distribution: the evidence for a prior, and sums that improve it."""
 
-A row of a confusion matrix is a Pólya urn. The first label in each of its entries is always a
-fresh draw from the prior, so those sums are matrix products. Only repeats need gamma functions,
-and workers with few labels have few repeats.
-"""
-
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +10,33 @@ from scipy.sparse import csc_array, csr_array
 from scipy.special import gammaln
 
 from bayescrowd.arrays import Floats
-from bayescrowd.auto.crowd import Count, Crowd
+from bayescrowd.population.crowd import Count, Crowd
 
 Reals = NDArray[np.floating]
 
 NEGLIGIBLE = 1e-3  # Smaller expected counts are skipped.
 
 
+def log_marginal(counts: Any, prior: Any, log_gamma: Callable[[Any], Any] = gammaln) -> Any:
+    """The log probability of a sequence with these counts along the last axis.
+
+    Compiled code gives it JAX's arrays, and a `log_gamma` for them.
+    """
+    totals = log_rising(prior.sum(-1), counts.sum(-1), log_gamma)
+    return log_rising(prior, counts, log_gamma).sum(-1) - totals
+
+
+def log_rising(start: Any, count: Any, log_gamma: Callable[[Any], Any] = gammaln) -> Any:
+    return log_gamma(start + count) - log_gamma(start)
+
+
 class Urns:
-    """The methods take Dirichlet concentrations as [skill, class, label]."""
+    """The same for a crowd's sparse counts, under concentrations as [skill, class, label].
+
+    A row of a confusion matrix is a Pólya urn. The first label in each of its entries is always a
+    fresh draw from the prior, so those sums are matrix products. Only repeats need gamma functions,
+    and workers with few labels have few repeats.
+    """
 
     def __init__(self, crowd: Crowd, by_cell: Count) -> None:
         size, n_workers = crowd.n_classes, crowd.labels.n_workers
@@ -59,10 +74,6 @@ class Urns:
     def _entries(self) -> csc_array:
         parts = self._chance, self._entry, np.arange(len(self._entry) + 1)
         return csc_array(parts, (self._firsts.shape[1], len(self._entry)))
-
-
-def log_rising(start: Floats | float, count: Floats) -> Floats:
-    return gammaln(start + count) - gammaln(start)
 
 
 def fresh_draws(start: Floats | float, count: Floats) -> Floats:

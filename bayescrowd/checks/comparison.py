@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, expected_errors, log_loss
+from bayescrowd.checks.doubts import doubts
 from bayescrowd.data.gold import read_gold
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.errors import InputError
@@ -41,7 +42,8 @@ class Comparison:
         """For each worker, the MAP accuracy beside the posterior mean and interval.
 
         The MAP is wrong where it lies outside the interval (`map_outside`). Where it lies inside a
-        wide one, the worker is only `uncertain`. Otherwise it is enough (`map_enough`).
+        wide one, the worker is only `uncertain`. Otherwise it is enough (`map_enough`), provided
+        that both fits have converged and neither has collapsed.
 
         Returns:
             A row for each worker, with `worker`, `n_labels`, `accuracy`, `accuracy_low`,
@@ -57,7 +59,7 @@ class Comparison:
             map_accuracy=point,
             difference=point - table["accuracy"],
             map_outside=outside,
-            map_enough=~(outside | wide),
+            map_enough=~(outside | wide) & (self._obstacle() is None),
             uncertain=wide & ~outside,
         )
 
@@ -111,7 +113,17 @@ class Comparison:
         }
         if self.truth is not None:
             summary |= _against_truth(self.em.labels, scores, self.truth)
-        return summary | {"verdict": _verdict(workers, int((em != mcmc).sum()), len(em))}
+        verdict = _verdict(workers, int((em != mcmc).sum()), len(em), self._obstacle())
+        return summary | {"verdict": verdict}
+
+    def _obstacle(self) -> str | None:
+        """Why the two fits' agreement would show nothing, if that is so."""
+        for name, fit in (("the sampler", self.mcmc), ("EM", self.em)):
+            if doubts(fit).collapse:
+                return f"the fit by {name} has collapsed"
+            if not fit.converged:
+                return f"{name} has not converged"
+        return None
 
     def _scores(self) -> dict[str, Floats]:
         votes = self.em.labels.votes()
@@ -176,12 +188,17 @@ def _against_truth(labels: Labels, scores: dict[str, Floats], truth: pd.Series) 
     return {"n_scored": len(items), "accuracy": accuracy, "log_loss": losses}
 
 
-def _verdict(workers: pd.DataFrame, differing: int, n_items: int) -> list[str]:
+def _verdict(
+    workers: pd.DataFrame, differing: int, n_items: int, obstacle: str | None
+) -> list[str]:
+    differ = f"EM and MCMC differ on {differing:,} of {counted(n_items, 'item')}."
+    if obstacle:
+        return [
+            f"For item labels there is no verdict on MAP, since {obstacle}. {differ}",
+            "For worker accuracy there is none either. Follow the warning, and compare again.",
+        ]
     enough = differing <= NEGLIGIBLE_SHARE * n_items
-    about_items = (
-        f"For item labels MAP is {'enough' if enough else 'not enough'}: "
-        f"EM and MCMC differ on {differing:,} of {counted(n_items, 'item')}."
-    )
+    about_items = f"For item labels MAP is {'enough' if enough else 'not enough'}: {differ}"
     return [about_items, _about_workers(workers)]
 
 

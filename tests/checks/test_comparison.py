@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import bayescrowd as bc
-from tests.reference import fit_quietly
+from bayescrowd.cli.app import run
+from tests.auto.crowds import with_guessers
+from tests.checks.crowds import with_hard_items
+from tests.reference import FIXED, fit_quietly
 
 
 def test_summary_agrees_with_the_fits(crowd, em_fit, gibbs_fit):
@@ -54,3 +59,31 @@ def test_mismatched_fits_are_refused(em_fit, gibbs_fit):
         bc.compare(em_fit, em_fit)
     with pytest.raises(bc.InputError, match="different labels"):
         bc.compare(bc.fit(bc.simulate(seed=1).labels, method="em"), gibbs_fit)
+
+
+def assert_no_verdict(comparison, reason):
+    verdict = " ".join(comparison.summary()["verdict"])
+    assert reason in verdict and "is enough" not in verdict
+    assert not comparison.workers()["map_enough"].any()
+
+
+def test_map_is_not_called_enough_beside_a_sampler_that_has_not_converged(em_fit, gibbs_fit):
+    assert bc.compare(em_fit, gibbs_fit).workers()["map_enough"].any()
+    unsettled = replace(gibbs_fit, estimate=replace(gibbs_fit.estimate, converged=False))
+    assert_no_verdict(bc.compare(em_fit, unsettled), "the sampler has not converged")
+
+
+def test_two_collapsed_fits_agree_and_show_nothing():
+    labels, model = with_guessers(500, 12, np.eye(3)[[0] * 24], 3)[0], bc.DawidSkene(**FIXED)
+    short = bc.Gibbs(chains=2, warmup=100, draws=100)
+    comparison = bc.compare(*(fit_quietly(labels, model, method) for method in ("em", short)))
+    assert comparison.summary()["disagreements"]["em_mcmc"] <= 5
+    assert_no_verdict(comparison, "has collapsed")
+
+
+def test_the_command_prints_each_warning_once(tmp_path, capsys):
+    with_hard_items().labels.to_frame().to_csv(tmp_path / "labels.csv", index=False)
+    arguments = ["compare", str(tmp_path / "labels.csv"), "--out", str(tmp_path / "out")]
+    assert run([*arguments, "--max-iter", "2"]) == 0
+    printed = " ".join(capsys.readouterr().err.split())
+    assert printed.count("Workers err on the same items") == printed.count("EM stopped at") == 1

@@ -14,9 +14,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import Floats, normalise, softmax
-from bayescrowd.auto.crowd import SMALL, Counts, Crowd
-from bayescrowd.auto.urns import Urns, fresh_draws, log_rising
+from bayescrowd.arrays import Floats, Integers, normalise, softmax
+from bayescrowd.population.crowd import SMALL, Counts, Crowd
+from bayescrowd.population.dirichlet import Urns, fresh_draws, log_rising
 
 SKILLS = np.linspace(-3, 3, 17)  # Shifts in the log odds of a right answer.
 HABITS = np.array([0.2, 10.0])  # Assumed concentrations: of lopsided guessers, and of even ones.
@@ -26,7 +26,9 @@ KIND_PRIOR = np.concatenate([SKILL_PRIOR, HABIT_PRIOR])
 # otherwise answers as the crowd does. Above one half, a lone label stands however rare its class.
 KNOWS, CONCENTRATION = 0.6, 8.0
 CONCENTRATION_SPREAD = 1.0  # of its prior, in logs
-ACCURACY_WEIGHT = 60.0  # How many labels the accuracy over all classes is worth, in each class.
+# What the accuracy over all classes is worth in each class: so many labels, and this share of the
+# class's own. Among workers with a few labels each, little else holds the class shares in place.
+ACCURACY_WEIGHT, ACCURACY_SHARE = 60.0, 0.2
 VOTE_WEIGHT = 8.0  # See `Population.class_prior`.
 LEAST_INFORMEDNESS = 0.15  # Informedness is 0 for a guesser, and 1 for a perfect worker.
 STEPS, DAMPING = 3, 0.7  # of the updates to the mean, and to the concentration
@@ -65,6 +67,11 @@ class Population:
         return normalise(self.kind[:, : len(SKILLS)] + SMALL * SKILL_PRIOR)
 
     @property
+    def skill_shares(self) -> Floats:
+        """Among the workers who are no guessers."""
+        return normalise(self.shares[: len(SKILLS)])
+
+    @property
     def uninformative(self) -> NDArray[np.bool_]:
         """The likely guessers, and those whose skill makes them hardly differ from one."""
         traces = self.skill @ np.trace(_tilted(self.mean), axis1=1, axis2=2)
@@ -99,6 +106,15 @@ class Population:
         between = tuple(range(1, answers.ndim - 1))
         guessing = np.expand_dims(self.guessing[:, None], between)
         return answers + guessing * (np.expand_dims(self.guesses(crowd), between) - answers)
+
+    def cells_or_guessed(
+        self, crowd: Crowd, answers: Floats, cells: Integers | slice = slice(None)
+    ) -> Floats:
+        """The same for the answers of these cells, as [cell, class, ...]."""
+        worker, shape = crowd.cell_worker, (-1,) + (1,) * (answers.ndim - 1)
+        guessing = self.guessing[worker]
+        guessed = guessing * self.guesses(crowd)[worker, crowd.cell_label]
+        return (1 - guessing)[cells].reshape(shape) * answers + guessed[cells].reshape(shape)
 
     def class_prior(self, crowd: Crowd) -> Floats:
         """A flat prior on the class shares, plus a few items shared out as the labels are."""
@@ -171,15 +187,15 @@ def _mean(mean: Floats, draws: Floats, assumed: Floats) -> Floats:
     leaning = (len(mean) - 1) * normalise(np.where(diagonal, 0, assumed))
     errors = normalise(np.where(diagonal, 0, draws.sum(0) + leaning))
     right, tried = draws.sum(0)[diagonal], draws.sum(2)
-    accuracy = mean[diagonal]
+    accuracy, weight = mean[diagonal], ACCURACY_WEIGHT + ACCURACY_SHARE * tried.sum(0)
     for _ in range(STEPS):
         pooled = accuracy @ tried.sum(0) + ACCURACY_WEIGHT * assumed[diagonal]
         overall = pooled / (tried.sum() + ACCURACY_WEIGHT)
         odds = accuracy / (1 - accuracy)
         tilted = odds * np.exp(SKILLS[:, None])
-        expected = (tried * tilted / (1 + tilted)).sum(0) + ACCURACY_WEIGHT * accuracy
-        observed = right + ACCURACY_WEIGHT * overall
-        total = tried.sum(0) + ACCURACY_WEIGHT
+        expected = (tried * tilted / (1 + tilted)).sum(0) + weight * accuracy
+        observed = right + weight * overall
+        total = tried.sum(0) + weight
         odds *= observed / expected * (total - expected) / (total - observed)
         accuracy = odds / (1 + odds)
     return np.where(diagonal, accuracy, errors * (1 - accuracy[:, None]))

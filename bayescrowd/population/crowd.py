@@ -1,4 +1,4 @@
-"""The labels as auto counts them: with the history, and without those that teach nothing."""
+"""The labels as they are counted: with the history, and without those that teach nothing."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers, normalise
 from bayescrowd.data.labels import Labels
-from bayescrowd.kernel.sparse import SparseLabels
+from bayescrowd.kernel.sparse import SparseLabels, incidence
 from bayescrowd.kernel.tiles import label_cells
 
 SMALL = 1e-12  # A count or a draw that stands in for 0.
@@ -36,7 +36,7 @@ class Counts(NamedTuple):
 class Crowd(SparseLabels):
     """`history` is as in `Prior`. `past_by_cell` and `past_by_worker` hold it as [..., class].
 
-    A member that is fitted to this crowd calls `report` with 1 after each iteration.
+    A fit to this crowd calls `report` with 1 after each iteration.
     """
 
     def __init__(
@@ -111,6 +111,23 @@ class Crowd(SparseLabels):
         same_cell, same_worker = (count[rows].reshape(shape) for count in self._repeats)
         seen = np.maximum(by_cell[self.cell[rows]] - same_cell * own, SMALL)
         return seen / np.maximum(by_worker[self.labels.worker[rows]] - same_worker * own, seen)
+
+    def item_sums(self, of_rows: Callable[[slice], Floats], at_once: int) -> Floats:
+        """From values as [label, ...] to [item, ...], making only so many labels' at once."""
+        labels = self.labels
+        sums = np.zeros((labels.n_items, *of_rows(slice(0)).shape[1:]))
+        for start in range(0, labels.n_labels, at_once):
+            rows = slice(start, start + at_once)
+            first = np.flatnonzero(np.diff(labels.item[rows], prepend=-1))
+            sums[labels.item[rows][first]] += np.add.reduceat(of_rows(rows), first)
+        return sums
+
+    def given_on_item(self) -> Floats:
+        """As [label, class]: how often the label's worker named each class on its item."""
+        labels = self.labels
+        pairs = labels.item * np.int64(labels.n_workers) + labels.worker
+        pair = np.unique(pairs, return_inverse=True)[1]
+        return (incidence(pair, len(pair)) @ self.is_own_class[self.cell].astype(float))[pair]
 
     @cached_property
     def _checked_labels(self) -> tuple[Integers, Integers]:

@@ -1,6 +1,6 @@
 """Workers who vote for one class or abstain, as labelling rules do.
 
-Such a worker's answer never varies, so every member takes them for a guesser. But a rule chooses
+Such a worker's answer never varies, so the population takes them for a guesser. But a rule chooses
 its items, and a spammer does not. Rules for different classes show that by avoiding each other.
 Failing that, the other workers' labels decide; where there are none, the worker is taken to be a
 rule. Rules for one class do not vouch for each other: spammers given the same items would too.
@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bayescrowd.arrays import Floats, log, softmax
-from bayescrowd.auto.members.hierarchical import Hierarchical
-from bayescrowd.auto.population import KNOWS
 from bayescrowd.data.labels import NO_GOLD, Labels, select
+from bayescrowd.population.em import CrowdFit
+from bayescrowd.population.workers import KNOWS
 
 ONE_CLASS, MOST_ITEMS = 0.9, 0.9  # A rule gives one class this often, on under this share of items.
 MOST_DIFFERING, LEAST_Z = 0.6, 4.0  # Rules' pairs of votes that differ, against chance.
@@ -22,9 +22,9 @@ TIE_BREAK = 0.2  # How far `_silence` may raise or lower a vote. It is too rough
 STEPS = 30
 
 
-def rule_weights(base: Hierarchical) -> Floats:
+def rule_weights(base: CrowdFit) -> Floats:
     """The log odds that a vote adds to its class, as [worker and then a newcomer, label]."""
-    crowd, labels, shares = base.crowd, base.crowd.labels, base.state[:, 0]
+    crowd, labels, shares = base.crowd, base.crowd.labels, base.rates.shares
     weights = np.zeros((labels.n_workers + 1, labels.n_classes))
     given, per_worker = crowd.given, labels.per_worker()
     suspected = (given.max(1) >= ONE_CLASS * given.sum(1)) & (base.population.guessing > 0.5)
@@ -32,7 +32,7 @@ def rule_weights(base: Hierarchical) -> Floats:
     suspects = np.flatnonzero(suspected & abstains)
     if not len(suspects):
         return weights
-    q = softmax(crowd.with_gold(base.log_joint.copy()))
+    q = base.probabilities()
     is_rule = np.ones(len(suspects))
     if not _agree(select(labels, np.isin(labels.worker, suspects))):
         ratio = 1 - KNOWS + KNOWS * q[labels.item, labels.label] / shares[labels.label]

@@ -1,12 +1,13 @@
-"""Each group's class shares, for auto. It is the prior of `models.grouped`, on a grid in NumPy."""
+"""Each group's class shares. It is the prior of `models.grouped`, on a grid in NumPy."""
 
 import numpy as np
-from scipy.special import gammaln
 
 from bayescrowd.arrays import Floats, log, log_gammas, normalise, pick, softmax
 from bayescrowd.data.labels import Partition
-from bayescrowd.models.grouped import FEWEST_POOLED, POOL_RATE
+from bayescrowd.population.dirichlet import log_marginal
 
+FEWEST_POOLED = 5  # Fewer groups cannot show how much groups differ.
+POOL_RATE = 0.05  # Under a flat α, the pool is worth about 20 items for each class.
 POOL_SIZES = np.geomspace(0.05, 2000, 32)  # what the pool may be worth, in items for each class
 
 
@@ -55,6 +56,5 @@ def _pools(counts: Floats) -> tuple[Floats, Floats, Floats]:
     # A large group tells little more about the pool than one of the pool's own size does.
     means = ((sizes[:, None] + 1) / (sizes[:, None] + np.maximum(n_items, 1))) @ counts + 1
     pools = sizes[:, None] * normalise(means)
-    fits = np.array([(gammaln(counts + pool) - gammaln(pool)).sum() for pool in pools])
-    fits -= (gammaln(n_items + sizes[:, None]) - gammaln(sizes[:, None])).sum(1)
+    fits = np.array([log_marginal(counts, pool).sum() for pool in pools])
     return sizes, means, softmax(fits + n_classes * np.log(sizes) - POOL_RATE * sizes)

@@ -1,0 +1,154 @@
+"""Dawid-Skene under a `Population`, by EM with posterior means for its M-step.
+
+The E-step scores each item by counts that leave it out. Otherwise a worker's only label on a class
+would vouch for itself, and a crowd of such workers would collapse.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescrowd.arrays import CELLS_AT_ONCE, Floats, log, normalise, softmax
+from bayescrowd.population.crowd import SMALL, Crowd
+from bayescrowd.population.groups import left_out_lift
+from bayescrowd.population.loop import moved, settle
+from bayescrowd.population.naming import order_by_gold
+from bayescrowd.population.workers import Population
+
+FEWEST_ITERATIONS, MOST_ITERATIONS, SETTLED = 5, 40, 5e-4
+SCREENING_VOTE, SCREENING_STEPS = 2.0, 8  # The log odds that one vote is worth, and steps to learn.
+
+
+class Rates(NamedTuple):
+    """An M-step's result. Its counts include the history and the prior."""
+
+    q: Floats  # [item, class]: what was counted
+    population: Population
+    shares: Floats  # [class]
+    by_cell: Floats  # [cell, class]
+    by_worker: Floats  # [worker, class]
+
+
+@dataclass(frozen=True)
+class CrowdFit:
+    crowd: Crowd
+    rates: Rates
+    known: Floats  # [item or 1, class or 1]: what an item's group and probabilities add to the next
+    log_joint: Floats  # [item, class]: log p(its labels, its class), without its own gold
+    iterations: int = 0
+    last_change: float = np.inf
+
+    @property
+    def population(self) -> Population:
+        return self.rates.population
+
+    def probabilities(self) -> Floats:
+        """As [item, class], with the gold."""
+        return softmax(self.crowd.with_gold(self.log_joint.copy()))
+
+    def confusion(self) -> Floats:
+        """Posterior means as [worker, class, label], with no item left out."""
+        counts = self.crowd.table(self.crowd.counts(self.rates.q)) + self.population.table()
+        return self.population.or_guessed(self.crowd, normalise(counts))
+
+
+class State(NamedTuple):
+    fit: CrowdFit
+    q: Floats  # [item, class]: for the next M-step
+    move: Floats  # the last change in `q`
+
+
+def m_step(crowd: Crowd, population: Population, q: Floats) -> Rates:
+    counts = crowd.uncertain_counts(q)
+    population = population.learn(crowd, counts)
+    shares = normalise(q.sum(0) + population.class_prior(crowd))
+    by_cell = counts.by_cell.mean + population.at_cells(crowd)
+    return Rates(q, population, shares, by_cell, counts.by_worker.mean + population.concentration)
+
+
+def e_step(crowd: Crowd, rates: Rates) -> CrowdFit:
+    at_once = max(1, CELLS_AT_ONCE // crowd.n_classes)
+    by_labels = crowd.item_sums(lambda rows: log(chances(crowd, rates, rows)), at_once)
+    lift, evidence = group_lift(crowd, rates.q), crowd.labels.evidence
+    known = lift if evidence is None else lift + evidence
+    return CrowdFit(crowd, rates, known, by_labels + log(rates.shares) + known)
+
+
+def init(crowd: Crowd, used: Floats, population: Population, q: Floats) -> State:
+    fit = e_step(crowd, m_step(crowd, population, q * used[:, None]))
+    return State(fit, first := fit.probabilities(), first - q)
+
+
+def step(used: Floats, state: State) -> tuple[State, float]:
+    """Items that keep their course gain Nesterov's momentum, and those that turn back are damped.
+
+    Plain EM takes hundreds of steps to settle a rare class's share. And two items that are a
+    worker's only ones would chase each other for ever.
+    """
+    before, crowd = state.fit, state.fit.crowd
+    fit = e_step(crowd, m_step(crowd, before.population, state.q * used[:, None]))
+    q, momentum = fit.probabilities(), before.iterations / (before.iterations + 3)
+    ahead = crowd.with_gold(fit.log_joint + momentum * (fit.log_joint - before.log_joint))
+    has_turned = np.vecdot(q - state.q, state.move)[:, None] < 0
+    after, change = np.where(has_turned, (q + state.q) / 2, softmax(ahead)), moved(state.q, q)
+    crowd.report(1)
+    fit = replace(fit, iterations=before.iterations + 1, last_change=change)
+    return State(fit, after, after - state.q), change
+
+
+def chances(crowd: Crowd, rates: Rates, rows: slice = slice(None)) -> Floats:
+    """The probability of each of these labels, as [label, class], with its item left out."""
+    own = rates.q[crowd.labels.item[rows]]
+    answers = crowd.left_out(rates.by_cell, rates.by_worker, own, rows)
+    return rates.population.cells_or_guessed(crowd, answers, crowd.cell[rows])
+
+
+def chances_of_right(crowd: Crowd, rates: Rates) -> Floats:
+    """The same for the right answer, in the place of each label."""
+    worker, population = crowd.labels.worker, rates.population
+    seen = np.where(crowd.is_own_class, crowd.with_past(crowd.counts(rates.q))[0], 0)
+    right = crowd.per_worker(seen) + population.skill @ np.einsum("skk->sk", population.rows)
+    own, given = rates.q[crowd.labels.item], crowd.given_on_item()
+    total = rates.by_worker[worker] - own * given.sum(1, keepdims=True)
+    chance = (right[worker] - own * given) / total
+    return chance + population.guessing[worker, None] * (population.guesses(crowd)[worker] - chance)
+
+
+def group_lift(crowd: Crowd, q: Floats) -> Floats:
+    groups = crowd.labels.groups
+    return left_out_lift(groups, q) if groups else np.zeros((1, 1))
+
+
+def fit_crowd(crowd: Crowd, used: Floats | float = 1.0, start: Floats | None = None) -> CrowdFit:
+    """Learn from the checked items that are `used`. `start` is as [item, class]."""
+    used = used * crowd.checked.astype(float)
+    population = _screened(crowd, used)
+    if start is not None:
+        return fit_from(crowd, used, population, start)
+    # A vote without the guessers. With them, it could put every item in one class.
+    answers = population.cells_or_guessed(crowd, population.mean.T[crowd.cell_label])
+    vote = crowd.e_step(crowd.label_shares(population.guessing), answers)
+    fit = fit_from(crowd, used, population, vote)
+    if not crowd.labels.random_gold:
+        return fit
+    q = softmax(fit.log_joint)
+    if (order := order_by_gold(q, crowd.labels.gold)) is None:
+        return fit
+    return fit_from(crowd, used, population, softmax(crowd.with_gold(log(q[:, order]))))
+
+
+def fit_from(crowd: Crowd, used: Floats, population: Population, q: Floats) -> CrowdFit:
+    first, limits = init(crowd, used, population, q), (MOST_ITERATIONS, FEWEST_ITERATIONS)
+    return settle(partial(step, used), first, SETTLED, *limits).state.fit
+
+
+def _screened(crowd: Crowd, used: Floats) -> Population:
+    """The guessers, found by a vote in which a worker's usual answer counts for nothing."""
+    unusual = crowd.is_own_class - normalise(crowd.given + SMALL)[crowd.cell_worker]
+    q = crowd.log_e_step(np.zeros(1), SCREENING_VOTE * unusual)
+    counts, population = crowd.uncertain_counts(q * used[:, None]), Population.assumed(crowd)
+    for _ in range(SCREENING_STEPS):
+        population = population.learn(crowd, counts).only_guessers(crowd)
+    return population
