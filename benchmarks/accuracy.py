@@ -5,8 +5,8 @@
 Each score is added to results/accuracy.json as it arrives and is not made twice without --again,
 so the benchmark can run in pieces. results/accuracy.md has the tables.
 
-Auto and crowd-kit run with their defaults, the other models with a short Gibbs run. A peer is
-stopped after --cap CPU seconds, and is then not tried on the larger sets.
+Auto, Dawid-Skene and crowd-kit run with their defaults, the other models with a short Gibbs run. A
+peer is stopped after --cap CPU seconds, and is then not tried on the larger sets.
 """
 
 import argparse
@@ -23,16 +23,22 @@ import bayescrowd as bc
 from bayescrowd.catalogue import MODELS
 
 PEERS = {"crowd-kit DawidSkene": "DawidSkene", "crowd-kit MACE": "MACE", "crowd-kit GLAD": "GLAD"}
-CONTENDERS = ["auto", *(name for name in MODELS if name != "auto"), "vote", *PEERS]
 SHORT_RUN = bc.Gibbs(chains=2, warmup=150, draws=250, thin=1)
+OURS = {
+    "auto": ("auto", None),
+    "dawid-skene": ("dawid-skene", None),
+    "dawid-skene by EM": ("dawid-skene", "em"),
+}
+OURS |= {name: (name, SHORT_RUN) for name in MODELS if name not in {*OURS, "ordinal"}}
+CONTENDERS = [*OURS, "vote", *PEERS]
 
 Results = dict[str, dict[str, Scores]]
 
 
 def run(contender: str, name: str, cap: float) -> Scores:
     path, began = folder_of(name) / "label.csv", time.process_time()
-    if contender in MODELS:
-        fit = bc.fit(path, contender, None if contender == "auto" else SHORT_RUN, progress=False)
+    if contender in OURS:
+        fit = bc.fit(path, *OURS[contender], progress=False)
         tables = fit.items(), fit.workers()
     else:
         frame = pd.read_csv(path).rename(columns={"item": "task"})
@@ -69,9 +75,10 @@ def report(results: Results) -> str:
     parts = [
         "# Accuracy on public crowds",
         f"Made by `python benchmarks/accuracy.py` on {machine('crowd-kit')} No fit "
-        "saw gold. Auto and crowd-kit ran with their defaults, and the other models with two Gibbs "
-        "chains of 250 draws. The vote adds half a count to each class. A blank is a measure that "
-        "the method does not give, or a peer that passed the time cap.",
+        "saw gold. Auto, Dawid-Skene and crowd-kit ran with their defaults, and the other models "
+        "with two Gibbs chains of 250 draws. The vote adds half a count to each class. A blank is "
+        "a measure that the method does not give, or a peer that passed the time cap.",
+        "The learned prior was designed with these eighteen crowds in view.",
         "Coverage is scored on the workers with 20 gold answers or more. It is the share of them "
         "whose count of right answers is within their 90% interval, once binomial noise is allowed "
         "for. Width and worker error are over the same workers.",

@@ -23,10 +23,10 @@ from crowd_sets import Scores, folder_of, means, saved, score, set_names
 from harness import CREDIT, CROWDS, MORE_CREDIT, MORE_CROWDS, RESULTS
 
 import bayescrowd as bc
-from bayescrowd.auto.crowd import Crowd
 from bayescrowd.auto.methods import AutoGibbs
 from bayescrowd.auto.selection import Constants, Selection, select
 from bayescrowd.inference.method import Problem
+from bayescrowd.population.crowd import Crowd
 from bayescrowd.results import tables
 from bayescrowd.runtime.run import Run
 

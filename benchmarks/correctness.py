@@ -5,6 +5,7 @@ Usage: python benchmarks/correctness.py. Writes results/correctness.md and its f
 
 import json
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,9 @@ import bayescrowd as bc
 QUANTITIES = {"class_prior": (0,), "accuracy": (0,), "confusion": (0, 0, 1)}
 SBC_CROWDS, SBC_DRAWS, BINS = 1000, 99, 10
 SBC_SHAPE = {"items": 60, "workers": 5, "classes": 3, "per_item": 4}
-COVERAGE_CROWDS = 200
-COVERAGE_SHAPES = [(300, 20, 3, 5), (300, 30, 2, 3), (300, 30, 5, 4)]
+# Workers, items, labels on an item, and crowds to simulate.
+COVERAGE_SHAPES = [(3, 300, 3, 200), (10, 300, 4, 80), (300, 1500, 4, 8)]
+FIRST_SEED = 100  # The seeds below it were in view when the learned prior was designed.
 PAGE = """# Correctness
 
 Made by `python benchmarks/correctness.py` on {machine}
@@ -32,8 +34,10 @@ last two compare class shares and confusion entries with a long run of Stan.
 
 ## Coverage of 90% worker intervals
 
-{crowds} simulated crowds for each row, fitted by Gibbs under the default prior, which is not the
-prior that they were drawn from.
+Independent workers are simulated, and fitted by Gibbs under the default, learned prior.
+"Dirichlet" workers come from `bc.simulate`, which draws each confusion row by itself. "One skill"
+workers have one accuracy for all classes, uniform between 0.65 and 0.95, on equally common classes.
+The figures are the share of intervals that hold the true accuracy, or the true confusion entry.
 
 {coverage}
 
@@ -74,19 +78,46 @@ def anaesthesia():
     return pd.DataFrame(rows, columns=["figure", "bayescrowd", "reference"]).astype(str)
 
 
+def dirichlet_workers(workers, items, classes, per_item, seed):
+    crowd = bc.simulate(items=items, workers=workers, classes=classes, per_item=per_item, seed=seed)
+    return crowd.labels, crowd.parameters["accuracy"], crowd.parameters["confusion"]
+
+
+def one_skill_workers(workers, items, classes, per_item, seed):
+    rng = np.random.default_rng(seed)
+    skill, item = rng.uniform(0.65, 0.95, workers), np.arange(items).repeat(per_item)
+    worker = rng.random((items, workers)).argsort(1)[:, :per_item].ravel()
+    slip = (rng.random(len(item)) > skill[worker]) * rng.integers(1, classes, len(item))
+    label = (rng.integers(classes, size=items)[item] + slip) % classes
+    right = skill[:, None, None]
+    confusion = np.where(np.eye(classes), right, (1 - right) / (classes - 1))
+    return pd.DataFrame({"item": item, "worker": worker, "label": label}), skill, confusion
+
+
 def coverage():
-    rows = []
-    for shape in COVERAGE_SHAPES:
-        sizes, held, widths = dict(zip(SBC_SHAPE, shape, strict=True)), [], []
-        for seed in range(100, 100 + COVERAGE_CROWDS):  # Seeds below 100 chose the default prior.
-            crowd = bc.simulate(**sizes, seed=seed)
-            workers = bc.fit(crowd.labels, method=bc.Gibbs(chains=1, thin=2), seed=seed).workers()
-            low, high = workers["accuracy_low"], workers["accuracy_high"]
-            held.extend((low <= crowd.accuracy.to_numpy()) & (crowd.accuracy.to_numpy() <= high))
-            widths.extend(high - low)
-        rows.append(
-            sizes | {"intervals": len(held), "coverage": np.mean(held), "width": np.mean(widths)}
-        )
+    rows, makers = [], {"Dirichlet": dirichlet_workers, "one skill": one_skill_workers}
+    for name, classes, shape in product(makers, (2, 3, 8), COVERAGE_SHAPES):
+        (workers, items, per_item, crowds), figures = shape, []
+        for seed in range(FIRST_SEED, FIRST_SEED + crowds):
+            labels, accuracy, confusion = makers[name](workers, items, classes, per_item, seed)
+            fit = bc.fit(
+                labels, method=bc.Gibbs(chains=1, warmup=100, draws=500, thin=2), seed=seed
+            )
+            low, high = fit.workers()[["accuracy_low", "accuracy_high"]].T.to_numpy()
+            entries = fit.confusion()
+            held = pd.Series(confusion.ravel()).between(entries["low"], entries["high"])
+            figures.append(
+                [((low <= accuracy) & (accuracy <= high)).mean(), (high - low).mean(), held.mean()]
+            )
+        means = zip(("accuracy held", "width", "entries held"), np.mean(figures, 0), strict=True)
+        sizes = {
+            "classes": classes,
+            "workers": workers,
+            "labels": items * per_item,
+            "crowds": crowds,
+        }
+        rows.append({"kind": name} | sizes | dict(means))
+        print(rows[-1], flush=True)
     return pd.DataFrame(rows)
 
 
@@ -141,7 +172,6 @@ if __name__ == "__main__":
         PAGE.format(
             machine=machine("numpyro"),
             anaesthesia=markdown_table(anaesthesia()),
-            crowds=COVERAGE_CROWDS,
             coverage=markdown_table(coverage()),
             sbc_crowds=SBC_CROWDS,
             draws=SBC_DRAWS,

@@ -7,6 +7,7 @@ Each row checks first that the two give the same answer. Run it on a quiet machi
 
 import io
 import time
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +18,6 @@ from harness import RESULTS, machine, markdown_table
 
 import bayescrowd as bc
 from bayescrowd import textbook
-from bayescrowd.checks.sample import compiled
 from bayescrowd.data.labels import of_items
 from bayescrowd.data.writing import write_csv
 from bayescrowd.inference.mixing import TAILS, measure_mixing
@@ -131,7 +131,7 @@ def sparse():
         return jax.lax.fori_loop(0, ITERATIONS, step, q)
 
     def in_jax(labels):
-        return compiled(loop, labels, vote_shares(labels))
+        return np.asarray(jax.jit(partial(loop, labels))(vote_shares(labels)))
 
     np.testing.assert_allclose(in_numpy(whole), in_jax(whole), atol=1e-8)
     both = (lambda fit=fit: fit(of_items(whole, slice(next(sizes)))) for fit in (in_numpy, in_jax))

@@ -152,7 +152,7 @@ processes; the others' is the whole Python process. One run each.
 
 {samplers}
 
-### Under bayescrowd's default prior
+### Under bayescrowd's fixed prior
 
 This prior is lighter, so every sampler mixes more slowly.
 

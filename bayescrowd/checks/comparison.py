@@ -42,8 +42,8 @@ class Comparison:
         """For each worker, the MAP accuracy beside the posterior mean and interval.
 
         The MAP is wrong where it lies outside the interval (`map_outside`). Where it lies inside a
-        wide one, the worker is only `uncertain`. Otherwise it is enough (`map_enough`), provided
-        that both fits have converged and neither has collapsed.
+        wide one, the worker is only `uncertain`. Otherwise it is enough (`map_enough`). If either
+        fit has collapsed or has not converged, `uncertain` takes the place of `map_enough`.
 
         Returns:
             A row for each worker, with `worker`, `n_labels`, `accuracy`, `accuracy_low`,
@@ -55,12 +55,13 @@ class Comparison:
         point = tables.mean(self.em.estimate.draws["accuracy"])
         outside = (point < table["accuracy_low"]) | (point > table["accuracy_high"])
         wide = table["accuracy_high"] - table["accuracy_low"] > WIDE_INTERVAL
+        doubtful = wide | (self._obstacle() is not None)
         return table.assign(
             map_accuracy=point,
             difference=point - table["accuracy"],
             map_outside=outside,
-            map_enough=~(outside | wide) & (self._obstacle() is None),
-            uncertain=wide & ~outside,
+            map_enough=~(outside | doubtful),
+            uncertain=doubtful & ~outside,
         )
 
     def items(self) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from bayescrowd.results.raters import busiest
 MOST_LABELS, MOST_CELLS, MOST_TABLE_CELLS = 1_000_000, 10_000_000, 200_000_000
 LEAST_DRAWS, LEAST_REPLICATES, MOST_REPLICATES = 4, 200, 20_000
 LEAST_LEFT = 0.05  # of the sampling variance. Below this, the difference is Monte Carlo error.
-# The default prior credits a pair of flawless workers with about three disagreements, and each
+# A weak prior credits a pair of flawless workers with about three disagreements, and each
 # lowers the implied correlation by about 2 / n. A smaller residual says nothing.
 PRIOR_PULL = 6.0
 

@@ -32,6 +32,13 @@ class Doubts:
     def warnings(self) -> list[str]:
         return [*filter(None, [self.misfit]), *self.unidentified]
 
+    def also_in(self, other: "Doubts") -> list[str]:
+        """The warnings that another fit of these labels has too, though with its own figures."""
+        same_misfit = other.misfit and bool(other.collapse) == bool(self.collapse)
+        misfit = [self.misfit] if self.misfit and same_misfit else []
+        as_many = len(other.unidentified) >= len(self.unidentified)
+        return [*misfit, *(self.unidentified if as_many else ())]
+
 
 _known: WeakKeyDictionary[Fit, Doubts] = WeakKeyDictionary()
 

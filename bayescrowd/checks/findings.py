@@ -139,7 +139,7 @@ def about_sensitivity(table: pd.DataFrame) -> Iterator[Finding]:
             False,
             f"The prior matters here: other priors change {changed}"
             f"a class share by up to {share:.2f}, and workers' accuracies by up to {accuracy:.2f} "
-            "on average. Choose it with care, or let --model auto learn it.",
+            "on average. More labels or some --gold would leave less to it.",
         )
 
 

@@ -27,6 +27,7 @@ def prior_predictive(
     """Compare the agreement in the labels with that in crowds drawn from the model's prior.
 
     An observed value far outside its interval shows that the prior does not describe these workers.
+    The prior is always a fixed one, since one learned from these labels could hardly fail.
 
     Args:
         labels: `Labels`, or anything that `read_labels` reads.

@@ -24,7 +24,7 @@ def problem_of(fit: Fit) -> Problem:
 def started(fit: Fit) -> Problem:
     """The fit's own problem, with the start that it had."""
     problem = problem_of(fit)
-    return replace(problem, start=problem.prepared(learn=problem.prior.is_learned).start)
+    return replace(problem.prepared(learn=problem.prior.is_learned), prior=problem.prior)
 
 
 def with_gold(fit: Fit, gold: Codes) -> Problem:

@@ -44,8 +44,7 @@ def compare(
     with recorded_warnings() as of_em:
         em = bc.fit(labels, model, methods[0], **options)
     mcmc = bc.fit(labels, model, methods[1], **options)
-    # The same check words its finding with each fit's own figures, so only the sampler's is shown.
-    repeated = set(doubts(em).warnings) - {None if doubts(mcmc).collapse else doubts(em).collapse}
+    repeated = doubts(em).also_in(doubts(mcmc))
     warn(*(text for text in of_em if text not in repeated))
     result = bc.compare(em, mcmc, truth=known, prob=settings.prob)
     summary = result.summary()

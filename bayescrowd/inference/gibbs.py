@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from bayescrowd.inference.chains import Schedule, Thinning, run_chains
@@ -32,8 +31,6 @@ from bayescrowd.runtime.run import Run
 DEFAULT_DRAWS = (0, 1000), (2000, 500), (10_000, 300)
 MANY_LABELS, SHORTER_WARMUP, SHORTER_DRAWS = 3_000_000, 100, 500  # A sweep then takes long.
 DENSE = 10  # labels for each cell of the table
-# The budget of a default run: the labels that one chain may visit, and bounds on its thinning.
-BUDGET, THIN_BOUNDS = 400_000_000, (4, 64)
 MOST_FIRST_THIN = 8
 MOST_KEPT_CELLS = 45_000  # Larger tables are not drawn in full for every draw.
 TILED_SPEED = 4  # A blocked sweep's `work` goes about this much faster than a collapsed one's.
@@ -101,10 +98,6 @@ class Gibbs(MCMC):
         work = overview.work + (SUM_WORK if processes > 1 else SWEEP_WORK)
         work //= model.relative_budget
         return self.within_budget(-(-work // TILED_SPEED), default_draws(overview.table_size))
-
-    def within_budget(self, work: int, usual_draws: int, first: int = 1) -> Thinning:
-        """`work` is a sweep's cost in labels. More draws than usual get a larger budget."""
-        return self.up_to(int(np.clip(BUDGET // (work * usual_draws), *THIN_BOUNDS)), first)
 
 
 def _is_collapsed(problem: Problem, run: Run) -> bool:

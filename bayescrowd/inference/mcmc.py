@@ -27,6 +27,8 @@ from bayescrowd.runtime.progress import Monitor
 
 MOST_BLOCK_DRAWS, MOST_BLOCK_CELLS, MOST_BLOCK_WORK = 125, 2**22, 50_000_000
 LEAST_DRAWS = 4  # R-hat splits each chain, and needs a variance in each half.
+# The budget of a default run: the labels that one chain may visit, and bounds on its thinning.
+BUDGET, THIN_BOUNDS = 500_000_000, (4, 64)
 TOO_FEW_DRAWS = 150  # So short a chain could hardly pass the verdict, however far it was thinned.
 
 
@@ -84,12 +86,18 @@ class MCMC(TiledMethod):
     @abstractmethod
     def thinning(self, model: Model, overview: Overview, processes: int) -> Thinning: ...
 
-    def up_to(self, most: int, first: int = 1, retries: int = 0) -> Thinning:
-        """Thinning that may grow to `most`, unless the user has fixed it."""
+    def within_budget(
+        self, work: int, usual_draws: int, first: int = 1, retries: int = 0
+    ) -> Thinning:
+        """Thinning that may grow, unless the user has fixed it.
+
+        `work` is a step's cost in labels. More draws than usual get a larger budget.
+        """
         if self.thin is not None:
             return Thinning(self.thin, self.thin)
         if self.draws <= TOO_FEW_DRAWS:
             return Thinning(first, first)
+        most = int(np.clip(BUDGET // (work * usual_draws), *THIN_BOUNDS))
         return Thinning(first, max(first, most), retries)
 
     def steps(self) -> tuple[str, int | None]:

@@ -14,7 +14,7 @@ def memory_needed(problem: Problem, method: Method, run: Run) -> dict[str, int]:
     """Bytes beyond those of the labels, under the name of each part and its remedy."""
     labels, substates = problem.labels, problem.model.n_substates
     by_item, table = 8 * labels.n_items * labels.n_classes, 8 * problem.table_size
-    learned = LEARNED_COPIES * problem.model.can_learn_prior
+    learned = LEARNED_COPIES * problem.model.learns_prior
     parts, chains, fewer = {}, 1, "merge rare classes"
     if isinstance(method, MCMC):
         chains = method.chains

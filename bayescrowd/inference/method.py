@@ -27,16 +27,20 @@ class Problem:
     prior: Prior
     seed: int
     start: Counts | None = None  # from the hierarchical model; None to start from the vote
+    gold_overrules: bool = False  # Random gold has renamed the classes of `start`.
 
     def prepared(self, *, learn: bool) -> "Problem":
-        """With its prior learned if asked. Then, and with random gold, that fit is the start."""
-        if not (learn or (self.gold_decides and not self.model.why_not_generative)):
+        """With its prior learned if asked, and with the classes that any random gold names."""
+        labels, model = self.labels, self.model
+        if not (learn or (labels.random_gold and model.can_flip and not model.why_not_generative)):
             return self
-        labels = self.labels
-        concentration, shares, confusion = learn_prior(labels, self.prior.history)
+        concentration, shares, confusion, renamed = learn_prior(labels, self.prior.history)
+        if not (learn or renamed):
+            return self
         answers = labels.per_worker()[:, None, None] * shares[:, None] * confusion
+        start = Counts(labels.is_labelled.sum() * shares, answers)
         prior = self.prior.with_learned(concentration if learn else None)
-        return replace(self, prior=prior, start=Counts(labels.is_labelled.sum() * shares, answers))
+        return replace(self, prior=prior, start=start, gold_overrules=renamed)
 
     @property
     def table_size(self) -> int:
@@ -48,11 +52,6 @@ class Problem:
         """Whether something besides agreement says which class is which."""
         by_worker = len(self.prior.confusion) > 1 and not self.prior.is_learned
         return self.labels.has_gold or self.prior.history is not None or by_worker
-
-    @property
-    def gold_decides(self) -> bool:
-        """Whether random gold says which class is which, even against most of the workers."""
-        return self.labels.random_gold and self.model.can_flip
 
     @property
     def work(self) -> int:

@@ -27,7 +27,7 @@ from bayescrowd.runtime.sharding import ShardedLabels
 
 # An item effect trades off against the error rates and the class shares, along a curved ridge.
 RIDGE_ACCEPT = 0.95
-MOST_THIN, MOST_HALVINGS = 8, 2  # The budget of a default run.
+MOST_HALVINGS = 2
 
 
 class _Own(NamedTuple):
@@ -98,7 +98,7 @@ class NUTS(MCMC):
         return replace(self, target_accept=RIDGE_ACCEPT)
 
     def thinning(self, model: Model, overview: Overview, processes: int) -> Thinning:
-        return self.up_to(MOST_THIN, retries=MOST_HALVINGS)
+        return self.within_budget(overview.work, NUTS.draws, retries=MOST_HALVINGS)
 
     def algorithm(self) -> Algorithm:
         # Importing NumPyro adds to JAX's settings. During a trace, that would compile it twice.

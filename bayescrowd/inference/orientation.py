@@ -48,7 +48,7 @@ class Anchor(NamedTuple):
 
 
 def anchor_of(problem: Problem) -> Anchor | None:
-    if problem.gold_decides and problem.start is not None:  # The gold has named its classes.
+    if problem.gold_overrules and problem.start is not None:
         return Anchor(problem.start.answers, True)
     return Anchor(known_answers(problem.labels, problem.prior), False) if problem.anchored else None
 

@@ -4,11 +4,11 @@ Given EM's expected counts, a probability vector is Dirichlet, and each of its s
 coordinates is the log odds of a Beta(α + m, β + n): a prior, plus counts. Where α and m are small,
 that has a tail of length 1/α beside a steep wall, and no one step size suits both. The map
 
-    x = centre + slope × y + log σ(y + m) / α - log σ(n - y) / β
+    x = centre + slope × y - ramp(-y - m) / α + ramp(y - n) / β
 
-takes a standard logistic y to nearly that distribution. The counts only push the prior's tails
-outwards, since other classes could explain those labels. The map is an exact change of variables
-whatever its parameters, so a poor guess costs only time.
+takes a standard logistic y to nearly that distribution. The ramp is softplus, in an algebraic form
+that is cheaper. The counts only push the prior's tails outwards, since other classes could explain
+those labels. The map is an exact change of variables, so a poor guess costs only time.
 """
 
 from dataclasses import replace
@@ -26,6 +26,7 @@ from bayescrowd.models.conjugate import normalise, with_history
 from bayescrowd.models.generative import Parameters
 
 EM_STEPS = 30
+BEND = 2.0  # ramp(z) = (z + √(z² + BEND)) / 2
 LOGISTIC_SD = np.pi / np.sqrt(3)
 
 
@@ -44,9 +45,10 @@ class Warp(NamedTuple):
     def __call__(self, y: Array) -> tuple[Array, Array]:
         """x, and the log Jacobian."""
         x, stretch = self.centre + self.slope * y, jnp.broadcast_to(self.slope, y.shape)
-        for sign, (prior, count) in zip((1, -1), self.tails, strict=False):
-            log_chance = lax.optimization_barrier(jax.nn.log_sigmoid(sign * y + count))
-            x, stretch = x + sign * log_chance / prior, stretch + (1 - jnp.exp(log_chance)) / prior
+        for sign, (prior, counts) in zip((-1, 1), self.tails, strict=False):
+            z = sign * y - counts
+            root = jnp.sqrt(z**2 + BEND)
+            x, stretch = x + sign * (z + root) / (2 * prior), stretch + (1 + z / root) / (2 * prior)
         return x, jnp.log(stretch).sum()
 
 

@@ -92,7 +92,8 @@ class Model(Settings):
 
     @property
     def learns_prior(self) -> bool:
-        return self.can_learn_prior and not self.has_given_prior
+        """A subclass may have a prior of its own, so it does not inherit `can_learn_prior`."""
+        return vars(type(self)).get("can_learn_prior", False) and not self.has_given_prior
 
     def structure(self) -> Self:
         """This model without its prior: hashable, and all that compiled code depends on."""

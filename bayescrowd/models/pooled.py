@@ -34,7 +34,6 @@ class Pooled(DawidSkene):
     """
 
     name: ClassVar = "pooled"
-    can_learn_prior: ClassVar = False  # It infers its own.
     dims: ClassVar = {"pool": ("true", "given")}
 
     def __post_init__(self) -> None:

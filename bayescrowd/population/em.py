@@ -39,6 +39,7 @@ class CrowdFit:
     log_joint: Floats  # [item, class]: log p(its labels, its class), without its own gold
     iterations: int = 0
     last_change: float = np.inf
+    renamed_by_gold: bool = False
 
     @property
     def population(self) -> Population:
@@ -136,7 +137,8 @@ def fit_crowd(crowd: Crowd, used: Floats | float = 1.0, start: Floats | None = N
     q = softmax(fit.log_joint)
     if (order := order_by_gold(q, crowd.labels.gold)) is None:
         return fit
-    return fit_from(crowd, used, population, softmax(crowd.with_gold(log(q[:, order]))))
+    renamed = softmax(crowd.with_gold(log(q[:, order])))
+    return replace(fit_from(crowd, used, population, renamed), renamed_by_gold=True)
 
 
 def fit_from(crowd: Crowd, used: Floats, population: Population, q: Floats) -> CrowdFit:

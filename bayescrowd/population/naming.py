@@ -13,8 +13,8 @@ FALSE_ALARM = 0.01
 def order_by_gold(q: Floats, gold: Integers) -> Integers | None:
     """For each class, the column of `q` that the gold shows it to be. None if all are in place.
 
-    Each exchange of names must pass a sign test on the gold items that it mends and spoils. The
-    test counts items, since the labels of one item may all be wrong together.
+    Each exchange of names must mend clearly more gold items than it spoils, by a Beta posterior.
+    That counts items, since the labels of one item may all be wrong together.
     """
     from scipy.optimize import linear_sum_assignment
     from scipy.sparse.csgraph import connected_components

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, normalise, pick
-from bayescrowd.data.labels import Labels, of_items
+from bayescrowd.arrays import Floats, Integers, normalise, pick
+from bayescrowd.data.labels import NO_GOLD, Labels, of_items
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.em import CrowdFit, fit_crowd
 from bayescrowd.population.workers import Population
@@ -27,16 +27,27 @@ class Learned(NamedTuple):
     # The hierarchical model's own estimates, from which a fit can start:
     shares: Floats  # [class]
     confusion: Floats  # [worker, class, label]
+    renamed_by_gold: bool
 
 
 def learn_prior(labels: Labels, history: Floats | None = None) -> Learned:
     """It depends on no seed, so every method and every run gets the same prior."""
-    rng, items = np.random.default_rng(0), np.flatnonzero(labels.is_labelled)
+    rng = np.random.default_rng(0)
+    fit = fit_crowd(Crowd(of_items(labels, _sample(labels, rng)), history))
+    concentration = _with_guessers(skilled_rows(fit, rng), fit)
+    return Learned(concentration, fit.rates.shares, fit.confusion(), fit.renamed_by_gold)
+
+
+def _sample(labels: Labels, rng: np.random.Generator) -> Integers:
+    """Of the labelled items. Gold is scarce, so it goes first, into up to half of the places."""
+    items = np.flatnonzero(labels.is_labelled)
     share = max(MOST_CELLS // labels.n_classes, LEAST_LABELS) / max(labels.n_labels, 1)
-    if share < 1:
-        items = np.sort(rng.choice(items, int(np.ceil(share * len(items))), replace=False))
-    fit = fit_crowd(Crowd(of_items(labels, items), history))
-    return Learned(_with_guessers(skilled_rows(fit, rng), fit), fit.rates.shares, fit.confusion())
+    if share >= 1:
+        return items
+    items, size = rng.permutation(items), int(np.ceil(share * len(items)))
+    is_gold = labels.gold[items] != NO_GOLD
+    is_first = is_gold & (is_gold.cumsum() <= size // 2)
+    return np.sort(items[np.argsort(~is_first, kind="stable")[:size]])
 
 
 def skilled_rows(fit: CrowdFit, rng: np.random.Generator) -> Floats:

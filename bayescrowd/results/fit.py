@@ -96,7 +96,10 @@ class Fit(Record):
         return tables.classes(self.labels, self.reported, prob)
 
     def prior(self) -> pd.DataFrame:
-        """The Dirichlet prior that the fit put on each worker's confusion rows, learned or fixed.
+        """The concentrations β that the fit used, learned or fixed.
+
+        Under Dawid-Skene they are the Dirichlet prior on each worker's confusion rows. The other
+        models' equations show what each makes of them.
 
         Returns:
             A table of `worker`, `true`, `given` and `concentration`. Any history is not included.

@@ -64,6 +64,7 @@ def test_mismatched_fits_are_refused(em_fit, gibbs_fit):
 def assert_no_verdict(comparison, reason):
     verdict = " ".join(comparison.summary()["verdict"])
     assert reason in verdict and "is enough" not in verdict
+    assert (comparison.workers()[["map_outside", "uncertain"]].sum(axis=1) == 1).all()
     assert not comparison.workers()["map_enough"].any()
 
 

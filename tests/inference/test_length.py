@@ -7,7 +7,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.data.labels import from_codes
-from bayescrowd.inference import gibbs
+from bayescrowd.inference import mcmc
 from bayescrowd.inference.recorder import Recorder
 from tests.reference import FIXED, fit_quietly
 
@@ -29,7 +29,7 @@ def test_a_run_grows_until_it_passes_and_the_seed_decides_it(weak):
 
 
 def test_a_run_that_reaches_its_budget_says_how_to_go_on(weak, monkeypatch):
-    monkeypatch.setattr(gibbs, "THIN_BOUNDS", (2, 2))
+    monkeypatch.setattr(mcmc, "THIN_BOUNDS", (2, 2))
     fit = fit_quietly(weak.labels, bc.DawidSkene(**FIXED), METHOD)
     assert not fit.converged and not fit.summary()["separate_modes"]
     assert "budget, at 500 steps a chain. Give --thin 16" in fit.warnings[0]

@@ -1,5 +1,7 @@
 """The learned prior, as a user meets it."""
 
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pytest
@@ -148,3 +150,30 @@ def test_gold_that_may_be_the_crowds_mistakes_does_not():
     fit = fit_quietly(labels, method=SHORT, gold={str(i): str(truth[i]) for i in range(30)})
     assert accuracy(fit.estimate.item_probabilities, truth) < 0.1
     assert any("say so with --random-gold" in text for text in fit.warnings)
+
+
+def test_a_sample_keeps_the_gold_that_names_the_classes(monkeypatch):
+    monkeypatch.setattr(prior, "MOST_CELLS", 0)
+    monkeypatch.setattr(prior, "LEAST_LABELS", 750)  # a quarter of the items
+    labels, truth = reversed_majority()
+    gold = {str(item): str(truth[item]) for item in range(20)}
+    fit = fit_quietly(labels, method="em", gold=gold, random_gold=True)
+    assert accuracy(fit.estimate.item_probabilities, truth) > 0.95
+
+
+def test_random_gold_that_cannot_tell_leaves_the_names_to_the_workers_priors():
+    labels, truth = reversed_majority()
+    priors = {str(worker): (2, 20) if worker < 12 else (20, 2) for worker in range(20)}
+    model = bc.DawidSkene(worker_priors=priors)
+    gold = {str(i): str(truth[i] ^ i % 2) for i in range(20)}
+    fit = fit_quietly(labels, model, "em", gold=gold, random_gold=True)
+    assert accuracy(fit.estimate.item_probabilities, truth) > 0.95
+    assert not any("flipped" in text for text in fit.warnings)
+
+
+def test_a_subclass_keeps_the_prior_that_it_binds(crowd):
+    class Firm(bc.DawidSkene):
+        def bind(self, labels, history=None):
+            return replace(super().bind(labels, history), confusion=50 * np.eye(3)[None] + 2)
+
+    assert_allclose(concentrations(fit_quietly(crowd.labels, Firm(), "em"))[0, 0], [52, 2, 2])

@@ -27,7 +27,7 @@ def trust_in(fit: Fit, misfits: Sequence[str], of_prior: Sequence[str] = ()) -> 
     if alone and labels.per_item().max() < 2 and not labels.has_gold:
         return Trust("no", "No item has two labels, so no worker can be judged.", reasons)
     if doubt.collapse:
-        return Trust("no", "The fit has collapsed. Fit again with --model auto.", reasons)
+        return Trust("no", "The fit has collapsed. Mend it as its warning says.", reasons)
     if doubt.workers_unknown:
         return Trust("no", "Workers who use one class each cannot be judged.", reasons)
     if fit.estimate.figures.get("separate_modes"):

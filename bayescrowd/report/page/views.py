@@ -74,7 +74,7 @@ def _comparison(comparison: Comparison) -> View:
 def _shown_missed(table: pd.DataFrame) -> Shown:
     return {
         "worker": table["worker"],
-        "finding": table["map_outside"].map({True: "is wrong", False: "hides a wide interval"}),
+        "finding": table["map_outside"].map({True: "is wrong", False: "hides the doubt"}),
         "em": map(chance, table["map_accuracy"]),
         "mcmc": map(chance, table["accuracy"]),
         "interval": map(span, table["accuracy_low"], table["accuracy_high"]),
