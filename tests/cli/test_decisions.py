@@ -27,11 +27,11 @@ def test_decide_writes_verdicts_the_queue_and_training_labels(folder, gibbs_fit,
 
 
 def test_plan_writes_rows_from_one_label_up(folder, capsys):
-    assert run(["plan", str(folder / "fit.nc"), "--target", "0.9", "--max-per-item", "3"]) == 0
+    assert run(["plan", str(folder / "fit.nc"), "--target", ".85", "--max-per-item", "3"]) == 0
     table = read(folder / "plan.csv")
     assert list(table)[:4] == ["labels_per_item", "accuracy", "low", "high"]
     assert list(table["labels_per_item"]) == [1, 2, 3]
-    assert "are enough for 90%" in capsys.readouterr().out
+    assert "are enough for 85%" in capsys.readouterr().out
 
 
 def test_predict_writes_items_and_spares_a_fit(folder, crowd, tmp_path, capsys):
