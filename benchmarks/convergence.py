@@ -2,7 +2,7 @@
 
     python benchmarks/convergence.py
 
-NUTS is tried on the crowds with under 20,000 labels. It takes about a quarter of an hour.
+NUTS is tried on the crowds with under 20,000 labels, which takes about half an hour.
 """
 
 import warnings
