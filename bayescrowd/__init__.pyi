@@ -3,7 +3,6 @@
 from . import datasets as datasets, plots as plots, textbook as textbook
 from ._version import __version__ as __version__
 from .api import fit as fit, from_numpyro as from_numpyro, numpyro_model as numpyro_model
-from .auto.model import Auto as Auto
 from .checks.calibration import Calibration as Calibration, calibrate as calibrate
 from .checks.check import Check as Check, check as check
 from .checks.comparison import Comparison as Comparison, compare as compare
@@ -23,6 +22,7 @@ from .errors import (
 from .inference.em import EM as EM
 from .inference.gibbs import Gibbs as Gibbs
 from .inference.nuts import NUTS as NUTS
+from .models.auto import Auto as Auto
 from .models.class_conditional import ClassConditional as ClassConditional
 from .models.dawid_skene import DawidSkene as DawidSkene
 from .models.difficulty import Difficulty as Difficulty

@@ -37,6 +37,7 @@ from bayescrowd.inference.method import Method, Problem
 from bayescrowd.models.base import Model
 from bayescrowd.options import whole_number
 from bayescrowd.own_runs.prior import learned_for, program_prior
+from bayescrowd.results.correction import with_gap
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import carry_over, check_fade
 from bayescrowd.results.loading import load
@@ -53,7 +54,7 @@ Earlier = TypeVar("Earlier", Fit, QuestionFits)
 
 def fit(
     labels: Any,
-    model: Model | str = "dawid-skene",
+    model: Model | str | None = None,
     method: Method | str | None = None,
     *,
     gold: Any = None,
@@ -75,12 +76,14 @@ def fit(
     Args:
         labels: `Labels`, or anything that `read_labels` reads.
         model: A model, such as `OneCoin()`, or its name, such as "one-coin", for its defaults.
+            The default is auto, or Dawid-Skene if `worker_priors` are given.
         method: `Gibbs`, `NUTS` or `EM`, or its name: "gibbs", "nuts" or "em". The default is Gibbs,
             or NUTS for a model that Gibbs cannot sample.
         gold: The known classes of some items, as a file or table of `item` and `truth`, a Series or
             a mapping.
-        random_gold: Whether the gold items are a random sample of all the items. If so, they also
-            correct the class shares and the workers' accuracies.
+        random_gold: Whether the gold items are a random sample of all the items. If so, they
+            measure the gap between the crowd and the truth, under any model. A `random` column in
+            the gold's table says this of single rows.
         groups: Each item's group, as a column of the labels or a file, table, Series or mapping.
             Each group gets its own class shares.
         worker_kinds: Each worker's kind, such as person or model, as a file, table, Series or
@@ -104,7 +107,7 @@ def fit(
     """
     _check_reading(reading)
     given = None if isinstance(method, Method) else ()
-    model = catalogue.choose_model(model)
+    model = catalogue.choose_model(model, has_prior=worker_priors is not None)
     method = catalogue.choose_method(method, model)
     whole_number(processes, "processes", least=1)
     if progress is None:
@@ -147,36 +150,32 @@ def fit_labels(
     """
     whole_number(seed, "seed", least=0)
     check_fade(fade, has_history=history is not None)
-    runner = catalogue.adapted(method, model)
+    catalogue.check_can_fit(method, model)
     if run.team is not None:
-        _check_shardable(model, runner)
+        _check_shardable(model, method)
     if history is None:
         _check_fit_for_use(labels)
     labels, carried, cautions = _with_history(labels, history, model.is_ordinal)
     if not model.is_ordinal:
         labels = _with_scale_note(labels)
     check_size(labels)
-    known = prepare(labels, carried, fade, int(seed))
+    known = prepare(labels, carried, fade, int(seed), by_assignment=model.has_gap)
     labels, model = known.labels, model.for_labels(labels)
     if worker_priors is not None:
         with recorded_warnings() as about_priors:  # The fit keeps them.
             model = model.with_worker_priors(worker_priors, labels)
         cautions = [*cautions, *about_priors]
     problem = Problem(labels, model.structure(), model.bind(labels, known.past), int(seed))
-    runner = runner.suited_to(problem, given)
-    method = replace(method, **runner.options())
-    check_memory(memory_needed(problem, runner, run))
+    method = method.suited_to(problem, given)
+    check_memory(memory_needed(problem, method, run))
 
     began = time.perf_counter()
     problem = problem.prepared(learn=model.learns_prior)
     with jax.enable_x64(True):
-        estimate = with_unlabelled(partial(runner.run, run=run), problem)
-    seconds = time.perf_counter() - began
-    estimate = replace(estimate, extras=estimate.extras | known.calibration)
+        estimate = with_unlabelled(partial(method.run, run=run), problem)
+    estimate = replace(estimate, extras=estimate.extras | known.extras)
 
     if estimate.sampling is not None:
-        made: dict[str, Any] = {"draws": estimate.sampling.draws}  # Auto may have needed fewer.
-        method = replace(method, **made)
         others = set(catalogue.methods_for(model)) - {method.name}
         estimate = with_verdict(estimate, flag_remedies(estimate.sampling, others))
     result = Fit(
@@ -184,13 +183,15 @@ def fit_labels(
         model,
         method,
         int(seed),
-        seconds,
+        None,
         _versions(),
         estimate,
         known.history,
-        known.corrected,
-        problem.prior.confusion if problem.prior.is_learned else None,
+        learned_prior=problem.prior.confusion if problem.prior.is_learned else None,
     )
+    if model.has_gap or labels.random_gold:
+        result = with_gap(result)
+    result = replace(result, seconds=time.perf_counter() - began)
     result = with_warnings(
         result, [*cautions, *known.warnings, *guessers_in_kinds_warnings(result)]
     )
@@ -208,7 +209,7 @@ def numpyro_model(labels: Labels, model: Model | str | None = None, **own: Any) 
 
     Args:
         labels: The result of `read_labels`, without groups, probabilities or random gold.
-        model: Any model but auto, or its name. The default is Dawid-Skene.
+        model: A model or its name. The default is Dawid-Skene, which also stands for auto.
         **own: Under the name of a parameter, a NumPyro distribution to use as its prior, or an
             array to use as its value. `class_prior` may be an array with a row for each item.
     """
@@ -319,7 +320,7 @@ def _for_numpyro(source: Any, model: Model | None = None) -> Labels:
             "Groups, probabilities and random gold are for `fit`. In a NumPyro model of your own, "
             "read the labels without them, and give class_prior a row for each item."
         )
-    return labels
+    return replace(labels, evidence=None)
 
 
 def _check_shardable(model: Model, method: Method) -> None:

@@ -54,6 +54,15 @@ def log_gammas(shape: Floats, rng: np.random.Generator) -> Floats:
     return logs
 
 
+def dirichlets(concentration: Floats, rng: np.random.Generator) -> Floats:
+    """One draw along the first axis, where NumPy adds and compares fastest."""
+    draws = log_gammas(concentration, rng)
+    draws -= draws.max(0)
+    np.exp(draws, out=draws)
+    draws /= draws.sum(0)
+    return draws
+
+
 def pad(rows: NDArray[Any], length: int, value: int = 0) -> NDArray[Any]:
     """With rows of `value` added, up to `length`."""
     return np.concatenate([rows, np.full((length - len(rows), *rows.shape[1:]), value, rows.dtype)])

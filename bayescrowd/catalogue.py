@@ -1,11 +1,11 @@
 """The models and methods by name."""
 
-from bayescrowd.auto.model import Auto
 from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.inference.gibbs import Gibbs
 from bayescrowd.inference.method import Method
 from bayescrowd.inference.nuts import NUTS
+from bayescrowd.models.auto import Auto
 from bayescrowd.models.base import Model
 from bayescrowd.models.class_conditional import ClassConditional
 from bayescrowd.models.dawid_skene import DawidSkene
@@ -27,14 +27,22 @@ MODELS: dict[str, type[Model]] = {model.name: model for model in _MODELS}
 METHODS: dict[str, type[Method]] = {method.name: method for method in (EM, NUTS, Gibbs)}
 
 
-def choose_model(model: Model | str) -> Model:
+def choose_model(model: Model | str | None, *, has_prior: bool = False) -> Model:
     """A name stands for that model with its default settings."""
+    if model is None:
+        model = default_model(has_prior=has_prior)
     return model if isinstance(model, Model) else one_of(model, MODELS, "model")()
 
 
+def default_model(*, has_prior: bool) -> str:
+    """Whoever gives a prior wants its posterior, with no correction."""
+    return DawidSkene.name if has_prior else Auto.name
+
+
 def choose_generative(model: Model | str, consequence: str) -> GenerativeModel:
-    """`choose_model`, for a caller that needs a prior and a likelihood."""
+    """`choose_model`, for a caller that needs a likelihood. Auto stands for its first layer."""
     chosen = choose_model(model)
+    chosen = DawidSkene() if isinstance(chosen, Auto) else chosen
     if not isinstance(chosen, GenerativeModel):
         raise InputError(f"{chosen.cannot(consequence)} Choose another model, such as difficulty.")
     return chosen
@@ -43,22 +51,17 @@ def choose_generative(model: Model | str, consequence: str) -> GenerativeModel:
 def choose_method(method: Method | str | None, model: Model) -> Method:
     """A name stands for that method with its default settings. None is the fastest sampler."""
     if method is None:
-        return Gibbs() if can_fit(Gibbs(), model) else NUTS()
+        return Gibbs() if Gibbs().can_fit(model) else NUTS()
     return method if isinstance(method, Method) else one_of(method, METHODS, "method")()
 
 
-def can_fit(method: Method, model: Model) -> bool:
-    return model.adapt(method).can_fit(model)
-
-
 def methods_for(model: Model) -> list[str]:
-    return [name for name, kind in METHODS.items() if can_fit(kind(), model)]
+    return [name for name, kind in METHODS.items() if kind().can_fit(model)]
 
 
-def adapted(method: Method, model: Model) -> Method:
-    """The form of the method that fits this model, or an error that names the ones that do."""
-    if can_fit(method, model):
-        return model.adapt(method)
+def check_can_fit(method: Method, model: Model) -> None:
+    if method.can_fit(model):
+        return
     others = [f"--method {name}" for name in methods_for(model)]
     if not others:
         raise InputError(

@@ -64,7 +64,7 @@ class _ByEM(_Aggregator):
         gold = None if true_labels is None or len(true_labels) == 0 else true_labels
         labels = self._read(data, gold)
         self.fit_: Fit = self._run(labels)
-        estimate, classes = self.fit_.estimate, self._classes
+        estimate, classes = self.fit_.reported, self._classes
         self._keep(estimate.item_probabilities, estimate.draws["accuracy"][0, 0])
         self.priors_ = pd.Series(estimate.draws["class_prior"][0, 0], classes, name="prior")
         self.errors_ = pd.DataFrame(
@@ -72,7 +72,7 @@ class _ByEM(_Aggregator):
             pd.MultiIndex.from_product([self._workers, classes]),
             classes.rename(None),
         )
-        self.loss_history_: list[float] = (np.asarray(estimate.trace) / labels.n_labels).tolist()
+        self.loss_history_: list[float] = (self.fit_.trace() / labels.n_labels).tolist()
         return self
 
     def fit_predict(self, data: pd.DataFrame, true_labels: pd.Series | None = None) -> pd.Series:

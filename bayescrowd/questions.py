@@ -21,8 +21,8 @@ from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath
 from bayescrowd.inference.gibbs import Gibbs, default_draws
 from bayescrowd.inference.method import Method
+from bayescrowd.models.auto import Auto
 from bayescrowd.models.base import Model
-from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.options import whole_number
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import check_fade
@@ -37,7 +37,7 @@ MethodFor = Callable[[Model], tuple[Method, Collection[str] | None]]
 
 def fit_questions(
     labels: Any,
-    model: Model | str | Mapping[str, Model | str] = "dawid-skene",
+    model: Model | str | Mapping[str, Model | str] | None = None,
     method: Method | str | None = None,
     *,
     questions: Any = None,
@@ -60,7 +60,7 @@ def fit_questions(
         labels: Anything that `read_labels` reads, apart from `Labels`.
         model: One model for all the questions, or a mapping from question to model. "ordinal" is
             used only for the questions that can be scales. Any question that is left without a
-            model gets Dawid-Skene.
+            model gets auto, or Dawid-Skene if `worker_priors` are given.
         method: The method for every question, as in `fit`.
         questions: The columns, or the questions of an export, as a list or as "a,b,c"; or "all".
         question_column: The column that names each row's question.
@@ -80,7 +80,10 @@ def fit_questions(
     Returns:
         `QuestionFits`, which holds a `Fit` for each question.
     """
-    models, earlier = Models.of(model), earlier_fit(history, QuestionFits)
+    models, earlier = (
+        Models.of(model, worker_priors is not None),
+        earlier_fit(history, QuestionFits),
+    )
     asked = {"questions": questions, "question_column": question_column, "several": several}
     form = read_questions(
         labels, gold=gold, classes=classes, **asked, **models.reading(earlier), **reading
@@ -104,10 +107,11 @@ class Models:
     own: Mapping[str, Model] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, model: Model | str | Mapping[str, Model | str]) -> "Models":
+    def of(cls, model: Model | str | Mapping[str, Model | str] | None, has_prior: bool) -> "Models":
         if not isinstance(model, Mapping):
-            return cls(catalogue.choose_model(model))
-        return cls(DawidSkene(), {str(q): catalogue.choose_model(m) for q, m in model.items()})
+            return cls(catalogue.choose_model(model, has_prior=has_prior))
+        usual = catalogue.choose_model(None, has_prior=has_prior)
+        return cls(usual, {str(q): catalogue.choose_model(m) for q, m in model.items()})
 
     def reading(self, earlier: QuestionFits | None) -> dict[str, Any]:
         """The keywords of `read_questions` that follow from the models and from a history."""
@@ -134,7 +138,7 @@ class Models:
     def _usual_for(self, labels: Labels, past: Fit | None) -> Model:
         was_scale = past is not None and past.model.is_ordinal
         suits = not self.usual.is_ordinal or was_scale or can_be_scale(labels)
-        return self.usual if suits else DawidSkene()
+        return self.usual if suits else Auto()
 
 
 def fit_form(
@@ -239,7 +243,7 @@ def _scale_cautions(form: Form, chosen: Models, models: Mapping[str, Model]) -> 
     if not unordered:
         return []
     return [
-        f"The classes of {listed(unordered)} have no known order, so they get dawid-skene. For a "
+        f"The classes of {listed(unordered)} have no known order, so they get auto. For a "
         "scale, list its levels with --classes. To silence this, name the scales, as in --model "
         "QUESTION=ordinal."
     ]
@@ -261,7 +265,7 @@ def _share_workers_across_tags(form: Form, models: dict[str, Model]) -> list[str
         else:
             notes.append(
                 f"Each tag of {quoted(question)} is fitted alone. Tags share what they show of the "
-                "workers only under dawid-skene with its default priors."
+                "workers only under auto, or dawid-skene with its default priors."
             )
     return notes
 

@@ -59,7 +59,7 @@ def simulate(
         workers: The number of workers.
         classes: The number of classes.
         per_item: The number of labels on each item, each from a different worker.
-        model: Any model but auto, or its name. Priors that it leaves unset are those of a plausible
+        model: A model or its name. Priors that it leaves unset are those of a plausible
             crowd: 10 on each class, 4.5 on the right answer, and 1.5 shared among the wrong
             answers.
         class_shares: The share of each class. By default the shares are drawn from the prior.

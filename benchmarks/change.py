@@ -64,7 +64,9 @@ def _simulated(case: Case) -> dict:
         now = np.where(changed, case.after, accuracy) * (1 - case.hard) + case.hard / case.n_classes
         new = _batch(case, now, 1, rng)
         new = replace(new, item_ids="new" + new.item_ids)
-        fit = bc.fit(new, method="em", history=bc.fit(old, method="em"))
+        fit = bc.fit(
+            new, "dawid-skene", method="em", history=bc.fit(old, "dawid-skene", method="em")
+        )
         table = fit.workers().assign(changed=changed)
         if case.n_changed:
             table = table.merge(bc.decide(fit, min_accuracy=MIN_ACCURACY).workers(), on="worker")

@@ -48,7 +48,7 @@ def real(shared: Path) -> Rows:
     files = {path.parent.name: path for path in sorted(shared.glob("data/crowd/*/label.csv"))}
     files |= {name: shared / f"data/raters/{name}.csv" for name in ("caries", "anesthesia")}
     for name, path in files.items():
-        fit = bc.fit(path, method=POINT)
+        fit = bc.fit(path, "dawid-skene", method=POINT)
         summary = verdict(fit).summary()
         yield (
             name,
@@ -69,7 +69,7 @@ def null(_: Path) -> Rows:
             off = wrong / (design["classes"] - 1)
             model = bc.DawidSkene(prior_diagonal=right, prior_off_diagonal=off)
             labels = bc.simulate(**design, model=model, seed=seed).labels
-            fit = bc.fit(labels, method=SHORT if seed % 4 == 0 else POINT, seed=seed)
+            fit = bc.fit(labels, "dawid-skene", method=SHORT if seed % 4 == 0 else POINT, seed=seed)
             count["crowds"] += 1
             count["misfit"] += verdict(fit).misfit
             count["warns"] += doubts(fit).misfit is not None
@@ -83,7 +83,7 @@ def copying(_: Path) -> Rows:
         count = {"crowds": 0, "pair_named": 0, "called_copying": 0, "others_called_copying": 0}
         for seed in range(10):
             labels = with_copier(bc.simulate(**design, seed=seed).labels, share, seed)
-            pairs = verdict(bc.fit(labels, method=POINT)).pairs()
+            pairs = verdict(bc.fit(labels, "dawid-skene", method=POINT)).pairs()
             planted = (pairs["worker_a"] == "0") & (pairs["worker_b"] == "1")
             count["crowds"] += 1
             count["pair_named"] += bool((planted & (pairs["copying"] | pairs["excessive"])).any())
@@ -115,13 +115,17 @@ def gold(shared: Path) -> Rows:
             partial = replace(labels, gold=np.where(told, labels.gold, np.int32(-1)))
             fit = bc.fit(partial, model, method)
             wrong = fit.estimate.item_probabilities.argmax(1) != labels.gold
-            summary, errors = calibrate(fit).summary(), wrong.sum()
+            calibration = calibrate(fit)
+            summary, errors = calibration.summary(), wrong.sum()
+            left = (
+                calibration.corrected.reported.item_probabilities.argmax(1) != labels.gold
+            ).sum()
             runs.append(
                 (
                     summary["model_expected_errors"] / errors,
-                    summary["expected_errors"] / errors,
+                    summary["expected_errors"] / left,
                     summary["gold_errors"] / N_GOLD * summary["n_other_items"] / errors,
-                    summary["expected_errors_low"] <= errors <= summary["expected_errors_high"],
+                    summary["expected_errors_low"] <= left <= summary["expected_errors_high"],
                 )
             )
         alone, mended, counted, covered = np.array(runs).T
@@ -147,7 +151,7 @@ def cost(shared: Path) -> Rows:
         "200 classes": lambda: bc.simulate(items=20_000, workers=100, classes=200).labels,
     }
     for name, make in cases.items():
-        fit = bc.fit(make(), method=bc.EM(restarts=1, max_iter=10, tol=0))
+        fit = bc.fit(make(), "dawid-skene", method=bc.EM(restarts=1, max_iter=10, tol=0))
         began = time.process_time()
         warns = bool(doubts(replace(fit)).warnings)  # A copy, since each fit's are remembered.
         seconds = time.process_time() - began

@@ -24,7 +24,7 @@ from harness import (
 )
 
 PEER = Path(__file__).with_name("contenders") / "crowdkit_script.py"
-MODELS = {"default": [], "auto": ["--model", "auto"]}
+MODELS = {"default": [], "dawid-skene": ["--model", "dawid-skene"]}
 SHAPES = {
     "5,000 labels, 2,500 workers": "--items 1000 --workers 2500 --classes 4 --per-item 5",
     "3,000 labels, 100 classes": "--items 600 --workers 20 --classes 100 --per-item 5",
@@ -87,7 +87,7 @@ Made by `python benchmarks/commands.py` on {machine}
 
 Each time is the wall time of one command from start to exit, with default settings and an empty
 compilation cache. It includes imports, compilation, the checks and the output files. "Default" is
-Dawid-Skene by Gibbs under the default prior. "No: modes" means that the fit reported chains in
+auto by Gibbs. "No: modes" means that the fit reported chains in
 [separate modes](../docs/choosing.md#convergence); a plain "no" means that it ran out of its budget.
 
 ## Public crowds, against a crowd-kit script

@@ -36,7 +36,10 @@ Each row is Dawid-Skene under its learned prior, judged by the
 
 
 def row(name, labels, method, seeds):
-    fits = (bc.fit(labels, method=method, seed=seed, progress=False) for seed in range(seeds))
+    fits = (
+        bc.fit(labels, "dawid-skene", method=method, seed=seed, progress=False)
+        for seed in range(seeds)
+    )
     runs = pd.DataFrame(fit.summary() for fit in fits)
     found = {
         "data": name,

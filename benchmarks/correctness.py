@@ -161,7 +161,9 @@ def calibration():
 
 def dog():
     labels = bc.read_labels(CROWDS / "dog" / "label.csv")
-    comparison = bc.compare(bc.fit(labels, method="em"), bc.fit(labels))
+    comparison = bc.compare(
+        bc.fit(labels, "dawid-skene", method="em"), bc.fit(labels, "dawid-skene")
+    )
     bc.plots.comparison(comparison).savefig(RESULTS / "dog_compare.png", dpi=100)
     return " ".join(comparison.summary()["verdict"])
 

@@ -194,7 +194,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=RESULTS / "decisions.json")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", bc.BayescrowdWarning)
-    cache = arguments.cache / code_hash("auto/**/*.py")
+    cache = arguments.cache / code_hash("truth/*.*")
     cache.mkdir(parents=True, exist_ok=True)
     arguments.out.parent.mkdir(exist_ok=True)
 

@@ -2,19 +2,18 @@
 
     python benchmarks/hard_crowds.py [--seed-sets 3]
 
-The crowds and the judging are those of ../shared/hard_crowds.py. Each set is three seeds, judged
-together. Writes results/hard_crowds.md.
+The crowds and the judging are those of hard_crowds.py and project_crowds.py in ../shared. Each set
+is three seeds, judged together. Writes results/hard_crowds.md.
 """
 
 import argparse
-import runpy
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
 from multiprocessing import get_context
 
 import numpy as np
+import open_crowds
 import pandas as pd
-from harness import RESULTS, SHARED, machine, markdown_table
+from harness import RESULTS, machine, markdown_table
 
 MODELS = ("auto", "dawid-skene")
 SEEDS_IN_A_SET = 3
@@ -39,13 +38,16 @@ accuracy, or the true entry on the diagonal of a confusion matrix. Workers are j
 0.7, and a good one is truly above 0.8."""
 
 
-@cache
 def script() -> dict:
-    return runpy.run_path(str(SHARED / "hard_crowds.py"))
+    return open_crowds.script("hard_crowds")
+
+
+def crowds() -> dict:
+    return script()["CROWDS"] | open_crowds.script("project_crowds")["CROWDS"]
 
 
 def row(name: str, model: str, n_sets: int) -> dict:
-    make, of_auto, of_others = script()["CROWDS"][name]
+    make, of_auto, of_others = crowds()[name]
     owed, seeds = of_auto if model == "auto" else of_others, range(n_sets * SEEDS_IN_A_SET)
     runs = pd.DataFrame([script()["measure"](make(np.random.default_rng(s)), model) for s in seeds])
     sets = runs.groupby(runs.index // SEEDS_IN_A_SET)
@@ -66,7 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed-sets", type=int, default=3)
     n_sets = parser.parse_args().seed_sets
-    jobs = [(name, model, n_sets) for name in script()["CROWDS"] for model in MODELS]
+    jobs = [(name, model, n_sets) for name in crowds() for model in MODELS]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         table = pd.DataFrame(pool.map(row, *zip(*jobs, strict=True)))
     parts = [

@@ -84,7 +84,7 @@ def score(design: Design, seed: int, told: bool) -> dict:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", bc.BayescrowdWarning)
         fit = bc.fit(labels if told else replace(labels, kinds=None), "auto", seed=seed)
-    workers, p = fit.workers(), fit.estimate.item_probabilities
+    workers, p = fit.workers(), fit.reported.item_probabilities
     held = (workers["accuracy_low"] <= accuracy) & (accuracy <= workers["accuracy_high"])
     return {
         "others held": held[~people].mean(),

@@ -35,7 +35,7 @@ PAGE = """# Hand-written parts
 Made by `python benchmarks/parts.py` on {machine}
 
 A part stays only while it is several times faster than the library call that would replace it.
-Times are the best of {repeats}, after compilation. The last row is the exception: auto and the plan
+Times are the best of {repeats}, after compilation. The last row is the exception: checks and plans
 fit many small crowds whose shapes all differ, so there the compilation of each new shape counts.
 
 {table}

@@ -27,7 +27,7 @@ VERDICTS = {
 
 def verdicts() -> Figure:
     crowd = bc.simulate(items=300, workers=12, per_item=4, activity=1.6, model=MIXED)
-    table = bc.decide(bc.fit(crowd.labels), BAR).workers().sort_values("accuracy")
+    table = bc.decide(bc.fit(crowd.labels, "dawid-skene"), BAR).workers().sort_values("accuracy")
     table = table.assign(row=range(len(table)), truth=table["worker"].map(crowd.accuracy))
 
     figure = canvas.new_figure(7.6, 3.9, "Each worker's accuracy, inferred without an answer key")

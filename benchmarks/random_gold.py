@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from harness import SHARED
 
-from bayescrowd.auxiliary.random_gold.correction import corrected
-from bayescrowd.auxiliary.random_gold.features import Features
+import bayescrowd as bc
 from bayescrowd.data.labels import NO_GOLD, Labels, Partition, from_codes
 from bayescrowd.results.tables import interval
 
@@ -37,14 +36,14 @@ def public_set(name: str, samples: int) -> dict:
     from ppi_py import classical_mean_ci, ppi_mean_ci
 
     labels, truth = read(name)
-    features, votes = Features.of(labels), labels.votes()[:, 1] / labels.per_item()
+    votes = labels.votes()[:, 1] / labels.per_item()
     accuracy = np.bincount(labels.worker, labels.label == truth[labels.item]) / labels.per_worker()
     # No equal-tailed interval holds an accuracy of exactly 1.
     judged = (labels.per_worker() >= FEWEST_LABELS) & (accuracy < 1)
 
     def trial(seed: int) -> dict:
         graded, known = with_gold(labels, truth, np.random.default_rng([seed, 1]))
-        draws, gold = corrected(graded, seed, features).draws, truth[known].astype(float)
+        draws, gold = corrected(graded, seed), truth[known].astype(float)
         ppi = ppi_mean_ci(gold, votes[known], votes[~known], alpha=1 - PROB)
         return (
             scored("", interval(draws["class_prior"][..., 1], PROB), truth.mean())
@@ -69,7 +68,7 @@ def biased_judges(seed: int, items: int = 2000, judges: int = 3) -> dict:
     labels = from_codes(*np.indices(own.shape).reshape(2, -1), answers.ravel(), (*own.shape, 2))
     labels = replace(labels, groups=Partition(system, pd.Index(["a", "b"])))
     graded, known = with_gold(labels, truth, rng)
-    shares, votes = corrected(graded, seed).draws["group_shares"][..., 1], answers.mean(1)
+    shares, votes = corrected(graded, seed)["group_shares"][..., 1], answers.mean(1)
 
     ppi, alone = [], []
     for members in (system == 0, system == 1):
@@ -84,6 +83,11 @@ def biased_judges(seed: int, items: int = 2000, judges: int = 3) -> dict:
     )
 
 
+def corrected(labels: Labels, seed: int) -> dict[str, np.ndarray]:
+    """The default model's draws. Its first layer is fitted by EM, to afford many samples."""
+    return bc.fit(labels, method=bc.EM(restarts=1), seed=seed).reported.draws
+
+
 def read(name: str) -> tuple[Labels, np.ndarray]:
     folder, positive = SETS[name]
     frame = pd.read_csv(SHARED / "data" / folder / name / "label.csv")
@@ -96,7 +100,9 @@ def read(name: str) -> tuple[Labels, np.ndarray]:
 
 def with_gold(labels: Labels, truth: np.ndarray, rng: np.random.Generator) -> tuple:
     known = rng.permutation(len(truth)) < GOLD
-    return replace(labels, gold=np.where(known, truth, NO_GOLD).astype(np.int32)), known
+    return replace(
+        labels, gold=np.where(known, truth, NO_GOLD).astype(np.int32), random_gold=True
+    ), known
 
 
 def difference(first: tuple, second: tuple) -> tuple[float, float]:

@@ -22,10 +22,10 @@ from bayescrowd.data.writing import write_csv
 
 WORKERS, CLASSES, PER_ITEM = 10_000, 4, 5
 FLAGS = {
-    "em": ["--method", "em"],
-    "gibbs": [],
-    "auto": ["--model", "auto"],
-    "em-two-processes": ["--method=em", "--processes=2"],
+    "em": ["--model=dawid-skene", "--method=em"],
+    "gibbs": ["--model=dawid-skene"],
+    "auto": [],
+    "em-two-processes": ["--model=dawid-skene", "--method=em", "--processes=2"],
 }
 PIECES = [
     *("em-1", "em-10", "crowd-kit-1", "crowd-kit-10"),

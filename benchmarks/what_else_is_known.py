@@ -24,7 +24,7 @@ OWN_CREDIT = (
     "cleanlab's probabilities. `leaves` is from the CEKA collection. "
     "`digits` has simulated workers."
 )
-FITS = {"default": {}, "auto": {"model": "auto"}, "EM": {"method": "em"}}
+FITS = {"default": {}, "dawid-skene": {"model": "dawid-skene"}, "EM": {"method": "em"}}
 
 
 def hui_walter() -> pd.DataFrame:
@@ -85,15 +85,14 @@ def main() -> None:
         "Each sample has 200 random gold items, and the interval is for the share of the positive "
         "class. PPI++ has the share of positive votes as its predictor. The last two columns are "
         "for the accuracy of workers with 20 labels or more. In the last row, two simulated "
-        "systems differ by +0.07 and their judges see −0.02. The priors of our predictor were "
-        "chosen with the five sets in view.",
-        markdown_table(pd.DataFrame(random_gold.measure(200))),
+        "systems differ by +0.07 and their judges see −0.02. The gap's prior was fitted to "
+        "crowds that include these five. Its first layer is fitted by EM here.",
+        markdown_table(pd.DataFrame(random_gold.measure(100))),
         "## Kinds of worker",
         "Four language models that share errors label 2,000 items, and three people each label a "
         "tenth. The crowd is `judges` in `../shared/hard_crowds.py`, fitted by auto on ten seeds.",
         markdown_table(pd.DataFrame(judges())),
-        "Other simulated crowds, on three seeds each. One constant of the method was chosen with "
-        "these in view.",
+        "Other simulated crowds, on three seeds each.",
         markdown_table(pd.DataFrame(kinds.measure())),
         "## A classifier's probabilities",
         "Accuracy on three sets with mostly one label on an item.",

@@ -34,9 +34,9 @@ def crowd():
 
 @pytest.fixture(scope="session")
 def em_fit(crowd):
-    return bc.fit(crowd.labels, method="em")
+    return bc.fit(crowd.labels, "dawid-skene", "em")
 
 
 @pytest.fixture(scope="session")
 def gibbs_fit(crowd):
-    return bc.fit(crowd.labels, method="gibbs")
+    return bc.fit(crowd.labels, "dawid-skene", "gibbs")

@@ -5,10 +5,10 @@ from functools import cache
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.catalogue import MODELS, can_fit
+from bayescrowd.catalogue import MODELS
 from tests.reference import fit_quietly
 
-# Auto is no generative model, and the ordinal one has other priors: tests/auto and tests/ratings.
+# Auto takes no prior, and the ordinal model takes others: see tests/truth and tests/ratings.
 NAMES = [name for name in MODELS if name not in ("auto", "ordinal")]
 METHODS = {
     "em": bc.EM(),
@@ -35,7 +35,7 @@ def fitted(name, method):
 
 def each_model(method, *values):
     """Those that `method` can fit. One model's tests share a process, and so its fits."""
-    able = [name for name in NAMES if can_fit(METHODS[method], MODELS[name]())]
+    able = [name for name in NAMES if METHODS[method].can_fit(MODELS[name]())]
     if method == "nuts":  # It would take a minute here. tests/docs runs it on the caries ratings.
         able.remove("random-effects")
     return [pytest.param(name, *values, marks=pytest.mark.xdist_group(name)) for name in able]

@@ -31,7 +31,6 @@ def test_each_item_has_distinct_workers_and_the_seed_decides():
         ({"classes": 1}, "2 or more"),
         ({"items": 0}, "items"),
         ({"class_shares": [1, 1]}, "3 numbers"),
-        ({"model": "auto"}, "no crowd of its own"),
     ],
 )
 def test_impossible_crowds_are_refused(options, message):

@@ -5,20 +5,18 @@ from dataclasses import dataclass, replace
 from bayescrowd.arrays import Arrays, Floats
 from bayescrowd.auxiliary import classifiers
 from bayescrowd.auxiliary.change import without_changed
-from bayescrowd.auxiliary.random_gold.correction import corrected
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.overlap import overlap_warnings
-from bayescrowd.models.estimate import Estimate
+from bayescrowd.population.assignment import learn_assignment
 from bayescrowd.results.history import faded
 from bayescrowd.results.record import History
 
 
 @dataclass(frozen=True)
 class Prepared:
-    labels: Labels  # with the classifiers' evidence
-    calibration: Arrays  # of the classifiers, to be saved
+    labels: Labels  # with the evidence of classifiers, and of who labelled each item
+    extras: Arrays  # to be saved, so that new items can be given their evidence
     history: History | None  # faded, and without the workers who have changed
-    corrected: Estimate | None  # by random gold
     warnings: list[str]
 
     @property
@@ -26,8 +24,10 @@ class Prepared:
         return _past(self.history, self.labels)
 
 
-def prepare(labels: Labels, history: History | None, fade: float, seed: int) -> Prepared:
-    by_gold = corrected(labels, seed) if labels.random_gold else None
+def prepare(
+    labels: Labels, history: History | None, fade: float, seed: int, *, by_assignment: bool
+) -> Prepared:
+    labels = replace(labels, evidence=None)  # They may be an earlier fit's.
     known = _calibrated(labels, history, seed)
     if history is None:
         warnings = overlap_warnings(known.labels)
@@ -37,16 +37,21 @@ def prepare(labels: Labels, history: History | None, fade: float, seed: int) -> 
         history = faded(history, fade)
         if (history.counts != whole).any():  # The calibration leaned on counts that are now gone.
             known = _calibrated(labels, history, seed)
-    warnings = [*(by_gold.warnings if by_gold else ()), *known.warnings, *warnings]
-    return replace(known, history=history, corrected=by_gold, warnings=warnings)
+    known = replace(known, history=history, warnings=[*known.warnings, *warnings])
+    if not by_assignment:
+        return known
+    found = learn_assignment(known.labels, known.past)
+    return replace(
+        known, labels=found.added_to(known.labels), extras=known.extras | found.to_arrays()
+    )
 
 
 def _calibrated(labels: Labels, history: History | None, seed: int) -> Prepared:
     if not labels.probabilities:
-        return Prepared(labels, {}, history, None, [])
+        return Prepared(labels, {}, history, [])
     learned, warnings = classifiers.calibrate(labels, _past(history, labels), seed)
     labels = replace(labels, evidence=classifiers.evidence(learned, labels, labels))
-    return Prepared(labels, learned.to_arrays(), history, None, warnings)
+    return Prepared(labels, learned.to_arrays(), history, warnings)
 
 
 def _past(history: History | None, labels: Labels) -> Floats | None:

@@ -61,6 +61,7 @@ def tag_models(tags: Sequence[Labels], base: Model) -> list[Tag]:
     return [
         Tag(
             worker_priors=dict(zip(first.worker_ids, own.tolist(), strict=True)),
+            corrected=base.has_gap,
             ease_scale=tuple(scale.tolist()),
             **options,  # type: ignore[arg-type]
         )

@@ -9,8 +9,8 @@ import pandas as pd
 
 from bayescrowd.arrays import Floats
 from bayescrowd.checks.item_shares import reweighted
-from bayescrowd.checks.sample import Sample, sample_items
 from bayescrowd.data.labels import Labels
+from bayescrowd.data.sample import Sample, sample_items
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.results.pointwise import replicate
 from bayescrowd.results.tables import interval

@@ -18,7 +18,6 @@ MOST_WORKERS, LEAST_COMMON, FALSE_ALARMS = 40, 20, 0.002
 LEAST_EXCESS = 0.2  # in the correlation of a pair's errors, over that of the median pair
 LEAST_IN_BLOCS = 0.2  # the share of the workers who must be in such pairs
 SURE, MOST_ITEMS, LEAST_BLOC = 0.9, 0.8, 3
-UNDECIDED = 0.1  # the width of an interval for the share of items on which a kind is misled
 SELDOM_MISLED, OFTEN_MISLED = 0.02, 0.05  # shares of the items
 SMALL_KIND = 0.7  # its labels, as a share of the largest kind's
 GOLD = "score both against gold, on a random sample of the items that they share."
@@ -32,32 +31,13 @@ def bloc_warning(fit: Fit, reference: Reference, misfit: bool) -> str | None:
     if np.mean(fit.labels.gold != NO_GOLD) > 0.5:
         return None
     used = fit.labels.kinds if fit.model.used_kinds(fit.estimate) else None
-    if undecided := _undecided(fit) or _outvoted_kind(fit):
-        return undecided
+    if outvoted := _outvoted_kind(fit):
+        return outvoted
     shared = misfit or fit.estimate.figures.get("shared_errors_probability", 0) > SURE
     found = _outvoted(fit, reference, used) if shared else None
     if not (found or misfit):
         found = _apart(fit, reference, used)
     return found and f"{found} {_remedy(fit)}"
-
-
-def _undecided(fit: Fit) -> str | None:
-    """Two kinds differ on many items, and either may be the one that is misled."""
-    kinds = fit.estimate.figures.get("kinds", {})
-    open_ = [
-        name
-        for name, found in kinds.items()
-        if found["misled_high"] - found["misled_low"] > UNDECIDED
-        and found["shared_errors_probability"] < SURE
-    ]
-    if len(open_) == 1 and len(kinds) == 2:  # A kind with one label an item may be the other.
-        open_ += [name for name, found in kinds.items() if not found["shared_errors_probability"]]
-    if len(open_) < 2:
-        return None
-    return (
-        f"The kinds {listed(open_)} disagree on many items, and the labels cannot tell which of "
-        f"them is misled, so the accuracies of both are in doubt. To settle it, {GOLD}"
-    )
 
 
 def _outvoted_kind(fit: Fit) -> str | None:
@@ -81,14 +61,14 @@ def _outvoted_kind(fit: Fit) -> str | None:
 
 def _remedy(fit: Fit) -> str:
     if fit.labels.kinds is None:
-        model = "" if fit.model.discounts_shared_errors else " and --model auto"
+        model = "" if fit.model.has_gap else " and --model auto"
         return f"If they are different kinds of worker, use --worker-kinds{model}. Or {GOLD}"
     if not fit.model.can_use_kinds:
         return (
             f"The {fit.model.name} model only summarises by kind: use --model auto, which lets "
             f"each kind share its errors. Or {GOLD}"
         )
-    if not fit.model.discounts_shared_errors:
+    if not fit.model.has_gap:
         return f"Check the --worker-kinds, and use --model auto, which weighs both. Or {GOLD}"
     return f"The --worker-kinds do not account for this. Check them, or {GOLD}"
 
@@ -153,7 +133,7 @@ def _may_share(fit: Fit, kinds: Partition) -> NDArray[np.bool_]:
     Auto weighs which kind is misled. Another model would sooner blame a small kind than a large.
     """
     n_labels = np.bincount(kinds.codes, fit.labels.per_worker(), len(kinds.ids))
-    return (n_labels > SMALL_KIND * n_labels.max()) | fit.model.discounts_shared_errors
+    return (n_labels > SMALL_KIND * n_labels.max()) | fit.model.has_gap
 
 
 def _pair_tables(outcome: Floats, true: Floats) -> Floats:

@@ -1,11 +1,11 @@
-"""Holding a fit's confidence to gold, and correcting it.
+"""Holding a fit's confidence to gold, and showing what the gold makes of it.
 
-A fit is told its gold items' classes, so it is certain of them and they have taught it about the
-workers. To score it fairly, it is made again with each fold of the gold hidden.
+A fit is told its gold items' classes, so it is certain of them. To score it fairly, they are hidden
+a fold at a time. The recalibrated probabilities are those of the gap to the truth, given the gold.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,6 @@ import pandas as pd
 from scipy.special import betaincinv, pdtrc
 
 from bayescrowd.arrays import Floats, Integers, expected_errors, log_loss
-from bayescrowd.catalogue import can_fit
-from bayescrowd.checks.doubts import doubts
-from bayescrowd.checks.recalibration import Recalibration
 from bayescrowd.checks.refit import NOT_OUR_PRIOR, problem_of, refit, with_gold
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.errors import InputError
@@ -23,18 +20,21 @@ from bayescrowd.inference.em import EM
 from bayescrowd.inference.gibbs import Gibbs
 from bayescrowd.inference.method import Method
 from bayescrowd.inference.nuts import NUTS
-from bayescrowd.models.estimate import Estimate
 from bayescrowd.options import probability
 from bayescrowd.results import tables
+from bayescrowd.results.correction import layer_of, with_gap
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import counted
 
 LEAST_GOLD, ENOUGH_GOLD = 20, 100
-MOST_GOLD_CELLS, LEAST_GOLD_USED = 20_000, 500  # gold items × classes that the curve is fitted to
+MOST_SCORED = 2000
 FOLDS, FOLDS_IF_SLOW = 5, 2
 SLOW_WORK = 100_000
 SHORT_RUN: dict[str, Any] = {"chains": 2, "warmup": 200, "draws": 200}  # Enough for a mean.
 EDGES = np.array([0, 0.6, 0.8, 0.9, 0.99, 1])
+UNLIKE_GOLD = (
+    "These do not look like a random sample of the items, so they say little of the others."
+)
 SURPRISING, LEAST_RATIO = 0.001, 1.5
 
 
@@ -42,35 +42,38 @@ SURPRISING, LEAST_RATIO = 0.001, 1.5
 class Calibration:
     """A fit's confidence, tested on gold and corrected. Make one with `calibrate`.
 
-    `fit`, `prob`, `folds`, `gold`, `probabilities` and `error_draws` are internal.
+    `fit`, `prob`, `folds`, `gold`, `corrected` and `by_model` are internal.
     """
 
     fit: Fit
     prob: float
     folds: int
     gold: pd.DataFrame  # one row for each gold item, scored while hidden
-    probabilities: Floats  # [item, class]
-    error_draws: Integers  # how many of the other items are wrong
+    corrected: Fit
+    by_model: float  # the errors expected before the gold measures anything
 
     @property
     def expected_errors(self) -> float:
         """The expected number of wrong items among those without gold, after recalibration."""
-        return expected_errors(self.probabilities)
+        return self.corrected._wrong_labels.expected
 
     @property
     def overconfident(self) -> bool:
         """Whether the fit got far more hidden gold items wrong than it expected to."""
-        wrong, expected = (~self.gold["right"]).sum(), (1 - self.gold["model_confidence"]).sum()
+        wrong, expected = (
+            (~self.gold["model_right"]).sum(),
+            (1 - self.gold["model_confidence"]).sum(),
+        )
         return bool(wrong > LEAST_RATIO * expected and pdtrc(wrong - 1, expected) < SURPRISING)
 
     def items(self) -> pd.DataFrame:
-        """Each item's recalibrated probabilities. Its likeliest class does not change.
+        """Each item's recalibrated probabilities.
 
         Returns:
             The table of `items_calibrated.csv`: `item`, `label`, `confidence`, `n_labels` and a
             `p_<class>` for each class.
         """
-        return tables.items(self.fit.labels, self._estimate())
+        return tables.items(self.fit.labels, self.corrected.reported)
 
     def table(self) -> pd.DataFrame:
         """Confidence against accuracy on hidden gold items, before and after recalibration.
@@ -84,7 +87,9 @@ class Calibration:
         for source in ("model", "recalibrated"):
             confidence = self.gold[f"{source}_confidence"]
             band = np.searchsorted(EDGES[1:-1], confidence, side="right")
-            n, right = (np.bincount(band, weights) for weights in (None, self.gold["right"]))
+            n, right = (
+                np.bincount(band, weights) for weights in (None, self.gold[f"{source}_right"])
+            )
             used = np.flatnonzero(n)
             n, right = n[used], right[used]
             low, high = betaincinv(right + 0.5, n - right + 0.5, self._tails()[:, None])  # Jeffreys
@@ -107,26 +112,28 @@ class Calibration:
         Returns:
             What `check.json` holds under `calibration`, as a dictionary.
         """
-        low, high = np.quantile(self.error_draws, self._tails())
         return {
             "n_gold": len(self.gold),
             "folds": self.folds,
-            "gold_errors": int((~self.gold["right"]).sum()),
+            "gold_errors": int((~self.gold["model_right"]).sum()),
             "model_gold_errors": float((1 - self.gold["model_confidence"]).sum()),
             "overconfident": self.overconfident,
             "log_loss": {
                 source: log_loss(self.gold[f"{source}_p"]) for source in ("model", "recalibrated")
             },
             "n_other_items": int((self.fit.labels.gold == NO_GOLD).sum()),
-            "model_expected_errors": expected_errors(self.fit.estimate.item_probabilities),
-            "expected_errors": self.expected_errors,
-            "expected_errors_low": float(low),
-            "expected_errors_high": float(high),
+            "model_expected_errors": self.by_model,
+            **self.corrected._wrong_labels.figures(self.prob),
             "prob": self.prob,
         }
 
     def __repr__(self) -> str:
         return f"Calibration({' '.join(self._sentences())})"
+
+    @property
+    def _is_news(self) -> bool:
+        """Whether the gold shows the fit's own tables to be too sure."""
+        return self.overconfident and self.corrected._is_measured and not self.fit._is_measured
 
     def _sentences(self) -> list[str]:
         summary = self.summary()
@@ -142,13 +149,12 @@ class Calibration:
             f"{summary['expected_errors_high']:,.0f}); the model alone says "
             f"{summary['model_expected_errors']:,.0f}."
         )
+        if not self.corrected._is_measured:
+            on_others = UNLIKE_GOLD
         return [on_gold, on_others] if summary["n_other_items"] else [on_gold]
 
     def _item_pieces(self) -> Iterator[pd.DataFrame]:
-        return tables.item_pieces(self.fit.labels, self._estimate())
-
-    def _estimate(self) -> Estimate:
-        return replace(self.fit.estimate, item_probabilities=self.probabilities)
+        return tables.item_pieces(self.fit.labels, self.corrected.reported)
 
     def _tails(self) -> Floats:
         return np.array([1 - self.prob, 1 + self.prob]) / 2
@@ -168,30 +174,33 @@ def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
     probability(prob, "prob")
     if reason := why_no_calibration(fit):
         raise InputError(reason)
-    labels, rng = fit.labels, np.random.default_rng(fit.seed)
-    known = rng.permutation(np.flatnonzero(labels.gold != NO_GOLD))
-    work = problem_of(fit).work * fit.model.relative_cost
-    folds = FOLDS if work <= SLOW_WORK else FOLDS_IF_SLOW
-    hidden = hidden_probabilities(fit, known, folds)
-
-    used = max(MOST_GOLD_CELLS // labels.n_classes, LEAST_GOLD_USED)
-    known, hidden = known[:used], hidden[:used]
-    true, per_item = labels.gold[known], labels.per_item()
-    curve = Recalibration.learn(hidden, per_item[known], true, doubts(fit).misfit is not None)
-    confidence, given = curve.left_out()
-    columns = {
-        "item": labels.item_ids.take(known),
-        "right": hidden.argmax(1) == true,
-        "model_confidence": hidden.max(1),
-        "model_p": hidden[np.arange(len(known)), true],
-        "recalibrated_confidence": confidence,
-        "recalibrated_p": given,
-    }
-    gold = pd.DataFrame(columns)
-    recalibrated, others = fit.estimate.item_probabilities.copy(), labels.gold == NO_GOLD
-    recalibrated[others], errors = curve.apply(recalibrated[others], per_item[others])
-    rates = np.repeat(errors, 100) / max(int(others.sum()), 1)
-    return Calibration(fit, prob, folds, gold, recalibrated, rng.binomial(others.sum(), rates))
+    labels, layer = fit.labels, layer_of(fit)
+    known = np.flatnonzero(labels.gold != NO_GOLD)
+    known = np.random.default_rng(fit.seed).permutation(layer.gold if len(layer.gold) else known)[
+        :MOST_SCORED
+    ]
+    folds = FOLDS if problem_of(fit).work <= SLOW_WORK else FOLDS_IF_SLOW
+    if fit.model.has_gap:
+        before = layer.probabilities(known[:0], fit.seed)
+        hidden, by_model = before[known], expected_errors(before[labels.gold == NO_GOLD])
+    else:
+        hidden = hidden_probabilities(fit, known, folds)
+        by_model = expected_errors(fit.estimate.item_probabilities)
+    after, each = np.empty_like(hidden), np.arange(len(known))
+    for fold in range(folds):
+        part = slice(fold, None, folds)
+        after[part] = layer.probabilities(
+            np.setdiff1d(layer.gold, known[part]), fit.seed, known[part]
+        )
+    columns: dict[str, Any] = {"item": labels.item_ids.take(known)}
+    for source, p in (("model", hidden), ("recalibrated", after)):
+        columns[f"{source}_right"] = p.argmax(1) == labels.gold[known]
+        columns[f"{source}_confidence"], columns[f"{source}_p"] = (
+            p.max(1),
+            p[each, labels.gold[known]],
+        )
+    corrected = fit if fit.gap else with_gap(fit, layer)
+    return Calibration(fit, prob, folds, pd.DataFrame(columns), corrected, by_model)
 
 
 def why_no_calibration(fit: Fit) -> str | None:
@@ -235,10 +244,8 @@ def _method(fit: Fit) -> Method | None:
     """The quickest way to item probabilities like this fit's."""
     if not fit.has_draws:
         choices = [fit.method]
-    elif fit.model.discounts_shared_errors:
-        choices = [EM()]  # Discounted probabilities do not come from the draws.
     elif fit.model.has_item_effect or fit.model.is_ordinal:
         choices = [EM(restarts=1)]  # A sampler would take minutes over the folds.
     else:
         choices = [Gibbs(**SHORT_RUN), NUTS(**SHORT_RUN)]
-    return next((method for method in choices if can_fit(method, fit.model)), None)
+    return next((method for method in choices if method.can_fit(fit.model)), None)

@@ -21,17 +21,19 @@ from bayescrowd.checks.loo import Loo, loo, why_no_loo
 from bayescrowd.checks.pairs import LEAST_COMMON, Pairs, compare_pairs
 from bayescrowd.checks.patterns import Patterns, compare_patterns, why_no_patterns
 from bayescrowd.checks.sensitivity import sensitivity, why_no_sensitivity
-from bayescrowd.checks.shared_errors import LEAST_ITEMS, SharedErrors, describe
+from bayescrowd.checks.shared_errors import describe
 from bayescrowd.errors import InputError
 from bayescrowd.options import probability
 from bayescrowd.results import raters
 from bayescrowd.results.fit import Fit, need_fit
+from bayescrowd.truth.shared_errors import LEAST_ITEMS, SharedErrors
 
 PAIRS_IN_SUMMARY = 10
+SHARED_FIGURES = "found", "correlation", "z", "n_items"
 MOST_TABLE_CELLS, LEAST_DRAWS = 200_000_000, 4
 DISCOUNTED = (
-    "Crowds drawn from auto do not agree quite as this one does. Auto discounts shared errors "
-    "instead of modelling them, so that is not counted as misfit. Gold can test its confidence."
+    "Crowds drawn from the first layer do not agree quite as this one does. The correction for "
+    "the gap to the truth allows for that, so it is not counted as misfit."
 )
 
 
@@ -182,7 +184,7 @@ class Check:
             "model": self.fit.model.name,
             "method": self.fit.method.name,
             "prob": self.prob,
-            "shared_errors": shared and {"found": shared.found} | vars(shared),
+            "shared_errors": shared and {name: getattr(shared, name) for name in SHARED_FIGURES},
             "agreement": self._agreement and _records(self.agreement()),
             "pairs": {
                 "n_tested": pairs.n_tested,
@@ -232,10 +234,10 @@ class Check:
         found = [Finding(True, own)] if own else []
         found += findings.about_copying(self._pairs)
         replicated = list(self._from_replicates())
-        if replicated and self.fit.model.discounts_shared_errors:
+        if replicated and self.fit.model.has_gap:
             replicated = [Finding(False, DISCOUNTED)]
         found += replicated
-        if self.calibration and self.calibration.overconfident:
+        if self.calibration and self.calibration._is_news:
             advice = " Its confidence is too high: use the recalibrated probabilities."
             found.append(Finding(True, self.calibration._sentences()[0] + advice))
         found += [Finding(False, text) for text in doubt.unidentified]
@@ -277,7 +279,7 @@ def check(fit: Fit, *, prob: float = 0.9) -> Check:
     probability(prob, "prob")
     shared, (agreement, pairs) = doubts(fit).shared_errors, predictive_checks(fit)
     no_shared = f"The test for shared errors needs {LEAST_ITEMS} items with two labels or more."
-    if fit.model.discounts_shared_errors:
+    if fit.model.has_gap:
         no_shared = f"The {fit.model.name} model measures shared errors itself."
     if fit.model.is_ordinal:
         no_shared = "An error that all workers share is part of an item's score. Gold can show it."

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
 from bayescrowd.checks.reference import Reference
-from bayescrowd.checks.sample import Sample
+from bayescrowd.data.sample import Sample
 from bayescrowd.results.fit import Fit
 from bayescrowd.text import counted, quoted
 
@@ -83,11 +83,11 @@ def _ignored_agreement(fit: Fit, sample: Sample) -> str | None:
 
 
 def _cure(fit: Fit) -> str:
-    if fit.model.discounts_shared_errors:
+    if fit.model.has_gap:
         return "Remove the labels that cause it, and fit again."
     if fit.learned_prior is not None:
         return "Remove the labels that cause it and fit again, or try --model auto."
-    return "Fit dawid-skene with no prior given, or --model auto. Both give guessers no weight."
+    return "Fit the default model, with no prior given, which gives guessers no weight."
 
 
 def _distorted_class(fitted: Floats, found: Floats, n_items: int, most_kept: float) -> int | None:

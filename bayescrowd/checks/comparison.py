@@ -12,6 +12,7 @@ from bayescrowd.checks.doubts import doubts
 from bayescrowd.data.gold import read_gold
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.errors import InputError
+from bayescrowd.models.estimate import Estimate
 from bayescrowd.options import probability
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, same_labels
@@ -50,9 +51,8 @@ class Comparison:
             `accuracy_high`, `map_accuracy`, their `difference`, and those three flags.
         """
         columns = ["worker", "n_labels", "accuracy", "accuracy_low", "accuracy_high"]
-        # The models' own estimates: random gold would give both the same figures.
-        table = tables.workers(self.mcmc.labels, self.mcmc.estimate, self.prob)[columns]
-        point = tables.mean(self.em.estimate.draws["accuracy"])
+        table = tables.workers(self.mcmc.labels, _own(self.mcmc), self.prob)[columns]
+        point = tables.mean(_own(self.em).draws["accuracy"])
         outside = (point < table["accuracy_low"]) | (point > table["accuracy_high"])
         wide = table["accuracy_high"] - table["accuracy_low"] > WIDE_INTERVAL
         doubtful = wide | (self._obstacle() is not None)
@@ -93,8 +93,8 @@ class Comparison:
         em, mcmc = scores["em"].argmax(1), scores["mcmc"].argmax(1)
         leads, each = _leads(scores["vote"]), np.arange(len(em))
         summary: dict[str, Any] = {
-            "em": self.em.summary(),
-            "mcmc": self.mcmc.summary(),
+            "em": self.em.summary(self.prob),
+            "mcmc": self.mcmc.summary(self.prob),
             "seconds": {"em": self.em.seconds, "mcmc": self.mcmc.seconds},
             "prob": self.prob,
             "workers": {
@@ -129,8 +129,8 @@ class Comparison:
     def _scores(self) -> dict[str, Floats]:
         votes = self.em.labels.votes()
         return {
-            "em": self.em.estimate.item_probabilities,
-            "mcmc": self.mcmc.estimate.item_probabilities,
+            "em": _own(self.em).item_probabilities,
+            "mcmc": _own(self.mcmc).item_probabilities,
             "vote": votes / np.maximum(votes.sum(1, keepdims=True), 1),
         }
 
@@ -166,6 +166,11 @@ def compare(first: Fit, second: Fit, *, truth: Any = None, prob: float = 0.9) ->
         prob,
         None if truth is None else read_gold(em.labels, truth, ordered=em.model.is_ordinal),
     )
+
+
+def _own(fit: Fit) -> Estimate:
+    """What the model itself says. Random gold would give two methods the same figures."""
+    return fit.reported if fit.model.has_gap else fit.estimate
 
 
 def _leads(scores: Floats) -> NDArray[np.bool_]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, xlog1py
 
 from bayescrowd.arrays import Floats, log, log_sum_exp, normalise, softmax
-from bayescrowd.checks.sample import sample_items
+from bayescrowd.data.sample import sample_items
 from bayescrowd.kernel.sparse import incidence
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.em import fit_crowd

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 from bayescrowd.arrays import Floats, Integers, normalise
 from bayescrowd.checks.item_shares import reweighted, share_ratios
 from bayescrowd.checks.pairs import LEAST_COMMON
-from bayescrowd.checks.sample import sample_items
+from bayescrowd.data.sample import sample_items
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.raters import busiest
 

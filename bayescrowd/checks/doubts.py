@@ -15,8 +15,9 @@ from bayescrowd.checks.identification import (
 )
 from bayescrowd.checks.reference import Reference
 from bayescrowd.checks.scales import copies_warning, order_warning, weak_ratings_warning
-from bayescrowd.checks.shared_errors import SharedErrors, describe, shared_errors
+from bayescrowd.checks.shared_errors import describe, shared_errors
 from bayescrowd.results.fit import Fit
+from bayescrowd.truth.shared_errors import SharedErrors
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,9 @@ def _find(fit: Fit) -> Doubts:
     unidentified = one_class or reversal_warning(fit)
     unidentified = unidentified or two_tests_warning(fit) or few_tests_warning(fit)
     # With one label on each item, the warning about overlap has said it all.
-    if not (unidentified or collapse or fit.corrected) and fit.labels.per_item().max() > 1:
+    if not (unidentified or collapse or fit._is_measured) and fit.labels.per_item().max() > 1:
         unidentified = shares_warning(fit, reference)
-    blocs = None if collapse or fit.corrected else bloc_warning(fit, reference, bool(misfit))
+    blocs = None if collapse or fit._is_measured else bloc_warning(fit, reference, bool(misfit))
     found = unidentified, blocs, *of_groups
-    workers_unknown = bool(collapse or one_class) and not fit.corrected
+    workers_unknown = bool(collapse or one_class) and not fit._is_measured
     return Doubts(shared, collapse, misfit, one_class, tuple(filter(None, found)), workers_unknown)

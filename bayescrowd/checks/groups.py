@@ -25,7 +25,7 @@ def groups_differ(labels: Labels) -> bool:
 def group_bias_warning(fit: Fit) -> str | None:
     """On gold items of one class, labels should be right equally often in every group."""
     labels, per_item = fit.labels, fit.labels.per_item()
-    if not labels.groups or fit.corrected:
+    if not labels.groups or fit._is_measured:
         return None
     gold = np.where(per_item > 0, labels.gold, NO_GOLD)
     right = np.bincount(labels.item, labels.label == gold[labels.item], labels.n_items)
@@ -44,7 +44,7 @@ def group_bias_warning(fit: Fit) -> str | None:
 
 def unlabelled_groups_warning(fit: Fit) -> str | None:
     labels = fit.labels
-    if not labels.groups or fit.corrected:
+    if not labels.groups or fit._is_measured:
         return None
     if not len(ids := labels.groups.ids[labels.labelled_by_group() == 0]):
         return None

@@ -30,12 +30,12 @@ def one_class_warning(fit: Fit, reference: Reference) -> str | None:
     if not reference.rules.any():
         return None
     treatment = "Auto counts their votes, but cannot learn how far to trust each"
-    if not fit.model.discounts_shared_errors:
+    if not fit.model.has_gap:
         treatment = (
             f"The {fit.model.name} model learns nothing from that; --model auto counts their votes"
         )
     remedy = "Give their abstentions as labels, or check their votes against gold"
-    if fit.corrected:
+    if fit._is_measured:
         remedy = "Their accuracies here rest on the random gold instead"
     return (
         "The labels cannot identify the quality of workers who each use one class "

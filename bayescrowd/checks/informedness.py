@@ -61,10 +61,15 @@ def classify_workers(counts: Floats, efficiency: float) -> NDArray[np.str_]:
     )
 
 
+def judged_by(fit: Fit) -> Floats:
+    """The items' probabilities. A gap that nothing has measured would only blur all workers."""
+    return (fit.reported if fit._is_measured else fit.estimate).item_probabilities
+
+
 def efficiency(fit: Fit) -> float:
     """The share of the variance of being right that the items' probabilities reveal."""
     labels = fit.labels
-    right, tried = fit.estimate.item_probabilities[labels.item, labels.label], labels.per_worker()
+    right, tried = judged_by(fit)[labels.item, labels.label], labels.per_worker()
     hits = np.bincount(labels.worker, right, labels.n_workers)
     accuracy = (hits + PRIOR_RIGHT) / (tried + PRIOR_RIGHT + PRIOR_WRONG)
     hidden = (right @ (1 - right)) / (tried @ (accuracy * (1 - accuracy)))
@@ -76,7 +81,7 @@ def guessers_in_kinds_warnings(fit: Fit) -> list[str]:
     kinds = fit.labels.kinds
     if kinds is None:
         return []
-    guesses = classify_workers(answers_so_far(fit), efficiency(fit)) == "guesser"
+    guesses = classify_workers(answers_so_far(fit, judged_by(fit)), efficiency(fit)) == "guesser"
     # A kind in which everyone guesses is described rightly by its mean.
     guesses &= np.isin(kinds.codes, kinds.codes[~guesses])
     if not guesses.any():

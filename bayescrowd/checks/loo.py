@@ -11,8 +11,8 @@ import pandas as pd
 from scipy.special import logsumexp
 
 from bayescrowd.arrays import Floats, Integers
-from bayescrowd.checks.sample import Sample, sample_items
 from bayescrowd.data.labels import Labels
+from bayescrowd.data.sample import Sample, sample_items
 from bayescrowd.models.generative import GenerativeModel
 from bayescrowd.results import pointwise
 from bayescrowd.results.arviz_bridge import psis_loo

@@ -1,6 +1,6 @@
 """How often two workers agree, beside what the fit expects of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,9 @@ from scipy.special import betainc, expit, logit
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.checks.copying import copying_evidence
 from bayescrowd.checks.item_shares import reweighted, share_ratios
-from bayescrowd.checks.sample import Sample, sample_items
 from bayescrowd.checks.shared_errors import shared_without
-from bayescrowd.data.labels import Labels
+from bayescrowd.data.labels import Labels, select
+from bayescrowd.data.sample import Sample, sample_items
 from bayescrowd.kernel.sparse import Sparse, incidence
 from bayescrowd.results.fit import Fit
 
@@ -64,7 +64,14 @@ def compare_pairs(fit: Fit, crowd_excess: float, n_draws: int, rng: np.random.Ge
     # That evidence is the rest of the crowd's dissent. It proves nothing if the rest err together.
     unproved = copying & (same / common < CLOSE_AGREEMENT)
     kinds = labels.kinds if fit.model.used_kinds(fit.estimate) else None
-    if kinds:  # The fit then says how often accurate workers agree, and a copy exceeds that.
+    if kinds and fit.model.has_gap:  # Only the dissent of their own kind counts against a pair.
+        for row in np.flatnonzero(unproved):
+            is_kin = np.isin(kinds.codes, kinds.codes[[first[row], second[row]]])
+            kin = replace(fit, labels=select(labels, is_kin[labels.worker]))
+            evidence = copying_evidence(kin, first[row], second[row], LEAST_COPIED)
+            rest = shared_without(kin, second[[row]])
+            unproved[row] = not (evidence and evidence.p < level and rest and not rest.found)
+    elif kinds:  # The fit then says how often accurate workers agree, and a copy exceeds that.
         unproved &= ~excessive
     elif unproved.any() and not fit.model.has_item_effect:
         rest = shared_without(fit, second[copying])

@@ -31,7 +31,7 @@ def prior_predictive(
 
     Args:
         labels: `Labels`, or anything that `read_labels` reads.
-        model: Any model but auto, or its name.
+        model: A model or its name.
         prob: The probability that each interval covers.
         seed: The random seed.
 

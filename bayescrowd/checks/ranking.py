@@ -24,8 +24,8 @@ COLUMNS = (
 def compare_models(fits: Iterable[Fit | Check] | Mapping[str, Fit | Check]) -> pd.DataFrame:
     """Rank fits of the same labels by how well they predict a left-out item (PSIS-LOO).
 
-    Point fits and auto have no such score, and follow the others. Fits that have not converged come
-    last.
+    Auto is scored by its first layer. Point fits have no score, and follow the others. Fits that
+    have not converged come last.
 
     Args:
         fits: Two fits or more, as a list or as a mapping from names of your choice. A `Check` may
@@ -47,8 +47,8 @@ def compare_models(fits: Iterable[Fit | Check] | Mapping[str, Fit | Check]) -> p
             "name": name,
             "model": fit.model.name,
             "method": fit.method.name,
-            "shared_errors_z": shared.z if shared else np.nan,
-            "expected_errors": expected_errors(fit.estimate.item_probabilities),
+            "shared_errors_z": shared.z if shared else fit.estimate.figures.get("shared_errors_z"),
+            "expected_errors": expected_errors(fit.reported.item_probabilities),
             "converged": fit.converged,
         }
         if not why_no_loo(fit):
@@ -59,7 +59,9 @@ def compare_models(fits: Iterable[Fit | Check] | Mapping[str, Fit | Check]) -> p
         best = max(by_item, key=lambda each: (plain[each].converged, by_item[each].sum()))
         difference = by_item[name] - by_item[best]
         rows[name]["elpd_diff"], rows[name]["diff_se"] = score.total(difference)
-    table = pd.DataFrame(rows.values(), columns=COLUMNS).astype({"n_high_k": "Int64"})
+    table = pd.DataFrame(rows.values(), columns=COLUMNS).astype(
+        {"n_high_k": "Int64", "shared_errors_z": float}
+    )
     return table.sort_values(
         ["converged", "elpd"], ascending=False, kind="stable", ignore_index=True
     )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, softmax
-from bayescrowd.checks.sample import Sample, sample_items
+from bayescrowd.data.sample import Sample, sample_items
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.em import fit_crowd
 from bayescrowd.population.rules import rule_votes, rule_weights

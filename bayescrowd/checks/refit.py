@@ -6,7 +6,6 @@ from functools import partial
 import jax
 
 from bayescrowd.auxiliary.classifiers import with_unlabelled
-from bayescrowd.catalogue import adapted
 from bayescrowd.data.labels import Codes
 from bayescrowd.inference.method import Method, Problem
 from bayescrowd.models.estimate import Estimate
@@ -35,4 +34,4 @@ def with_gold(fit: Fit, gold: Codes) -> Problem:
 
 def refit(fit: Fit, method: Method, problem: Problem) -> Estimate:
     with jax.enable_x64(True):
-        return with_unlabelled(partial(adapted(method, fit.model).run, run=Run()), problem)
+        return with_unlabelled(partial(method.run, run=Run()), problem)

@@ -75,7 +75,7 @@ def calibrate_into(fit: outputs.AnyFit, folder: Path, prob: float) -> list[str]:
     calibration = bc.calibrate(fit, prob=prob)
     _write_calibration(calibration, folder)
     where = f"{CALIBRATION_FILES[0]} has the recalibrated probabilities."
-    return [*calibration._sentences(), where]
+    return calibration._sentences()[:1] if fit._is_measured else [*calibration._sentences(), where]
 
 
 def _check_questions(fits: "bc.QuestionFits", home: Path, prob: float) -> None:

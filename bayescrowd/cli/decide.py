@@ -57,8 +57,9 @@ def decide(
     prob: Prob = 0.9,
 ) -> None:
     """Say whom to keep or block, what to relabel, and which labels to train on."""
+    fit = bc.load(folder)
     decisions = bc.decide(
-        bc.load(folder),
+        fit,
         min_accuracy,
         min_sensitivity=min_sensitivity,
         min_specificity=min_specificity,
@@ -70,6 +71,7 @@ def decide(
     )
     files = {"relabel.csv": decisions.relabel(), "training.csv": decisions.training(item_columns)}
     queue, training = files.values()
+    files["answers.csv"] = fit.answers()
     if {min_accuracy, min_sensitivity, min_specificity, min_reliability} != {None}:
         files = {"verdicts.csv": decisions.workers()} | files
     out = outputs.folder_of(folder)

@@ -23,13 +23,13 @@ METHOD_FLAGS = ("chains", "warmup", "draws", "thin", "target_accept", "restarts"
 @dataclass(frozen=True)
 class FitFlags:
     model: Annotated[
-        str,
+        str | None,
         flag(
             "NAME",
-            f"{MODEL_NAMES} or auto. With several questions, a list such as auto,tone=ordinal "
-            "gives single questions their own model.",
+            f"auto, {MODEL_NAMES}. The default is auto, or dawid-skene if a prior is given. With "
+            "several questions, a list such as auto,tone=ordinal gives single questions their own.",
         ),
-    ] = "dawid-skene"
+    ] = None
     method: Annotated[
         str | None,
         flag("NAME", "gibbs, nuts or em. The default is gibbs, or nuts for random-effects."),
@@ -102,27 +102,27 @@ class FitFlags:
         probability(self.prob, "--prob")
 
     def build_model(self, name: str | None = None) -> "Model":
-        from bayescrowd.catalogue import MODELS
+        from bayescrowd.catalogue import MODELS, default_model
 
-        if name is None and "=" in self.model:
+        if name is None and "=" in (self.model or ""):
             raise InputError("--model QUESTION=NAME needs several questions. Add --questions.")
-        return one_of(self.model if name is None else name, MODELS, "model")(
-            prior_class=self.prior_class,
-            prior_diagonal=self.prior_diagonal,
-            prior_off_diagonal=self.prior_off_diagonal,
-            uniform_classes=self.uniform_classes,
-        )
+        names = "prior_class", "prior_diagonal", "prior_off_diagonal"
+        priors = {option: getattr(self, option) for option in names}
+        has_prior = self.uniform_classes or {*priors.values(), self.worker_priors} != {None}
+        name = self.model if name is None else name
+        kind = one_of(name or default_model(has_prior=has_prior), MODELS, "model")
+        return kind(**priors, uniform_classes=self.uniform_classes)
 
     def build_models(self) -> "Models":
         """From `auto,quality=ordinal`: one for most questions, and those of single questions."""
         from bayescrowd.data.options import split_commas
         from bayescrowd.questions import Models
 
-        parts = [part.rpartition("=") for part in split_commas(self.model)]
+        parts = [part.rpartition("=") for part in split_commas(self.model or "")]
         own = {question.strip(): self.build_model(name) for question, _, name in parts}
         if len(own) < len(parts):
             raise InputError("--model gives a question two models. Write it as auto,tone=ordinal.")
-        return Models(own.pop("") if "" in own else self.build_model(FitFlags.model), own)
+        return Models(own.pop("") if "" in own else self.build_model(""), own)
 
     def method_flags(self) -> dict[str, Any]:
         """Those that the user gave."""

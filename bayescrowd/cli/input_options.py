@@ -203,8 +203,8 @@ class FitSource(BatchSource):
         bool,
         switch(
             "--random-gold",
-            "The gold items are a random sample, so use them to correct the class shares and the "
-            "accuracies.",
+            "The gold items are a random sample, so they measure the gap between the crowd and the "
+            "truth. A column named random in the gold says this of single rows.",
         ),
     ] = False
     worker_kinds: Annotated[

@@ -141,7 +141,7 @@ def write_fit(fit: AnyFit, folder: Path, prob: float, *, parquet: bool = False) 
         pieces |= {"items": [fit.items(prob)], "workers": [fit.workers(prob)]}
         pieces |= {"tags": [fit.tags()]} if fit._tags else {}
     files = {f"{table}.{suffix}": own for table, own in pieces.items()}
-    write(folder, files | {"summary.json": fit.summary() | {"prob": prob}})
+    write(folder, files | {"summary.json": fit.summary(prob) | {"prob": prob}})
     fit.save(folder / "fit.nc")
     return [*files, "summary.json", "fit.nc"]
 
@@ -151,7 +151,7 @@ def _table_pieces(fit: "bc.Fit", prob: float) -> dict[str, Iterable[Any]]:
     from bayescrowd.results import tables
 
     pieces = {
-        "items": tables.item_pieces(fit.labels, fit.estimate, fit._scores(prob)),
+        "items": tables.item_pieces(fit.labels, fit.reported, fit._scores(prob)),
         "workers": [fit.workers(prob)],
         "confusion": tables.confusion_pieces(fit.labels, fit.reported, prob),
         "classes": [fit.classes(prob)],

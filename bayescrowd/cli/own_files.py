@@ -27,6 +27,7 @@ _HEADERS = {
     "differences": "worker_a,worker_b,measure,",
     "models": "name,model,method,elpd,",
     "verdicts": "worker,p_below,",
+    "answers": "item,worker,label,p_wrong",
     "relabel": "item,gain,ask,",
     "training": "item,label,confidence,abstain,",
     "plan": "labels_per_item,accuracy,low,high,extrapolated,",

@@ -53,10 +53,8 @@ def _print_ratings(fit: "bc.Fit", prob: float) -> None:
 
 
 def _print_classes(fit: "bc.Fit", prob: float) -> None:
-    from bayescrowd.arrays import expected_errors
-
-    labels, errors = fit.labels, expected_errors(fit.estimate.item_probabilities)
-    say(f"The model expects about {errors:,.0f} of {counted(labels.n_items, 'item')} to be wrong.")
+    labels, wrong = fit.labels, fit._wrong_labels
+    say(*filter(None, [wrong.sentence(prob), wrong.advice(prob)]))
     _print_shares(fit, prob)
     which = "most surely weak" if fit.has_intervals else "weakest"
     say("", f"Worker accuracy{_intervals(fit, prob)}{_shown(labels.n_workers, which)}:")
@@ -64,10 +62,12 @@ def _print_classes(fit: "bc.Fit", prob: float) -> None:
     # By the top of the interval: those who are surely weak, not those with one unlucky label.
     workers = workers.nsmallest(MOST_ROWS, "accuracy_high" if fit.has_intervals else "accuracy")
     rates = workers.filter(regex="^(sensitivity|specificity)").columns
-    if rates.empty or not fit.has_intervals:
-        print_table(workers)
+    is_split = fit.has_intervals and not rates.empty
+    print_table(workers.drop(columns=rates) if is_split else workers)
+    if fit.has_intervals and wrong.advice(prob) and not fit._is_measured:
+        say("Much of this doubt moves all workers together. Only gold narrows it; ranks are surer.")
+    if not is_split:
         return
-    print_table(workers.drop(columns=rates))
     say("", f"Their sensitivity and specificity{_intervals(fit, prob)}:")
     print_table(workers[["worker", *rates]].rename(columns=lambda name: name.split("_")[-1]))
 
@@ -76,9 +76,7 @@ def _print_shares(fit: "bc.Fit", prob: float) -> None:
     from bayescrowd.data.classes import positive_is_a_guess
 
     summary, labels = fit.summary(), fit.labels
-    if fit.corrected:
-        say("Shares and accuracies are corrected by the random gold, and do not rest on the model.")
-    elif unlabelled := summary.get("n_unlabelled"):
+    if (unlabelled := summary.get("n_unlabelled")) and not fit._is_measured:
         say(f"Class shares leave out the {counted(unlabelled, 'item')} with probabilities alone.")
 
     say("", f"Class shares{_intervals(fit, prob)}{_shown(labels.n_classes, 'largest')}:")

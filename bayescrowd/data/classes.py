@@ -30,6 +30,9 @@ NEGATIVE_NAMES = {"normal", "healthy", "sound", "negative", "no", "none", "absen
 NEGATIVE_PREFIXES = ("not ", "not_", "not-", "non", "no ", "no_", "no-")
 NEGATIVE_SUFFIXES = ("-", "-ve", "(-)")  # "HIV-" sorts after "HIV+".
 _MAYBE_MISSING = GAP_MARKS | {"none", "nil", "missing", "-", "--", "–", "—", "?", "skip", "skipped"}
+_ABSTENTION = re.compile(
+    r"(un|not)(sure|certain)|(i)?(dont|donot|cant|cannot)(know|tell|say|decide|judge)|idk|abstain(ed)?"
+)
 _SPREADSHEET_ERROR = re.compile(r"#(ref!|value!|div/0!|name\?|num!|null!)")
 _NUMBER = re.compile(r"[+-]?(\d{1,40}(\.\d{0,40}|,\d\d?)?|\.\d{1,40})(e[+-]?\d{1,3})?", re.ASCII)
 _INVISIBLE = re.compile("[\0\xad\u200b\u200e\u200f\u2060\ufe0e\ufe0f\ufeff]")
@@ -210,10 +213,14 @@ def _in_natural_order(names: list[str]) -> list[str]:
     return sorted(numbers, key=folded) + [name for name in names if name not in numbers]
 
 
+def _is_abstention(name: str) -> bool:
+    return bool(_ABSTENTION.fullmatch(re.sub("[-_']", "", str(folded(name)))))
+
+
 def _warn_of_odd_classes(
     classes: list[str], n_labels: int, options: Options, ledger: Ledger
 ) -> None:
-    odd = [name for name in classes if looks_missing(name)]
+    odd = [name for name in classes if looks_missing(name) or _is_abstention(name)]
     if options.several == "split" and (none := list(filter(means_no_tag, odd))):
         ledger.note(
             f"Kept {listed(none)} as a tag of its own. An answer that ticks nothing else gives 0 "

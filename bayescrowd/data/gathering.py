@@ -3,6 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from bayescrowd.data.answers import EACH_FILE, Answers, Export, combined
 from bayescrowd.data.columns import Column, joined
 from bayescrowd.data.layouts import read_table
@@ -15,17 +18,20 @@ from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
 from bayescrowd.text import listed, quoted
 
+Part = tuple[str, str, Answers]  # a file's stem, its layout, and its answers
+
 
 def gathered(source: Any, options: Options, ledger: Ledger) -> tuple[str, list[str], Answers]:
     """The layout, a name for each file, and the answers of all of them."""
 
-    def read(table: Table) -> tuple[str, str, Answers]:
+    def read(table: Table) -> Part:
         layout, answers = read_table(table, options)
         return table.stem, layout, replace(answers, export=replace(answers.export, stem=table.stem))
 
     found = read_each(source, read, options, ledger, lambda each: each[1] == "doccano")
     stems, layouts, parts = map(list, zip(*found, strict=True))
-    parts = _reconciled(parts, options, ledger)
+    found = list(zip(stems, layouts, _reconciled(parts, options, ledger), strict=True))
+    stems, layouts, parts = map(list, zip(*_without_copies(found, ledger), strict=True))
     if len(parts) > 1:
         for number, (stem, part) in enumerate(zip(stems, parts, strict=True)):
             if part.items_are_numbered:  # row 1 of one file is not row 1 of another
@@ -45,6 +51,29 @@ def gathered(source: Any, options: Options, ledger: Ledger) -> tuple[str, list[s
     return " and ".join(sorted(set(layouts))), names, replace(combined(parts), export=Export())
 
 
+def _without_copies(found: list[Part], ledger: Ledger) -> list[Part]:
+    """Files that hold the same answers count once. A tool's own ids find its repeats later."""
+    if len(found) == 1:
+        return found
+    kept: dict[object, Part] = {}
+    for number, (stem, layout, answers) in enumerate(found):
+        is_own = answers.worker_is_file or answers.key or not answers
+        content = number if is_own else (len(answers), _digest(answers))
+        if content in kept:
+            names = f" ({listed([kept[content][0], stem])})" if stem else ""
+            ledger.warn(f"Two tables hold the same answers{names}, which count once.")
+            ledger.leave_out("in a copy of another table", len(answers))
+        kept.setdefault(content, (stem, layout, answers))
+    return list(kept.values())
+
+
+def _digest(answers: Answers) -> int:
+    """The same for the same rows in any order."""
+    columns = filter(None, (answers.item, answers.worker, answers.label, answers.question))
+    hashes = [pd.util.hash_array(np.array(c.values.to_pylist(), object))[c.codes] for c in columns]
+    return int(pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(hashes))), index=False).sum())
+
+
 def _reconciled(parts: list[Answers], options: Options, ledger: Ledger) -> list[Answers]:
     """Each tool's files, with the ids that it takes all of them to settle."""
     settled = dict(enumerate(parts))
@@ -60,7 +89,7 @@ def _prefixed(part: Answers, prefix: str) -> Answers:
     return part.with_items(lambda item: joined([Column.repeated(prefix, len(item)), item]))
 
 
-def _check_one_file_per_worker(named: list[tuple[str, str, Answers]], n_parts: int) -> None:
+def _check_one_file_per_worker(named: list[Part], n_parts: int) -> None:
     """Files with no worker column may as well be batches, a gold file, or a merged export."""
     stems, layouts, parts = zip(*named, strict=True)
     if len(named) < n_parts:

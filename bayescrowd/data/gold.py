@@ -26,6 +26,7 @@ from bayescrowd.data.limits import MAX_QUESTIONS, check_classes
 from bayescrowd.data.names import is_unnamed
 from bayescrowd.data.options import Options
 from bayescrowd.data.question_names import named
+from bayescrowd.data.random_marks import RandomMarks
 from bayescrowd.data.scales import on_levels
 from bayescrowd.data.side_tables import (
     Pairs,
@@ -69,7 +70,8 @@ def read_gold(labels: Labels, source: Any, *, ordered: bool = False) -> pd.Serie
 
 def add_gold(labels: Labels, source: Any, options: Options, ledger: Ledger) -> Labels:
     try:
-        rows = _gold_rows(source, labels, options, ledger)
+        marks = RandomMarks(options)
+        rows = _gold_rows(source, labels, marks, ledger)
         total = len(rows)
         rows = rows.rows(_has_class(rows.label, labels, options))
         if len(rows) == 0:
@@ -83,7 +85,8 @@ def add_gold(labels: Labels, source: Any, options: Options, ledger: Ledger) -> L
                 f"Gold: skipped {counted(len(absent), 'id')} that no labelled item has "
                 f"({listed(absent[:4].to_pylist(), 3)}); {len(np.unique(item[item >= 0])):,} match."
             )
-        return _merged(labels, item[item >= 0], rows.label[item >= 0], options, ledger, strict=True)
+        known = item[item >= 0], rows.label[item >= 0]
+        return marks.on(_merged(labels, *known, options, ledger, strict=True))
     except InputError as error:
         raise InputError(f"Gold: {error}") from None
 
@@ -117,8 +120,9 @@ def check_enough_random_gold(labels: Labels) -> None:
         )
 
 
-def _gold_rows(source: Any, labels: Labels, options: Options, ledger: Ledger) -> Answers:
-    read = partial(_gold_columns, labels=labels, options=options)
+def _gold_rows(source: Any, labels: Labels, marks: RandomMarks, ledger: Ledger) -> Answers:
+    options = marks.options
+    read = marks.taking(partial(_gold_columns, labels=labels, options=options))
     own = Ledger()
     pairs = read_pairs(source, ("item", "truth"), read, options, own)
     ledger.absorb_notes(own, "Gold")

@@ -61,7 +61,7 @@ class Labels:
     by item, then worker, then label. An item that has a classifier's probabilities may have no
     label.
 
-    `groups`, `kinds`, `probabilities`, `random_gold`, `evidence`, `is_classified`,
+    `groups`, `kinds`, `probabilities`, `random_gold`, `picked`, `evidence`, `is_classified`,
     `has_other_evidence` and `labelled_by_group` are internal.
 
     Attributes:
@@ -87,9 +87,10 @@ class Labels:
     groups: Partition | None = None
     kinds: Partition | None = None
     probabilities: Probabilities | None = None
-    random_gold: bool = False
+    random_gold: bool = False  # The gold that is not `picked` is a random sample of the items.
     # [item, class]: the log likelihood of all but the labels, once a fit has calibrated it
     evidence: Floats | None = None
+    picked: NDArray[np.bool_] | None = None  # [item]: its gold is marked as not random
 
     @property
     def n_labels(self) -> int:
@@ -211,7 +212,12 @@ def fields_by_item(labels: Labels, items: slice | Integers) -> dict[str, Any]:
         "groups": groups and replace(groups, codes=groups.codes[items]),
         "probabilities": given and replace(given, values=given.values[items]),
         "evidence": None if evidence is None else evidence[items],
+        "picked": None if labels.picked is None else labels.picked[items],
     }
+
+
+def unpicked_gold(labels: Labels) -> Codes:
+    return labels.gold if labels.picked is None else np.where(labels.picked, NO_GOLD, labels.gold)
 
 
 def without_gold(labels: Labels) -> Labels:

@@ -20,6 +20,7 @@ from bayescrowd.data.names import rank, words
 from bayescrowd.data.options import Options
 from bayescrowd.data.pick_all import tag_gold
 from bayescrowd.data.question_names import named
+from bayescrowd.data.random_marks import RandomMarks
 from bayescrowd.data.side_tables import (
     Pairs,
     id_codes,
@@ -41,12 +42,12 @@ _TICKS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 def gold_by_question(
-    source: Any, form: Form, items: pd.Index, options: Options, ledger: Ledger
+    source: Any, form: Form, items: pd.Index, marks: RandomMarks, ledger: Ledger
 ) -> dict[str, Pairs]:
     """The gold of each question and tag that has any, for its own items alone."""
     shared: dict[str, list[Pairs]] = defaultdict(list)
     with titled("Gold", ledger) as own:
-        found = _read(source, form, items, options, own)
+        found = _read(source, form, items, marks, own)
         unknown = []
         for name, pairs in found:
             if (question := _target(name, form)) is None:
@@ -121,9 +122,11 @@ def _target(name: str | None, form: Form) -> str | None:
     return named(questions, name) or (tags[0] if len(tags) == 1 else None)
 
 
-def _read(source: Any, form: Form, items: pd.Index, options: Options, ledger: Ledger) -> Found:
+def _read(source: Any, form: Form, items: pd.Index, marks: RandomMarks, ledger: Ledger) -> Found:
+    options = marks.options
+
     def pairs(one: Any) -> Pairs:
-        read = partial(gold_pairs, items=items, options=options)
+        read = marks.taking(partial(gold_pairs, items=items, options=options))
         if isinstance(one, Mapping) and not _is_columns(one):  # its values may be lists of tags
             return Pairs(Column.of(one), Column.of(map(_listed_set, one.values())))
         return read_pairs(one, ("item", "truth"), read, options, ledger)
@@ -136,7 +139,7 @@ def _read(source: Any, form: Form, items: pd.Index, options: Options, ledger: Le
         return [(None, pairs(source))]
     tables = read_each(
         source,
-        lambda table: list(_from_table(table, form, items, options)),
+        marks.taking(lambda table: list(_from_table(table, form, items, options))),
         Options(encoding=options.encoding),
         ledger,
     )

@@ -19,6 +19,7 @@ from bayescrowd.data.partitions import add_column_groups, add_groups, add_kinds
 from bayescrowd.data.probabilities import add_probabilities
 from bayescrowd.data.question_classes import by_question
 from bayescrowd.data.question_gold import gold_by_question
+from bayescrowd.data.random_marks import RandomMarks
 from bayescrowd.data.side_tables import Pairs
 from bayescrowd.errors import InputError
 from bayescrowd.text import listed, quoted
@@ -43,9 +44,9 @@ def with_probabilities(form: Form, source: Any, readings: Readings) -> Form:
 def with_form_gold(
     form: Form, source: Any, options: Options, ledger: Ledger, readings: Readings
 ) -> Form:
-    labels = dict(form.labels)
-    for key, pairs in gold_by_question(source, form, whole(form).item_ids, options, ledger).items():
-        labels[key] = _naming(key, add_gold, labels[key], pairs, *readings[key])
+    labels, marks = dict(form.labels), RandomMarks(options)
+    for key, pairs in gold_by_question(source, form, whole(form).item_ids, marks, ledger).items():
+        labels[key] = marks.on(_naming(key, add_gold, labels[key], pairs, *readings[key]))
     return replace(form, labels=labels)
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from bayescrowd.arrays import Floats
 from bayescrowd.checks.doubts import doubts
 from bayescrowd.data.item_columns import read_item_columns
+from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.decisions.bars import Bars
 from bayescrowd.decisions.cautions import cautions
 from bayescrowd.decisions.evidence import FEWEST_LABELS, WorkerEvidence
@@ -113,7 +114,9 @@ class Decisions:
             The table of `training.csv`, with a row for each item.
         """
         labels, table = self._fit.labels, self._fit.items().drop(columns="n_labels")
-        abstain = abstentions(table["confidence"].to_numpy(), self.max_error)
+        # Gold items stay out of the mean, or they would let in more errors among the others.
+        abstain, others = np.zeros(len(table), bool), labels.gold == NO_GOLD
+        abstain[others] = abstentions(table["confidence"].to_numpy()[others], self.max_error)
         table.insert(3, "abstain", abstain | bool(doubts(self._fit).collapse))
         if labels.groups is not None:
             table["group"] = labels.groups.ids.take(labels.groups.codes)

@@ -6,7 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers
-from bayescrowd.checks.informedness import PRIOR_RIGHT, PRIOR_WRONG, classify_workers, efficiency
+from bayescrowd.checks.informedness import (
+    PRIOR_RIGHT,
+    PRIOR_WRONG,
+    classify_workers,
+    efficiency,
+    judged_by,
+)
 from bayescrowd.data.labels import Labels
 from bayescrowd.decisions.raters import RaterEvidence
 from bayescrowd.results.fit import Fit
@@ -53,7 +59,7 @@ class WorkerEvidence:
 
     @classmethod
     def of(cls, fit: Fit) -> "WorkerEvidence":
-        labels, counts = fit.labels, answers_so_far(fit)
+        labels, counts = fit.labels, answers_so_far(fit, judged_by(fit))
         n_labels = counts.sum((1, 2)).round() - _unchecked(labels)
         accuracy = Rate(fit.reported.draws["accuracy"], n_labels, efficiency(fit))
         if not fit.model.is_ordinal:

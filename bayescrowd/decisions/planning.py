@@ -9,31 +9,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
-from scipy.special import expit, logit, ndtri
+from scipy.special import ndtri
 
 from bayescrowd.arrays import Floats, Integers
-from bayescrowd.auto.blend import Blend
-from bayescrowd.auto.discount import Discount
-from bayescrowd.auto.selection import select
 from bayescrowd.checks.doubts import doubts
 from bayescrowd.decisions import buying
 from bayescrowd.decisions.cautions import cautions
 from bayescrowd.decisions.subsampling import ItemSubset, LearningCurve, learning_curve
 from bayescrowd.errors import InputError, warn
+from bayescrowd.models.estimate import GROUP_SHARES, Estimate
 from bayescrowd.options import probability, whole_number
 from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.em import fit_crowd
+from bayescrowd.population.groups import group_counts, mean_shares
+from bayescrowd.population.prior import concentrations
+from bayescrowd.results.correction import with_gap
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.history import past_answers
 from bayescrowd.text import counted, money
+from bayescrowd.truth.layer import layer_over
 
 EVERY_DEPTH_UP_TO, DEPTH_GROWTH = 10, 1.3
 MOST_BY_DEFAULT, MOST_PER_ITEM = 100, 1000
 # Past these sizes, counted in labels × (classes + 2), a random part of the items is used.
 REFERENCE_WORK, CURVE_WORK = 1_000_000, 1_500_000
 FEWEST_ITEMS, ENOUGH_ITEMS, MOST_REPEATS = 300, 1600, 3
-# Where errors are shared, no labels can show how many fooled everyone. This is the spread, in log
-# odds, of auto's own expected accuracy about the true one on the public crowds.
-REFERENCE_DOUBT = 0.4
 EXTRAPOLATION_DOUBT = 0.3  # the spread of a gain that was simulated, as a share of that gain
 NOTABLE_LOSS = 0.02
 EVERY_ROW_UP_TO, THEN_EVERY = 10, 5
@@ -175,16 +175,16 @@ def plan(
     most = max_per_item or int(np.clip(2 * usual, EVERY_DEPTH_UP_TO, MOST_BY_DEFAULT))
     depths, rng = _depths(most, usual), np.random.default_rng(fit.seed)
 
-    sample, discount = _reference(fit, rng)
+    sample, doubt = _reference(fit, prob, rng)
     best = float(sample.probabilities.max(1).mean())  # the accuracy that auto expects of itself
-    chosen = fit.estimate.item_probabilities[sample.items].argmax(1)
+    chosen = fit.reported.item_probabilities[sample.items].argmax(1)
     current = float(np.take_along_axis(sample.probabilities, chosen[:, None], 1).mean())
     n_items = max(FEWEST_ITEMS, CURVE_WORK // (int(depths.sum()) * (fit.labels.n_classes + 2)))
     repeats = min(-(-min(ENOUGH_ITEMS, n_items) // len(sample.items)), MOST_REPEATS)
     parts = (sample.reduced(n_items, rng) for _ in range(repeats))
-    learning = LearningCurve.joined([learning_curve(each, discount, depths, rng) for each in parts])
+    learning = LearningCurve.joined([learning_curve(each, depths, rng) for each in parts])
 
-    band = partial(_band, best, discount.misfit, prob, min(n_items, len(sample.items)))
+    band = partial(_band, doubt, prob, min(n_items, len(sample.items)))
     table = _even_table(learning, band)
     rows, price = table["labels_per_item"], cost_per_label * fit.labels.n_items
     queue = buying.spending_curve(learning, "queue", "scratch")
@@ -231,34 +231,61 @@ def _depths(most: int, usual: int) -> Integers:
     return np.unique(depths[depths <= most])
 
 
-def _reference(fit: Fit, rng: np.random.Generator) -> tuple[ItemSubset, Discount]:
-    """Auto's probabilities and discount, against which subsamples are scored whatever was fitted.
+def _reference(fit: Fit, prob: float, rng: np.random.Generator) -> tuple[ItemSubset, Floats]:
+    """Auto's probabilities, against which subsamples are scored whatever was fitted.
 
     A model that takes errors to be independent is sure of labels that are wrong, and would find
-    that a few labels per item agree with its own mistakes.
+    that a few labels per item agree with its own mistakes. Beside them are the ends of the interval
+    on their accuracy, as shares of it.
     """
-    labels, estimate = fit.labels, fit.estimate
-    nothing, past = np.zeros_like(estimate.confusion_mean), past_answers(fit, labels.worker_ids)
-    everything, history = np.arange(labels.n_items), nothing if past is None else past
-    whole = ItemSubset(labels, estimate.item_probabilities, everything, nothing, history)
-    if fit.model.discounts_shared_errors:
-        return whole, Blend.from_arrays(estimate.extras).discount
-    # With many classes the workers' tables are the cost, and leaving items out saves nothing.
-    work = max(REFERENCE_WORK, nothing.size)
-    affordable = work * labels.n_items // (labels.n_labels * (labels.n_classes + 2))
-    sample = whole.reduced(max(FEWEST_ITEMS, affordable), rng)
-    selection = select(Crowd(sample.labels, sample.known()), rng)
-    discount = selection.discount
-    return replace(sample, probabilities=discount.probabilities(selection.evidence)), discount
+    labels, first = fit.labels, fit.estimate.item_probabilities
+    nothing, past = np.zeros_like(fit.estimate.confusion_mean), past_answers(fit, labels.worker_ids)
+    by_item = fit.reported.item_probabilities, first, np.arange(labels.n_items)
+    by_worker = nothing, nothing if past is None else past, np.arange(labels.n_workers)
+    sample = ItemSubset(labels, *by_item, *by_worker, fit.gap)
+    if fit.gap is None:
+        # With many classes the workers' tables are the cost, and leaving items out saves nothing.
+        work = max(REFERENCE_WORK, nothing.size)
+        affordable = work * labels.n_items // (labels.n_labels * (labels.n_classes + 2))
+        sample = sample.reduced(max(FEWEST_ITEMS, affordable), rng)
+        fit = _by_auto(fit, sample)
+        workers = np.arange(fit.labels.n_workers)
+        sample = replace(
+            sample, probabilities=fit.reported.item_probabilities, workers=workers, gap=fit.gap
+        )
+    wrong, n_items = fit._wrong_labels, fit.labels.n_items
+    return sample, (n_items - np.array(wrong.interval(prob)[::-1])) / (n_items - wrong.expected)
+
+
+def _by_auto(fit: Fit, sample: ItemSubset) -> Fit:
+    """A quick point fit, with the hierarchical model for its first layer."""
+    found, rng = fit_crowd(Crowd(sample.labels, sample.known())), np.random.default_rng(0)
+    confusion, shares = found.confusion(), found.rates.shares
+    point = {
+        "class_prior": shares,
+        "confusion": confusion,
+        "accuracy": np.einsum("wkk,k->w", confusion, shares),
+    }
+    if groups := sample.labels.groups:
+        point[GROUP_SHARES] = mean_shares(group_counts(groups, found.rates.q))
+    first = Estimate(
+        found.probabilities(), {name: each[None, None] for name, each in point.items()}, confusion
+    )
+    layer = layer_over(
+        sample.labels,
+        first.item_probabilities,
+        concentrations(found, rng),
+        sample.known(),
+        fit.seed,
+    )
+    return with_gap(replace(fit, labels=sample.labels, estimate=first), layer)
 
 
 def _band(
-    best: float, misfit: float, prob: float, n_items: int, accuracy: Floats, simulated_gain: Floats
+    doubt: Floats, prob: float, n_items: int, accuracy: Floats, simulated_gain: Floats
 ) -> tuple[Floats, Floats]:
     """Allows for sampling noise, for simulated labels, and for errors that fooled everyone."""
-    spread, best = ndtri((1 + prob) / 2), min(best, 1 - 1e-9)
-    doubt = spread * REFERENCE_DOUBT * np.sqrt(misfit)
-    below, above = (expit(logit(best) + side * doubt) / best - 1 for side in (-1, 1))
+    spread, (below, above) = ndtri((1 + prob) / 2), doubt - 1
     sampling_error = np.sqrt(accuracy * (1 - accuracy) / n_items)
     noise = spread * np.hypot(sampling_error, EXTRAPOLATION_DOUBT * simulated_gain)
     low = np.maximum(accuracy - np.hypot(noise, accuracy * below), 0)

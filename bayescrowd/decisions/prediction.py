@@ -16,11 +16,13 @@ from bayescrowd.decisions.cautions import cautions
 from bayescrowd.errors import InputError, warn
 from bayescrowd.models.estimate import GROUP_SHARES, ITEM_PRIOR
 from bayescrowd.models.prediction import Batch, posterior_predictive
+from bayescrowd.population.assignment import Assignment
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.history import past_answers
 from bayescrowd.results.scores import scale_of_fit, score_columns
 from bayescrowd.text import counted, listed
+from bayescrowd.truth.prediction import corrected_prediction
 
 
 def predict_one(fit: Fit, labels: Any, prob: float, **known: Any) -> pd.DataFrame:
@@ -38,7 +40,11 @@ def predict_one(fit: Fit, labels: Any, prob: float, **known: Any) -> pd.DataFram
     batch = replace(batch, evidence=_evidence(fit, batch))
     workers = batch.worker_ids
     rows, history = fit.labels.worker_ids.get_indexer(workers), past_answers(fit, workers)
-    by_class, scores = _scored(fit, Batch(batch, rows, history, fit.labels.per_worker()), prob)
+    batch = Assignment.from_arrays(fit.estimate.extras).added_to(batch, rows)
+    new = Batch(batch, rows, history, fit.labels.per_worker())
+    by_class, scores = _scored(fit, new, prob)
+    if fit.gap:
+        by_class = corrected_prediction(fit.gap, fit.labels.groups, new, by_class)
     warn(*cautions(fit), *_strangers(fit, batch))
     if ITEM_PRIOR in fit.estimate.draws:
         warn(

@@ -21,8 +21,8 @@ def relabel_queue(
     fit: Fit, eligible: NDArray[np.bool_], raters: RaterEvidence | None = None
 ) -> pd.DataFrame:
     """All items, best first. Only `eligible` workers are asked, and never twice about one item."""
-    labels, probabilities = fit.labels, fit.estimate.item_probabilities
-    next_label = NextLabel.of(labels, probabilities, fit.estimate.confusion_mean)
+    labels, probabilities = fit.labels, fit.reported.item_probabilities
+    next_label = NextLabel.of(labels, probabilities, fit.reported.confusion_mean)
     shortlist = _shortlist(next_label.confusion, probabilities.mean(0), eligible)
     ask = _best_askers(labels, probabilities, next_label.confusion, shortlist)
     gain = _score_gain(fit, raters) if raters else next_label.gain(probabilities, labels.votes())

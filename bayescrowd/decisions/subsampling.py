@@ -4,16 +4,17 @@ Each item gets its real labels in random order, and simulated ones when those ru
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, normalise, pick
-from bayescrowd.auto.discount import Discount
-from bayescrowd.auto.selection import refit_under
 from bayescrowd.data.labels import Labels, in_order, of_items
 from bayescrowd.decisions.next_label import NextLabel
 from bayescrowd.inference.starts import answer_counts
 from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.em import chances, fit_crowd
+from bayescrowd.truth.gap import Gap
 
 CROWD_WEIGHT = 3.0  # labels' worth of the whole crowd's habits, in each row of each worker
 
@@ -24,23 +25,49 @@ class ItemSubset:
 
     labels: Labels
     probabilities: Floats  # [item, class]
+    perceived: Floats  # the same, by the first layer
     items: Integers  # their codes in the whole
     others: Floats  # [worker, class, label]: answers on the items left out
     history: Floats  # [worker, class, label]: answers in earlier fits
+    workers: Integers  # their codes in the `gap`
+    gap: Gap | None
 
     def reduced(self, n_items: int, rng: np.random.Generator) -> "ItemSubset":
         labels = self.labels
         if n_items >= labels.n_items:
             return self
         kept = np.sort(rng.choice(labels.n_items, n_items, replace=False))
-        smaller, left_out = of_items(labels, kept), self.probabilities.copy()
+        smaller, left_out = of_items(labels, kept), self.perceived.copy()
         left_out[kept] = 0
         others = self.others + answer_counts(labels, left_out)
         workers, worker = np.unique(smaller.worker, return_inverse=True)
         ids = labels.worker_ids[workers]
-        smaller = replace(smaller, worker=worker.astype(np.int32), worker_ids=ids)
-        known = others[workers], self.history[workers]
-        return ItemSubset(smaller, self.probabilities[kept], self.items[kept], *known)
+        kinds = labels.kinds and replace(labels.kinds, codes=labels.kinds.codes[workers])
+        smaller = replace(smaller, worker=worker.astype(np.int32), worker_ids=ids, kinds=kinds)
+        by_item = self.probabilities[kept], self.perceived[kept], self.items[kept]
+        by_worker = others[workers], self.history[workers], self.workers[workers]
+        return ItemSubset(smaller, *by_item, *by_worker, self.gap)
+
+    def refitted(self, labels: Labels, share: float) -> Floats:
+        """Class probabilities from other labels on these items, with the gap held as it is.
+
+        Gold teaches the fit about workers, but does not give its own item's class away.
+        """
+        assert self.gap is not None
+        voices, fit = self.gap.design.voices, fit_crowd(Crowd(labels, self.known(share)))
+        crowd, rates = fit.crowd, fit.rates
+        if voices.n_voices > 1:  # One fit would let a large kind outvote a small one.
+            answers = crowd.at_cells(voices.confusion[self.workers])
+            seen = voices.perceive(
+                crowd, self.workers, lambda rows: answers[crowd.cell[rows]], fit.known
+            )
+        else:
+            confusion = voices.confusion.copy()
+            confusion[self.workers] = fit.confusion()
+            seen = replace(voices, confusion=confusion).perceive(
+                crowd, self.workers, partial(chances, crowd, rates), fit.known
+            )
+        return self.gap.mixed(seen.alone(), seen)
 
     def known(self, share: float = 1.0) -> Floats | None:
         """The history, with this share of the answers on other items."""
@@ -61,9 +88,7 @@ class LearningCurve:
         return cls(parts[0].depths, *(np.concatenate(each, axis=-1) for each in arrays))
 
 
-def learning_curve(
-    sample: ItemSubset, discount: Discount, depths: Integers, rng: np.random.Generator
-) -> LearningCurve:
+def learning_curve(sample: ItemSubset, depths: Integers, rng: np.random.Generator) -> LearningCurve:
     labels, truth = sample.labels, sample.probabilities.copy()
     next_label = NextLabel.of(labels, truth, _confusion(sample))
     held, everyone = labels.per_item(), np.arange(labels.n_items)
@@ -84,7 +109,7 @@ def learning_curve(
             # Other items teach as much as their second and later labels would at this depth.
             share = min(1, bought / max(held.mean() - 1, 1))
             so_far = _as_labels(labels, worker[:depth], label[:depth])
-            refit = refit_under(discount, Crowd(so_far, sample.known(share)))
+            refit = sample.refitted(so_far, share)
             right.append(truth[everyone, refit.argmax(1)])
             gain.append(next_label.gain(refit, votes))
     return LearningCurve(depths, held, np.array(right), np.array(gain))

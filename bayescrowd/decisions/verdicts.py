@@ -64,7 +64,7 @@ def verdict_table(
 
 def has_floor(fit: Fit) -> bool:
     """Whether some of the doubt is about the true classes. See `labels_to_settle`."""
-    return bool(doubts(fit).unidentified or fit.estimate.from_chain.mean() < 0.5)
+    return bool(doubts(fit).unidentified or (fit.gap and fit.gap.exact < 0.5))
 
 
 def judge(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from bayescrowd.arrays import Arrays, Floats, Integers, log_gammas, normalise, pad, pick
+from bayescrowd.arrays import Arrays, Floats, Integers, dirichlets, normalise, pad, pick
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.inference import starts
 from bayescrowd.inference.chains import Block, Chain
@@ -120,7 +120,7 @@ class CollapsedSampler(OrientedSampler):
         size = self._labels.n_classes
         shares = np.full(counts.by_class.shape, 1 / size)
         if self._alpha is not None:
-            shares = _dirichlets((counts.by_class + self._alpha).T, rng).T
+            shares = dirichlets((counts.by_class + self._alpha).T, rng).T
         if in_full is None:
             return {"class_prior": shares}
         diagonal, rest = np.empty(counts.by_worker.shape), np.ones(len(shares), bool)
@@ -128,20 +128,11 @@ class CollapsedSampler(OrientedSampler):
         # As [label, draw, worker, class].
         seen = counts.by_cell[in_full].take(self._cells.T, axis=1).swapaxes(0, 1)
         beta = self._beta.transpose(2, 0, 1)[:, None]
-        confusion = np.moveaxis(_dirichlets(np.add(seen, beta, order="C"), rng), 0, 3)
+        confusion = np.moveaxis(dirichlets(np.add(seen, beta, order="C"), rng), 0, 3)
         diagonal[in_full] = np.einsum("dwkk->dwk", confusion)
         # An accuracy needs only each row's diagonal, which has a beta distribution.
         right = counts.by_cell[rest][:, self._cells, np.arange(size)]
         wrong = counts.by_worker[rest] - right
-        diagonal[rest] = _dirichlets(np.stack([right + self._right, wrong + self._wrong]), rng)[0]
+        diagonal[rest] = dirichlets(np.stack([right + self._right, wrong + self._wrong]), rng)[0]
         accuracy = np.einsum("dwk,dk->dw", diagonal, shares)
         return {"class_prior": shares, "accuracy": accuracy, "confusion": confusion}
-
-
-def _dirichlets(concentration: Floats, rng: np.random.Generator) -> Floats:
-    """One draw along the first axis, where NumPy adds and compares fastest."""
-    draws = log_gammas(concentration, rng)
-    draws -= draws.max(0)
-    np.exp(draws, out=draws)
-    draws /= draws.sum(0)
-    return draws

@@ -59,8 +59,7 @@ def measured(estimate: Estimate, model: Model) -> Estimate:
     """A sampler's estimate with its diagnostics and their limits, but no verdict yet."""
     assert estimate.sampling is not None
     chains, statistics = estimate.sampling.chains, estimate.sample_stats
-    if not (size := chains * int(estimate.from_chain.sum())):
-        return estimate
+    size = chains * estimate.sampling.draws
     draws = model.comparable(estimate.chain_draws())
     judged = estimate.unthinned if _too_few(estimate) else draws
     draws = {name: _columns(draws[name]) for name in judged}
@@ -74,12 +73,10 @@ def measured(estimate: Estimate, model: Model) -> Estimate:
         min_ebfmi=_least_ebfmi(statistics["energy"]) if "energy" in statistics else None,
         verdict="",
     )
-    # A chain that makes a part of the draws owes that part of the effective sample.
-    share = size / (chains * estimate.sampling.draws)
     worst = max(mixing, key=lambda name: np.nanmax(mixing[name].rhat, initial=0))
     figures = {
-        "rhat_limit": 1 + (rhat_limit(len(rhat)) - 1) / share,
-        "ess_limit": round(share * min(ENOUGH_ESS, ESS_PER_CHAIN * chains)),
+        "rhat_limit": rhat_limit(len(rhat)),
+        "ess_limit": min(ENOUGH_ESS, ESS_PER_CHAIN * chains),
         "max_rhat_in": worst,
         "separate_modes": _in_separate_modes(draws[worst], mixing[worst]),
     }
@@ -101,29 +98,17 @@ def longer_by(estimate: Estimate) -> int:
 
 
 def with_verdict(estimate: Estimate, remedies: Remedies) -> Estimate:
-    """A `measured` estimate with its verdict and warnings.
-
-    One that has scenarios among its draws comes with `converged` set for those.
-    """
-    assert estimate.sampling is not None
-    chains, found, figures = estimate.sampling.chains, estimate.convergence, estimate.figures
-    total, size = chains * estimate.sampling.draws, chains * int(estimate.from_chain.sum())
-    if found is None:
-        return _with_no_chain(estimate, total, min(ENOUGH_ESS, ESS_PER_CHAIN * chains))
-    problems = _problems(estimate, remedies)
-    converged = not problems and (size == total or estimate.converged)
-    assert found.max_rhat is not None
+    """A `measured` estimate with its verdict and warnings."""
+    found, figures, problems = estimate.convergence, estimate.figures, _problems(estimate, remedies)
+    assert found is not None and found.max_rhat is not None
+    converged = not problems
     digits = 4 if round(found.max_rhat, 3) == round(figures["rhat_limit"], 3) else 3
     verdict = (
-        f"{_state(converged)}: R-hat at most {found.max_rhat:.{digits}f} (limit "
+        f"{'Converged' if converged else 'Not converged'}: "
+        f"R-hat at most {found.max_rhat:.{digits}f} (limit "
         f"{figures['rhat_limit']:.{digits}f}), bulk ESS at least {found.min_ess_bulk:,.0f}, tail "
         f"ESS at least {found.min_ess_tail:,.0f} (wanted: {figures['ess_limit']})."
     )
-    if size < total:
-        verdict += (
-            f" That is of the {size:,} draws that come from chains; the other {total - size:,} "
-            "are independent scenarios."
-        )
     if _too_few(estimate):
         verdict += " Only shares and accuracies were checked: too few draws of the rest were kept."
     return replace(
@@ -134,30 +119,8 @@ def with_verdict(estimate: Estimate, remedies: Remedies) -> Estimate:
     )
 
 
-def _with_no_chain(estimate: Estimate, total: int, least: int) -> Estimate:
-    few = f"Only {total:,} draws were made (wanted: {least}), too few to trust. Raise --draws."
-    problems = (few,) if total < least else ()
-    converged = estimate.converged and not problems
-    verdict = (
-        f"{_state(converged)}: the EM fits that the draws rest on "
-        f"{'have' if estimate.converged else 'have not'} settled, and there are {total:,} draws "
-        f"(wanted: {least}). They are independent scenarios and not a chain, so there is no R-hat."
-    )
-    return replace(
-        estimate,
-        converged=converged,
-        convergence=Convergence(None, total, total, 0, None, verdict),
-        warnings=(*estimate.warnings, *problems),
-    )
-
-
-def _state(converged: bool) -> str:
-    return "Converged" if converged else "Not converged"
-
-
 def _too_few(estimate: Estimate) -> bool:
-    kept = len(estimate.draws["confusion"]) * estimate.from_chain[:: estimate.stride].sum()
-    return bool(estimate.stride > 1 and kept < LEAST_THINNED_DRAWS)
+    return bool(estimate.stride > 1 and estimate.kept_draws < LEAST_THINNED_DRAWS)
 
 
 def _columns(draws: Floats) -> Floats:

@@ -32,7 +32,7 @@ class Problem:
     def prepared(self, *, learn: bool) -> "Problem":
         """With its prior learned if asked, and with the classes that any random gold names."""
         labels, model = self.labels, self.model
-        if not (learn or (labels.random_gold and model.can_flip and not model.why_not_generative)):
+        if not (learn or (labels.random_gold and model.can_flip)):
             return self
         concentration, shares, confusion, renamed = learn_prior(labels, self.prior.history)
         if not (learn or renamed):

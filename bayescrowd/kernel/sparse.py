@@ -1,16 +1,17 @@
 """The likelihood in NumPy, for work that would spend longer compiling than computing.
 
-Auto and the plan fit dozens of small crowds, each of a new shape; `benchmarks/parts.py` measures
-what compiling them would cost. Tables are kept only for the cells, the (worker, label) pairs that
-occur, so that many classes cost little.
+The checks and the plan fit dozens of small crowds, each of a new shape; `benchmarks/parts.py`
+measures what compiling them would cost. Tables are kept only for the cells, the (worker, label)
+pairs that occur, so that many classes cost little.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, log, softmax
 from bayescrowd.data.labels import NO_GOLD, Labels, of_items
@@ -40,6 +41,12 @@ class SparseLabels:
         """From [worker, class, ..., label] to [cell, class, ...]."""
         return table[self.cell_worker, ..., self.cell_label]
 
+    def table(self, by_cell: Floats) -> Floats:
+        """From [cell, class] to [worker, class, label]."""
+        table = np.zeros((self.labels.n_workers, self.n_classes, self.n_classes))
+        table[self.cell_worker, :, self.cell_label] = by_cell
+        return table
+
     def per_worker(self, by_cell: Floats) -> Floats:
         return product(self._worker_cells, by_cell)
 
@@ -48,6 +55,21 @@ class SparseLabels:
 
     def per_item_from_cells(self, by_cell: Floats) -> Floats:
         return product(self._item_cells, by_cell)
+
+    def item_sums(self, of_rows: Callable[[slice], Floats], at_once: int) -> Floats:
+        """From values as [label, ...] to [item, ...], making only so many labels' at once."""
+        labels = self.labels
+        sums = np.zeros((labels.n_items, *of_rows(slice(0)).shape[1:]))
+        for start in range(0, labels.n_labels, at_once):
+            rows = slice(start, start + at_once)
+            first = np.flatnonzero(np.diff(labels.item[rows], prepend=-1))
+            sums[labels.item[rows][first]] += np.add.reduceat(of_rows(rows), first)
+        return sums
+
+    @cached_property
+    def is_own_class(self) -> NDArray[np.bool_]:
+        """As [cell, class]: whether the cell's label is that class."""
+        return self.cell_label[:, None] == np.arange(self.n_classes)
 
     def counts(self, q: Floats) -> Floats:
         """The expected counts as [cell, class, ...], from `q` as [item, class, ...]."""

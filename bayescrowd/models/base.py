@@ -7,7 +7,7 @@ model, only the constructor is public.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,8 +23,6 @@ from bayescrowd.models.prediction import Batch, posterior_predictive
 from bayescrowd.models.priors import Prior
 from bayescrowd.options import Settings
 from bayescrowd.text import listed
-
-AnyMethod = TypeVar("AnyMethod", bound=Settings)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +57,6 @@ class Model(Settings):
     dims: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     # Completes "The model ...", if there is no prior and likelihood to simulate from or to check.
     why_not_generative: ClassVar[str | None] = "is not defined in this program"
-    discounts_shared_errors: ClassVar[bool] = False  # by a `Blend`, which its estimate then holds
     has_item_effect: ClassVar[bool] = False  # Its parameter `confusion` is the mean over one.
     is_ordinal: ClassVar[bool] = False  # The classes are levels of a scale, and items have scores.
     can_flip: ClassVar[bool] = True  # Renaming the classes leaves its likelihood as it is.
@@ -67,7 +64,6 @@ class Model(Settings):
     has_gibbs_step: ClassVar[bool] = False
     can_use_kinds: ClassVar[bool] = False  # of worker. Other models only summarise by kind.
     can_learn_prior: ClassVar[bool] = False  # `population.prior` suits it.
-    relative_cost: ClassVar[int] = 1  # of one fit, beside a plain model's of the same size
 
     def __post_init__(self) -> None:
         for option in ("prior_diagonal", "prior_off_diagonal"):
@@ -78,6 +74,11 @@ class Model(Settings):
     @property
     def n_substates(self) -> int:
         return 1
+
+    @property
+    def has_gap(self) -> bool:
+        """Whether a fit is corrected for the gap between the crowd and the truth, gold or not."""
+        return False
 
     @property
     def has_free_rows(self) -> bool:
@@ -143,10 +144,6 @@ class Model(Settings):
                 "answers and b wrong ones, and a matrix is [true class, given label]."
             )
         return model
-
-    def adapt(self, method: AnyMethod) -> AnyMethod:
-        """The form of `method` that fits this model. Most models take a method as it is."""
-        return method
 
     def comparable(self, draws: Arrays) -> Arrays:
         """The draws in a form that means the same in every chain, for R-hat."""

@@ -19,8 +19,9 @@ class DawidSkene(ConjugateModel):
         confusion[worker, class] ~ Dirichlet(β[class])
         label | class ~ Categorical(confusion[worker, class])
 
-    This is the default model. It takes an item's labels to be independent, given its class. With no
-    prior given, it learns β from the crowd (empirical Bayes), and gives likely guessers equal rows.
+    It takes an item's labels to be independent given its class, and their consensus for the truth.
+    With no prior given, it learns β from the crowd (empirical Bayes), and gives
+    likely guessers equal rows.
     """
 
     name: ClassVar[str] = "dawid-skene"

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayescrowd.arrays import Arrays, Floats
 
@@ -14,7 +13,7 @@ UNTHINNED = ("class_prior", "accuracy", *RATER_MEASURES)
 ITEM_PRIOR = "item_class_prior"  # [item, class]: drawn only by a user's own NumPyro model
 GROUP_SHARES, GROUP_POOL = "group_shares", "group_pool"  # [group, class] and [class]
 LOG_PRIOR = "log_prior"  # a sample statistic of such a model
-SCENARIO = "scenario"  # the sample statistic that marks draws made independently, by no chain
+WRONG_LABELS = "wrong_labels"  # [draw], in the `extras` of corrected draws
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Convergence:
-    max_rhat: float | None  # None if no draw comes from a chain
+    max_rhat: float | None  # None in some auto fits of formats 1 to 3
     min_ess_bulk: float
     min_ess_tail: float
     divergences: int
@@ -76,25 +75,12 @@ class Estimate:
         return chains * draws
 
     @property
-    def from_chain(self) -> NDArray[np.bool_]:
-        """Which draws are steps of a Markov chain. They are at the same places in every chain."""
-        if SCENARIO in self.sample_stats:
-            return ~self.sample_stats[SCENARIO][0]
-        return np.ones(self.draws["accuracy"].shape[1], bool)
-
-    @property
     def unthinned(self) -> Arrays:
         return {name: draws for name, draws in self.draws.items() if name in UNTHINNED}
 
     def chain_draws(self) -> Arrays:
-        """The draws for R-hat: those `from_chain`. `ITEM_PRIOR` only follows from the others."""
-        judged = {name: draws for name, draws in self.draws.items() if name != ITEM_PRIOR}
-        if (kept := self.from_chain).all():
-            return judged
-        return {
-            name: draws[:, kept[:: 1 if name in UNTHINNED else self.stride]]
-            for name, draws in judged.items()
-        }
+        """The draws for R-hat. `ITEM_PRIOR` only follows from the others."""
+        return {name: draws for name, draws in self.draws.items() if name != ITEM_PRIOR}
 
     def parameter_draws(self, most: int) -> Iterator[Arrays]:
         """Up to `most` of those draws, evenly spaced, chain by chain."""

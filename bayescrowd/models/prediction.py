@@ -40,18 +40,21 @@ def posterior_predictive(
     work = size * n_substates * (labels.n_labels + 10 * (labels.n_items + labels.n_workers * size))
     total = np.full((labels.n_items, size * (n_substates if by_substate else 1)), -np.inf)
     for draw in table_draws(int(np.clip(MOST_WORK // work, FEWEST_DRAWS, MOST_DRAWS))):
-        tables = Tables(draw.state, _answers(draw.answer, batch))
+        tables = Tables(draw.state, answers_for(draw.answer, batch))
         for items, piece in pieces:
             joint = piece.log_joint(tables).reshape(*total[items].shape, -1)
             total[items] = np.logaddexp(total[items], np.logaddexp.reduce(joint, axis=2))
     return softmax(total)
 
 
-def _answers(fitted: Floats, batch: Batch) -> Floats:
+def typical_weights(n_labels: Integers) -> Floats:
+    return normalise(np.minimum(n_labels, WELL_KNOWN).astype(float))
+
+
+def answers_for(fitted: Floats, batch: Batch) -> Floats:
     """The answer table for the batch's workers. One who is new to the fit counts as typical."""
     answer, new = fitted[batch.fitted_worker], batch.fitted_worker < 0
-    weights = normalise(np.minimum(batch.fitted_labels, WELL_KNOWN).astype(float))
-    counts = NEWCOMER_WEIGHT * np.tensordot(weights, fitted, 1)
+    counts = NEWCOMER_WEIGHT * np.tensordot(typical_weights(batch.fitted_labels), fitted, 1)
     if batch.history is not None:
         counts = counts + batch.history[new, :, None]
     answer[new] = normalise(counts)

@@ -40,6 +40,7 @@ class Tag(DawidSkene):
     """
 
     ease_scale: tuple[float, ...] = (1.0, 1.0)
+    corrected: bool = False  # for the gap to the truth, as auto is
 
     name: ClassVar = "dawid-skene-tag"
     dims: ClassVar = {"ease": ("class",)}
@@ -48,8 +49,12 @@ class Tag(DawidSkene):
     def has_free_rows(self) -> bool:
         return False
 
+    @property
+    def has_gap(self) -> bool:
+        return self.corrected
+
     def structure(self) -> Self:
-        return replace(super().structure(), ease_scale=())
+        return replace(super().structure(), ease_scale=(), corrected=False)
 
     def bind(self, labels: Labels, history: Floats | None = None) -> Prior:
         prior = super().bind(labels, history)

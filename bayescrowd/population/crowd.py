@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers, normalise
 from bayescrowd.data.labels import Labels
@@ -67,11 +66,6 @@ class Crowd(SparseLabels):
         """As [item, class], with a weight for each worker."""
         return self.per_item_from_cells(weights[self.cell_worker, None] * self.is_own_class)
 
-    @cached_property
-    def is_own_class(self) -> NDArray[np.bool_]:
-        """As [cell, class]: whether the cell's label is that class."""
-        return self.cell_label[:, None] == np.arange(self.n_classes)
-
     def hard_counts(self, true: Integers) -> Floats:
         """`counts` for one class on each checked item."""
         size, (first, item) = self.n_classes, self._checked_labels
@@ -94,13 +88,9 @@ class Crowd(SparseLabels):
         """Counts by cell and by worker, with the history added."""
         return by_cell + self.past_by_cell, self.per_worker(by_cell) + self.past_by_worker
 
-    def table(self, by_cell: Floats) -> Floats:
-        """From counts as [cell, class, ...] to [worker, class, ..., label], with the history."""
-        table = np.zeros((self.labels.n_workers, *by_cell.shape[1:], self.n_classes))
-        table[self.cell_worker, ..., self.cell_label] = by_cell
-        if self.history is not None:
-            table += self.history[:, :, None] / table.shape[2] if table.ndim > 3 else self.history
-        return table
+    def table_with_past(self, by_cell: Floats) -> Floats:
+        """`table`, with the history."""
+        return self.table(by_cell) + (0 if self.history is None else self.history)
 
     def left_out(self, by_cell: Floats, by_worker: Floats, own: Floats, rows: slice) -> Floats:
         """Some labels' probabilities in each state, from counts that leave each one's item out.
@@ -111,16 +101,6 @@ class Crowd(SparseLabels):
         same_cell, same_worker = (count[rows].reshape(shape) for count in self._repeats)
         seen = np.maximum(by_cell[self.cell[rows]] - same_cell * own, SMALL)
         return seen / np.maximum(by_worker[self.labels.worker[rows]] - same_worker * own, seen)
-
-    def item_sums(self, of_rows: Callable[[slice], Floats], at_once: int) -> Floats:
-        """From values as [label, ...] to [item, ...], making only so many labels' at once."""
-        labels = self.labels
-        sums = np.zeros((labels.n_items, *of_rows(slice(0)).shape[1:]))
-        for start in range(0, labels.n_labels, at_once):
-            rows = slice(start, start + at_once)
-            first = np.flatnonzero(np.diff(labels.item[rows], prepend=-1))
-            sums[labels.item[rows][first]] += np.add.reduceat(of_rows(rows), first)
-        return sums
 
     def given_on_item(self) -> Floats:
         """As [label, class]: how often the label's worker named each class on its item."""

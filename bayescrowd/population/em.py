@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats, log, normalise, softmax
+from bayescrowd.data.labels import unpicked_gold
 from bayescrowd.population.crowd import SMALL, Crowd
 from bayescrowd.population.groups import left_out_lift
 from bayescrowd.population.loop import moved, settle
@@ -51,7 +52,9 @@ class CrowdFit:
 
     def confusion(self) -> Floats:
         """Posterior means as [worker, class, label], with no item left out."""
-        counts = self.crowd.table(self.crowd.counts(self.rates.q)) + self.population.table()
+        counts = (
+            self.crowd.table_with_past(self.crowd.counts(self.rates.q)) + self.population.table()
+        )
         return self.population.or_guessed(self.crowd, normalise(counts))
 
 
@@ -135,7 +138,7 @@ def fit_crowd(crowd: Crowd, used: Floats | float = 1.0, start: Floats | None = N
     if not crowd.labels.random_gold:
         return fit
     q = softmax(fit.log_joint)
-    if (order := order_by_gold(q, crowd.labels.gold)) is None:
+    if (order := order_by_gold(q, unpicked_gold(crowd.labels))) is None:
         return fit
     renamed = softmax(crowd.with_gold(log(q[:, order])))
     return replace(fit_from(crowd, used, population, renamed), renamed_by_gold=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, log, log_gammas, normalise, pick, softmax
+from bayescrowd.arrays import Floats, log, normalise, softmax
 from bayescrowd.data.labels import Partition
 from bayescrowd.population.dirichlet import log_marginal
 
@@ -21,25 +21,12 @@ def mean_shares(counts: Floats) -> Floats:
     return normalise(counts + mean_pool(counts))
 
 
-def draw_shares(counts: Floats, rng: np.random.Generator) -> Floats:
-    pool = np.ones(counts.shape[1])
-    if len(counts) >= FEWEST_POOLED:
-        sizes, means, chance = _pools(counts)
-        chosen = pick(chance[None], rng)[0]
-        pool = sizes[chosen] * rng.dirichlet(means[chosen])
-    return softmax(log_gammas(counts + pool, rng))
-
-
 def left_out_lift(groups: Partition, q: Floats) -> Floats:
     """What each item's group adds to its log class shares, judged by the group's other items."""
     counts = group_counts(groups, q)
     pool = mean_pool(counts)
     others = np.maximum(counts[groups.codes] - q, 0) + pool
     return log(normalise(others)) - log(normalise(counts.sum(0) + len(counts) * pool))
-
-
-def overall(groups: Partition, shares: Floats) -> Floats:
-    return normalise(groups.sizes() @ shares)
 
 
 def mean_pool(counts: Floats) -> Floats:

@@ -33,12 +33,15 @@ class Learned(NamedTuple):
 def learn_prior(labels: Labels, history: Floats | None = None) -> Learned:
     """It depends on no seed, so every method and every run gets the same prior."""
     rng = np.random.default_rng(0)
-    fit = fit_crowd(Crowd(of_items(labels, _sample(labels, rng)), history))
-    concentration = _with_guessers(skilled_rows(fit, rng), fit)
-    return Learned(concentration, fit.rates.shares, fit.confusion(), fit.renamed_by_gold)
+    fit = fit_crowd(Crowd(of_items(labels, affordable_items(labels, rng)), history))
+    return Learned(concentrations(fit, rng), fit.rates.shares, fit.confusion(), fit.renamed_by_gold)
 
 
-def _sample(labels: Labels, rng: np.random.Generator) -> Integers:
+def concentrations(fit: CrowdFit, rng: np.random.Generator) -> Floats:
+    return _with_guessers(skilled_rows(fit, rng), fit)
+
+
+def affordable_items(labels: Labels, rng: np.random.Generator) -> Integers:
     """Of the labelled items. Gold is scarce, so it goes first, into up to half of the places."""
     items = np.flatnonzero(labels.is_labelled)
     share = max(MOST_CELLS // labels.n_classes, LEAST_LABELS) / max(labels.n_labels, 1)

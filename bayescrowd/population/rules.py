@@ -7,6 +7,7 @@ rule. Rules for one class do not vouch for each other: spammers given the same i
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from bayescrowd.arrays import Floats, log, softmax
@@ -22,14 +23,19 @@ TIE_BREAK = 0.2  # How far `_silence` may raise or lower a vote. It is too rough
 STEPS = 30
 
 
+def could_be_rules(labels: Labels, given: Floats) -> NDArray[np.bool_]:
+    """`given` counts each worker's labels, as [worker, label]."""
+    per_worker = labels.per_worker()
+    abstains = (per_worker > 0) & (per_worker < MOST_ITEMS * labels.n_items)
+    return abstains & (given.max(1) >= ONE_CLASS * given.sum(1))
+
+
 def rule_weights(base: CrowdFit) -> Floats:
     """The log odds that a vote adds to its class, as [worker and then a newcomer, label]."""
     crowd, labels, shares = base.crowd, base.crowd.labels, base.rates.shares
     weights = np.zeros((labels.n_workers + 1, labels.n_classes))
-    given, per_worker = crowd.given, labels.per_worker()
-    suspected = (given.max(1) >= ONE_CLASS * given.sum(1)) & (base.population.guessing > 0.5)
-    abstains = (per_worker > 0) & (per_worker < MOST_ITEMS * labels.n_items)
-    suspects = np.flatnonzero(suspected & abstains)
+    given = crowd.given
+    suspects = np.flatnonzero(could_be_rules(labels, given) & (base.population.guessing > 0.5))
     if not len(suspects):
         return weights
     q = base.probabilities()

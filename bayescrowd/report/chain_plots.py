@@ -135,8 +135,7 @@ def _panels(fit: Fit, title: str, x: str) -> tuple[Figure, list[tuple[Axes, NDAr
 def _worst_mixed(fit: Fit) -> list[tuple[str, NDArray[Any]]]:
     labels = fit.labels
     shown: list[tuple[str, NDArray[Any]]] = []
-    has_chain = fit.estimate.from_chain.any()
-    arrays = fit.estimate.chain_draws() if has_chain else fit.estimate.draws
+    arrays = fit.estimate.chain_draws()
     n_shares = min(SHARES_SHOWN, labels.n_classes - 1)  # The last share follows from the others.
     for name, what, ids in (
         ("class_prior", "share of class", labels.classes),
@@ -148,7 +147,7 @@ def _worst_mixed(fit: Fit) -> list[tuple[str, NDArray[Any]]]:
         moving = order[np.ptp(draws, axis=(0, 1))[order] > 0]
         chosen = moving[:n_shares] if name == "class_prior" else order[: SHOWN - len(shown)]
         for k in chosen:
-            caption = _caption(mixing, k) if has_chain else "independent scenarios, not a chain"
+            caption = _caption(mixing, k)
             shown.append((f"{what} {canvas.short(ids[k])}\n{caption}", draws[..., k]))
     worst = fit.estimate.figures.get("max_rhat_in", "accuracy")
     if fit.converged or worst in ("class_prior", "accuracy"):

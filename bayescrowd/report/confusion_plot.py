@@ -22,7 +22,7 @@ WEAK_SHOWN, STRONG_SHOWN, MOST_CHOSEN, PAIRS_SHOWN = 5, 2, 23, 15
 
 def crowd_counts(fit: Fit) -> Floats:
     """The expected number of labels, as [true class, given label]."""
-    return fit.estimate.item_probabilities.T @ fit.labels.votes()
+    return fit.reported.item_probabilities.T @ fit.labels.votes()
 
 
 def row_shares(counts: Floats) -> Floats:

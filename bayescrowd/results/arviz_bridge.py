@@ -35,7 +35,7 @@ def from_groups(groups: dict[str, xr.Dataset]) -> Any:
 def diagnostics_table(fit: Record) -> pd.DataFrame:
     """One row for each entry of each parameter. With no draws from a chain, the figures are NaN."""
     pieces, estimate = [], fit.estimate
-    judged = fit.has_draws and estimate.from_chain.any()
+    judged = fit.has_draws
     arrays = fit.model.comparable(estimate.chain_draws()) if judged else estimate.draws
     for name in dict.fromkeys(["class_prior", "accuracy", "confusion", *sorted(arrays)]):
         draws = draws_dataset(fit, {name: arrays[name]})

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from bayescrowd.arrays import Arrays, Floats
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
-from bayescrowd.models.estimate import Estimate
 
 
-def classifiers(labels: Labels, estimate: Estimate) -> pd.DataFrame:
+def classifiers(labels: Labels, extras: Arrays, fitted: Floats) -> pd.DataFrame:
     """Each source is scored on the items that also have a label or gold."""
     if (given := labels.probabilities) is None:
         raise InputError(
@@ -18,11 +18,11 @@ def classifiers(labels: Labels, estimate: Estimate) -> pd.DataFrame:
     rows, labelled = [], labels.is_labelled
     for number, source in enumerate(given.sources):
         present = ~np.isnan(given.values[:, number, 0])
-        values, fitted = given.values[present & labelled, number], estimate.item_probabilities
+        values = given.values[present & labelled, number]
         right = np.take_along_axis(fitted[present & labelled], values.argmax(1)[:, None], 1)
         figures = {
             "n_items": int(present.sum()),
-            "weight": estimate.extras["classifier_weight"][number],
+            "weight": extras["classifier_weight"][number],
             "confidence": values.max(1).mean() if len(values) else np.nan,
             "accuracy": right.mean() if len(values) else np.nan,
         }

@@ -26,7 +26,7 @@ class Fit(Record):
     made by EM) the mode. Intervals are equal-tailed credible intervals. They are empty for a point
     fit, unless random gold supplies them.
 
-    `estimate`, `history`, `corrected`, `learned_prior` and `reported` are internal.
+    `estimate`, `history`, `corrected`, `learned_prior`, `gap` and `reported` are internal.
 
     Attributes:
         labels: The `Labels` that were fitted.
@@ -48,7 +48,16 @@ class Fit(Record):
             `n_labels` and a `p_<class>` for each class. The ordinal model adds the item's `score`
             on the scale, with `score_low` and `score_high`.
         """
-        return tables.items(self.labels, self.estimate, self._scores(prob))
+        return tables.items(self.labels, self.reported, self._scores(prob))
+
+    def answers(self) -> pd.DataFrame:
+        """Every label that was given, with the probability that it is not the true class.
+
+        Returns:
+            The table of `answers.csv`: `item`, `worker`, `label` and `p_wrong`.
+        """
+        right = self.reported.item_probabilities[self.labels.item, self.labels.label]
+        return self.labels.to_frame().assign(p_wrong=1 - right)
 
     def workers(self, prob: float = 0.9) -> pd.DataFrame:
         """Each worker's accuracy, with its interval.
@@ -171,7 +180,7 @@ class Fit(Record):
             `accuracy`. The weight multiplies the classifier's log probabilities, so at 1 they are
             taken as given, and at 0 they are ignored.
         """
-        return classifiers(self.labels, self.estimate)
+        return classifiers(self.labels, self.estimate.extras, self.reported.item_probabilities)
 
     def trace(self) -> pd.Series:
         """The progress of EM from its best start.
@@ -204,6 +213,8 @@ class Fit(Record):
         Returns:
             A `DataTree`, or `InferenceData` under ArviZ 0.23. It holds the draws, the labels, each
             item's log likelihood, the log prior, and prior and posterior predictive labels.
+            If the fit was corrected for the gap to the truth, `posterior` holds the corrected
+            draws, and `first_layer` the sampler's own, which the other groups are about.
         """
         from bayescrowd.results.arviz_bridge import from_groups
         from bayescrowd.results.workflow import workflow_groups
@@ -236,7 +247,7 @@ class Fit(Record):
         """Completes "The model expects ..."."""
         if self.model.is_ordinal:
             return f"scores within about {self._score_margin(prob):.2g}"
-        return f"about {expected_errors(self.estimate.item_probabilities):,.0f} wrong"
+        return f"about {expected_errors(self.reported.item_probabilities):,.0f} wrong"
 
     @cached_property
     def _grid_probabilities(self) -> Floats:

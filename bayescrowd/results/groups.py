@@ -58,8 +58,10 @@ def clearest_contrasts(fit: Record, prob: float, most: int) -> pd.DataFrame:
 
 def group_basis(fit: Record) -> str:
     """What the groups' figures rest on."""
-    if fit.corrected:
-        return "They are corrected by random gold, and hold even if workers favour some groups."
+    if fit._is_measured:
+        return "They are corrected by gold, and hold even if workers favour some groups."
+    if fit.gap and fit.gap.exact < 0.5:
+        return "They allow that workers may favour some groups. Only random gold can narrow that."
     return (
         "They assume that workers err alike in every group. If workers may favour some groups, "
         "add a random sample of gold, with --random-gold."

@@ -35,9 +35,9 @@ def prior_of(fit: Record) -> Prior:
     return prior.with_learned(fit.learned_prior)
 
 
-def answers_so_far(fit: Record) -> Floats:
+def answers_so_far(fit: Record, probabilities: Floats) -> Floats:
     """Expected counts for the fit's workers, as [worker, class, label], earlier fits included."""
-    counts = answer_counts(fit.labels, fit.estimate.item_probabilities)
+    counts = answer_counts(fit.labels, probabilities)
     if fit.history is None:
         return counts
     return counts + fit.history.for_workers(fit.labels.worker_ids)
@@ -50,7 +50,9 @@ def carry_over(
     old, earlier = previous.labels, previous.history
     classes = _all_classes(old.classes, labels.classes)
     labels = _on_one_scale(old, labels, classes) if ordered else with_classes(labels, classes)
-    worker_ids, counts, hashes = old.worker_ids, answers_so_far(previous), _hashes(old)
+    # The first layer's counts: the next fit has the same gap, and allows for it afresh.
+    counts = answers_so_far(previous, previous.estimate.item_probabilities)
+    worker_ids, hashes = old.worker_ids, _hashes(old)
     older = np.zeros(0, np.uint64) if earlier is None else earlier.hashes
     if earlier is not None:
         absent = ~earlier.worker_ids.isin(worker_ids)

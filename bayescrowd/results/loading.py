@@ -4,6 +4,7 @@ from typing import Any
 
 from bayescrowd.files import FilePath
 from bayescrowd.results.fit import Fit
+from bayescrowd.results.migration import migrated
 from bayescrowd.results.questions import QuestionFits
 from bayescrowd.results.record import Record
 
@@ -21,6 +22,6 @@ def load(path: FilePath) -> Any:
 
     saved = read(path)
     if isinstance(saved, Record):
-        return Fit(**vars(saved))
-    fits = {name: Fit(**vars(record)) for name, record in saved.records.items()}
+        return Fit(**vars(migrated(saved)))
+    fits = {name: Fit(**vars(migrated(record))) for name, record in saved.records.items()}
     return QuestionFits(fits, saved.failed, saved.tags, saved.account, saved.asked, saved.unanimous)

@@ -4,7 +4,6 @@ from html import escape
 
 import pandas as pd
 
-from bayescrowd.arrays import expected_errors
 from bayescrowd.results import tables
 from bayescrowd.results.record import Record
 from bayescrowd.text import counted, for_terminal
@@ -16,7 +15,6 @@ def summary_html(fit: Record) -> str:
     labels, table = fit.labels, tables.workers(fit.labels, fit.reported, 0.9)
     state = "Converged." if fit.converged else "Not converged."
     verdict = fit.estimate.convergence.verdict if fit.estimate.convergence else state
-    wrong = expected_errors(fit.estimate.item_probabilities)
     sizes = (
         f"{counted(labels.n_labels, 'label')}, {counted(labels.n_items, 'item')}, "
         f"{counted(labels.n_workers, 'worker')}, {labels.n_classes:,} classes."
@@ -35,8 +33,7 @@ def summary_html(fit: Record) -> str:
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
         f"<p><strong>{_safe(fit.model.name)} by {_safe(fit.method.name)}.</strong> "
-        f"{_safe(verdict)}<br>{sizes} The model expects about "
-        f"{wrong:,.0f} of the items to be in the wrong class.</p>"
+        f"{_safe(verdict)}<br>{sizes} {fit._wrong_labels.sentence(0.9)}</p>"
         + "".join(f"<p><strong>Warning:</strong> {_safe(text)}</p>" for text in fit.warnings)
         + pd.DataFrame(shown).to_html(index=False, border=0)
         + "<p>Tables: <code>.items()</code>, <code>.workers()</code>, <code>.confusion()</code>, "

@@ -38,6 +38,14 @@ def state_probabilities(
     return normalise(total).reshape(len(items), labels.n_classes, -1)
 
 
+def class_probabilities(
+    model: GenerativeModel, draws: Iterable[Arrays], labels: Labels, items: Integers
+) -> Iterator[Floats]:
+    """As [item, class], under each draw."""
+    for joint in _log_joints(model, draws, labels, items):
+        yield softmax(joint).reshape(len(items), labels.n_classes, -1).sum(2)
+
+
 def item_tables(model: GenerativeModel, draw: Arrays, labels: Labels, items: Integers) -> Tables:
     """The tables of one draw. If items have their own priors, `state` is by item, for `items`."""
     tables, shares = model.tables_at(draw), _item_shares(draw, labels, items)

@@ -64,6 +64,14 @@ class QuestionFits:
         """
         return self._stacked(lambda fit: fit.items(prob))
 
+    def answers(self) -> pd.DataFrame:
+        """Every label that was given, with the probability that it is not the true class.
+
+        Returns:
+            The table of `Fit.answers`, with a `question` column first.
+        """
+        return self._stacked(Fit.answers)
+
     def tags(self) -> pd.DataFrame:
         """Each item's likely tags on each pick-all question.
 
@@ -120,8 +128,11 @@ class QuestionFits:
         """The warnings of all the fits. One that several questions share is given once."""
         return merged({name: fit.warnings for name, fit in self._fits.items()})
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, prob: float = 0.9) -> dict[str, Any]:
         """What was read, which questions failed, and whether the others converged.
+
+        Args:
+            prob: The probability that each interval on the wrong labels covers.
 
         Returns:
             The contents of `summary.json`. Each question's own summary is under `questions`.
@@ -135,7 +146,7 @@ class QuestionFits:
             "layout": self._account.layout,
             "left_out": dict(self._account.left_out),
             "notes": list(self._account.notes),
-            "questions": {name: fit.summary() for name, fit in self._fits.items()},
+            "questions": {name: fit.summary(prob) for name, fit in self._fits.items()},
         }
 
     def save(self, path: FilePath) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from bayescrowd.data.labels import Labels
 from bayescrowd.inference.method import Method
 from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import Estimate
+from bayescrowd.results.errors import WrongLabels, wrong_labels
+from bayescrowd.truth.gap import Gap
 
 Hashes = NDArray[np.uint64]
 
@@ -46,18 +49,29 @@ class Record:
     versions: Mapping[str, str]
     estimate: Estimate
     history: History | None = None
-    corrected: Estimate | None = None  # by random gold, with no model of the workers
+    corrected: Estimate | None = None  # for the gap to the truth
     learned_prior: Floats | None = None  # [worker, class, label]; None if the prior was fixed
+    gap: Gap | None = None  # Fits of formats 2 and 3 may be corrected, by random gold, without one.
 
     @property
     def reported(self) -> Estimate:
-        """Where the class shares and the workers' rates come from."""
+        """Where the tables come from."""
         return self.corrected or self.estimate
+
+    @property
+    def _is_measured(self) -> bool:
+        """Whether gold has measured the gap to the truth."""
+        return self.labels.random_gold if self.gap is None else self.gap.n_gold > 0
+
+    @cached_property
+    def _wrong_labels(self) -> WrongLabels:
+        exact = self.gap.exact if self.gap else 1.0
+        return wrong_labels(self.labels, self.model, self.estimate, self.reported, exact, self.seed)
 
     @property
     def has_intervals(self) -> bool:
         """Whether the tables have intervals, which come from a sampler or from random gold."""
-        return self.has_draws or self.corrected is not None
+        return self.reported.draws["accuracy"].shape[1] > 1
 
     @property
     def has_draws(self) -> bool:
@@ -74,8 +88,11 @@ class Record:
         """The text of every warning about this fit."""
         return list(self.estimate.warnings)
 
-    def summary(self) -> dict[str, Any]:
-        """What was read, what ran, and whether it converged.
+    def summary(self, prob: float = 0.9) -> dict[str, Any]:
+        """What was read, what ran, whether it converged, and how many labels are probably wrong.
+
+        Args:
+            prob: The probability that the interval on the wrong labels covers.
 
         Returns:
             The contents of `summary.json`, as a dictionary.
@@ -86,6 +103,7 @@ class Record:
             "method": self.method.name,
             "learned_prior": self.learned_prior is not None,
             **self.estimate.summary(),
+            **self._wrong_labels.figures(prob),
             "warnings": self.warnings,
             "seconds": self.seconds,
             "seed": self.seed,
@@ -105,7 +123,7 @@ class Record:
             summary["n_kinds"] = len(labels.kinds.ids)
         if labels.probabilities:
             summary["n_unlabelled"] = int((~labels.is_labelled).sum())
-        if self.corrected:
+        if labels.random_gold:
             summary["random_gold"] = True
         if labels.n_classes == 2:
             summary["positive_class"] = labels.classes[positive_class(labels.classes)]

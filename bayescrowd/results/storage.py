@@ -17,14 +17,24 @@ from bayescrowd.data.columns import text_index
 from bayescrowd.data.labels import Account, Labels, Partition, Probabilities
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath, as_path, check_writable, explaining_damage, staged
-from bayescrowd.models.estimate import Estimate
+from bayescrowd.models.estimate import GROUP_SHARES, WRONG_LABELS, Estimate
 from bayescrowd.options import as_json
 from bayescrowd.results.netcdf import write_netcdf
 from bayescrowd.results.record import History, Record
 from bayescrowd.results.saved_settings import saved_method, saved_model
-from bayescrowd.results.tree import DIMS, Groups, arviz_groups, coordinate, draws_dataset
+from bayescrowd.results.tree import (
+    DIMS,
+    FIRST_LAYER,
+    Groups,
+    arviz_groups,
+    coordinate,
+    draws_dataset,
+)
+from bayescrowd.truth.gap import Gap
 
-FORMAT_VERSION = 3  # Each version only adds optional parts, so one reader opens them all.
+FORMAT_VERSION = 4  # One reader opens them all. `migration` completes the older auto fits.
+MEANS = "item_probabilities", "confusion_mean"
+CORRECTED = "class_prior", "accuracy", "confusion", GROUP_SHARES
 FILE_NAME = "fit.nc"
 MOST_ITEM_COORDINATES = 200_000  # netCDF strings cost a Python object each.
 
@@ -143,8 +153,8 @@ def _header(fit: Record) -> dict[str, Any]:
 def _groups(fit: Record) -> Groups:
     labels, estimate = fit.labels, fit.estimate
     estimates = xr.Dataset(coords={"class": coordinate(labels.classes)})
-    estimates["item_probabilities"] = ("item", "class"), estimate.item_probabilities
-    estimates["confusion_mean"] = DIMS["confusion"], estimate.confusion_mean
+    estimates["item_probabilities"] = ("item", "class"), fit.reported.item_probabilities
+    estimates["confusion_mean"] = DIMS["confusion"], fit.reported.confusion_mean
     if estimate.trace is not None:
         estimates["trace"] = ("iteration",), estimate.trace
     if fit.learned_prior is not None:
@@ -166,6 +176,8 @@ def _groups(fit: Record) -> Groups:
         ids["sources"], constants["probabilities"] = given.sources, given.values
     if labels.evidence is not None:
         constants["evidence"] = labels.evidence
+    if labels.picked is not None:
+        constants["picked"] = labels.picked
     for name, index in ids.items():
         constants[f"{name}_text"], constants[f"{name}_offsets"] = _pack(index)
     groups = arviz_groups(fit) | {
@@ -176,8 +188,13 @@ def _groups(fit: Record) -> Groups:
     if estimate.stride > 1:
         unthinned = estimate.unthinned | estimate.sample_stats
         groups["unthinned"] = draws_dataset(fit, unthinned)
-    if fit.corrected:
-        groups["corrected"] = _unnamed(fit.corrected.draws | {"mean": fit.corrected.confusion_mean})
+    if corrected := fit.corrected:
+        for name in MEANS:
+            estimates[f"{FIRST_LAYER}_{name}"] = estimates[name].dims, getattr(estimate, name)
+        unthinned = corrected.unthinned if corrected.stride > 1 else {}
+        groups["corrected"] = _unnamed(unthinned | corrected.extras)
+    if fit.gap:
+        groups["gap"] = _unnamed(fit.gap.to_arrays())
     return groups | ({"extras": _unnamed(estimate.extras)} if estimate.extras else {})
 
 
@@ -204,30 +221,39 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
         probabilities=part(Probabilities, "probabilities", "sources"),
         random_gold=header.get("random_gold", False),
         evidence=constants.get("evidence"),
+        picked=constants.get("picked"),
     )
+    own = FIRST_LAYER if FIRST_LAYER in groups else "posterior"
     estimate = Estimate.from_summary(
         header["facts"] | {"confusion_stride": header["stride"]},
-        item_probabilities=estimates["item_probabilities"],
-        draws={name: unthinned.get(name, draws) for name, draws in arrays("posterior").items()},
-        confusion_mean=estimates["confusion_mean"],
+        **{name: estimates.get(f"{FIRST_LAYER}_{name}", estimates[name]) for name in MEANS},
+        draws={name: unthinned.get(name, draws) for name, draws in arrays(own).items()},
         sample_stats={name: unthinned.get(name, a) for name, a in arrays("sample_stats").items()},
         trace=estimates.get("trace"),
         extras=arrays("extras"),
         warnings=tuple(header["warnings"]),
     )
     corrected = None
-    if draws := arrays("corrected"):
-        mean, stride = draws.pop("mean"), header["corrected_stride"]
-        corrected = Estimate(estimate.item_probabilities, draws, mean, stride)
+    if stride := header.get("corrected_stride"):
+        # Before format 4, the group held all the corrected draws, and their `mean`.
+        parts = arrays("posterior") | arrays("corrected")
+        corrected = Estimate(
+            estimates["item_probabilities"],
+            {name: parts[name] for name in CORRECTED if name in parts},
+            parts.get("mean", estimates["confusion_mean"]),
+            stride,
+            extras={name: parts[name] for name in parts.keys() & {WRONG_LABELS}},
+        )
     history = None
     if "history" in constants:
         counts, hashes = constants["history"], constants["history_marks"]
         p_changed = constants.get("history_p_changed")
         history = History(ids("history_workers"), counts, hashes, p_changed)
-    model = saved_model(header["model"], groups["posterior"])
+    model = saved_model(header["model"], groups[own])
     method = saved_method(header["method"])
     seed, seconds, versions = header["seed"], header["seconds"], header["versions"]
-    known = history, corrected, estimates.get("learned_prior")
+    gap = Gap.from_arrays(arrays("gap")) if "gap" in groups else None
+    known = history, corrected, estimates.get("learned_prior"), gap
     return Record(labels, model, method, seed, seconds, versions, estimate, *known)
 
 

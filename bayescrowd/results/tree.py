@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayescrowd.models.estimate import GROUP_POOL, GROUP_SHARES, ITEM_PRIOR
+from bayescrowd.models.estimate import GROUP_POOL, GROUP_SHARES, ITEM_PRIOR, Estimate
 from bayescrowd.results.record import Record
 
+FIRST_LAYER = "first_layer"
 SAMPLE = ("chain", "draw")
 CONFUSION = ("worker", "true", "given")
 DIMS: dict[str, tuple[str, ...]] = {
@@ -27,15 +28,26 @@ Groups = dict[str, xr.Dataset]
 
 
 def arviz_groups(fit: Record) -> Groups:
-    """`posterior` and `sample_stats`. Where the confusion draws were thinned, so is the rest."""
-    estimate = fit.estimate
-    every = slice(None, None, estimate.stride)
-    draws = estimate.draws | {name: own[:, every] for name, own in estimate.unthinned.items()}
+    """`posterior` and `sample_stats`. Where the confusion draws were thinned, so is the rest.
+
+    A corrected fit's own draws are in `FIRST_LAYER`. Those that only its model has are in both.
+    """
+    first = fit.estimate
+    draws = _in_full(first)
     groups = {"posterior": draws_dataset(fit, draws)}
-    if estimate.sample_stats:
-        statistics = {name: array[:, every] for name, array in estimate.sample_stats.items()}
+    if fit.corrected:
+        corrected, groups[FIRST_LAYER] = _in_full(fit.corrected), groups["posterior"]
+        is_alike = corrected["accuracy"].shape == draws["accuracy"].shape
+        groups["posterior"] = draws_dataset(fit, draws | corrected if is_alike else corrected)
+    if first.sample_stats:
+        statistics = {name: each[:, :: first.stride] for name, each in first.sample_stats.items()}
         groups["sample_stats"] = draws_dataset(fit, statistics)
     return groups
+
+
+def _in_full(estimate: Estimate) -> dict[str, Any]:
+    thinned = {name: own[:, :: estimate.stride] for name, own in estimate.unthinned.items()}
+    return estimate.draws | thinned
 
 
 def draws_dataset(fit: Record, arrays: dict[str, Any]) -> xr.Dataset:

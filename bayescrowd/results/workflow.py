@@ -38,7 +38,12 @@ def workflow_groups(fit: Record, per_chain: int | None) -> Groups:
     length = fit.estimate.draws["confusion"].shape[1]
     step = -(-length // (per_chain or length))
     groups = arviz_groups(fit)
-    groups = {name: each.isel(draw=slice(None, None, step)) for name, each in groups.items()}
+    groups = {
+        name: each.isel(
+            draw=slice(None, None, -(-each.sizes["draw"] // (per_chain or each.sizes["draw"])))
+        )
+        for name, each in groups.items()
+    }
     groups["observed_data"] = labelled(fit, _seen(fit.labels, fit.labels.label))
     design = {f"{name}_index": ("label", getattr(fit.labels, name)) for name in ("item", "worker")}
     groups["constant_data"] = labelled(fit, design)
@@ -118,7 +123,7 @@ def _prior_groups(
     cells = max(fit.estimate.confusion_mean.size * model.n_substates, fit.labels.n_labels)
     if not (size := min(PRIOR_DRAWS, MOST_SIMULATED // cells)):
         return {}
-    grouped = with_groups(model, prior)
+    grouped = with_groups(model.structure(), prior)
     program = partial(grouped.sample_parameters, prior)
     with jax.enable_x64(True):
         draws = [grouped.summarise(sites.prior_draw(program, rng)) for _ in range(size)]

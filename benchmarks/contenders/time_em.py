@@ -21,7 +21,9 @@ LONG, LONG_ON_MILLIONS = 52, 22
 
 
 def ours(labels, iterations):
-    return bc.fit(labels, method=bc.EM(restarts=1, tol=0, max_iter=iterations)).seconds
+    return bc.fit(
+        labels, "dawid-skene", method=bc.EM(restarts=1, tol=0, max_iter=iterations)
+    ).seconds
 
 
 def theirs(frame, iterations):

@@ -111,7 +111,7 @@ def test_without_overlap_it_says_that_nothing_could_be_found():
 def test_auto_is_not_blamed_for_what_it_discounts():
     result = check(quiet_fit(with_hard_items().labels, "auto", "em"))
     assert not result.misfit
-    assert {"loo", "sensitivity"} <= set(result.skipped)
+    assert any("allows for that" in note for note in result.notes)
 
 
 def test_loo_prefers_the_model_that_made_the_labels(checked, em_fit):
@@ -133,7 +133,6 @@ def test_bad_arguments_name_the_cause(em_fit):
         (lambda: check(em_fit, prob=90), "between 0 and 1"),
         (lambda: compare_models(em_fit), "two fits or more"),
         (lambda: compare_models([em_fit, other]), "different labels"),
-        (lambda: prior_predictive(em_fit.labels, "auto"), "learns its priors"),
         (lambda: check_plots.check(em_fit), "result of bayescrowd.check"),
     ]:
         with pytest.raises(bc.InputError, match=message):

@@ -7,7 +7,7 @@ import bayescrowd as bc
 from bayescrowd.checks.doubts import doubts
 from bayescrowd.data.labels import from_codes
 from bayescrowd.report.page.findings import gather
-from tests.auto.crowds import independent, with_guessers
+from tests.crowds import independent, with_guessers
 from tests.reference import FIXED, fit_quietly
 
 SHORT = bc.Gibbs(chains=2, warmup=100, draws=100)
@@ -58,7 +58,7 @@ def test_a_collapsed_fit_names_the_cure_and_judges_nobody(model, method):
     labels, _, _ = with_guessers(500, 12, np.eye(3)[[0] * 24], 3)
     fit = fit_quietly(labels, model, method)
     assert (fit.items()["label"] == "0").mean() > 0.95
-    assert any("collapsed" in text and "--model auto" in text for text in fit.warnings)
+    assert any("collapsed" in text and "the default model" in text for text in fit.warnings)
     with pytest.warns(bc.BayescrowdWarning) as caught:
         decisions = bc.decide(fit, 0.7)
     workers = decisions.workers()

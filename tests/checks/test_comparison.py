@@ -5,8 +5,8 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.cli.app import run
-from tests.auto.crowds import with_guessers
 from tests.checks.crowds import with_hard_items
+from tests.crowds import with_guessers
 from tests.reference import FIXED, fit_quietly
 
 
@@ -32,7 +32,9 @@ def test_summary_agrees_with_the_fits(crowd, em_fit, gibbs_fit):
 
 def test_map_is_enough_for_busy_workers_only():
     labels = bc.simulate(activity=2).labels
-    comparison = bc.compare(fit_quietly(labels, method="em"), fit_quietly(labels))
+    comparison = bc.compare(
+        fit_quietly(labels, "dawid-skene", method="em"), fit_quietly(labels, "dawid-skene")
+    )
     workers = comparison.workers().sort_values("n_labels")
     assert workers["map_enough"].tail(3).all()
     assert not workers["map_enough"].head(3).any()
@@ -58,7 +60,7 @@ def test_mismatched_fits_are_refused(em_fit, gibbs_fit):
     with pytest.raises(bc.InputError, match="method='em'"):
         bc.compare(em_fit, em_fit)
     with pytest.raises(bc.InputError, match="different labels"):
-        bc.compare(bc.fit(bc.simulate(seed=1).labels, method="em"), gibbs_fit)
+        bc.compare(bc.fit(bc.simulate(seed=1).labels, "dawid-skene", method="em"), gibbs_fit)
 
 
 def assert_no_verdict(comparison, reason):
@@ -85,6 +87,6 @@ def test_two_collapsed_fits_agree_and_show_nothing():
 def test_the_command_prints_each_warning_once(tmp_path, capsys):
     with_hard_items().labels.to_frame().to_csv(tmp_path / "labels.csv", index=False)
     arguments = ["compare", str(tmp_path / "labels.csv"), "--out", str(tmp_path / "out")]
-    assert run([*arguments, "--max-iter", "2"]) == 0
+    assert run([*arguments, "--model", "dawid-skene", "--max-iter", "2"]) == 0
     printed = " ".join(capsys.readouterr().err.split())
     assert printed.count("Workers err on the same items") == printed.count("EM stopped at") == 1

@@ -9,8 +9,8 @@ import bayescrowd as bc
 from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.identification import allowed_log_odds
 from bayescrowd.data.labels import select
-from tests.auto.crowds import independent, judges, panel, rules
 from tests.checks.crowds import quiet_fit
+from tests.crowds import independent, judges, panel, rules
 
 TWO_TESTS = [(0.9, 0.95), (0.98, 0.7)]
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import norm
 
 from bayescrowd.checks.loo import pointwise_log_likelihood
-from bayescrowd.checks.sample import sample_items
+from bayescrowd.data.sample import sample_items
 from bayescrowd.results.arviz_bridge import psis_loo
 
 

@@ -5,9 +5,9 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.checks.doubts import doubts
-from bayescrowd.checks.sample import sample_items
 from bayescrowd.checks.shared_errors import shared_errors
 from bayescrowd.data.labels import from_codes, select
+from bayescrowd.data.sample import sample_items
 from tests.checks.crowds import QUICK_EM, quiet_fit, with_hard_items
 
 
@@ -20,7 +20,7 @@ def voted(fit, labels):
 
 def test_a_plain_fit_warns_of_shared_errors():
     with pytest.warns(bc.BayescrowdWarning, match="confidence is too high.*--model auto"):
-        fit = bc.fit(with_hard_items().labels, method=QUICK_EM)
+        fit = bc.fit(with_hard_items().labels, "dawid-skene", method=QUICK_EM)
     assert doubts(fit).misfit in fit.warnings
 
 

@@ -18,7 +18,7 @@ def test_fit_with_gold_and_check_give_the_same_honest_errors(tmp_path, capsys):
     labels, gold = str(tmp_path / "labels.csv"), str(tmp_path / "gold.csv")
     write_csv(crowd.labels.to_frame(), labels)
     write_csv(crowd.truth[:100].reset_index(), gold)
-    options = ["--method", "em", "--restarts", "2", "--out", str(out)]
+    options = ["--model", "dawid-skene", "--method", "em", "--restarts", "2", "--out", str(out)]
     assert run(["fit", labels, "--gold", gold, *options]) == 0
     implied = (1 - pd.read_csv(out / "items_calibrated.csv")["confidence"]).sum()
     assert f"expect about {implied:.0f} of the other 200 items" in capsys.readouterr().out

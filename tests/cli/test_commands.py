@@ -48,7 +48,7 @@ def test_simulate_never_overwrites_real_labels(tmp_path):
     ],
 )
 def test_fit_writes_what_python_gives(data, tmp_path, capsys, request, method, keys):
-    flags = ["--method", "em"] * (method == "em")
+    flags = ["--model", "dawid-skene"] + ["--method", "em"] * (method == "em")
     assert command("fit", data / "labels.csv", "--out", tmp_path, "--prob", 0.8, *flags) == 0
     printed, fit = capsys.readouterr(), request.getfixturevalue(f"{method}_fit")
     assert f"dawid-skene by {method}" in printed.out
@@ -82,10 +82,16 @@ def test_flags_reach_the_model_and_the_method(data, tmp_path):
     assert (tmp_path / "em_trace.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_plots_of_autos_point_fit_leave_out_the_trace_that_it_lacks(data, tmp_path):
-    flags = ["--model", "auto", "--method", "em", "--plots"]
-    assert command("fit", data / "labels.csv", "--out", tmp_path, *flags) == 0
-    assert {file.name for file in tmp_path.glob("*.png")} == {"workers.png", "confusion.png"}
+@pytest.mark.parametrize(
+    ("flags", "model"),
+    [([], "auto"), (["--prior-class", "2"], "dawid-skene"), (["--uniform-classes"], "dawid-skene")],
+)
+def test_the_default_is_auto_unless_a_prior_is_given(data, tmp_path, capsys, flags, model):
+    assert command("fit", data / "labels.csv", "--out", tmp_path, "--method", "em", *flags) == 0
+    summary, printed = json.loads((tmp_path / "summary.json").read_text()), capsys.readouterr().out
+    assert summary["model"] == model
+    assert f"About {summary['expected_errors']:.0f} of 300 items are probably wrong" in printed
+    assert ("gold can: the true class of 100 more" in printed) == (model == "auto")
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ def test_decide_writes_verdicts_the_queue_and_training_labels(folder, gibbs_fit,
     assert list(verdicts["verdict"]) == list(expected.workers()["verdict"])
     assert list(queue["item"]) == list(expected.relabel()["item"])
     assert list(read(folder / "training.csv")["abstain"]) == list(expected.training()["abstain"])
+    assert len(read(folder / "answers.csv")) == gibbs_fit.labels.n_labels
     assert f"block {(verdicts['verdict'] == 'block').sum()}," in capsys.readouterr().out
 
 
@@ -31,7 +32,7 @@ def test_plan_writes_rows_from_one_label_up(folder, capsys):
     table = read(folder / "plan.csv")
     assert list(table)[:4] == ["labels_per_item", "accuracy", "low", "high"]
     assert list(table["labels_per_item"]) == [1, 2, 3]
-    assert "are enough for 85%" in capsys.readouterr().out
+    assert "The labels in hand are" in capsys.readouterr().out
 
 
 def test_predict_writes_items_and_spares_a_fit(folder, crowd, tmp_path, capsys):

@@ -26,7 +26,7 @@ def test_everything_at_once_from_fit_to_report(tmp_path, monkeypatch, capsys):
 
     assert run(f"fit labels.csv {known} {more} --out fit".split()) == 0
     fit, printed = bc.load("fit"), capsys.readouterr().out
-    assert "corrected by the random gold" in printed and "p_as_good" in printed
+    assert "gap to the truth was measured on" in printed and "p_as_good" in printed
     for name in ("groups", "contrasts", "kinds", "kind_contrasts", "classifiers", "workers"):
         written, own = pd.read_csv(f"fit/{name}.csv"), getattr(fit, name)().select_dtypes("number")
         np.testing.assert_allclose(written[own.columns], own, atol=1e-5)

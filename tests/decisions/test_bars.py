@@ -10,7 +10,7 @@ import bayescrowd as bc
 from bayescrowd.cli.app import run
 from bayescrowd.decisions.evidence import Rate
 from bayescrowd.decisions.settling import labels_to_settle
-from tests.auto.crowds import panel, sharing_errors
+from tests.crowds import panel, sharing_errors
 from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
 from tests.reference import fit_quietly
 
@@ -41,7 +41,7 @@ def test_each_bar_blocks_those_who_miss_it(rare):
 
 
 def test_p_below_is_the_share_of_draws_under_either_bar():
-    fit = fit_quietly(panel(2000, 0.05, RIGHT)[0], method=SHORT)
+    fit = fit_quietly(panel(2000, 0.05, RIGHT)[0], "dawid-skene", method=SHORT)
     confusion = fit.estimate.draws["confusion"]
     under = (confusion[..., 1, 1] < 0.92) | (confusion[..., 0, 0] < 0.98)
     table = bc.decide(fit, min_sensitivity=0.92, min_specificity=0.98).workers()

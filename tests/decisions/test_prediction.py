@@ -63,4 +63,5 @@ def test_richer_models_predict_and_decide(crowd, model):
     worst = bc.decide(fit, 0.7).workers()["worker"].iloc[0]
     assert worst in crowd.accuracy.nsmallest(2).index
     right = (fit.items()["label"].to_numpy() == crowd.truth.to_numpy()).mean()
-    assert bc.plan(fit, max_per_item=1).current == pytest.approx(right, abs=0.04)
+    row = bc.plan(fit, max_per_item=5).table().iloc[-1]
+    assert row["low"] < right < row["high"]

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.inference.mixing import measure_mixing
 from bayescrowd.models.estimate import Estimate, Sampling
-from tests.auto.crowds import independent, sharing_errors
+from tests.crowds import sharing_errors
 from tests.every_model import each_model, fitted
 from tests.reference import fit_quietly, judged
 
@@ -50,31 +49,10 @@ def test_diagnostics_have_every_parameter_and_agree_with_the_verdict(name):
     assert table["r_hat"].max() == pytest.approx(fit.summary()["max_rhat"], abs=0.003)
 
 
-def test_scenarios_get_no_rhat(tmp_path):
-    fit = fit_quietly(sharing_errors(600, 12, [0.6, 0.4], 6)[0], "auto", SHORT)
-    fit.save(tmp_path / "fit.nc")
-    for each in (fit, bc.load(tmp_path / "fit.nc")):
-        summary = each.summary()
-        assert summary["max_rhat"] is None and each.diagnostics()["r_hat"].isna().all()
-        assert "R-hat at most" not in summary["verdict"] and "EM fits" in summary["verdict"]
-    assert summary["rho_low"] < summary["rho"] < summary["rho_high"]
-    assert summary["rho_mostly_prior"] and "mostly its prior" in summary["description"]
-
-
 def test_a_handful_of_scenarios_has_not_converged():
     labels = sharing_errors(600, 12, [0.6, 0.4], 6)[0]
     fit = fit_quietly(labels, "auto", bc.Gibbs(chains=1, draws=4))
     assert not fit.converged and "Raise --draws" in fit.warnings[0]
-
-
-def test_beside_scenarios_rhat_is_of_the_chains_draws_alone():
-    fit = fit_quietly(independent(150, 6, [0.5, 0.5], 3, (0.7, 0.9))[0], "auto", SHORT)
-    by_chain = fit.estimate.from_chain
-    assert not fit.estimate.draws["rho"][:, by_chain].any()
-    assert 0.25 < by_chain.mean() < 0.95
-    assert f"the {2 * by_chain.sum()} draws that come from chains" in fit.summary()["verdict"]
-    expected = measure_mixing(fit.estimate.draws["accuracy"][:, by_chain]).rhat
-    np.testing.assert_allclose(fit.diagnostics()["r_hat"][2:8], expected, atol=1e-3)
 
 
 def test_a_fit_that_did_not_converge_is_marked_and_never_ranked_first(gibbs_fit):
@@ -92,3 +70,10 @@ def test_a_fit_that_did_not_converge_is_marked_and_never_ranked_first(gibbs_fit)
     table = ranking(best)
     assert table["name"][1] == best and table["converged"].tolist() == [True, False]
     assert table["elpd_diff"][0] == 0 < table["elpd_diff"][1]
+
+
+def test_the_verdict_on_auto_is_about_its_chain():
+    labels = sharing_errors(600, 12, [0.6, 0.4], 6)[0]
+    auto, plain = (fit_quietly(labels, model, SHORT) for model in ("auto", "dawid-skene"))
+    assert auto.summary()["verdict"] == plain.summary()["verdict"]
+    assert auto.diagnostics().equals(plain.diagnostics())

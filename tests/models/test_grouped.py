@@ -68,7 +68,7 @@ def test_pooled_shares_equal_those_of_a_numerical_integral():
     weight = np.exp(fits - POOL_RATE * (a + b)) * a * b
     exact = (weight * (a + ones) / (a + b + 12)).sum((0, 1)) / weight.sum()
 
-    fit = bc.fit(table, groups="site", gold=pd.Series(truth))
+    fit = bc.fit(table, "dawid-skene", groups="site", gold=pd.Series(truth))
     np.testing.assert_allclose(positive(fit.groups())["estimate"], exact, atol=0.01)
     counts = np.column_stack([12 - ones, ones]).astype(float)
     np.testing.assert_allclose(auto_groups.mean_shares(counts)[:, 1], exact, atol=0.02)
@@ -116,13 +116,15 @@ def test_gold_shows_that_workers_favour_a_group():
     favoured = np.where((site == 1) & (rng.random(1000) < 0.3), 1, truth)
     for seen, warns in ((truth, False), (favoured, True)):
         table = labels_for(seen, (0.9, 0.85, 0.85), rng)
-        fit = fit_quietly(table, method="em", groups=pd.Series(site), gold=pd.Series(truth)[::4])
+        fit = fit_quietly(
+            table, "dawid-skene", method="em", groups=pd.Series(site), gold=pd.Series(truth)[::4]
+        )
         assert any("more often in some groups" in text for text in fit.warnings) == warns
 
 
 def test_predict_uses_the_groups_shares():
     table, _ = grouped([0.1, 0.8], 400, accuracies=(0.9, 0.85, 0.85, 0.8))
-    fit = bc.fit(table, method="em", groups="site")
+    fit = bc.fit(table, "dawid-skene", method="em", groups="site")
     again = bc.predict(fit, table[table["site"] == 1], groups="site")
     np.testing.assert_allclose(again["p_1"], fit.items()["p_1"][400:], atol=1e-6)
     with pytest.warns(bc.BayescrowdWarning, match="has not seen 1 group"):
@@ -148,7 +150,7 @@ def test_checks_expect_of_a_sites_own_raters_what_its_shares_imply():
     item, worker = np.indices(answers.shape).reshape(2, -1)
     worker = np.where(worker < 3, worker, worker + 3 * site[item])
     table = pd.DataFrame({"item": item, "worker": worker, "label": 1 * answers.ravel()})
-    check = bc.check(bc.fit(table, method="em", groups=pd.Series(site)))
+    check = bc.check(bc.fit(table, "dawid-skene", method="em", groups=pd.Series(site)))
     pairs = check.pairs().set_index(["worker_a", "worker_b"])["expected"]
     by_class = np.array([0.05**2 + 0.95**2, 0.7**2 + 0.3**2])
     exact = [[0.9, 0.1], [0.1, 0.9]] @ by_class

@@ -96,9 +96,6 @@ def test_plain_numpyro_runs_the_public_model(crowd, gibbs_fit):
     np.testing.assert_allclose(accuracy, gibbs_fit.workers()["accuracy"], atol=0.025)
 
 
-def test_the_public_model_takes_a_name_and_refuses_auto(crowd):
+def test_the_public_model_takes_a_name(crowd):
     sites = handlers.trace(handlers.seed(bc.numpyro_model, 0)).get_trace(crowd.labels, "one-coin")
     assert sites["skill"]["type"] == "sample" and sites["confusion"]["type"] == "deterministic"
-    for auto in (bc.Auto(), "auto"):
-        with pytest.raises(bc.InputError, match=r"auto model .* has no NumPyro program"):
-            bc.numpyro_model(crowd.labels, auto)

@@ -40,7 +40,10 @@ def test_the_grid_gives_the_margins_and_the_bivariate_normal(loading):
 
 def test_the_map_finds_the_sensitivities_that_dawid_skene_overstates():
     labels, method = dependent_tests(5), bc.EM(restarts=1)
-    plain, fit = fit_quietly(labels, method=method), bc.fit(labels, "random-effects", method)
+    plain, fit = (
+        fit_quietly(labels, "dawid-skene", method=method),
+        bc.fit(labels, "random-effects", method),
+    )
     assert (plain.workers()["sensitivity"] - RIGHT[:, 1]).mean() > 0.02
     np.testing.assert_allclose(fit.workers()[["specificity", "sensitivity"]], RIGHT, atol=0.02)
     assert "--model random-effects" in plain.warnings[0]

@@ -11,7 +11,7 @@ from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.dirichlet import fresh_draws, log_marginal
 from bayescrowd.population.naming import order_by_gold
 from bayescrowd.population.workers import Population
-from tests.auto.crowds import accuracy, independent
+from tests.crowds import accuracy, independent
 from tests.population.urns import dense_counts, log_probability_by_kind, sequence_log_probability
 
 

@@ -13,7 +13,7 @@ from bayescrowd.checks.refit import with_gold
 from bayescrowd.data.labels import from_codes, select
 from bayescrowd.population import prior
 from bayescrowd.population.prior import learn_prior
-from tests.auto.crowds import accuracy, independent, with_guessers
+from tests.crowds import accuracy, independent, with_guessers
 from tests.reference import FIXED, exact_posterior, fit_quietly, ragged_labels
 
 SHORT = bc.Gibbs(chains=2, warmup=100, draws=300, thin=1)
@@ -42,7 +42,7 @@ def test_every_method_and_the_numpyro_model_have_one_prior(crowd, em_fit, gibbs_
 @pytest.mark.parametrize("method", [bc.Gibbs(draws=6000, thin=4), bc.NUTS(draws=4000, thin=1)])
 def test_the_samplers_draw_from_the_exact_posterior_under_it(method):
     labels = ragged_labels(2, items=5, workers=4, classes=3, size=14)
-    fit = fit_quietly(labels, method=method)
+    fit = fit_quietly(labels, "dawid-skene", method=method)
     exact = exact_posterior(labels, np.ones(3), concentrations(fit))
     assert_allclose(fit.estimate.item_probabilities, exact["items"], atol=0.015)
     assert_allclose(fit.estimate.confusion_mean, exact["confusion"], atol=0.01)

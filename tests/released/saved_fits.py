@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import bayescrowd as bc
-from tests.auto.crowds import independent, sharing_errors
+from tests.crowds import independent, sharing_errors
 
 FOLDER = Path(__file__).parents[1] / "results" / "saved"
 SHORT = {"chains": 2, "warmup": 40, "draws": 20}

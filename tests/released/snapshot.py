@@ -19,7 +19,7 @@ import typer
 import bayescrowd as bc
 from bayescrowd.cli.app import app, run
 from docs.reference.generate import internal_note
-from tests.auto.crowds import independent, sharing_errors
+from tests.crowds import independent, sharing_errors
 from tests.every_model import EACH_MODEL_AND_METHOD, fitted
 from tests.reference import fit_quietly
 
@@ -31,13 +31,13 @@ AUTO_CROWDS = {
     "shared": lambda: sharing_errors(500, 12, [0.6, 0.3, 0.1], 6)[0],
 }
 AUTO_METHODS = {"em": bc.EM(), "gibbs": bc.Gibbs(chains=2, warmup=100, draws=400)}
-SHORT = "--warmup 100 --draws 100"
+SHORT, PLAIN = "--warmup 100 --draws 100", "--model dawid-skene"
 COMMANDS = {
     "simulate": "simulate --classes 2 --out {simulate}",
     "em": "fit {simulate}/labels.csv --method em --plots --out {em}",
     "auto_em": "fit {simulate}/labels.csv --model auto --method em --parquet --out {auto_em}",
     "auto": f"fit {{simulate}}/labels.csv --model auto {SHORT} --out {{auto}}",
-    "gibbs": f"fit {{simulate}}/labels.csv --gold {{gold}} {SHORT} --out {{gibbs}}",
+    "gibbs": f"fit {{simulate}}/labels.csv {PLAIN} --gold {{gold}} {SHORT} --out {{gibbs}}",
     "check": "check {gibbs} {gibbs}/fit.nc",
     "decide": "decide {gibbs} --min-accuracy 0.7",
     "plan": "plan {gibbs} --max-per-item 2",
@@ -129,7 +129,6 @@ def results(fit):
         "accuracy": workers["accuracy"],
         "width": (workers["accuracy_high"] - workers["accuracy_low"]).fillna(0),
     }
-    figures |= {"members": list(fit.summary().get("members", {}).values())}
     return {name: np.round(np.asarray(values), 7).tolist() for name, values in figures.items()}
 
 

@@ -21,7 +21,10 @@ MONTE_CARLO = {
     "width": 0.03,
 }
 OTHER_MONTE_CARLO = 0.015
-CORRECTED = 0.04  # the mean change in any of auto's results
+# What docs/upgrading.md lists as changed: the default model, and the summary of auto's blend.
+NEW_DEFAULTS = {"bayescrowd.fit": "model", "bayescrowd.fit_questions": "model"}
+NEW_FLAG_DEFAULTS = {("fit", "--model"), ("compare", "--model")}
+BLEND = "member", "rho", "n_guessers"
 
 
 @pytest.fixture(params=RELEASES)
@@ -40,6 +43,9 @@ def test_every_name_takes_its_arguments_as_before(release):
     for name, before in release["signatures"].items():
         if before is None:
             continue
+        before = [
+            [*each[:2], None if each[0] == NEW_DEFAULTS.get(name) else each[2]] for each in before
+        ]
         required = {each[0] for each in before if each[2] is None}  # These may gain a default.
         after = [[*each[:2], None if each[0] in required else each[2]] for each in now[name]]
         positional = [each for each in before if "POSITIONAL" in each[1]]
@@ -53,7 +59,8 @@ def test_every_command_takes_its_flags_as_before(release):
     now = snapshot.flags()
     for command, before in release["flags"].items():
         assert before.keys() <= now[command].keys(), command
-        assert all(now[command][flag] == old for flag, old in before.items() if not old[0]), command
+        for flag, old in before.items():
+            assert old[0] or now[command][flag] == old or (command, flag) in NEW_FLAG_DEFAULTS
         assert not any(
             required for flag, (required, _) in now[command].items() if flag not in before
         )
@@ -62,7 +69,7 @@ def test_every_command_takes_its_flags_as_before(release):
 def test_every_output_keeps_its_columns_and_keys(release, outputs):
     for file, before in release["outputs"].items():
         if file.endswith(".json"):
-            assert set(before) <= set(outputs[file]), file
+            assert {key for key in before if not key.startswith(BLEND)} <= set(outputs[file]), file
         else:
             assert outputs[file][: len(before)] == before, file
 
@@ -82,9 +89,9 @@ def test_each_model_and_method_gives_the_released_results(release, name, method)
 
 @pytest.mark.parametrize("method", snapshot.AUTO_METHODS)
 @pytest.mark.parametrize("crowd", snapshot.AUTO_CROWDS)
-def test_auto_stays_near_the_released_results(release, crowd, method):
-    """Release 979774c stopped auto's EM early, and let its discount move the class shares."""
+def test_auto_gives_nearly_the_released_labels_and_ranks(release, crowd, method):
+    """Up to ba67fac, auto was a blend of models, which was surer than it should have been."""
     before = release["results"][f"auto {crowd} {method}"]
     now = snapshot.results(snapshot.auto_fit(crowd, method))
-    for name in before.keys() - {"members"}:
-        assert np.abs(np.subtract(now[name], before[name])).mean() <= CORRECTED, name
+    for name in ("items", "predicted", "accuracy"):
+        assert np.corrcoef(now[name], before[name])[0, 1] > 0.95, name

@@ -123,7 +123,9 @@ def test_only_a_worker_with_few_labels_is_said_to_have_few(visit, small, large):
 def test_a_study_gets_its_rates_differences_and_kinds(visit, tmp_path):
     labels = bc.simulate(items=300, workers=4, classes=2, per_item=4).labels
     fit = bc.fit(
-        labels, worker_kinds=dict(zip("0123", ["model"] * 2 + ["person"] * 2, strict=True))
+        labels,
+        "dawid-skene",
+        worker_kinds=dict(zip("0123", ["model"] * 2 + ["person"] * 2, strict=True)),
     )
     page, first = visit(bc.write_report(fit, tmp_path), PHONE), fit.workers().iloc[0]
     assert texts(page, "#rates tbody tr:first-child b") == [

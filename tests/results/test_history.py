@@ -77,7 +77,7 @@ def test_reused_item_ids_are_not_repeats(first):
 
 def test_history_narrows_the_next_fits_intervals(crowd, gibbs_fit):
     renamed = replace(crowd.labels, item_ids="new" + crowd.labels.item_ids)
-    fits = gibbs_fit, bc.fit(renamed, history=gibbs_fit)
+    fits = gibbs_fit, bc.fit(renamed, "dawid-skene", history=gibbs_fit)
     before, after = (fit.workers().eval("accuracy_high - accuracy_low").mean() for fit in fits)
     assert after / before == pytest.approx(2**-0.5, abs=0.08)
 

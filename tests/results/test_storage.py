@@ -81,9 +81,24 @@ def test_priors_and_history_survive(crowd, em_fit, tmp_path):
     assert refit.workers().equals(fit.workers())
 
 
+@pytest.mark.parametrize("method", ["em", bc.Gibbs(chains=2, warmup=20, draws=100)])
+def test_thinned_corrected_draws_survive_beside_the_first_layers(
+    crowd, method, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(recorder, "MOST_BYTES", 50_000)
+    fit = fit_quietly(crowd.labels, method=method, gold=crowd.truth[:30], random_gold=True)
+    fit.save(tmp_path / "fit.nc")
+    loaded = bc.load(tmp_path)
+    assert fit.reported.stride > 1
+    assert_same(fit, loaded)
+    np.testing.assert_equal(loaded.estimate.draws, fit.estimate.draws)
+    np.testing.assert_equal(loaded.reported.draws, fit.reported.draws)
+    assert bc.predict(loaded, crowd.labels).equals(bc.predict(fit, crowd.labels))
+
+
 def test_a_thinned_fit_survives(crowd, gibbs_fit, tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "MOST_BYTES", 450_000)
-    fit = bc.fit(crowd.labels)
+    fit = bc.fit(crowd.labels, "dawid-skene")
     assert fit.summary()["confusion_stride"] == 7
     assert fit.items().equals(gibbs_fit.items())
     np.testing.assert_allclose(
@@ -148,6 +163,22 @@ def test_fits_of_every_released_format_open_whole(kept):
             now = getattr(fit, table)()[list(old)].head(len(old))
             pd.testing.assert_frame_equal(now, old, check_dtype=False)
         assert len(bc.predict(fit, fit.labels)) == fit.labels.n_items
+
+
+@pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")  # The fits are tiny.
+@pytest.mark.parametrize("name", ["format_1_auto", "format_2_kinds", "ba67fac_auto_known"])
+def test_an_auto_blend_is_given_the_two_layers_and_serves_every_use(name, tmp_path):
+    old = bc.load(SAVED / f"{name}.nc")
+    old.save(tmp_path / "fit.nc")
+    again = bc.load(tmp_path)
+    assert again.summary() == old.summary() and again.workers().equals(old.workers())
+    assert len(old.items()) == old.labels.n_items == len(bc.decide(old, 0.7).training())
+    same = bc.predict(again, old.labels)["label"] == old.items()["label"]
+    assert same.mean() > 0.85
+    assert bc.plan(old, max_per_item=2).current == pytest.approx(old.items()["confidence"].mean())
+    assert bc.check(old).summary()["model"] == "auto" and "posterior" in old.to_arviz()
+    batch = old.labels.to_frame().assign(item=lambda rows: "new" + rows["item"])
+    assert bc.fit(batch, method="em", history=old).workers()["p_changed"].notna().all()
 
 
 def test_a_fit_of_format_1_is_saved_again_in_the_latest_and_still_serves(tmp_path):

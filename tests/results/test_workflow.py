@@ -97,10 +97,3 @@ def test_large_groups_are_thinned_or_left_out_and_draws_thins_them_alike(fit, da
     np.testing.assert_array_equal(few.log_likelihood["labels"], wanted)
     with pytest.raises(bc.InputError, match="draws must be"):
         fit.to_arviz(draws=0)
-
-
-def test_auto_says_that_it_has_no_likelihood(crowd):
-    with pytest.warns(bc.BayescrowdWarning, match="auto .* no likelihood"):
-        data = bc.fit(crowd.labels, "auto", "em").to_arviz()
-    assert "accuracy" in data.posterior
-    assert not hasattr(data, "log_likelihood")

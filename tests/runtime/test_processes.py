@@ -203,10 +203,9 @@ def test_no_process_outlives_a_killed_parent(start, tmp_path):
     assert wait_for(lambda: all(map(is_gone, children)))
 
 
-@pytest.mark.parametrize("choice", [{"method": "nuts"}, {"model": "auto"}])
-def test_what_cannot_be_sharded_is_refused(crowd, choice):
+def test_what_cannot_be_sharded_is_refused(crowd):
     with pytest.raises(bc.InputError, match="runs in one process"):
-        bc.fit(crowd.labels, processes=2, **choice)
+        bc.fit(crowd.labels, method="nuts", processes=2)
 
 
 @pytest.mark.parametrize(

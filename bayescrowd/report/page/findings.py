@@ -10,18 +10,17 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from bayescrowd.arrays import expected_errors
-from bayescrowd.catalogue import can_fit
 from bayescrowd.checks.check import Check, check
 from bayescrowd.checks.comparison import Comparison, compare
 from bayescrowd.checks.refit import refit, started
 from bayescrowd.decisions.api import decide
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.decisions.evidence import WorkerEvidence
-from bayescrowd.decisions.planning import NO_PLAN_FOR_SCORES, NOTABLE_LOSS, Plan, plan
+from bayescrowd.decisions.planning import NO_PLAN_FOR_SCORES, Plan, plan
 from bayescrowd.errors import BayescrowdWarning, InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.report.page.trust import Trust, beyond, trust_in
+from bayescrowd.results.correction import with_gap
 from bayescrowd.results.fit import Fit
 from bayescrowd.runtime.threads import in_parallel
 
@@ -31,8 +30,9 @@ BAR_MARGIN, BAR_STEPS = 0.1, 20
 class WrongLabels(NamedTuple):
     expected: float
     by_model: float
-    basis: Literal["model", "auto", "gold"]
+    basis: Literal["model", "auto", "gap", "gold"]
     interval: tuple[float, float] | None = None
+    advice: str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,16 +48,21 @@ class Findings:
 
     def wrong_labels(self) -> WrongLabels:
         """By the best evidence at hand: gold, then auto if the fit is too sure, then the fit."""
-        by_model = expected_errors(self.fit.estimate.item_probabilities)
-        if self.check.calibration:
-            summary = self.check.calibration.summary()
-            interval = summary["expected_errors_low"], summary["expected_errors_high"]
-            return WrongLabels(summary["expected_errors"], by_model, "gold", interval)
+        own, calibration = self.fit._wrong_labels, self.check.calibration
+        if calibration and calibration.corrected._is_measured:
+            wrong = calibration.corrected._wrong_labels
+            return WrongLabels(
+                wrong.expected, calibration.by_model, "gold", wrong.interval(self.prob)
+            )
+        if self.fit.gap:
+            return WrongLabels(
+                own.expected, own.expected, "gap", own.interval(self.prob), own.advice(self.prob)
+            )
         by_auto = (1 - self.plan.current) * self.fit.labels.n_items if self.plan else 0
         is_too_sure = self.check.misfit or not self.fit.has_draws
-        if is_too_sure and by_auto > by_model + 0.5:
-            return WrongLabels(by_auto, by_model, "auto")
-        return WrongLabels(by_model, by_model, "model")
+        if is_too_sure and by_auto > own.expected + 0.5:
+            return WrongLabels(by_auto, own.expected, "auto")
+        return WrongLabels(own.expected, own.expected, "model")
 
     def trust(self) -> Trust:
         return trust_in(self.fit, self.check.reasons, self.check._about_the_prior())
@@ -66,19 +71,8 @@ class Findings:
         """The warnings that are about one action, and not about the whole fit."""
         return {
             "workers": beyond(self.fit, self.decisions.warnings),
-            "plan": beyond(self.fit, self.plan.warnings if self.plan else [])
-            + self._against_gold(),
+            "plan": beyond(self.fit, self.plan.warnings if self.plan else []),
         }
-
-    def _against_gold(self) -> list[str]:
-        """The plan is scored by auto's probabilities, which gold does not recalibrate."""
-        by_gold = 1 - self.wrong_labels().expected / self.fit.labels.n_items
-        if not (self.plan and self.check.calibration) or self.plan.current < by_gold + NOTABLE_LOSS:
-            return []
-        return [
-            f"The plan takes {self.plan.current:.0%} of the final labels to be right, but the gold "
-            f"suggests {by_gold:.0%}. Expect its other figures to be too hopeful as well."
-        ]
 
     def warnings(self) -> list[str]:
         return [*self.trust().reasons, *chain(*self.cautions().values())]
@@ -131,10 +125,12 @@ def _plan(fit: Fit, target: float | None, price: float, prob: float) -> Plan | N
 
 
 def _against_em(fit: Fit, prob: float) -> Comparison | None:
-    if not (fit.has_draws and fit.method.uses_model_prior and can_fit(EM(), fit.model)):
+    if not (fit.has_draws and fit.method.uses_model_prior and EM().can_fit(fit.model)):
         return None
-    point = refit(fit, EM(), started(fit))
-    return compare(replace(fit, method=EM(), estimate=point), fit, prob=prob)
+    point = replace(
+        fit, method=EM(), estimate=refit(fit, EM(), started(fit)), corrected=None, gap=None
+    )
+    return compare(with_gap(point) if fit.model.has_gap else point, fit, prob=prob)
 
 
 def default_bar(fit: Fit) -> float:

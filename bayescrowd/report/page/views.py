@@ -21,7 +21,6 @@ def page(findings: Findings) -> View:
     return {
         "labels": fit.labels,
         "facts": fit.summary(),
-        "discounted": fit.model.discounts_shared_errors,
         "has_history": fit.history is not None,
         "has_draws": fit.has_draws,
         "has_intervals": fit.has_intervals,
@@ -39,7 +38,9 @@ def page(findings: Findings) -> View:
         "classes": classes.view(decisions, prob),
         "groups": differences.groups(fit, prob) if fit.labels.groups else None,
         "compared": differences.workers(findings.check),
-        "queue": queue.overview(decisions, calibration),
+        "queue": queue.overview(
+            decisions, calibration if calibration and calibration.corrected._is_measured else None
+        ),
         "relabel": queue.listing(decisions),
         "plan": findings.plan and plan.view(findings.plan, findings.cost_per_label),
         "ratings": _ratings(fit, prob) if fit.model.is_ordinal else None,
@@ -85,7 +86,7 @@ def _shown_missed(table: pd.DataFrame) -> Shown:
 def _diagnostics(findings: Findings, warnings: list[str]) -> View:
     fit, check = findings.fit, findings.check
     figures = {}
-    if fit.has_draws and fit.estimate.from_chain.any():
+    if fit.has_draws:
         figures["Traces of the sampler's chains"] = chain_plots.trace(fit)
         figures["Ranks of the sampler's chains"] = chain_plots.ranks(fit)
     elif fit.estimate.trace is not None:

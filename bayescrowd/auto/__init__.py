@@ -1,1 +1,0 @@
-"""`--model auto`: a blend of models, discounted for errors that workers share."""

@@ -1,0 +1,35 @@
+"""Auto fits of formats 1 to 3, which held a blend of models where there are now two layers."""
+
+from dataclasses import replace
+
+from bayescrowd.population.assignment import learn_assignment
+from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.em import fit_crowd
+from bayescrowd.population.prior import learn_prior
+from bayescrowd.results.correction import with_gap
+from bayescrowd.results.history import past_answers
+from bayescrowd.results.record import Record
+
+
+def migrated(old: Record) -> Record:
+    """Its tables and its summary stay. Both layers are made again, to predict and to plan from."""
+    if old.gap is not None or not old.model.has_gap:
+        return old
+    past = past_answers(old, old.labels.worker_ids)
+    assignment = learn_assignment(old.labels, past)
+    labels = assignment.added_to(old.labels)
+    extras = {
+        name: each for name, each in old.estimate.extras.items() if not name.startswith("auto_")
+    }
+    first = replace(
+        old.estimate,
+        item_probabilities=fit_crowd(Crowd(labels, past)).probabilities(),
+        draws={name: each for name, each in old.estimate.draws.items() if name != "rho"},
+        sample_stats={},
+        extras=extras | assignment.to_arrays(),
+    )
+    prior = learn_prior(labels, past).concentration
+    new = with_gap(replace(old, labels=labels, estimate=first, learned_prior=prior))
+    draws = {name: old.reported.draws[name] for name in new.reported.draws}
+    tables = replace(old.reported, draws=draws, extras=new.reported.extras)
+    return replace(new, estimate=first, corrected=tables)

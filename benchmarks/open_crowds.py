@@ -1,0 +1,49 @@
+"""The open crowds that have gold, and the sources that they come from."""
+
+import runpy
+import sys
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+from harness import SHARED
+
+EXAMINED = "crowd", "more_crowds", "harder_crowds", "model_panels"
+# Sets that share workers, items or a study are one source.
+SOURCES = {"relevance": "trec"} | dict.fromkeys(("sketch", "stylized", "silhouette"), "eidolon")
+FAMILIES = "aircrowd", "css", "llmbar", "quiz"
+CREDIT = (
+    "The sets were labelled by the crowd workers, observers and radiologists of their studies: "
+    "those gathered by Yuan Li (MIT licence) and in the CEKA collection; Rodrigues and Pereira; "
+    "Collins, Bhatt and Weller; Snow, O'Connor, Jurafsky and Ng; Li, Baba and Kashima (CC BY 4.0); "
+    "Mozafari and Ipeirotis; Geirhos and others; and Gallas and others. The `css` and `llmbar` "
+    "sets are model-labelled, from SALT-NLP's LLMs_for_CSS and Princeton's LLMBar. The prior also "
+    "draws on `civilcomments` (Zhao and others) and `llmjudge` (Rahmani and others), which are too."
+)
+
+
+def folders(collections: tuple[str, ...] = EXAMINED) -> list[Path]:
+    found = (sorted((SHARED / "data" / each).glob("*/truth.csv")) for each in collections)
+    return [file.parent for files in found for file in files]
+
+
+def source(name: str) -> str:
+    return next((each for each in FAMILIES if name.startswith(each)), SOURCES.get(name, name))
+
+
+def read(folder: Path) -> tuple[pd.DataFrame, pd.Series]:
+    labels, truth = (pd.read_csv(folder / f"{name}.csv", dtype=str) for name in ("label", "truth"))
+    return labels, truth.set_index("item")["truth"]
+
+
+@cache
+def script(name: str) -> dict:
+    """One of the scripts in ../shared, which import each other."""
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, str(SHARED))
+    try:
+        return runpy.run_path(str(SHARED / f"{name}.py"))
+    finally:
+        sys.path.remove(str(SHARED))
+        for module in ("hard_crowds", "score"):
+            sys.modules.pop(module, None)
