@@ -29,30 +29,30 @@ import bayescrowd as bc
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.truth.design import EFFECTS, Design
 from bayescrowd.truth.hearing import hear
-from bayescrowd.truth.prior import TABLE, GapPrior, strata, trace_likelihood, traits
+from bayescrowd.truth.prior import N_SIZES, TABLE, GapPrior, strata, trace_likelihood, traits
 from bayescrowd.truth.shared_errors import SharedErrors, independence_test
 
-DRAWS, BATCHES, BATCH = 128, 24, 16
+DRAWS, BATCHES, BATCH = 192, 24, 16
 ERRORS_WEIGHT, SET_WEIGHT, WELL_GRADED = 10.0, 4.0, 200
 # A normal prior on the table, since the sources are few. It was set with all of them in view.
 # No open crowd has a few large groups, so their scale stays here.
 CENTRE = GapPrior(
     slopes=np.array([[0.9, 1.0, 1.0, 0.8], [0, -1.5, 0, 0], [0, -1.0, 0, 3.0]]),
-    spreads=np.log([0.1, 0.5, 0.5, 0.4]),
+    spreads=np.log([0.07, 0.4, 0.4, 0.35]),
     scales=np.array([np.log([0.2, 0.6, 0.4, 0.7, 0.4]), [0.0] * 5, [1, 0.4, 1, 1, 1]]),
-    tails=np.array(0.5),
+    sharpness=np.array(0.35),
     trace=np.array([-2.5, 0.0]),
 )
 SPREAD = GapPrior(
     slopes=np.array([[0.3, 0.3, 0.3, 0.5], [0, 1, 0, 0], [0, 1, 0, 1]]),
-    spreads=np.full(4, 0.5),
-    scales=np.array([[0.5] * 5, [0.5] * 5, [0.0] * 5]),
-    tails=np.array(0.15),
+    spreads=np.full(4, 0.3),
+    scales=np.array([[0.5] * 5, [0.35] * 5, [0.0] * 5]),
+    sharpness=np.array(0.03),
     trace=np.zeros(2),
 )
-NORMALS = ndtri(strata(DRAWS // 2, 1 + len(EFFECTS) + len(CENTRE.spreads)))
-SIZES = np.tile(NORMALS[:, : 1 + len(EFFECTS)], (2, 1))
-SLOPES = np.kron([[1], [-1]], NORMALS[:, 1 + len(EFFECTS) :])
+NORMALS = ndtri(strata(DRAWS // 2, N_SIZES + len(CENTRE.spreads)))
+SIZES = np.tile(NORMALS[:, :N_SIZES], (2, 1))
+SLOPES = np.kron([[1], [-1]], NORMALS[:, N_SIZES:])
 
 
 class Graded(NamedTuple):
@@ -104,8 +104,11 @@ def prepared(folder: Path) -> Set:
 @jax.jit
 @jax.value_and_grad
 def loss(prior: GapPrior, graded: Graded) -> jax.Array:
-    spreads, scales = prior.sizes(SIZES, graded.base.shape[1], jnp.exp)
-    logits = graded.features @ (graded.traits @ prior.slopes + spreads * SLOPES).T
+    factors, scales = prior.sizes(SIZES, graded.base.shape[1], jnp.exp)
+    logits = (
+        graded.features
+        @ (factors * (graded.traits @ prior.slopes) + jnp.exp(prior.spreads) * SLOPES).T
+    )
     logits += sum(effect * scale for effect, scale in zip(graded.effects, scales.T, strict=True))
     logs, each = jax.nn.log_softmax(graded.base[..., None] + logits, 1), np.arange(BATCHES * BATCH)
     p, by_batch = jnp.exp(logs), logs[each, graded.true].reshape(BATCHES, BATCH, DRAWS).sum(1)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, xlogy
 
-from bayescrowd.arrays import Floats, pick
+from bayescrowd.arrays import Floats, Integers, pick
 from bayescrowd.checks.reference import Reference
 from bayescrowd.data.labels import NO_GOLD, Partition
 from bayescrowd.results.fit import Fit
@@ -17,6 +17,7 @@ from bayescrowd.text import listed
 MOST_WORKERS, LEAST_COMMON, FALSE_ALARMS = 40, 20, 0.002
 LEAST_EXCESS = 0.2  # in the correlation of a pair's errors, over that of the median pair
 LEAST_IN_BLOCS = 0.2  # the share of the workers who must be in such pairs
+LEAST_LOADING = 0.4  # as a share of the largest
 SURE, MOST_ITEMS, LEAST_BLOC = 0.9, 0.8, 3
 SELDOM_MISLED, OFTEN_MISLED = 0.02, 0.05  # shares of the items
 SMALL_KIND = 0.7  # its labels, as a share of the largest kind's
@@ -106,25 +107,46 @@ def _apart(fit: Fit, reference: Reference, kinds: Partition | None) -> str | Non
     item, column = sample.item[rows], place[sample.worker[rows]]
     outcome = np.zeros((2, sample.n_items, len(workers)))  # right, and wrong
     outcome[(sample.label[rows] != true[item]).astype(int), item, column] = 1
-    first, second = np.triu_indices(len(workers), 1)
-    tables = _pair_tables(outcome, np.eye(sample.n_classes)[true])[first, second]
-    tested = tables.sum((1, 2)) >= LEAST_COMMON
+    tables = _pair_tables(outcome, np.eye(sample.n_classes)[true])
+    tested = np.triu(tables.sum((2, 3)) >= LEAST_COMMON, 1)
     if kinds:
-        one, other = kinds.codes[workers[first]], kinds.codes[workers[second]]
-        tested &= (one != other) | ~_may_share(fit, kinds)[one]
-    if not tested.any():
-        return None
-    correlation, g = _association(tables[tested])
-    close = correlation > max(np.median(correlation), 0) + LEAST_EXCESS
-    close &= g > ndtri(FALSE_ALARMS / len(g)) ** 2
-    bloc = np.union1d(first[tested][close], second[tested][close])
-    if not len(bloc) or len(bloc) < LEAST_IN_BLOCS * len(workers):
+        kind = kinds.codes[workers]
+        tested &= (kind[:, None] != kind) | ~_may_share(fit, kinds)[kind, None]
+    least, bloc = max(LEAST_IN_BLOCS * len(workers), 1), _in_close_pairs(tables, tested)
+    if len(bloc) < least and not kinds and len(workers):
+        bloc = _in_close_set(tables)
+    if len(bloc) < least:
         return None
     return (
         f"The workers {listed(fit.labels.worker_ids[np.sort(workers[bloc])], 5)} go against the "
         "rest together. Either they share errors, or they are right and the rest share errors: "
         "the labels cannot tell which, so the accuracies of both may be wrong."
     )
+
+
+def _in_close_pairs(tables: Floats, tested: NDArray[np.bool_]) -> Integers:
+    if not tested.any():
+        return np.zeros(0, int)
+    correlation, g = _association(tables[tested])
+    close = correlation > max(np.median(correlation), 0) + LEAST_EXCESS
+    return np.unique(np.argwhere(tested)[close & (g > ndtri(FALSE_ALARMS / len(g)) ** 2)])
+
+
+def _in_close_set(tables: Floats) -> Integers:
+    """Where each pair has few items, the leading eigenvector finds a set whose pairs are pooled.
+
+    Chance alone gives that set a z of a little over half the root of the number of workers.
+    """
+    size = len(tables)
+    common = tables.sum((2, 3)) * (1 - np.eye(size))
+    correlation = _association(tables.reshape(-1, 2, 2))[0].reshape(size, size)
+    loading = np.linalg.eigh(correlation * np.sqrt(common))[1][:, -1]
+    loading *= np.sign(loading.sum())
+    is_in = loading > LEAST_LOADING * loading.max()
+    parts = [common * (np.outer(is_in, is_in) == side) for side in (True, False)]
+    inside, outside = ((part * correlation).sum() / (part.sum() + 1) for part in parts)
+    error = np.sqrt(sum(2 / (part.sum() + 1) for part in parts))
+    return np.flatnonzero(is_in & (inside - outside > max(LEAST_EXCESS, np.sqrt(size) * error)))
 
 
 def _may_share(fit: Fit, kinds: Partition) -> NDArray[np.bool_]:
@@ -151,6 +173,6 @@ def _pair_tables(outcome: Floats, true: Floats) -> Floats:
 def _association(tables: Floats) -> tuple[Floats, Floats]:
     """The correlation and the G statistic of each 2 × 2 table."""
     rows, columns = tables.sum(2, keepdims=True), tables.sum(1, keepdims=True)
-    expected = np.maximum(rows * columns / rows.sum(1, keepdims=True), 1e-9)
+    expected = np.maximum(rows * columns / rows.sum(1, keepdims=True).clip(min=1e-9), 1e-9)
     spread = np.sqrt(np.maximum(rows.prod((1, 2)) * columns.prod((1, 2)), 1))
     return np.linalg.det(tables) / spread, 2 * xlogy(tables, tables / expected).sum((1, 2))

@@ -15,7 +15,7 @@ from bayescrowd.truth.hearing import Heard
 
 # Drawn classes make small groups and small workers look too alike. So a prior is worth this many
 # items at most, over all of a worker's rows.
-MOST_WEIGHT = 16.0
+MOST_WEIGHT = 20.0
 RIDGE, LEAST_COUNT = 0.01, 1e-3
 
 

@@ -17,7 +17,7 @@ from bayescrowd.truth.shared_errors import SharedErrors
 from bayescrowd.truth.voices import FEATURES, Voices
 
 TABLE = Path(__file__).with_name("prior.json")
-COMPONENTS, TRACES = 32, 400
+COMPONENTS, TRACES, N_SIZES = 32, 400, 1 + len(EFFECTS)
 # No open crowd is known to err independently, so they cannot say how often other crowds do.
 INDEPENDENT = 2 / 3
 MOST_ERROR = 0.25  # of a test that has seen enough wrong labels to say anything
@@ -38,7 +38,7 @@ class GapPrior(NamedTuple):
     slopes: Floats  # [trait, other feature]: their means, as a linear function of the `traits`
     spreads: Floats  # [other feature]: the log of their spread
     scales: Floats  # [3, effect]: the log scale's mean, its slope on 1 / classes, and its spread
-    tails: Floats  # the spread of the log of a factor on all the spreads and scales
+    sharpness: Floats  # the spread of the log of a factor on the slopes' means
     trace: Floats  # the median correlation left among many labels, and its log's spread, as logs
 
     def sharing(self, test: SharedErrors | None) -> float:
@@ -53,25 +53,24 @@ class GapPrior(NamedTuple):
         """As [voice, feature], if its workers share their errors."""
         return np.pad(traits(voices) @ self.slopes, ((0, 0), (1, 0)))
 
-    def sizes(self, normals: Floats, n_classes: int, exp: Any = np.exp) -> tuple[Floats, Floats]:
-        """Spreads and scales, from normal quantiles as [component, 1 + effect]."""
-        factor, (mean, slope, spread) = self.tails * normals[:, :1], self.scales
-        return exp(factor + self.spreads), exp(
-            factor + mean + slope / n_classes + spread * normals[:, 1:]
-        )
+    def sizes(self, normals: Floats, n_classes: int, exp: Any = np.exp) -> tuple[Floats, ...]:
+        """A factor on the means, and the scales, from normals as [component, `N_SIZES`]."""
+        mean, slope, spread = self.scales
+        scales = exp(mean + slope / n_classes + spread * normals[:, 1:])
+        return exp(self.sharpness * normals[:, :1]), scales
 
     def mixture(self, voices: Voices, sharing: Floats) -> Mixture:
         """`sharing` is each voice's probability of sharing its errors."""
         from scipy.special import ndtri
 
-        chances, quantiles = np.hsplit(
-            strata(COMPONENTS, len(sharing) + 1 + len(EFFECTS)), [len(sharing)]
-        )
-        spreads, scales = self.sizes(ndtri(quantiles), len(voices.shares))
+        chances, quantiles = np.hsplit(strata(COMPONENTS, len(sharing) + N_SIZES), [len(sharing)])
+        factors, scales = self.sizes(ndtri(quantiles), len(voices.shares))
         means = np.where(
-            (chances < sharing)[..., None], self.means(voices), np.eye(len(FEATURES))[0]
+            (chances < sharing)[..., None],
+            factors[..., None] * self.means(voices),
+            np.eye(len(FEATURES))[0],
         )
-        spreads = np.tile(np.pad(spreads, ((0, 0), (1, 0))), len(sharing))
+        spreads = np.tile(np.pad(np.exp(self.spreads), (1, 0)), (COMPONENTS, len(sharing)))
         return Mixture(means.reshape(COMPONENTS, -1), spreads, scales)
 
 

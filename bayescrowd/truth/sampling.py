@@ -6,7 +6,7 @@ other items. It still settles its own, and teaches the first layer about the wor
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bayescrowd.arrays import Floats, Integers, normalise, softmax
 from bayescrowd.data.gold import FEWEST_RANDOM_GOLD
@@ -32,14 +32,15 @@ def measuring_gold(labels: Labels, p: Floats) -> tuple[Integers, list[str]]:
         # Gold that holds only the crowd's mistakes would turn every label round.
         chosen, true = p[known].argmax(1), labels.gold[known]
         is_contrary = np.mean(chosen == true) < np.mean(p[known].mean(0)[true])
-        return none if is_contrary or _unlike_the_rest(others, UNDECLARED_ALARMS) else known, []
+        is_unlike = any(
+            test(others, UNDECLARED_ALARMS) for test in (_unlike_in_doubt, _unlike_the_rest)
+        )
+        return none if is_contrary or is_unlike else known, []
     remedy = "Draw the gold at random, overall or in each group, or leave out --random-gold."
-    if cause := _unlike_the_rest(others, FALSE_ALARMS):
-        return none, [
-            f"{UNLIKE}: {cause}. So they are not used to correct the other items. {remedy}"
-        ]
-    if cause := _missed_groups(others):
-        return known, [f"{UNLIKE}: {cause}. The shares there may be biased. {remedy}"]
+    if cause := _unlike_in_doubt(others, FALSE_ALARMS):
+        return none, [f"{UNLIKE}: {cause}. So they do not correct the other items. {remedy}"]
+    if cause := _missed_groups(others) or _unlike_the_rest(others, FALSE_ALARMS):
+        return known, [f"{UNLIKE}: {cause}. Shares and accuracies may then be biased. {remedy}"]
     return known, list(filter(None, [_thin_groups(others)]))
 
 
@@ -80,8 +81,6 @@ def _unlike_the_rest(labels: Labels, level: float) -> str | None:
     )
     (sizes, sampled), group = _sizes(labels), group_codes(labels)
     known, n_gold = labels.gold != NO_GOLD, sampled.sum()
-    if cause := _unlike_in_doubt(_doubt(labels), group, known, level):
-        return cause
     for family in traits:
         found = np.array([has[known].sum() for has in family.values()])
         within = [np.bincount(group, has) / sizes.clip(min=1) for has in family.values()]
@@ -103,13 +102,13 @@ def _doubt(labels: Labels) -> Floats:
     return 1 - softmax(logits if labels.evidence is None else logits + labels.evidence).max(1)
 
 
-def _unlike_in_doubt(
-    doubt: Floats, group: Integers, known: NDArray[np.bool_], level: float
-) -> str | None:
-    """Wilcoxon's rank-sum test, with each item ranked in its group."""
+def _unlike_in_doubt(labels: Labels, level: float) -> str | None:
+    """Wilcoxon's rank-sum test, among the items of one group that have about as many labels."""
     from scipy.special import ndtri
 
-    ranks = pd.Series(doubt).groupby(group).rank(pct=True)
+    depth, known = np.log2(labels.per_item() + 1).round(), labels.gold != NO_GOLD
+    group = group_codes(labels) * (depth.max() + 1) + depth
+    ranks = pd.Series(_doubt(labels)).groupby(group).rank(pct=True)
     ranks = (ranks - ranks.groupby(group).transform("mean")).to_numpy()
     error = ranks.std() * np.sqrt(known.sum() * (1 - known.mean()))
     if abs(excess := ranks[known].sum()) <= -ndtri(level / 2) * error + 1e-6:

@@ -11,6 +11,7 @@ from bayescrowd.checks.identification import allowed_log_odds
 from bayescrowd.data.labels import select
 from tests.checks.crowds import quiet_fit
 from tests.crowds import independent, judges, panel, rules
+from tests.reference import fit_quietly
 
 TWO_TESTS = [(0.9, 0.95), (0.98, 0.7)]
 
@@ -96,3 +97,15 @@ def test_perfect_agreement_is_no_misfit(items, classes):
     labels, _, _ = independent(items, 3, np.full(classes, 1 / classes), 3, (1, 1))
     fit = quiet_fit(labels)
     assert not fit.warnings and not bc.check(fit).misfit
+
+
+@pytest.mark.parametrize("pasting", [0, 12])
+def test_many_accounts_that_paste_one_source_are_a_bloc(pasting):
+    labels, truth, _ = independent(1000, 30, [0.5, 0.3, 0.2], 4, (0.78, 0.9))
+    rng = np.random.default_rng(1)
+    source = np.where(rng.random(1000) < 0.55, truth, rng.integers(3, size=1000))[labels.item]
+    pasted = (labels.worker < pasting) & (rng.random(labels.n_labels) < 0.9)
+    fit = fit_quietly(
+        labels.to_frame().assign(label=np.where(pasted, source, labels.label)), method="em"
+    )
+    assert any("go against the rest together" in text for text in fit.warnings) == bool(pasting)
