@@ -64,7 +64,7 @@ def _print_classes(fit: "bc.Fit", prob: float) -> None:
     rates = workers.filter(regex="^(sensitivity|specificity)").columns
     is_split = fit.has_intervals and not rates.empty
     print_table(workers.drop(columns=rates) if is_split else workers)
-    if fit.has_intervals and wrong.advice(prob) and not fit._is_measured:
+    if fit.has_intervals and fit.gap and fit.gap.exact < 0.5 and not fit._is_measured:
         say("Much of this doubt moves all workers together. Only gold narrows it; ranks are surer.")
     if not is_split:
         return

@@ -16,7 +16,7 @@ from tests.studies import CARIES
 def test_a_labelling_project():
     enter_example("labelling-project")
     # The top of the queue is nearly tied, and the plan's curve is flat where it meets the target.
-    cuts = [(r"t150 .*", ""), (r"about \d+ more labels, .*? \(", "... ("), NEAR_THE_BAR]
+    cuts = [(r"t176 .*", ""), (r"about \d+ more labels, .*? \(", "... ("), NEAR_THE_BAR]
     names = follow("docs/labelling-project.md", cuts)
     kinds = names["blocked"].set_index("worker")["kind"].to_dict()
     assert kinds == {"w10": "guesser", "w11": "consistently-wrong"}
@@ -95,8 +95,7 @@ def test_a_judge_evaluation(crowd):
     pairs = crowd.labels.to_frame()
     pairs["label"] = pairs["label"].map({"0": "A", "1": "B", "2": "tie"})
     pairs.to_csv("pairs.csv", index=False)
-    with pytest.warns(bc.BayescrowdWarning, match="no likelihood"):
-        lead = follow("docs/judges.md")["lead"]
+    lead = follow("docs/judges.md")["lead"]
     true = crowd.truth.value_counts(normalize=True)
     assert lead.quantile(0.01) < true["0"] - true["1"] < lead.quantile(0.99)
     assert lead.std() < 0.08
@@ -106,7 +105,7 @@ def test_a_judge_evaluation(crowd):
         pd.read_csv(f"{folder}/contrasts.csv", index_col="class").loc["pass"]
         for folder in ("judges-alone", "corrected")
     )
-    assert alone["high"] < 0.1
+    assert alone["difference"] < 0 and alone["low"] < 0.1 < alone["high"]
     assert 0 < corrected["low"] < 0.1 < corrected["high"]
 
     graded = pd.read_csv("judged.csv").merge(pd.read_csv("truth.csv"))

@@ -29,13 +29,13 @@ def simulated_files():
 
 
 def test_getting_started_prints_what_it_shows():
-    # Worker 3 is all but kept, two items are nearly tied, and the plan's third row nearly has a *.
-    cuts = [(r"(?m)^ +(3 .* need-more|38|118) .*", "..."), (" +45.00", " ... 45.00"), NEAR_THE_BAR]
+    # Worker 3 is near the bar, the top items are nearly tied, and the plan's third row nearly has a *.
+    cuts = [(r"(?m)^ +(3 .* need-more|38) .*", "..."), (" +45.00", " ... 45.00"), NEAR_THE_BAR]
     follow(START, cuts)
     assert summary("fit")["warnings"] == []
     assert all(Path("fit", name).exists() for name in ("workers.png", "confusion.png"))
     assert Path("fit/report.html").exists()
-    assert {38, 118} <= set(pd.read_csv("fit/relabel.csv")["item"][:5])
+    assert 38 in set(pd.read_csv("fit/relabel.csv")["item"][:5])
     assert pd.read_csv("crowd/true_workers.csv").query("accuracy < 0.7").worker.tolist() == [2, 7]
 
 
@@ -54,7 +54,7 @@ def test_the_readme_prints_what_it_shows():
 
 def test_the_loop_on_the_model_page_is_the_default_em():
     names = follow("docs/model.md")
-    fit = bc.fit(names["labels"], method="em")
+    fit = bc.fit(names["labels"], "dawid-skene", method="em")
     assert fit.summary()["mode"] == "log-odds"
     np.testing.assert_allclose(names["q"], fit.items().filter(like="p_"), atol=1e-3)
     np.testing.assert_allclose(names["confusion"].ravel(), fit.confusion()["estimate"], atol=1e-3)

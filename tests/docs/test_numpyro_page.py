@@ -19,7 +19,7 @@ def page():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         names = follow("docs/numpyro.md")
-    return SimpleNamespace(**names, ours=bc.fit(names["labels"]))
+    return SimpleNamespace(**names, ours=bc.fit(names["labels"], "dawid-skene"))
 
 
 def assert_same_workers(one, other, tolerance):
