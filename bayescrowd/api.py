@@ -37,7 +37,7 @@ from bayescrowd.inference.method import Method, Problem
 from bayescrowd.models.base import Model
 from bayescrowd.options import whole_number
 from bayescrowd.own_runs.prior import learned_for, program_prior
-from bayescrowd.results.correction import with_gap
+from bayescrowd.results.correction import as_reported
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import carry_over, check_fade
 from bayescrowd.results.loading import load
@@ -189,8 +189,7 @@ def fit_labels(
         known.history,
         learned_prior=problem.prior.confusion if problem.prior.is_learned else None,
     )
-    if model.has_gap or labels.random_gold:
-        result = with_gap(result)
+    result = as_reported(result)
     result = replace(result, seconds=time.perf_counter() - began)
     result = with_warnings(
         result, [*cautions, *known.warnings, *guessers_in_kinds_warnings(result)]

@@ -17,7 +17,7 @@ from bayescrowd.text import listed
 MOST_WORKERS, LEAST_COMMON, FALSE_ALARMS = 40, 20, 0.002
 LEAST_EXCESS = 0.2  # in the correlation of a pair's errors, over that of the median pair
 LEAST_IN_BLOCS = 0.2  # the share of the workers who must be in such pairs
-LEAST_LOADING, LEAST_SET_Z = 0.4, 5.0  # The loading is a share of the largest.
+LEAST_LOADING, LEAST_SET_Z = 0.4, 5.5  # The loading is a share of the largest.
 SURE, MOST_ITEMS, LEAST_BLOC = 0.9, 0.8, 3
 SELDOM_MISLED, OFTEN_MISLED = 0.02, 0.05  # shares of the items
 SMALL_KIND = 0.7  # its labels, as a share of the largest kind's
@@ -146,7 +146,9 @@ def _in_close_set(tables: Floats) -> Integers:
     parts = [common * (np.outer(is_in, is_in) == side) for side in (True, False)]
     inside, outside = ((part * correlation).sum() / (part.sum() + 1) for part in parts)
     error = np.sqrt(sum(2 / (part.sum() + 1) for part in parts))
-    return np.flatnonzero(is_in & (inside - outside > max(LEAST_EXCESS, max(np.sqrt(size), LEAST_SET_Z) * error)))
+    return np.flatnonzero(
+        is_in & (inside - outside > max(LEAST_EXCESS, max(np.sqrt(size), LEAST_SET_Z) * error))
+    )
 
 
 def _may_share(fit: Fit, kinds: Partition) -> NDArray[np.bool_]:

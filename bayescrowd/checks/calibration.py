@@ -33,7 +33,7 @@ SLOW_WORK = 100_000
 SHORT_RUN: dict[str, Any] = {"chains": 2, "warmup": 200, "draws": 200}  # Enough for a mean.
 EDGES = np.array([0, 0.6, 0.8, 0.9, 0.99, 1])
 UNLIKE_GOLD = (
-    "These do not look like a random sample of the items, so they say little of the others."
+    "They are not known to be a random sample of the items, so they say little of the others."
 )
 SURPRISING, LEAST_RATIO = 0.001, 1.5
 
@@ -199,7 +199,7 @@ def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
             p.max(1),
             p[each, labels.gold[known]],
         )
-    corrected = fit if fit.gap else with_gap(fit, layer)
+    corrected = fit if fit.gap and not fit.model.is_ordinal else with_gap(fit, layer)
     return Calibration(fit, prob, folds, pd.DataFrame(columns), corrected, by_model)
 
 

@@ -58,7 +58,8 @@ def _without_copies(found: list[Part], ledger: Ledger) -> list[Part]:
     kept: dict[object, Part] = {}
     for number, (stem, layout, answers) in enumerate(found):
         is_own = answers.worker_is_file or answers.key or not answers
-        content = number if is_own else (len(answers), _digest(answers))
+        groups = answers.grouping and frozenset(answers.grouping[1].distinct())
+        content = number if is_own else (len(answers), groups, _digest(answers))
         if content in kept:
             names = f" ({listed([kept[content][0], stem])})" if stem else ""
             ledger.warn(f"Two tables hold the same answers{names}, which count once.")

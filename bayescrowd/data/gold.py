@@ -18,12 +18,10 @@ from bayescrowd.data.classes import (
     renamed_classes,
 )
 from bayescrowd.data.columns import Column
-from bayescrowd.data.labels import NO_GOLD, Codes, Labels
-from bayescrowd.data.layouts.grouping import named_positions
+from bayescrowd.data.labels import FEWEST_RANDOM_GOLD, NO_GOLD, Codes, Labels, unpicked_gold
 from bayescrowd.data.layouts.roles import candidates, find_role, spare_columns
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import MAX_QUESTIONS, check_classes
-from bayescrowd.data.names import is_unnamed
 from bayescrowd.data.options import Options
 from bayescrowd.data.question_names import named
 from bayescrowd.data.random_marks import RandomMarks
@@ -34,13 +32,12 @@ from bayescrowd.data.side_tables import (
     id_codes,
     matched_codes,
     named_item,
+    question_position,
     read_pairs,
 )
 from bayescrowd.data.table import Table
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
-
-FEWEST_RANDOM_GOLD = 20
 
 
 def with_gold(labels: Labels, source: Any, *, ordered: bool = False) -> Labels:
@@ -86,7 +83,13 @@ def add_gold(labels: Labels, source: Any, options: Options, ledger: Ledger) -> L
                 f"({listed(absent[:4].to_pylist(), 3)}); {len(np.unique(item[item >= 0])):,} match."
             )
         known = item[item >= 0], rows.label[item >= 0]
-        return marks.on(_merged(labels, *known, options, ledger, strict=True))
+        labels = _merged(labels, *known, options, ledger, strict=True)
+        if labels.picked is not None:  # An earlier mark was on the class that this one replaces.
+            picked = labels.picked.copy()
+            picked[known[0]] = False
+            labels = replace(labels, picked=picked)
+        own = named(list(filter(None, marks.marked)), options.label) if options.label else None
+        return marks.on(labels, lambda name: own in (None, name), ledger)
     except InputError as error:
         raise InputError(f"Gold: {error}") from None
 
@@ -111,7 +114,7 @@ def add_carried_gold(
 
 
 def check_enough_random_gold(labels: Labels) -> None:
-    n_gold = int((labels.gold != NO_GOLD).sum())
+    n_gold = int((unpicked_gold(labels) != NO_GOLD).sum())
     if n_gold < FEWEST_RANDOM_GOLD:
         raise InputError(
             f"--random-gold needs {FEWEST_RANDOM_GOLD} gold items or more, and there "
@@ -127,14 +130,6 @@ def _gold_rows(source: Any, labels: Labels, marks: RandomMarks, ledger: Ledger) 
     pairs = read_pairs(source, ("item", "truth"), read, options, own)
     ledger.absorb_notes(own, "Gold")
     return unwrapped(_rows(*pairs))
-
-
-def question_position(table: Table, options: Options) -> int | None:
-    """The column of a gold table that names each row's question, unless it is the item."""
-    position = table.find(*filter(None, [options.question_column]), "question")
-    if position is None or position in named_positions(table, options.item):
-        return None
-    return position if sum(not is_unnamed(name) for name in table.names) > 2 else None
 
 
 def _gold_columns(table: Table, labels: Labels, options: Options) -> Pairs:

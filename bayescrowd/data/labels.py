@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bayescrowd.arrays import Floats, Integers
 
 NO_GOLD = -1
+FEWEST_RANDOM_GOLD = 20
 LEAST_EVIDENCE = 1.0  # in log odds
 
 Codes = NDArray[np.int32]

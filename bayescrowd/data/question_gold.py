@@ -12,7 +12,7 @@ import pandas as pd
 from bayescrowd.data.classes import match_classes
 from bayescrowd.data.columns import Column, concatenated, text_of
 from bayescrowd.data.form import Form
-from bayescrowd.data.gold import gold_pairs, question_position
+from bayescrowd.data.gold import gold_pairs
 from bayescrowd.data.layouts.roles import spare_columns
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import MAX_QUESTIONS
@@ -26,6 +26,7 @@ from bayescrowd.data.side_tables import (
     id_codes,
     matched_codes,
     named_item,
+    question_position,
     read_pairs,
     row_index,
     titled,
@@ -68,6 +69,12 @@ def gold_by_question(
             for key, parts in shared.items()
         }
         return _matched(gold, form, items, own)
+
+
+def is_about(key: str, form: Form, name: str) -> bool:
+    """Whether gold rows that name this question give the classes of `key`."""
+    question = _target(name, form)
+    return question == key or (question in form.tags and key in form.tags[question].values())
 
 
 def _matched(

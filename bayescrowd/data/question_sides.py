@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,15 @@ import pyarrow as pa
 
 from bayescrowd.data.columns import Column, concatenated, text_index
 from bayescrowd.data.form import Form
-from bayescrowd.data.gold import FEWEST_RANDOM_GOLD, add_gold, check_enough_random_gold
-from bayescrowd.data.labels import NO_GOLD, Labels, Partition
+from bayescrowd.data.gold import add_gold, check_enough_random_gold
+from bayescrowd.data.labels import FEWEST_RANDOM_GOLD, NO_GOLD, Labels, Partition, unpicked_gold
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.options import Options
 from bayescrowd.data.ordering import in_natural_order
 from bayescrowd.data.partitions import add_column_groups, add_groups, add_kinds
 from bayescrowd.data.probabilities import add_probabilities
 from bayescrowd.data.question_classes import by_question
-from bayescrowd.data.question_gold import gold_by_question
+from bayescrowd.data.question_gold import gold_by_question, is_about
 from bayescrowd.data.random_marks import RandomMarks
 from bayescrowd.data.side_tables import Pairs
 from bayescrowd.errors import InputError
@@ -46,12 +47,13 @@ def with_form_gold(
 ) -> Form:
     labels, marks = dict(form.labels), RandomMarks(options)
     for key, pairs in gold_by_question(source, form, whole(form).item_ids, marks, ledger).items():
-        labels[key] = marks.on(_naming(key, add_gold, labels[key], pairs, *readings[key]))
+        own = _naming(key, add_gold, labels[key], pairs, *readings[key])
+        labels[key] = marks.on(own, partial(is_about, key, form), readings[key][1])
     return replace(form, labels=labels)
 
 
 def with_random_gold(form: Form, ledger: Ledger) -> Form:
-    n_gold = {key: int((own.gold != NO_GOLD).sum()) for key, own in form.labels.items()}
+    n_gold = {key: int((unpicked_gold(own) != NO_GOLD).sum()) for key, own in form.labels.items()}
     check_enough_random_gold(form.labels[max(n_gold, key=n_gold.__getitem__)])
     if thin := [key for key in n_gold if n_gold[key] < FEWEST_RANDOM_GOLD]:
         ledger.warn(

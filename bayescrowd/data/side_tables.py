@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from bayescrowd.data.columns import TEXT, Column, concatenated
 from bayescrowd.data.labels import Codes, Labels
+from bayescrowd.data.layouts.grouping import named_positions
 from bayescrowd.data.layouts.roles import Taken, find_item
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.names import is_unnamed
@@ -126,3 +127,11 @@ def matched_codes(ids: Column, known: pd.Index, noun: str = "an item") -> Codes:
             "way in both."
         )
     return codes
+
+
+def question_position(table: Table, options: Options) -> int | None:
+    """The column of a gold table that names each row's question, unless it is the item."""
+    position = table.find(*filter(None, [options.question_column]), "question")
+    if position is None or position in named_positions(table, options.item):
+        return None
+    return position if sum(not is_unnamed(name) for name in table.names) > 2 else None

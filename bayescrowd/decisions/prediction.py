@@ -43,7 +43,7 @@ def predict_one(fit: Fit, labels: Any, prob: float, **known: Any) -> pd.DataFram
     batch = Assignment.from_arrays(fit.estimate.extras).added_to(batch, rows)
     new = Batch(batch, rows, history, fit.labels.per_worker())
     by_class, scores = _scored(fit, new, prob)
-    if fit.gap:
+    if fit.gap and not fit.model.is_ordinal:
         by_class = corrected_prediction(fit.gap, fit.labels.groups, new, by_class)
     warn(*cautions(fit), *_strangers(fit, batch))
     if ITEM_PRIOR in fit.estimate.draws:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from bayescrowd.arrays import Floats
+from bayescrowd.models.estimate import WRONG_LABELS
 from bayescrowd.population.prior import learn_prior
 from bayescrowd.results.history import past_answers, prior_of
 from bayescrowd.results.record import Record
@@ -27,6 +28,19 @@ def with_gap(fit: AnyRecord, layer: Layer | None = None) -> AnyRecord:
         first, figures=first.figures | figures, description=description(figures), warnings=warnings
     )
     return replace(fit, estimate=first, gap=gap, corrected=corrected)
+
+
+def as_reported(fit: AnyRecord) -> AnyRecord:
+    """With the second layer, if its model has one or its gold is random."""
+    if not (fit.model.has_gap or fit.labels.random_gold):
+        return fit
+    fit = with_gap(fit)
+    if not fit.model.is_ordinal:
+        return fit
+    # The gap knows no order of classes, and an item's level must agree with its score.
+    own, extras = fit.estimate.item_probabilities, dict(fit.reported.extras)
+    del extras[WRONG_LABELS]
+    return replace(fit, corrected=replace(fit.reported, item_probabilities=own, extras=extras))
 
 
 def _workers_prior(fit: Record, past: Floats | None) -> Floats:

@@ -51,7 +51,7 @@ class WrongLabels(NamedTuple):
         left = self.draws.var() - self.gap_variance**2 / (self.gap_variance + noise)
         width = (high - low) * np.sqrt(left / self.draws.var()) * (1 - size / self.n_items)
         return (
-            f"More labels cannot narrow that much, but gold can: the true class of {size} more "
+            f"Gold can narrow that: the true class of {size} more "
             f"random items would leave a range of about {width:,.0f}."
         )
 

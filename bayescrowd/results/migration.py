@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from bayescrowd.arrays import expected_errors
+from bayescrowd.models.estimate import WRONG_LABELS
 from bayescrowd.population.assignment import learn_assignment
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.em import fit_crowd
@@ -31,5 +33,8 @@ def migrated(old: Record) -> Record:
     prior = learn_prior(labels, past).concentration
     new = with_gap(replace(old, labels=labels, estimate=first, learned_prior=prior))
     draws = {name: old.reported.draws[name] for name in new.reported.draws}
-    tables = replace(old.reported, draws=draws, extras=new.reported.extras)
+    # The interval on the wrong labels must lie about the count that the old tables give.
+    before, now = (expected_errors(each.reported.item_probabilities) for each in (old, new))
+    wrong = new.reported.extras[WRONG_LABELS] * before / max(now, 1e-9)
+    tables = replace(old.reported, draws=draws, extras=new.reported.extras | {WRONG_LABELS: wrong})
     return replace(new, estimate=first, corrected=tables)

@@ -9,8 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayescrowd.arrays import Floats, Integers, normalise, softmax
-from bayescrowd.data.gold import FEWEST_RANDOM_GOLD
-from bayescrowd.data.labels import NO_GOLD, Labels, of_items
+from bayescrowd.data.labels import FEWEST_RANDOM_GOLD, NO_GOLD, Labels, of_items
 from bayescrowd.population.groups import FEWEST_POOLED
 from bayescrowd.population.rules import rule_votes
 from bayescrowd.text import listed
@@ -25,7 +24,7 @@ def measuring_gold(labels: Labels, p: Floats) -> tuple[Integers, list[str]]:
     """Those items, and any warning. `p` has what the labels alone say, as [item, class]."""
     items = np.arange(labels.n_items) if labels.picked is None else np.flatnonzero(~labels.picked)
     known, none = items[labels.gold[items] != NO_GOLD], items[:0]
-    if len(known) < (1 if labels.random_gold else FEWEST_RANDOM_GOLD):
+    if len(known) < FEWEST_RANDOM_GOLD:
         return none, []
     others = of_items(labels, items)
     if not labels.random_gold:
@@ -95,7 +94,7 @@ def _unlike_the_rest(labels: Labels, level: float) -> str | None:
 
 def _doubt(labels: Labels) -> Floats:
     """By a weighted vote. A fit's own doubt would not do, since the gold has had a part in it."""
-    size, shares = labels.n_classes, normalise(labels.votes() + 1 / labels.n_classes)
+    size, shares = labels.n_classes, normalise(np.add(labels.votes(), 1 / labels.n_classes))
     agreed = np.bincount(labels.worker, shares[labels.item, labels.label], labels.n_workers)
     weights = np.log((size - 1) * (agreed + 1) / (labels.per_worker() - agreed + 1))
     logits = rule_votes(labels, np.repeat(weights[:, None], size, axis=1))

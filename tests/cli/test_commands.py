@@ -91,7 +91,7 @@ def test_the_default_is_auto_unless_a_prior_is_given(data, tmp_path, capsys, fla
     summary, printed = json.loads((tmp_path / "summary.json").read_text()), capsys.readouterr().out
     assert summary["model"] == model
     assert f"About {summary['expected_errors']:.0f} of 300 items are probably wrong" in printed
-    assert ("gold can: the true class of 100 more" in printed) == (model == "auto")
+    assert ("Gold can narrow that: the true class of 100 more" in printed) == (model == "auto")
 
 
 @pytest.mark.parametrize(

@@ -176,7 +176,7 @@ def test_a_matrix_has_numbered_items():
     assert read("rater1,rater2,rater3\n1,2,1\n2,2,2\n3,3,1\n").n_labels == 9
     matrix = np.array([[0, 1, np.nan, 1], [1, 1, 0, np.nan]])
     assert read(matrix).per_worker().tolist() == [2, 2, 1, 1]
-    assert read([pd.DataFrame(matrix), pd.DataFrame(matrix)]).n_items == 4
+    assert read([pd.DataFrame(matrix), pd.DataFrame(1 - matrix)]).n_items == 4
 
 
 def test_patterns_are_expanded():

@@ -29,7 +29,7 @@ def simulated_files():
 
 
 def test_getting_started_prints_what_it_shows():
-    # Worker 3 is near the bar, the top items are nearly tied, and the plan's third row nearly has a *.
+    # Worker 3 is near the bar, the top items nearly tie, and a row of the plan nearly has a *.
     cuts = [(r"(?m)^ +(3 .* need-more|38) .*", "..."), (" +45.00", " ... 45.00"), NEAR_THE_BAR]
     follow(START, cuts)
     assert summary("fit")["warnings"] == []

@@ -81,6 +81,7 @@ def test_priors_and_history_survive(crowd, em_fit, tmp_path):
     assert refit.workers().equals(fit.workers())
 
 
+@pytest.mark.filterwarnings("ignore:The fit did not converge")
 @pytest.mark.parametrize("method", ["em", bc.Gibbs(chains=2, warmup=20, draws=100)])
 def test_thinned_corrected_draws_survive_beside_the_first_layers(
     crowd, method, tmp_path, monkeypatch
