@@ -9,7 +9,7 @@ import numpy as np
 from bayescrowd.arrays import CELLS_AT_ONCE, Arrays, Floats, Integers, normalise, softmax
 from bayescrowd.truth.design import Design
 from bayescrowd.truth.prior import Mixture
-from bayescrowd.truth.regression import informative_columns, regress
+from bayescrowd.truth.regression import informative_columns, regress_under_each
 from bayescrowd.truth.voices import Perception, Voices
 
 FEWEST_DRAWS, MOST_DRAWS, MOST_WORK = 64, 400, 200_000_000  # Work is draws × labels × classes.
@@ -87,7 +87,7 @@ def draw_gap(
         problem = rows[:, columns], seen.base[gold], labels.gold[gold]
         means = np.pad(prior.means, ((0, 0), (0, len(effects))))
         spreads = np.hstack([prior.spreads, prior.scales[:, effects]])
-        found = [regress(*problem, *each) for each in zip(means, spreads, strict=True)]
+        found = regress_under_each(*problem, means, spreads)
         normals = [(each.mode, each.root) for each in found]
         chances = softmax(np.array([each.log_evidence for each in found]))
 

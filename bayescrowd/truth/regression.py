@@ -22,6 +22,17 @@ def informative_columns(rows: Sparse, scales: Floats) -> Integers:
     return np.sort(np.argsort(-worth, kind="stable")[: min(MOST_COLUMNS, np.count_nonzero(worth))])
 
 
+def regress_under_each(
+    rows: Sparse, base: Floats, true: Integers, means: Floats, spreads: Floats
+) -> list[Posterior]:
+    """The matrices are small. On a busy machine, BLAS's threads made this eight times slower."""
+    import scipy.linalg  # noqa: F401  Only a library that is loaded can be limited.
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        return [regress(rows, base, true, *each) for each in zip(means, spreads, strict=True)]
+
+
 def regress(rows: Sparse, base: Floats, true: Integers, mean: Floats, spread: Floats) -> Posterior:
     """`rows` has a row for each cell of `base`, which is [item, class].
 
