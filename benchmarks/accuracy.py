@@ -78,7 +78,8 @@ def report(results: Results) -> str:
         "saw gold. Auto, Dawid-Skene and crowd-kit ran with their defaults, and the other models "
         "with two Gibbs chains of 250 draws. The vote adds half a count to each class. A blank is "
         "a measure that the method does not give, or a peer that passed the time cap.",
-        "The learned prior was designed with these eighteen crowds in view.",
+        "The learned prior was designed with these eighteen crowds in view, and the prior on the "
+        "gap was fitted to them among others.",
         "Coverage is scored on the workers with 20 gold answers or more. It is the share of them "
         "whose count of right answers is within their 90% interval, once binomial noise is allowed "
         "for. Width and worker error are over the same workers.",

@@ -38,11 +38,12 @@ assert jax.numpy.zeros(1).dtype == "float32"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
-def test_row_order_and_the_form_of_input_change_nothing(crowd, gibbs_fit, tmp_path):
+def test_row_order_and_the_form_of_input_change_nothing(crowd, tmp_path):
+    expected = bc.fit(crowd.labels).items()
     shuffled = crowd.labels.to_frame().sample(frac=1, random_state=0)
     shuffled.to_csv(tmp_path / "labels.csv", index=False)
     for source in (shuffled, tmp_path / "labels.csv"):
-        assert bc.fit(source).items().equals(gibbs_fit.items())
+        assert bc.fit(source).items().equals(expected)
 
 
 def test_one_class_is_refused():

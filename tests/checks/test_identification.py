@@ -101,9 +101,9 @@ def test_perfect_agreement_is_no_misfit(items, classes):
 
 @pytest.mark.parametrize("pasting", [0, 12])
 def test_many_accounts_that_paste_one_source_are_a_bloc(pasting):
-    labels, truth, _ = independent(1000, 30, [0.5, 0.3, 0.2], 4, (0.78, 0.9))
+    labels, truth, _ = independent(2000, 30, [0.5, 0.3, 0.2], 4, (0.78, 0.9))
     rng = np.random.default_rng(1)
-    source = np.where(rng.random(1000) < 0.55, truth, rng.integers(3, size=1000))[labels.item]
+    source = np.where(rng.random(2000) < 0.55, truth, rng.integers(3, size=2000))[labels.item]
     pasted = (labels.worker < pasting) & (rng.random(labels.n_labels) < 0.9)
     fit = fit_quietly(
         labels.to_frame().assign(label=np.where(pasted, source, labels.label)), method="em"

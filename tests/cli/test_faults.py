@@ -76,7 +76,7 @@ def test_a_disk_that_fills_at_fit_nc_names_the_output_folder(fit_into, tmp_path,
 def test_a_fit_outlives_a_full_disk_at_its_checkpoint(crowd, em_fit, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "FIRST_SECONDS", 0)
     with pytest.warns(bc.BayescrowdWarning, match="checkpoint.*Free some space"), room_for(100):
-        fit = bc.fit(crowd.labels, method="em", checkpoint=tmp_path / "state")
+        fit = bc.fit(crowd.labels, "dawid-skene", "em", checkpoint=tmp_path / "state")
     assert fit.items().equals(em_fit.items())
     assert contents(tmp_path) == {}
 

@@ -97,8 +97,10 @@ def test_short_gibbs_chains_warn_and_name_nuts(crowd):
 
 
 def test_the_seed_decides_the_draws(crowd, gibbs_fit):
-    assert bc.fit(crowd.labels).workers().equals(gibbs_fit.workers())
-    assert not fit_quietly(crowd.labels, seed=1).workers().equals(gibbs_fit.workers())
+    assert bc.fit(crowd.labels, "dawid-skene").workers().equals(gibbs_fit.workers())
+    assert (
+        not fit_quietly(crowd.labels, "dawid-skene", seed=1).workers().equals(gibbs_fit.workers())
+    )
 
 
 @pytest.mark.parametrize(

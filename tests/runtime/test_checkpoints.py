@@ -78,14 +78,13 @@ def test_auto_resumes_exactly(crowd, path, stop_after, saves):
 
 
 @pytest.mark.parametrize("saves", [1, 9])
-def test_em_resumes_exactly_on_any_number_of_cores(
-    crowd, em_fit, path, stop_after, saves, monkeypatch
-):
+def test_em_resumes_exactly_on_any_number_of_cores(crowd, path, stop_after, saves, monkeypatch):
+    whole = bc.fit(crowd.labels, method="em")
     monkeypatch.setattr(em, "MOST_WORK_AT_ONCE", 15_000)
     stop_after(saves)
     stopped(crowd.labels, "em", path)
     monkeypatch.setattr(restarts, "available_cores", lambda: 3)
-    assert_same(bc.fit(crowd.labels, method="em", checkpoint=path), em_fit)
+    assert_same(bc.fit(crowd.labels, method="em", checkpoint=path), whole)
 
 
 @pytest.mark.xdist_group("dawid-skene")
@@ -133,7 +132,7 @@ def test_a_damaged_or_foreign_file_is_refused_and_kept(crowd, path, stop_after):
 def test_a_fit_outlives_a_checkpoint_that_cannot_be_written(crowd, em_fit, path, stop_after):
     path.write_text("a file, where a folder is needed")
     with pytest.warns(bc.BayescrowdWarning, match="Cannot write the checkpoint") as heard:
-        assert_same(bc.fit(crowd.labels, method="em", checkpoint=path / "state"), em_fit)
+        assert_same(bc.fit(crowd.labels, "dawid-skene", "em", checkpoint=path / "state"), em_fit)
     assert len(heard) == 1
 
 
