@@ -12,6 +12,7 @@ from bayescrowd.models.estimate import GROUP_SHARES, WRONG_LABELS, Estimate
 from bayescrowd.population.groups import mean_pool
 from bayescrowd.truth.gap import Gap
 from bayescrowd.truth.hearing import Heard
+from bayescrowd.truth.sampling import group_codes
 
 # Drawn classes make small groups and small workers look too alike. So a prior is worth this many
 # items at most, over all of a worker's rows.
@@ -34,7 +35,7 @@ def tally(
     """`first` has the first layer's probabilities. Only `counted` items count in the shares."""
     sums, seen = heard.crowd, heard.seen
     labels, size = seen.labels, seen.labels.n_classes
-    group = labels.groups.codes if labels.groups else np.zeros(labels.n_items, int)
+    group = group_codes(labels)
     groups = (
         incidence(group, len(labels.groups.ids) if labels.groups else 1).multiply(counted).tocsc()
     )
