@@ -34,6 +34,7 @@ def fits():
     }
     return {
         "default": bc.fit(plain, method=bc.Gibbs(**SHORT)),
+        "dawid_skene": bc.fit(plain, "dawid-skene", bc.Gibbs(**SHORT)),
         "nuts": bc.fit(plain, "one-coin", bc.NUTS(**SHORT)),
         "ordinal": bc.fit(plain, "ordinal", bc.Gibbs(**SHORT)),
         "auto_em": bc.fit(shared, "auto", "em"),

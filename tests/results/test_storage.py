@@ -151,7 +151,7 @@ def test_a_newer_a_foreign_and_a_missing_file_are_told_apart(saved, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:The fit did not converge")  # The kept fits are tiny.
 @pytest.mark.parametrize(
-    "kept", [*(f"format_{n + 1}" for n in range(FORMAT_VERSION)), "a9b3400", "ba67fac"]
+    "kept", [*(f"format_{n + 1}" for n in range(FORMAT_VERSION)), "a9b3400", "ba67fac", "50b9c33"]
 )
 def test_fits_of_every_released_format_open_whole(kept):
     expected = json.loads((SAVED / f"{kept}.json").read_text())
