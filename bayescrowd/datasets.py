@@ -16,7 +16,7 @@ from bayescrowd.data.gold import read_gold
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import BayescrowdError, InputError, warn
-from bayescrowd.files import as_path
+from bayescrowd.files import as_path, make_private
 from bayescrowd.text import quoted
 
 __all__ = ["Dataset", "load", "names"]
@@ -120,7 +120,8 @@ def _local(folder: Path, name: str, published: str, file: str) -> bytes:
 
 def _cached(file: str) -> bytes:
     try:
-        return _fetched(_store(), file)
+        make_private((store := _store()).abspath)
+        return _fetched(store, file)
     except OSError as error:
         warn(f"{file} could not be cached ({error}). Set BAYESCROWD_DATA_CACHE.")
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,28 +1,25 @@
 """Our own files: a failed write leaves what was there, and a failed read is explained."""
 
 import errno
+import json
 import os
-import re
 import shutil
+import stat
 import sys
-import time
-import uuid
+import zlib
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from tempfile import TemporaryDirectory
 
 from bayescrowd.errors import InputError
 from bayescrowd.text import quoted
 
 FilePath = str | os.PathLike[str]
+Moves = list[tuple[Path, Path]]
 
-# A scratch folder holds its writer's lock, the new files, links to the files that they replace,
-# and a mark once they have begun to move.
-_SCRATCH = re.compile(r"\.bayescrowd-[0-9a-f]{32}")
-_LOCK, _NEW, _OLD, _MOVING = "lock", "new", "old", "moving"
-IDLE_SECONDS = 24 * 3600  # After this, a scratch folder that has no lock counts as abandoned.
-_KEEP = "keep"  # marks a scratch folder that holds the only copy of an earlier file
+# A scratch folder holds its writer's `lock`, the `new` files and, while they move, a `journal`.
+_SCRATCH = ".bayescrowd-scratch-"
 
 
 def as_path(value: object, what: str = "The path") -> Path:
@@ -54,6 +51,30 @@ def check_writable(folder: FilePath) -> Path:
     return nearest
 
 
+def make_private(folder: Path) -> Path:
+    """Make a folder for a cache. Raises `PermissionError` if others could change what it holds."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = folder.resolve()
+    for place in (folder, *folder.parents) if sys.platform != "win32" else ():
+        status, others = place.stat(), stat.S_IWGRP | stat.S_IWOTH
+        if place != folder and status.st_mode & stat.S_ISVTX:
+            others = 0  # As in /tmp, where nobody can rename what is ours.
+        elif place != folder and status.st_gid == status.st_uid:
+            others = stat.S_IWOTH  # The group is its owner alone.
+        if status.st_mode & others or status.st_uid not in (0, os.geteuid()):
+            raise PermissionError(f"other users can write in {place}")
+    return folder
+
+
+def checksum(file: Path, leaving_out: int = 0) -> str:
+    """The CRC-32 of a file, less its last `leaving_out` bytes."""
+    total, size = 0, file.stat().st_size - leaving_out
+    with file.open("rb") as stream:
+        for start in range(0, size, 2**20):
+            total = zlib.crc32(stream.read(min(2**20, size - start)), total)
+    return f"{total:08x}"
+
+
 @contextmanager
 def staged(folder: FilePath, removing: Collection[str] = ()) -> Iterator[Path]:
     """Yield a scratch folder. Its files then move into `folder`, all of them or none.
@@ -61,14 +82,19 @@ def staged(folder: FilePath, removing: Collection[str] = ()) -> Iterator[Path]:
     The files that `removing` names by the end of the block go in the same step. Others stay.
     """
     nearest, target = check_writable(folder), Path(folder)
-    if target.name == _NEW and _SCRATCH.fullmatch(target.parent.name):
+    if target.parent.name.startswith(_SCRATCH):
         yield target  # It is staged already, and an error should name the real folder.
         return
     clear_abandoned(nearest)
     clear_abandoned(nearest.parent)  # A writer works there until its folder exists.
     try:
-        with _scratch_in(nearest) as scratch:
-            yield scratch / _NEW
+        with ExitStack() as stack:
+            temporary = TemporaryDirectory(None, _SCRATCH, nearest, ignore_cleanup_errors=True)
+            scratch = Path(stack.enter_context(temporary))
+            with suppress(OSError, NotImplementedError):  # Some network file systems have no locks.
+                stack.enter_context(_lock(scratch))
+            (scratch / "new").mkdir()
+            yield scratch / "new"
             _replace_all(scratch, target, removing)
     except OSError as error:
         raise InputError(
@@ -78,25 +104,16 @@ def staged(folder: FilePath, removing: Collection[str] = ()) -> Iterator[Path]:
 
 
 def clear_abandoned(folder: Path) -> None:
-    """Remove the scratch folders of writers that were killed."""
-    with suppress(OSError):
-        for scratch in list(folder.glob(".bayescrowd-*")):
-            with suppress(OSError):  # The lock is held, or another process came first.
-                if _SCRATCH.fullmatch(scratch.name) and _is_abandoned(scratch):
-                    if (scratch / _MOVING).exists():  # Its files are whole, and some have moved.
-                        for file in list((scratch / _NEW).iterdir()):
-                            file.replace(folder / file.name)
-                        for name in (scratch / _MOVING).read_text("utf-8").splitlines():
-                            (folder / Path(name).name).unlink(missing_ok=True)
-                    _discard(scratch)
-
-
-def duplicate(file: Path, copy: Path) -> None:
-    """A hard link where the file system has them, since that needs no space."""
-    try:
-        os.link(file, copy, follow_symlinks=False)
-    except (OSError, NotImplementedError):
-        shutil.copy2(file, copy, follow_symlinks=False)
+    """Remove the scratch folders of writers that were killed, and finish any move they began."""
+    for new in list(folder.glob(f"{_SCRATCH}*/new")):  # A writer makes it once it has its lock.
+        scratch, journal = new.parent, new.with_name("journal")
+        with suppress(OSError, NotImplementedError):  # The lock is held, or cannot be had.
+            if scratch.is_symlink() or (os.name == "posix" and new.stat().st_uid != os.geteuid()):
+                continue
+            with _lock(scratch), suppress(FileNotFoundError, ValueError):  # No move had begun.
+                outgoing = [Path(name).name for name in json.loads(journal.read_bytes())]
+                _move(_moves(scratch, folder, outgoing))
+            shutil.rmtree(scratch)
 
 
 @contextmanager
@@ -117,116 +134,68 @@ def _nearest(path: Path) -> Path:
     return next((place for place in (path, *path.parents) if os.path.lexists(place)), path)
 
 
-@contextmanager
-def _scratch_in(folder: Path) -> Iterator[Path]:
-    scratch = folder / f".bayescrowd-{uuid.uuid4().hex}"
-    with ExitStack() as stack:
-        stack.callback(_discard, scratch)
-        scratch.mkdir(mode=0o700)
-        lock = stack.enter_context((scratch / _LOCK).open("wb", buffering=0))
-        with suppress(OSError):  # Some network file systems have no locks.
-            _take(lock)
-            lock.write(b"held")
-        for part in (_NEW, _OLD):
-            (scratch / part).mkdir()
-        yield scratch
+def _lock(scratch: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock  # Slow to import, and --help does not need it.
 
-
-def _discard(scratch: Path) -> None:
-    if not (scratch / _KEEP).exists():
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _take(lock: IO[bytes]) -> None:
-    """Fails if another writer holds it. The system lets it go however its holder ends."""
-    if sys.platform == "win32":
-        import msvcrt
-
-        msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
-    else:
-        import fcntl
-
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-
-def _is_abandoned(scratch: Path) -> bool:
-    if scratch.is_symlink() or (sys.platform != "win32" and scratch.stat().st_uid != os.geteuid()):
-        return False
-    if (lock := scratch / _LOCK).exists() and lock.stat().st_size:
-        with lock.open("r+b") as stream:
-            _take(stream)
-        return True
-    last_change = max(each.lstat().st_mtime for each in (scratch, *scratch.rglob("*")))
-    return time.time() - last_change > IDLE_SECONDS
+    return FileLock(scratch / "lock", timeout=0)
 
 
 def _replace_all(scratch: Path, folder: Path, removing: Collection[str]) -> None:
-    new, old = scratch / _NEW, scratch / _OLD
-    written = sorted(file.name for file in new.iterdir())
-    names = [*written, *sorted(set(removing) - set(written))]
-    for name in names:
+    names = sorted({*(file.name for file in (scratch / "new").iterdir()), *removing})
+    outgoing = [name for name in names if os.path.lexists(folder / name)]
+    for name in outgoing:
         if (folder / name).is_dir():
             raise InputError(f"Cannot write {folder / name}: it is a folder. Move or rename it.")
-    for name in names[:-1]:  # Nothing can fail after the last, so it is never put back.
-        if os.path.lexists(folder / name):
-            with _naming(folder / name):
-                duplicate(folder / name, old / name)
-    if folder.absolute() == scratch.parent:
-        (scratch / _MOVING).write_text("\n".join(names[len(written) :]), "utf-8")
     folder.mkdir(parents=True, exist_ok=True)
-    done: list[str] = []
-
-    def move_the_rest() -> None:
-        for name in names[len(done) :]:
-            with _naming(folder / name):
-                if name not in written:
-                    (folder / name).unlink(missing_ok=True)
-                elif (new / name).exists():
-                    (new / name).replace(folder / name)
-            done.append(name)
-
+    is_one_step = len(names) == 1 and not removing  # So a checkpoint is never missing.
+    moves = [] if is_one_step else _moves(scratch, folder, outgoing)
+    earlier = _earlier(scratch, folder)
     try:
-        try:
-            move_the_rest()
-        except KeyboardInterrupt:  # Finish first, or old and new files would be mixed.
-            move_the_rest()
+        if is_one_step:
+            (scratch / "new" / names[0]).replace(folder / names[0])
+            return
+        earlier.mkdir()
+        if folder.absolute() == scratch.parent:
+            (scratch / "journal").write_text(json.dumps(outgoing))
+        _move(moves)
+    except BaseException as error:
+        _undo(moves, earlier)
+        if not isinstance(error, OSError) or not error.filename2:
             raise
-    except InputError:
-        _put_back(scratch, folder, done)
-        raise
-
-
-def _put_back(scratch: Path, folder: Path, names: list[str]) -> None:
-    (scratch / _MOVING).unlink(missing_ok=True)
-    stuck = []
-    for name in reversed(names):
-        try:
-            if os.path.lexists(scratch / _OLD / name):
-                (scratch / _OLD / name).replace(folder / name)
-            elif (folder / name).exists():
-                (folder / name).replace(scratch / _NEW / name)
-        except OSError:
-            stuck.append(name)
-    if stuck:
-        kept = scratch / _OLD
-        with suppress(OSError):
-            kept = kept.rename(folder / f"earlier-files-{scratch.name[-8:]}")
-        if kept.parent == scratch:
-            (scratch / _KEEP).touch()
         raise InputError(
-            f"Writing into {folder} failed, and {', '.join(stuck)} could not be put back. The "
-            f"earlier files are in {kept}. Close any program that uses the folder, and try again."
-        )
-
-
-@contextmanager
-def _naming(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = "Free some space" if is_full else "Close any program that has it open"
-        raise InputError(
-            f"Cannot replace {file}: {error.strerror or error}. Nothing was changed. "
-            f"{remedy}, or name another folder."
+            f"Cannot replace {folder / Path(error.filename2).name}: {error.strerror}. Nothing was "
+            "changed. Close any program that has it open, free some space, or name another folder."
         ) from error
+    finally:
+        (scratch / "journal").unlink(missing_ok=True)
+    shutil.rmtree(earlier, ignore_errors=True)
+
+
+def _earlier(scratch: Path, folder: Path) -> Path:
+    """Where the outgoing files wait. It is outside the scratch folder, so it outlasts a fault."""
+    return folder / scratch.name.replace(_SCRATCH, "earlier-files-")
+
+
+def _moves(scratch: Path, folder: Path, outgoing: list[str]) -> Moves:
+    """All the old files leave before a new one comes, so that the two are never mixed."""
+    leaving = [(folder / name, _earlier(scratch, folder) / name) for name in outgoing]
+    return leaving + [(file, folder / file.name) for file in sorted((scratch / "new").iterdir())]
+
+
+def _move(moves: Moves) -> None:
+    """Skips the moves that are made already, and so overwrites nothing."""
+    for source, target in moves:
+        if os.path.lexists(source) and not os.path.lexists(target):
+            source.replace(target)
+
+
+def _undo(moves: Moves, earlier: Path) -> None:
+    try:
+        _move([(target, source) for source, target in reversed(moves)])
+    except OSError as error:
+        raise InputError(
+            f"Writing into {earlier.parent} failed, and not every file could be put back. The "
+            f"others are in {earlier}. Close any program that uses the folder, and try again."
+        ) from error
+    with suppress(OSError):
+        earlier.rmdir()

@@ -2,6 +2,7 @@ import hashlib
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib.resources import files
 from types import SimpleNamespace
 
 import pandas as pd
@@ -41,7 +42,7 @@ def server(monkeypatch, tmp_path, tmp_path_factory):
     real = re.sub(
         "https://[^/]+",
         address := f"http://127.0.0.1:{host.server_port}",
-        datasets._REGISTRY.read_text(),
+        (files("bayescrowd") / "datasets.txt").read_text(),
     )
     pets = (
         f"pets/{name} {hashlib.sha256(content).hexdigest()} {address}/data/toys/pets/{name}\n"
@@ -49,7 +50,8 @@ def server(monkeypatch, tmp_path, tmp_path_factory):
     )
     registry = tmp_path_factory.mktemp("registry") / "datasets.txt"
     registry.write_text(real + "".join(pets))
-    monkeypatch.setattr(datasets, "_REGISTRY", registry)
+    load = pooch.Pooch.load_registry
+    monkeypatch.setattr(pooch.Pooch, "load_registry", lambda store, _: load(store, registry))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("BAYESCROWD_DATA_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("BAYESCROWD_DATA", raising=False)
@@ -91,6 +93,14 @@ def test_a_cache_that_cannot_be_written_costs_only_a_warning(tmp_path):
     (tmp_path / "cache").touch()
     with pytest.warns(BayescrowdWarning, match="could not be cached"):
         assert datasets.load("pets").labels.n_labels == 3
+
+
+def test_a_cache_that_others_can_write_is_not_used(tmp_path):
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache").chmod(0o777)
+    with pytest.warns(BayescrowdWarning, match="other users can write"):
+        assert datasets.load("pets").labels.n_labels == 3
+    assert not list((tmp_path / "cache").iterdir())
 
 
 def test_a_local_folder_is_checked_and_nothing_is_fetched(server, tmp_path, monkeypatch):

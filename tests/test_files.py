@@ -5,9 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import filelock
 import pytest
 
-from bayescrowd import files
 from bayescrowd.errors import InputError
 from bayescrowd.files import staged
 
@@ -49,40 +49,32 @@ def test_saving_a_fit_sets_no_signal_handler(em_fit, tmp_path, monkeypatch):
     assert (tmp_path / "fit.nc").is_file() and not handlers
 
 
-def test_an_interruption_while_files_move_does_not_mix_old_and_new(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("names", "step"), [*(("abc", step) for step in range(1, 6)), ("a", 1)])
+def test_an_interruption_while_files_move_leaves_a_whole_set(tmp_path, monkeypatch, names, step):
     move, moved = Path.replace, []
 
     def interrupted(source, target):
         moved.append(move(source, target))
-        if len(moved) == 1:
+        if len(moved) == step:
             raise KeyboardInterrupt
 
-    for name in "abc":
-        (tmp_path / name).write_text("old")
+    write(tmp_path, "ab", "old")
     monkeypatch.setattr(Path, "replace", interrupted)
-    with pytest.raises(KeyboardInterrupt), staged(tmp_path) as scratch:
-        for name in "abc":
-            (scratch / name).write_text("new")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["new"] * 3
+    with pytest.raises(KeyboardInterrupt):
+        write(tmp_path, names, "new")
+    assert texts(tmp_path) == {"a": "new" if names == "a" else "old", "b": "old"}
 
 
-@pytest.mark.parametrize("has_links", [True, False])
 @pytest.mark.parametrize("held", "acde")
-def test_a_file_that_is_held_is_named_and_nothing_changes(tmp_path, monkeypatch, held, has_links):
-    def guarded(act):
-        def attempt(*paths, **options):
-            if tmp_path / held in paths:
-                failing(errno.EACCES)()
-            return act(*paths, **options)
-
-        return attempt
+def test_a_file_that_is_held_is_named_and_nothing_changes(tmp_path, monkeypatch, held):
+    def guarded(source, target):
+        if tmp_path / held in (source, target):
+            raise OSError(errno.EACCES, "Permission denied", source, None, target)
+        source.rename(target)
 
     write(tmp_path, "acde", "old")
-    for name in ("replace", "unlink"):
-        monkeypatch.setattr(Path, name, guarded(getattr(Path, name)))
-    if not has_links:
-        monkeypatch.setattr(os, "link", failing(errno.EPERM))
-    with pytest.raises(InputError, match=f"Cannot replace .*{held}: .* Close any program"):
+    monkeypatch.setattr(Path, "replace", guarded)
+    with pytest.raises(InputError, match=f"Cannot replace {tmp_path / held}: .* Close any program"):
         write(tmp_path, "abc", "new", removing=["d", "e"])
     assert texts(tmp_path) == dict.fromkeys("acde", "old")
 
@@ -94,7 +86,7 @@ def test_files_that_cannot_be_put_back_are_kept(tmp_path, monkeypatch):
 
     write(tmp_path, "ab", "old")
     monkeypatch.setattr(Path, "replace", once)
-    with pytest.raises(InputError, match="a could not be put back"):
+    with pytest.raises(InputError, match="not every file could be put back"):
         write(tmp_path, "ab", "new")
     assert [file.read_text() for file in tmp_path.glob("earlier-files-*/a")] == ["old"]
 
@@ -110,14 +102,13 @@ def test_scratch_is_cleared_only_after_its_writer_has_died(tmp_path, dies_while,
         if dies_while == "writing":
             writer.kill()
     write(tmp_path, "c", "other")
-    assert texts(tmp_path) == {"a": outcome, "b": outcome, "c": "other"}
+    files = {name: text for name, text in texts(tmp_path).items() if "earlier-files" not in name}
+    assert files == {"a": outcome, "b": outcome, "c": "other"}
 
 
-def test_scratch_without_a_lock_is_cleared_once_it_is_old(tmp_path):
-    fresh, old, users = (tmp_path / f".bayescrowd-{end}" for end in ("a" * 32, "b" * 32, "notes"))
-    for folder in (fresh, old, users):
-        folder.mkdir()
-    for folder in (old, users):
-        os.utime(folder, (0, 0))
-    files.clear_abandoned(tmp_path)
-    assert set(tmp_path.iterdir()) == {fresh, users}
+def test_without_locks_a_write_succeeds_and_clears_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(filelock.FileLock, "acquire", failing(errno.ENOLCK))
+    with staged(tmp_path) as scratch:
+        (scratch / "a").write_text("slow")
+        write(tmp_path, "b", "quick")
+    assert texts(tmp_path) == {"a": "slow", "b": "quick"}

@@ -1,9 +1,6 @@
 """The commands, and how a failure ends. Nothing here imports JAX or pandas, so --help is quick."""
 
-import gc
-import os
 import re
-import signal
 import sys
 import warnings
 from functools import partial
@@ -19,7 +16,6 @@ from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
 from bayescrowd.text import for_terminal, quoted
 
 BAD_INPUT, FAILED = 2, 1
-COLLECT_AFTER = 100_000  # new objects
 _ARGUMENT = re.compile(r"^[a-z]+(_[a-z]+)+(?= must )")  # as Python's errors name a flag
 # Each is the function of that name in the module of that name.
 COMMANDS = "demo fit compare simulate convert inspect check decide plan predict report"
@@ -54,12 +50,12 @@ def _options(
 def run(arguments: list[str] | None = None, cache: Path | None = None) -> int:
     """Run one command in this process, and give its exit status.
 
-    `cache` is a compilation cache of our own, whose damaged entries may be deleted.
+    `cache` is a compilation cache of our own, which is emptied if it proves damaged.
     """
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", BayescrowdWarning)
-            warnings.filterwarnings("always", compilation_cache.FAULT.pattern)
+            warnings.filterwarnings("always", compilation_cache.FAULT)
             warnings.showwarning = partial(_show_once, set(), cache)
             app(arguments, prog_name="bayescrowd")
     except SystemExit as end:
@@ -80,20 +76,6 @@ def run(arguments: list[str] | None = None, cache: Path | None = None) -> int:
     return 0
 
 
-def main() -> None:
-    # A polite kill ends a run as Ctrl-C does, with its scratch files removed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
-    cache = compilation_cache.use_compilation_cache(os.environ)
-    # The imports make a million lasting objects, which the collector would search again and again.
-    gc.set_threshold(COLLECT_AFTER)
-    status = run(cache=cache)
-    gc.freeze()
-    sys.exit(status)
-
-
 def _say(kind: str, message: object) -> None:
     print(f"{kind}:", "\n".join(map(for_terminal, str(message).split("\n"))), file=sys.stderr)
 
@@ -102,8 +84,8 @@ def _show_once(
     shown: set[str], cache: Path | None, message: Warning | str, *_: object, **__: object
 ) -> None:
     """Python forgets what it has shown whenever a library touches the filters."""
-    if cache and compilation_cache.repair(cache, str(message)):
-        return
-    if str(message) not in shown:
+    if cache and re.match(compilation_cache.FAULT, str(message)):
+        compilation_cache.empty(cache)
+    elif str(message) not in shown:
         shown.add(str(message))
         _say("Warning", message)

@@ -11,7 +11,7 @@ from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import Prob
 from bayescrowd.cli.printing import print_table, say
 from bayescrowd.errors import InputError
-from bayescrowd.files import check_writable, staged
+from bayescrowd.files import check_writable
 from bayescrowd.options import probability
 from bayescrowd.text import counted, for_terminal, quoted
 
@@ -45,7 +45,7 @@ def check(
     models = bc.compare_models(results) if len(results) > 1 else None
 
     for name, result in results.items():
-        with staged(homes[name]) as folder:
+        with outputs.recorded(homes[name]) as folder:
             _write(result, folder)
             if models is not None:
                 outputs.write(folder, {"models.csv": models})

@@ -1,62 +1,41 @@
 """Keeping compiled code between runs. The setting is global, so only the command line makes it."""
 
-import contextlib
+import os
 import re
-import shutil
-from collections.abc import MutableMapping
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-MOST_BYTES = 256 * 2**20
-# JAX's warning about an entry, which names the compiled function.
-FAULT = re.compile(r"Error (?:reading|writing) persistent compilation cache entry for '([^']+)'")
+from bayescrowd.cli.printing import note
+from bayescrowd.files import make_private
+
+FAULT = "Error (reading|writing) persistent compilation cache entry"  # how JAX's warning begins
 
 
-def use_compilation_cache(environment: MutableMapping[str, str]) -> Path | None:
+def use_compilation_cache() -> Path | None:
     """Point JAX, which is not yet imported, at a private and bounded cache, and give its folder.
 
     BAYESCROWD_CACHE names the folder, or is `off`. A cache that the user gave JAX is left alone.
     """
-    choice = environment.get("BAYESCROWD_CACHE")
-    if choice == "off" or "JAX_COMPILATION_CACHE_DIR" in environment:
+    choice = os.environ.get("BAYESCROWD_CACHE")
+    if choice == "off" or "JAX_COMPILATION_CACHE_DIR" in os.environ:
         return None
-    folder = Path(choice or user_cache_path("bayescrowd")) / "compiled"
-    with contextlib.suppress(OSError):  # Without a cache a run is only slower.
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.touch()
-        _trim(folder)
-        environment["JAX_COMPILATION_CACHE_DIR"] = str(folder)
-        environment.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-        return folder
-    return None
+    try:  # JAX runs what it finds there.
+        folder = make_private(Path(choice or user_cache_path("bayescrowd")) / "jax-compiled")
+    except OSError as error:  # Without a cache a run is only slower.
+        if error.errno is None:  # Our own refusal, which the user would not expect.
+            note(f"Compiled code is not kept: {error}. Set BAYESCROWD_CACHE to another folder.")
+        return None
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+    os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(256 * 2**20))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    return folder
 
 
-def repair(folder: Path, warning: str) -> bool:
-    """If `warning` is about a damaged entry, delete it, since JAX never replaces one.
-
-    JAX warns before it compiles, so the same run then stores a sound entry.
-    """
-    if not (fault := FAULT.match(warning)):
-        return False
-    with contextlib.suppress(OSError):
-        for entry in list(folder.iterdir()):
-            if entry.name.startswith(f"{fault[1]}-"):
-                _delete(entry)
-    return True
-
-
-def _trim(folder: Path) -> None:
-    """Delete the entries used longest ago, until the rest fit."""
-    entries = [(file.lstat(), file) for file in folder.iterdir()]
-    entries.sort(key=lambda entry: -entry[0].st_atime)
-    total = 0
-    for status, file in entries:
-        total += status.st_size
-        if total > MOST_BYTES:
-            _delete(file)
-
-
-def _delete(entry: Path) -> None:
-    shutil.rmtree(entry, ignore_errors=True)  # It does nothing to a file.
-    entry.unlink(missing_ok=True)
+def empty(folder: Path) -> None:
+    """JAX never replaces a damaged entry, and in JAX 0.10 half an entry blocks all new ones."""
+    with suppress(OSError):
+        for file in list(folder.iterdir()):
+            if re.fullmatch(r".+-[0-9a-f]{64}-(cache|atime)", file.name):
+                file.unlink(missing_ok=True)

@@ -4,16 +4,15 @@ import json
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from itertools import count
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import bayescrowd as bc
-from bayescrowd.cli import own_files
+from bayescrowd.cli.manifest import recorded
 from bayescrowd.cli.printing import note
 from bayescrowd.errors import InputError
-from bayescrowd.files import check_writable, duplicate, staged
+from bayescrowd.files import check_writable
 
 AnyFit: TypeAlias = "bc.Fit | bc.QuestionFits"
 
@@ -26,7 +25,6 @@ OPTIONAL_TABLES = {
     "kind_contrasts": "kinds",
     "classifiers": "probabilities",
 }
-EARLIER_FIT = "earlier-fit"
 
 
 def fit_files(parquet: bool, given: Collection[str] = ()) -> tuple[str, ...]:
@@ -65,42 +63,12 @@ def note_other_prob(folder: Path, prob: float) -> None:
             )
 
 
-def back_up_namesakes(out: Path, staging: Path) -> None:
-    """Keep a copy of any table of the user's own that a staged file is about to replace."""
-    for name in sorted(file.name for file in staging.iterdir()):
-        if not own_files.is_table(name) or not (out / name).is_file():
-            continue
-        if not own_files.is_ours(out / name):
-            copy = _unused(out, (f"{name}.bak{number or ''}" for number in count()))
-            duplicate(out / name, staging / copy)
-            note(f"{name} in {out} was not bayescrowd's. It is kept as {copy}.")
-
-
-@contextmanager
-def replacing_fit(out: Path, inputs: Iterable[str | Path | None] = ()) -> Iterator[Path]:
-    """`staged`, for a new fit. What came of an earlier one, and is not replaced, moves aside.
-
-    `inputs` stay where they are, so that the same command can be run again.
-    """
-    spared, stale = {Path(path).resolve() for path in filter(None, inputs)}, list[str]()
-    with staged(out, removing=stale) as folder:
-        yield folder
-        back_up_namesakes(out, folder)
-        for file in sorted(out.glob("*")):
-            is_replaced = (folder / file.name).exists()
-            if not is_replaced and own_files.is_ours(file) and file.resolve() not in spared:
-                stale.append(file.name)
-        if stale:
-            aside = _unused(out, (f"{EARLIER_FIT}-{number}" for number in count(1)))
-            (folder / aside).mkdir()
-            for name in stale:
-                duplicate((out / name).resolve(), folder / aside / name)
-    if stale:
-        note(f"{', '.join(stale)} came from an earlier fit, and moved to {out / aside}.")
-
-
-def _unused(folder: Path, names: Iterable[str]) -> str:
-    return next(name for name in names if not os.path.lexists(folder / name))
+def replacing_fit(
+    out: Path, inputs: Iterable[str | Path | None] = ()
+) -> AbstractContextManager[Path]:
+    """A folder to write a new fit in. `inputs` stay put, so that the command can be run again."""
+    spared = {Path(path).resolve() for path in filter(None, inputs)}
+    return recorded(out, new_fit=True, spared=spared)
 
 
 def write(folder: Path, files: Mapping[str, Any]) -> None:
@@ -110,9 +78,7 @@ def write(folder: Path, files: Mapping[str, Any]) -> None:
     writers: dict[str, Callable[[Any, Path], Any]] = {
         ".csv": write_csv,
         ".parquet": write_parquet,
-        ".png": lambda figure, path: figure.savefig(
-            path, metadata={"Software": own_files.PNG_MAKER}
-        ),
+        ".png": lambda figure, path: figure.savefig(path),
         ".json": lambda value, path: path.write_text(
             json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8"
         ),
@@ -123,9 +89,8 @@ def write(folder: Path, files: Mapping[str, Any]) -> None:
 
 def save(out: Path, files: Mapping[str, Any]) -> None:
     """`write`, with the files arriving together or not at all."""
-    with staged(out) as folder:
+    with recorded(out) as folder:
         write(folder, files)
-        back_up_namesakes(out, folder)
 
 
 def write_fit(fit: AnyFit, folder: Path, prob: float, *, parquet: bool = False) -> list[str]:

@@ -28,15 +28,16 @@ def report(
     fit = bc.load(folder)
     if sys.stderr.isatty():
         print("Checking the fit, and planning. This can take a minute.", file=sys.stderr)
-    file = bc.write_report(
-        fit,
-        outputs.folder_of(folder),
-        min_accuracy=min_accuracy,
-        min_reliability=min_reliability,
-        target=target,
-        cost_per_label=cost_per_label,
-        title=title,
-        prob=prob,
-    )
-    outputs.note_other_prob(file.parent, prob)
-    say(f"Wrote {file}. Open it in a browser.")
+    with outputs.recorded(out := outputs.folder_of(folder)) as scratch:
+        file = bc.write_report(
+            fit,
+            scratch,
+            min_accuracy=min_accuracy,
+            min_reliability=min_reliability,
+            target=target,
+            cost_per_label=cost_per_label,
+            title=title,
+            prob=prob,
+        )
+    outputs.note_other_prob(out, prob)
+    say(f"Wrote {out / file.name}. Open it in a browser.")

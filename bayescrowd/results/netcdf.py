@@ -1,4 +1,8 @@
-"""Writing netCDF so that a full disk is an error. HDF5 crashes after one of its writes fails."""
+"""netCDF files, kept from what HDF5 cannot bear: a failed write crashes it, and damage can hang it.
+
+A file ends in a seal, the checksum of all before it. That lies past the end that HDF5 records, so
+other readers do not see it.
+"""
 
 import io
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +11,10 @@ from typing import Any
 
 import xarray as xr
 
+from bayescrowd.files import checksum
+
 MOST_HELD_BYTES = 2**20  # A longer write is an array, which HDF5 does not read back.
+SEAL = "\nbayescrowd crc32 {}\n"
 
 
 def write_netcdf(tree: xr.DataTree, path: Path) -> None:
@@ -16,6 +23,22 @@ def write_netcdf(tree: xr.DataTree, path: Path) -> None:
         error = thread.submit(tree.to_netcdf, file, engine="h5netcdf").exception()
     if failure := file.failure or error:
         raise failure
+    with path.open("ab") as stream:
+        stream.write(SEAL.format(checksum(path)).encode())
+
+
+def open_netcdf(path: Path) -> xr.DataTree:
+    """Raises `ValueError` for a broken seal, before HDF5 has read anything."""
+    with path.open("rb") as stream:
+        head, size = stream.read(48), stream.seek(0, io.SEEK_END)
+        at = 40 if head[8:9] == b"\0" else 28  # where each version of HDF5's header records the end
+        # A file that stops there has no seal: it is an early one, or another program rewrote it.
+        if size != int.from_bytes(head[at : at + 8], "little"):
+            seal = SEAL.format(checksum(path, len(SEAL.format("0" * 8)))).encode()
+            stream.seek(max(0, size - len(seal)))
+            if stream.read() != seal:
+                raise ValueError("its checksum does not match")
+    return xr.open_datatree(path, engine="h5netcdf", phony_dims="access")
 
 
 class _UnfailingFile(io.FileIO):

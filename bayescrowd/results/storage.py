@@ -19,7 +19,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath, as_path, check_writable, explaining_damage, staged
 from bayescrowd.models.estimate import GROUP_SHARES, WRONG_LABELS, Estimate
 from bayescrowd.options import as_json
-from bayescrowd.results.netcdf import write_netcdf
+from bayescrowd.results.netcdf import open_netcdf, write_netcdf
 from bayescrowd.results.record import History, Record
 from bayescrowd.results.saved_settings import saved_method, saved_model
 from bayescrowd.results.tree import (
@@ -102,7 +102,7 @@ def read(path: FilePath) -> Record | SavedQuestions:
         )
     with (
         explaining_damage(file, "saved fit", "Restore it from a copy, or run the fit again."),
-        xr.open_datatree(file, engine="h5netcdf", phony_dims="access") as tree,
+        open_netcdf(file) as tree,
     ):
         _check_format(tree.attrs, file)
         groups, header = _checked(tree)

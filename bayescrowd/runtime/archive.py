@@ -2,10 +2,14 @@
 
 import io
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 from zipfile import ZipFile
 
 import numpy as np
+
+from bayescrowd.errors import BayescrowdError
 
 _ARRAY = "__array__"
 
@@ -45,3 +49,14 @@ def from_stream(stream: IO[bytes]) -> Any:
     """Read back what `to_bytes` made."""
     with ZipFile(stream) as archive:
         return get(archive, "value")
+
+
+@contextmanager
+def explaining_temporary_files() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BayescrowdError(
+            f"Cannot write a temporary file: {error.strerror or error}. "
+            "Free some space, or set TMPDIR to another folder."
+        ) from error

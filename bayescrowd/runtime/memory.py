@@ -13,10 +13,6 @@ SETTING = "BAYESCROWD_MEMORY"
 UNITS = {"M": 2**20, "G": 2**30, "T": 2**40}
 RUNTIME_BYTES = 200 * 2**20  # The compiler, and the libraries that write the results.
 LEAST_CHECKED_BYTES = 32 * 2**20  # Below this, no advice about the fit would help.
-CGROUP_FILES = (  # limit, usage, and the name of the cache that the kernel can drop
-    ("memory.max", "memory.current", "inactive_file"),
-    ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
-)
 
 
 def check_memory(parts: dict[str, int]) -> None:
@@ -40,7 +36,7 @@ def available() -> tuple[float, str]:
     if (setting := os.environ.get(SETTING, "")).strip():
         return _parsed(setting) - held.rss, f"{SETTING}={setting}"
     bounds = [(psutil.virtual_memory().available + psutil.swap_memory().free, "this machine")]
-    bounds += [(room, "the container's limit") for room in cgroup_room()]
+    bounds += [(limit - held.rss, "the container's limit") for limit in _cgroup_limits()]
     with contextlib.suppress(ImportError):  # Windows has no such limits.
         import resource
 
@@ -53,24 +49,15 @@ def available() -> tuple[float, str]:
     return min(bounds)
 
 
-def cgroup_room(root: Path = Path("/")) -> Iterator[int]:
-    """The room under each limit of this process's control group and its ancestors."""
-    try:
-        lines = (root / "proc/self/cgroup").read_text().splitlines()
-    except OSError:
-        return
-    for _, controllers, group in (line.split(":", 2) for line in lines):
-        if controllers not in ("", "memory"):
-            continue
-        limit, usage, cache = CGROUP_FILES[controllers == "memory"]
-        own = Path(group.lstrip("/"))
-        for place in (own, *own.parents):
-            folder = root / "sys/fs/cgroup" / controllers / place
-            with contextlib.suppress(OSError, ValueError):  # Not mounted here, or "max".
-                room = int((folder / limit).read_text()) - int((folder / usage).read_text())
-                counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                reclaimable = cache, cache.replace("inactive", "active")
-                yield room + sum(int(counts.get(name, 0)) for name in reclaimable)
+def _cgroup_limits() -> Iterator[int]:
+    """Those of this process's control group and its ancestors, which psutil does not read."""
+    with contextlib.suppress(OSError):
+        groups = Path("/proc/self/cgroup").read_text()
+        for controller, group in re.findall(r"^\d+:(memory|):/(.*)", groups, re.MULTILINE):
+            name = "memory.limit_in_bytes" if controller else "memory.max"
+            for place in (Path(group), *Path(group).parents):
+                with contextlib.suppress(OSError, ValueError):  # Not mounted here, or "max".
+                    yield int(Path("/sys/fs/cgroup", controller, place, name).read_text())
 
 
 def _parsed(setting: str) -> float:

@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 
@@ -8,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.cli import compilation_cache, outputs
+from bayescrowd.cli import outputs
 from bayescrowd.cli.app import run
 
 
@@ -53,7 +52,7 @@ def test_fit_writes_what_python_gives(data, tmp_path, capsys, request, method, k
     printed, fit = capsys.readouterr(), request.getfixturevalue(f"{method}_fit")
     assert f"dawid-skene by {method}" in printed.out
     assert "Read 1,500 labels" in printed.err
-    assert set(contents(tmp_path)) == set(outputs.FIT_FILES)
+    assert set(contents(tmp_path)) == {*outputs.FIT_FILES, ".bayescrowd-manifest.json"}
     tables = {"items": fit.items()} | {
         name: getattr(fit, name)(0.8) for name in ("workers", "confusion", "classes")
     }
@@ -189,21 +188,6 @@ def test_help_does_not_import_jax(words):
     assert "Usage" in done.stdout
     assert "typer" in imported
     assert not imported & {"jax", "pandas"}
-
-
-def test_the_compilation_cache_is_bounded_and_optional(tmp_path, monkeypatch):
-    folder = tmp_path / "compiled"
-    folder.mkdir()
-    for age in range(5):
-        (folder / f"{age}").write_bytes(bytes(100))
-        os.utime(folder / f"{age}", (1e9 - age, 1e9 - age))
-    monkeypatch.setattr(compilation_cache, "MOST_BYTES", 250)
-    environment, off = {"BAYESCROWD_CACHE": str(tmp_path)}, {"BAYESCROWD_CACHE": "off"}
-    for choice in (environment, off):
-        compilation_cache.use_compilation_cache(choice)
-    assert environment["JAX_COMPILATION_CACHE_DIR"] == str(folder)
-    assert set(contents(folder)) == {"0", "1"}
-    assert off == {"BAYESCROWD_CACHE": "off"}
 
 
 def test_a_table_of_the_users_own_is_not_lost(crowd, tmp_path, capsys):

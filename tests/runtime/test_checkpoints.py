@@ -1,6 +1,9 @@
+import os
+import resource
 import warnings
 import zipfile
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +12,6 @@ import bayescrowd as bc
 from bayescrowd.cli.app import run
 from bayescrowd.cli.scale_options import checkpoint_for
 from bayescrowd.data.writing import write_csv
-from bayescrowd.inference import em, recorder, restarts
 from bayescrowd.runtime import checkpoint
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains mix slowly")
@@ -23,14 +25,13 @@ def path(tmp_path):
 
 @pytest.fixture
 def stop_after(monkeypatch):
-    """Saves at every chance, and presses Ctrl-C after the given number of saves."""
-    monkeypatch.setattr(checkpoint, "FIRST_SECONDS", 0)
-    monkeypatch.setattr(checkpoint, "LEAST_SECONDS", 0)
-    monkeypatch.setattr(checkpoint, "TIME_SHARE", np.inf)
-    write, state = checkpoint.Checkpoint._write, {"saves": 0, "stop": None}
+    """Lets an hour pass before each chance to save, and presses Ctrl-C after so many saves."""
+    offer, state = checkpoint.Checkpoint.offer, {"saves": 0, "stop": None, "now": 0}
+    monkeypatch.setattr(checkpoint, "time", SimpleNamespace(monotonic=lambda: state["now"]))
 
     def counted(*arguments):
-        write(*arguments)
+        state["now"] += 3600
+        offer(*arguments)
         state["saves"] += 1
         if state["saves"] == state["stop"]:
             raise KeyboardInterrupt
@@ -39,7 +40,7 @@ def stop_after(monkeypatch):
         state.update(saves=0, stop=saves)
         return state
 
-    monkeypatch.setattr(checkpoint.Checkpoint, "_write", counted)
+    monkeypatch.setattr(checkpoint.Checkpoint, "offer", counted)
     return arm
 
 
@@ -53,16 +54,25 @@ def assert_same(one, other):
 
 
 @pytest.mark.parametrize("saves", [1, 2, 3, 5, 7])
-def test_gibbs_resumes_exactly_from_every_phase(crowd, path, stop_after, saves, monkeypatch):
-    monkeypatch.setattr(recorder, "MOST_BYTES", 2**17)  # A thinned sample must resume too.
+def test_gibbs_resumes_exactly_from_every_phase(crowd, path, stop_after, saves):
     stop_after(saves)
     stopped(crowd.labels, GIBBS, path)
     counter = stop_after(None)
     resumed = bc.fit(crowd.labels, method=GIBBS, checkpoint=path)
     assert counter["saves"] == 7 - saves
-    assert resumed.estimate.stride > 1
     assert_same(resumed, bc.fit(crowd.labels, method=GIBBS))
     assert not list(path.parent.iterdir())
+
+
+@pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
+def test_a_sample_too_large_to_keep_whole_resumes_exactly(path, stop_after):
+    labels = bc.simulate(workers=100, classes=26).labels
+    method = bc.Gibbs(chains=1, warmup=2, draws=1000, thin=1)
+    stop_after(4)
+    stopped(labels, method, path)
+    resumed = bc.fit(labels, method=method, checkpoint=path)
+    assert resumed.estimate.stride > 1
+    assert_same(resumed, bc.fit(labels, method=method))
 
 
 @pytest.mark.parametrize("saves", [2, 3])
@@ -77,14 +87,15 @@ def test_auto_resumes_exactly(crowd, path, stop_after, saves):
     assert_same(resumed, bc.fit(crowd.labels, "auto", method))
 
 
-@pytest.mark.parametrize("saves", [1, 9])
+@pytest.mark.parametrize("saves", [1, 4])
 def test_em_resumes_exactly_on_any_number_of_cores(crowd, path, stop_after, saves, monkeypatch):
-    whole = bc.fit(crowd.labels, method="em")
-    monkeypatch.setattr(em, "MOST_WORK_AT_ONCE", 15_000)
+    method = bc.EM(restarts=5, max_iter=1100, tol=0)  # Each start takes three turns.
+    whole = bc.fit(crowd.labels, method=method)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0}, raising=False)
     stop_after(saves)
-    stopped(crowd.labels, "em", path)
-    monkeypatch.setattr(restarts, "available_cores", lambda: 3)
-    assert_same(bc.fit(crowd.labels, method="em", checkpoint=path), whole)
+    stopped(crowd.labels, method, path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2})
+    assert_same(bc.fit(crowd.labels, method=method, checkpoint=path), whole)
 
 
 @pytest.mark.xdist_group("dawid-skene")
@@ -134,6 +145,18 @@ def test_a_fit_outlives_a_checkpoint_that_cannot_be_written(crowd, em_fit, path,
     with pytest.warns(bc.BayescrowdWarning, match="Cannot write the checkpoint") as heard:
         assert_same(bc.fit(crowd.labels, "dawid-skene", "em", checkpoint=path / "state"), em_fit)
     assert len(heard) == 1
+
+
+def test_a_fit_outlives_a_full_disk_at_its_checkpoint(crowd, em_fit, path, stop_after):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.warns(bc.BayescrowdWarning, match="checkpoint.*Free some space"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+        try:
+            fit = bc.fit(crowd.labels, "dawid-skene", "em", checkpoint=path)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert_same(fit, em_fit)
+    assert not list(path.parent.iterdir())
 
 
 def test_the_command_resumes_and_spares_an_earlier_folder(crowd, tmp_path, stop_after, capsys):

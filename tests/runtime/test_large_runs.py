@@ -1,6 +1,8 @@
 """The memory check, progress lines, defaults for large data, and Parquet output."""
 
 import resource
+from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import psutil
@@ -9,8 +11,6 @@ import pytest
 import bayescrowd as bc
 from bayescrowd.cli.app import run
 from bayescrowd.data.writing import write_csv
-from bayescrowd.inference import gibbs
-from bayescrowd.results import tables
 from bayescrowd.runtime import memory, progress
 
 
@@ -40,25 +40,25 @@ def test_an_address_space_limit_is_a_bound(monkeypatch):
     "files",
     [
         {
-            "proc/self/cgroup": "0::/jobs/mine\n",
-            "sys/fs/cgroup/jobs/mine/memory.max": "max\n",
-            "sys/fs/cgroup/jobs/memory.max": "1000\n",
-            "sys/fs/cgroup/jobs/memory.current": "700\n",
-            "sys/fs/cgroup/jobs/memory.stat": "anon 600\ninactive_file 60\nactive_file 40\n",
+            "/proc/self/cgroup": "0::/jobs/mine\n",
+            "/sys/fs/cgroup/jobs/mine/memory.max": "max\n",
+            "/sys/fs/cgroup/jobs/memory.max": "1000\n",
         },
         {
-            "proc/self/cgroup": "5:cpu:/\n4:memory:/docker/hidden\n",
-            "sys/fs/cgroup/memory/memory.limit_in_bytes": "1000\n",
-            "sys/fs/cgroup/memory/memory.usage_in_bytes": "700\n",
-            "sys/fs/cgroup/memory/memory.stat": "total_inactive_file 100\n",
+            "/proc/self/cgroup": "5:cpu:/\n4:memory:/docker/hidden\n",
+            "/sys/fs/cgroup/memory/memory.limit_in_bytes": "1000\n",
         },
     ],
 )
-def test_both_kinds_of_control_group_are_read(tmp_path, files):
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert list(memory.cgroup_room(tmp_path)) == [400]
+def test_both_kinds_of_control_group_are_a_bound(crowd, monkeypatch, files):
+    def read_text(path, *arguments, read=Path.read_text, **options):
+        if "cgroup" in path.parts:
+            return files.get(str(path), "")
+        return read(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "read_text", read_text)
+    with pytest.raises(bc.InputError, match="the container's limit leaves 0 MB"):
+        bc.fit(crowd.labels, method=bc.Gibbs(draws=10**6))
 
 
 def test_a_log_gets_a_few_plain_lines_with_a_forecast(monkeypatch, capsys):
@@ -79,19 +79,26 @@ def test_a_log_gets_a_few_plain_lines_with_a_forecast(monkeypatch, capsys):
     ]
 
 
-@pytest.mark.filterwarnings("ignore:The chains mix slowly")
-def test_large_data_shortens_only_the_default_run(crowd, monkeypatch):
-    monkeypatch.setattr(gibbs, "MANY_LABELS", crowd.labels.n_labels)
-    assert bc.fit(crowd.labels).method == bc.Gibbs(warmup=100, draws=500)
-    assert bc.fit(crowd.labels, method=bc.Gibbs(draws=50)).method == bc.Gibbs(draws=50)
+def test_large_data_shortens_only_the_default_run():
+    problem = SimpleNamespace(labels=SimpleNamespace(n_labels=3_000_000), table_size=180)
+    assert bc.Gibbs().suited_to(problem, given=()) == bc.Gibbs(warmup=100, draws=500)
+    assert bc.Gibbs(draws=50).suited_to(problem, given=None) == bc.Gibbs(draws=50)
 
 
-def test_parquet_holds_the_tables_exactly(crowd, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(tables, "ROWS_AT_ONCE", 64)
-    frame = crowd.labels.to_frame()
+def test_parquet_holds_the_tables_exactly(tmp_path, capsys):
+    # So many workers and classes that their table is written in two pieces.
+    frame = bc.simulate(items=2000, workers=700, classes=20).labels.to_frame()
     write_csv(frame.assign(worker="=" + frame["worker"]), tmp_path / "labels.csv")
     out = tmp_path / "out"
-    command = ["fit", str(tmp_path / "labels.csv"), "--out", str(out), "--method", "em"]
+    command = [
+        "fit",
+        str(tmp_path / "labels.csv"),
+        "--out",
+        str(out),
+        "--method=em",
+        "--restarts=1",
+    ]
+    command += ["--model=dawid-skene", "--prior-diagonal=4"]
     assert run(command) == run([*command, "--parquet"]) == 0
     assert "workers.csv came from an earlier fit" in capsys.readouterr().err
     for name in ("items", "workers", "confusion", "classes"):

@@ -30,10 +30,9 @@ GIBBS = {"chains": 2, "warmup": 60, "draws": 700, "thin": 1}
 ON_THREE_DEVICES = """
 import sys, bayescrowd as bc
 from bayescrowd.runtime import sharding
-sharding.LEAST_LABELS_PER_DEVICE = 100
 labels = bc.load(sys.argv[1]).labels
 assert len(sharding.useful_devices(labels.n_labels)) == 3
-bc.fit(labels, method=bc.EM(restarts=2)).save(sys.argv[1])
+bc.fit(labels, "dawid-skene", bc.EM(restarts=1)).save(sys.argv[1])
 """
 
 
@@ -137,7 +136,9 @@ def test_em_in_two_processes_with_uneven_shards_equals_one(ragged, alone, capfd)
     assert capfd.readouterr() == ("", "")
 
 
-def test_em_on_three_devices_equals_one(alone, tmp_path):
+def test_em_on_three_devices_equals_one(tmp_path):
+    labels = bc.simulate(items=62_600, workers=40, per_item=12).labels
+    alone = bc.fit(labels, "dawid-skene", bc.EM(restarts=1))
     alone.save(tmp_path / "fit.nc")
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "3", "JAX_PLATFORMS": "cpu"}
     command = [sys.executable, "-c", ON_THREE_DEVICES, tmp_path / "fit.nc"]

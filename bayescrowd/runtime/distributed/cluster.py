@@ -105,19 +105,9 @@ def serve(
     devices = sorted(jax.devices(), key=lambda device: device.process_index)
     results = peers.gather(solve(share, devices, monitor))
     if peers.leads:
-        _write_results(result, results)
+        with archive.explaining_temporary_files(), result, ZipFile(result, "w") as file:
+            for rank, each in enumerate(results):
+                archive.put(file, f"process-{rank}", each)
     for _ in results:
         pass
     jax.distributed.shutdown()
-
-
-def _write_results(stream: IO[bytes], results: Any) -> None:
-    try:
-        with stream, ZipFile(stream, "w") as file:
-            for rank, result in enumerate(results):
-                archive.put(file, f"process-{rank}", result)
-    except OSError as error:
-        raise BayescrowdError(
-            f"Cannot write the result to a temporary file: {error.strerror or error}. "
-            "Free some space, or set TMPDIR to another folder."
-        ) from error

@@ -75,17 +75,12 @@ class Team:
 
     def solve(self, orders: Any, shares: Iterable[Any], report: Callable[[int], None]) -> list[Any]:
         """Hand each process its share, through process 0, and give each one's result."""
-        try:
+        with archive.explaining_temporary_files():
             with ZipFile(self._work, "w") as file:
                 archive.put(file, "orders", orders)
                 for rank, share in enumerate(shares):
                     archive.put(file, f"process-{rank}", share)
             self._work.flush()
-        except OSError as error:
-            raise BayescrowdError(
-                f"Cannot write the shards to a temporary file: {error.strerror or error}. "
-                "Free some space, or set TMPDIR to another folder."
-            ) from error
         with contextlib.suppress(BrokenPipeError):  # `wait` says why it has gone.
             assert self._children[0].stdin is not None
             self._children[0].stdin.write(b"go\n")
@@ -193,13 +188,8 @@ class Team:
 
     def _scratch_file(self) -> IO[bytes]:
         """It has no name, so not even a kill leaves it behind."""
-        try:
+        with archive.explaining_temporary_files():
             return self._files.enter_context(tempfile.TemporaryFile())
-        except OSError as error:
-            raise BayescrowdError(
-                f"Cannot make a temporary file: {error.strerror or error}. "
-                "Free some space, or set TMPDIR to another folder."
-            ) from error
 
 
 def _free_port() -> int:
