@@ -22,6 +22,7 @@ from .errors import (
 from .inference.em import EM as EM
 from .inference.gibbs import Gibbs as Gibbs
 from .inference.nuts import NUTS as NUTS
+from .loading import load as load
 from .models.auto import Auto as Auto
 from .models.class_conditional import ClassConditional as ClassConditional
 from .models.dawid_skene import DawidSkene as DawidSkene
@@ -35,6 +36,5 @@ from .models.subtypes import Subtypes as Subtypes
 from .questions import fit_questions as fit_questions
 from .report.page.writing import write_report as write_report
 from .results.fit import Fit as Fit
-from .results.loading import load as load
 from .results.questions import QuestionFits as QuestionFits
 from .simulation import Simulation as Simulation, simulate as simulate

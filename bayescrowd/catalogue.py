@@ -1,5 +1,8 @@
 """The models and methods by name."""
 
+from dataclasses import replace
+from typing import Any
+
 from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.inference.gibbs import Gibbs
@@ -27,16 +30,14 @@ MODELS: dict[str, type[Model]] = {model.name: model for model in _MODELS}
 METHODS: dict[str, type[Method]] = {method.name: method for method in (EM, NUTS, Gibbs)}
 
 
-def choose_model(model: Model | str | None, *, has_prior: bool = False) -> Model:
-    """A name stands for that model with its default settings."""
+def choose_model(model: Model | str | None, *, has_prior: bool = False, **priors: Any) -> Model:
+    """A name stands for that model's defaults. Whoever gives a prior wants it uncorrected."""
     if model is None:
-        model = default_model(has_prior=has_prior)
-    return model if isinstance(model, Model) else one_of(model, MODELS, "model")()
-
-
-def default_model(*, has_prior: bool) -> str:
-    """Whoever gives a prior wants its posterior, with no correction."""
-    return DawidSkene.name if has_prior else Auto.name
+        has_prior |= any(each is not None and each is not False for each in priors.values())
+        model = DawidSkene.name if has_prior else Auto.name
+    if isinstance(model, Model):
+        return replace(model, **priors) if priors else model
+    return one_of(model, MODELS, "model")(**priors)
 
 
 def choose_generative(model: Model | str, consequence: str) -> GenerativeModel:

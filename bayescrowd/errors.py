@@ -2,9 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+
+from bayescrowd.findings import Finding
 
 
 class BayescrowdError(Exception):
@@ -19,23 +19,15 @@ class BayescrowdWarning(UserWarning):
     """The result stands, but something about it needs the user's attention."""
 
 
-@contextmanager
-def recorded_warnings() -> Iterator[list[str]]:
-    """Hold back our warnings. The list has their texts once the block has ended."""
-    texts: list[str] = []
-    with warnings.catch_warnings(record=True, action="always", category=BayescrowdWarning) as seen:
-        yield texts
-    for each in seen or ():
-        if each.category is BayescrowdWarning:
-            texts.append(str(each.message))
-        else:
-            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+def quietly() -> warnings.catch_warnings:
+    """For a caller of the public functions that gives their findings in its own way."""
+    return warnings.catch_warnings(action="ignore", category=BayescrowdWarning)
 
 
-def warn(*messages: str) -> None:
+def warn(*messages: Finding | str) -> None:
     """Each warning points at the user's own line: the first caller outside the package."""
     level, frame, package = 1, sys._getframe(), Path(__file__).parent
     while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(package):
         level, frame = level + 1, frame.f_back
     for message in messages:
-        warnings.warn(message, BayescrowdWarning, stacklevel=level)
+        warnings.warn(BayescrowdWarning(message), stacklevel=level)

@@ -24,5 +24,6 @@ def solve(share: dict[str, Any], devices: list[Any], monitor: Monitor) -> dict[s
     estimate = method.solve(target, overview, monitor)
     if not monitor.peers.leads:
         return {"item_probabilities": estimate.item_probabilities}
-    names = "item_probabilities", "draws", "confusion_mean", "sample_stats", "trace", "warnings"
-    return {name: getattr(estimate, name) for name in names} | {"summary": estimate.summary()}
+    names = "item_probabilities", "draws", "confusion_mean", "sample_stats", "trace"
+    facts = {"summary": estimate.summary(), "findings": list(map(vars, estimate.findings))}
+    return {name: getattr(estimate, name) for name in names} | facts

@@ -8,6 +8,7 @@ The Bayes factor scores a worker's labels against class probabilities that leave
 Harder or easier items move everyone at once, and that is not counted as a change.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from scipy.special import expit, logit
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, log, log_sum_exp, normalise, softmax
 from bayescrowd.auxiliary.belief import Belief, ScoredLabels, ranks_within
 from bayescrowd.data.labels import NO_GOLD, Labels, of_items
+from bayescrowd.findings import Affects, Finding, Topic
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.em import CrowdFit, chances, fit_crowd
 from bayescrowd.results.record import History
@@ -36,11 +38,12 @@ MOST_ROUNDS, SHARE_STEPS = 3, 20
 FEW_ITEMS = 10  # Too few to share with a changed worker for another round to matter.
 LEAST_DIFFERENCE = 0.05  # in balanced accuracy, to be called better or worse
 LEAST_EASE = 0.65  # Below this, the whole crowd may have slipped.
-SLIPPED = (
-    "The labels of this batch agree much less than the history implies. Either its items are "
-    "harder, or many workers got worse at once, and the labels cannot tell which. The accuracies "
-    "lean on the history, so they may be too high. Fit this batch without --history too, or add "
-    "gold."
+SLIPPED = Finding("crowd-slipped", Topic.HISTORY, "The crowd agrees much less than it used to.")
+CHANGED = Finding(
+    "workers-changed",
+    Topic.HISTORY,
+    "Some workers no longer answer as their history says.",
+    affects=Affects.WORKERS,
 )
 
 
@@ -50,14 +53,13 @@ class Change(NamedTuple):
     ease: float = 1.0  # see `EASES`
 
 
-def without_changed(history: History, labels: Labels, seed: int) -> tuple[History, list[str]]:
-    """The history with `p_changed`, less the counts of those who likely have, and a warning."""
+def without_changed(history: History, labels: Labels, seed: int) -> tuple[History, list[Finding]]:
+    """The history with `p_changed`, less the counts of those who likely have."""
     change = detect_change(labels, history.for_workers(labels.worker_ids), seed)
     rows = labels.worker_ids.get_indexer(history.worker_ids)
     p_changed = np.where(rows >= 0, change.probability[rows], np.nan)
     counts = np.where(p_changed[:, None, None] > LIKELY, 0.0, history.counts)
-    warnings = _warnings(labels, change) + [SLIPPED] * (change.ease < LEAST_EASE)
-    return replace(history, counts=counts, p_changed=p_changed), warnings
+    return replace(history, counts=counts, p_changed=p_changed), list(_findings(labels, change))
 
 
 def detect_change(labels: Labels, past: Floats, seed: int) -> Change:
@@ -154,10 +156,17 @@ def _likeliest_ease(anyone: Belief, past: Floats, answers: ScoredLabels) -> floa
     return float(EASES[np.argmax(fits - (np.log(EASES) / EASE_SPREAD) ** 2 / 2)])
 
 
-def _warnings(labels: Labels, change: Change) -> list[str]:
+def _findings(labels: Labels, change: Change) -> Iterator[Finding]:
+    if change.ease < LEAST_EASE:
+        yield SLIPPED(
+            "The labels of this batch agree much less than the history implies. Either its items "
+            "are harder, or many workers got worse at once, and the labels cannot tell which. The "
+            "accuracies lean on the history, so they may be too high. Fit this batch without "
+            "--history too, or add gold."
+        )
     workers = np.flatnonzero(change.probability > LIKELY)
     if not len(workers):
-        return []
+        return
     workers = workers[np.argsort(-change.probability[workers], kind="stable")]
     ids, difference = labels.worker_ids[workers], change.difference[workers]
     directions = {
@@ -168,7 +177,8 @@ def _warnings(labels: Labels, change: Change) -> list[str]:
     named = " ".join(
         f"{name}: {listed(ids[who])}." for name, who in directions.items() if who.any()
     )
-    return [
+    yield CHANGED(
         f"{counted(len(ids), 'worker')} probably changed since the history. {named} Their history "
-        "is dropped, so they are judged on this batch alone. See p_changed in workers.csv."
-    ]
+        "is dropped, so they are judged on this batch alone. See p_changed in workers.csv.",
+        ids,
+    )

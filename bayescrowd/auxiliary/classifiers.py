@@ -14,7 +14,8 @@ from bayescrowd.arrays import Floats, Integers, log, softmax
 from bayescrowd.auxiliary.calibration import Calibration, regress
 from bayescrowd.auxiliary.screening import unusable_sources
 from bayescrowd.data.labels import Labels, of_items
-from bayescrowd.errors import InputError, warn
+from bayescrowd.errors import InputError
+from bayescrowd.findings import Finding, Topic
 from bayescrowd.inference.method import Problem
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.population.crowd import Crowd
@@ -28,9 +29,17 @@ MOST_CELLS, FEWEST_ITEMS = 500_000, 1000  # From more labels × classes, a sampl
 FEWEST_IN_GROUP = 30  # labelled items, for a constant of its own. Fewer would be overfitted.
 HIGHEST_FLOOR = 0.01
 REVERSED = -0.25  # A weight below this is no accident.
+PROBABILITIES = Finding(
+    "probabilities",
+    Topic.INPUT,
+    "A classifier's probabilities could not be taken as they were given.",
+    varies=True,
+)
 
 
-def calibrate(labels: Labels, history: Floats | None, seed: int) -> tuple[Calibration, list[str]]:
+def calibrate(
+    labels: Labels, history: Floats | None, seed: int
+) -> tuple[Calibration, list[Finding]]:
     """Fit the workers given the calibration, and the calibration given the workers, in turn.
 
     The first fit is of the workers alone, so a reversed classifier cannot swap the classes.
@@ -57,18 +66,26 @@ def calibrate(labels: Labels, history: Floats | None, seed: int) -> tuple[Calibr
             break
         before, fit = now, fit_crowd(Crowd(sample, history))
     calibration = replace(calibration, weight=calibration.weight * used)
-    return calibration, [*unusable.values(), *_reversal_warnings(calibration, given.sources)]
+    messages = list(unusable.values())
+    if len(contrary := given.sources[calibration.weight < REVERSED]):
+        messages.append(
+            f"The probabilities of {listed(contrary)} go against the labels, so the fit reads them "
+            "in reverse. Check that each column p_<class> is for the class that it names."
+        )
+    return calibration, list(map(PROBABILITIES, messages))
 
 
-def evidence(calibration: Calibration, fitted: Labels, batch: Labels) -> Floats:
+def evidence(
+    calibration: Calibration, fitted: Labels, batch: Labels
+) -> tuple[Floats, list[Finding]]:
     """For a fit's items or new ones. Sources are matched by name, or else in order."""
     assert fitted.probabilities and batch.probabilities
     known, given = fitted.probabilities.sources, batch.probabilities
-    place = known.get_indexer(given.sources)
+    place, messages = known.get_indexer(given.sources), []
     if (place < 0).all() and len(place) == len(known):
         place = np.arange(len(place))
         if len(place) > 1:
-            warn(
+            messages.append(
                 f"The fit knows the probabilities {listed(known)}, and these are named "
                 f"{listed(given.sources)}. They are matched in that order: check that it is right."
             )
@@ -78,16 +95,17 @@ def evidence(calibration: Calibration, fitted: Labels, batch: Labels) -> Floats:
             f"{listed(given.sources[place < 0])}. Give --probabilities the same names as then."
         )
     if len(place) < len(known):
-        warn(
+        messages.append(
             f"The fit weighed the probabilities {listed(known)} together, and these items have "
             f"only {listed(given.sources)}. Give them all to --probabilities, as in the fit."
         )
     values = np.full((batch.n_items, len(known), batch.n_classes), np.nan)
     values[:, place] = given.values
-    return calibration.evidence(replace(given, values=values), _rows(batch, _large_groups(fitted)))
+    found = calibration.evidence(replace(given, values=values), _rows(batch, _large_groups(fitted)))
+    return found, list(map(PROBABILITIES, messages))
 
 
-def evidence_under(fit: Record, batch: Labels) -> Floats:
+def evidence_under(fit: Record, batch: Labels) -> tuple[Floats, list[Finding]]:
     return evidence(Calibration.from_arrays(fit.estimate.extras), fit.labels, batch)
 
 
@@ -104,15 +122,6 @@ def with_unlabelled(run: Callable[[Problem], Estimate], problem: Problem) -> Est
     assert scores is not None
     scores[labelled] = estimate.item_probabilities
     return replace(estimate, item_probabilities=scores)
-
-
-def _reversal_warnings(calibration: Calibration, sources: pd.Index) -> list[str]:
-    if not len(contrary := sources[calibration.weight < REVERSED]):
-        return []
-    return [
-        f"The probabilities of {listed(contrary)} go against the labels, so the fit reads them in "
-        "reverse. Check that each column p_<class> is for the class that it names."
-    ]
 
 
 def _large_groups(labels: Labels) -> pd.Index:

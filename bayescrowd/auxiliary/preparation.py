@@ -6,7 +6,7 @@ from bayescrowd.arrays import Arrays, Floats
 from bayescrowd.auxiliary import classifiers
 from bayescrowd.auxiliary.change import without_changed
 from bayescrowd.data.labels import Labels
-from bayescrowd.data.overlap import overlap_warnings
+from bayescrowd.findings import Finding
 from bayescrowd.population.assignment import learn_assignment
 from bayescrowd.results.history import faded
 from bayescrowd.results.record import History
@@ -17,7 +17,7 @@ class Prepared:
     labels: Labels  # with the evidence of classifiers, and of who labelled each item
     extras: Arrays  # to be saved, so that new items can be given their evidence
     history: History | None  # faded, and without the workers who have changed
-    warnings: list[str]
+    findings: list[Finding]
 
     @property
     def past(self) -> Floats | None:
@@ -29,15 +29,13 @@ def prepare(
 ) -> Prepared:
     labels = replace(labels, evidence=None)  # They may be an earlier fit's.
     known = _calibrated(labels, history, seed)
-    if history is None:
-        warnings = overlap_warnings(known.labels)
-    else:
+    if history is not None:
         whole = history.counts
-        history, warnings = without_changed(history, known.labels, seed)
+        history, changes = without_changed(history, known.labels, seed)
         history = faded(history, fade)
         if (history.counts != whole).any():  # The calibration leaned on counts that are now gone.
             known = _calibrated(labels, history, seed)
-    known = replace(known, history=history, warnings=[*known.warnings, *warnings])
+        known = replace(known, history=history, findings=[*known.findings, *changes])
     if not by_assignment:
         return known
     found = learn_assignment(known.labels, known.past)
@@ -49,9 +47,9 @@ def prepare(
 def _calibrated(labels: Labels, history: History | None, seed: int) -> Prepared:
     if not labels.probabilities:
         return Prepared(labels, {}, history, [])
-    learned, warnings = classifiers.calibrate(labels, _past(history, labels), seed)
-    labels = replace(labels, evidence=classifiers.evidence(learned, labels, labels))
-    return Prepared(labels, learned.to_arrays(), history, warnings)
+    learned, findings = classifiers.calibrate(labels, _past(history, labels), seed)
+    labels = replace(labels, evidence=classifiers.evidence(learned, labels, labels)[0])
+    return Prepared(labels, learned.to_arrays(), history, findings)
 
 
 def _past(history: History | None, labels: Labels) -> Floats | None:

@@ -4,13 +4,17 @@ Then the labels cannot say who is right. A few accurate people among language mo
 together look just like a few people who err together among accurate models.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, xlogy
 
 from bayescrowd.arrays import Floats, Integers, pick
-from bayescrowd.checks.reference import Reference
+from bayescrowd.checks.reference import Reference, reference_for
+from bayescrowd.checks.shared_errors import shared_errors
 from bayescrowd.data.labels import NO_GOLD, Partition
+from bayescrowd.findings import Finding, Topic
 from bayescrowd.results.fit import Fit
 from bayescrowd.text import listed
 
@@ -22,26 +26,29 @@ SURE, MOST_ITEMS, LEAST_BLOC = 0.9, 0.8, 3
 SELDOM_MISLED, OFTEN_MISLED = 0.02, 0.05  # shares of the items
 SMALL_KIND = 0.7  # its labels, as a share of the largest kind's
 GOLD = "score both against gold, on a random sample of the items that they share."
+BLOC = Finding(
+    "bloc",
+    Topic.UNIDENTIFIED,
+    "Some workers side together, and the labels cannot say who is right.",
+)
 
 
-def bloc_warning(fit: Fit, reference: Reference, misfit: bool) -> str | None:
-    """`misfit` says that the fit leaves shared errors over, which has a warning of its own.
-
-    Gold does not silence this. The other items still outweigh it, unless most have gold.
-    """
-    if np.mean(fit.labels.gold != NO_GOLD) > 0.5:
-        return None
+def blocs(fit: Fit) -> Iterator[Finding]:
+    """Gold that is not random does not silence this, unless most items have it."""
+    if fit.is_measured or np.mean(fit.labels.gold != NO_GOLD) > 0.5:
+        return
+    reference, misfit = reference_for(fit), any(shared_errors(fit))
     used = fit.labels.kinds if fit.model.used_kinds(fit.estimate) else None
-    if outvoted := _outvoted_kind(fit):
-        return outvoted
-    shared = misfit or fit.estimate.figures.get("shared_errors_probability", 0) > SURE
-    found = _outvoted(fit, reference, used) if shared else None
-    if not (found or misfit):
-        found = _apart(fit, reference, used)
-    return found and f"{found} {_remedy(fit)}"
+    found = _outvoted_kind(fit)
+    if misfit or fit.estimate.figures.get("shared_errors_probability", 0) > SURE:
+        found = found or _outvoted(fit, reference, used)
+    if not misfit:  # Shared errors that the fit leaves over would set pairs apart by themselves.
+        found = found or _apart(fit, reference, used)
+    if found:
+        yield found
 
 
-def _outvoted_kind(fit: Fit) -> str | None:
+def _outvoted_kind(fit: Fit) -> Finding | None:
     """A small kind is blamed only because other witnesses, who may be alike, always agree."""
     kinds, labels = fit.estimate.figures.get("kinds", {}), fit.labels
     sound = [name for name, found in kinds.items() if found["misled"] < SELDOM_MISLED]
@@ -53,10 +60,11 @@ def _outvoted_kind(fit: Fit) -> str | None:
     others, remedy = f"The kinds {listed(sound)}", "give them all one kind"
     if len(sound) == 1:
         others, remedy = f"The probabilities and {listed(sound)}", "leave the probabilities out"
-    return (
+    return BLOC(
         f"{others} agree with each other and outvote {listed(blamed)}, so the fit trusts them. "
         "That is wrong if they share their errors, as language models of different makers do. If "
-        f"they may, {remedy}. Or {GOLD}"
+        f"they may, {remedy}. Or {GOLD}",
+        blamed,
     )
 
 
@@ -74,7 +82,7 @@ def _remedy(fit: Fit) -> str:
     return f"The --worker-kinds do not account for this. Check them, or {GOLD}"
 
 
-def _outvoted(fit: Fit, reference: Reference, kinds: Partition | None) -> str | None:
+def _outvoted(fit: Fit, reference: Reference, kinds: Partition | None) -> Finding | None:
     """Errors are shared, and the same few workers are the majority wherever the others label."""
     labels = fit.labels
     in_bloc = (labels.per_worker() >= MOST_ITEMS * labels.n_items) & ~reference.guessers
@@ -86,14 +94,15 @@ def _outvoted(fit: Fit, reference: Reference, kinds: Partition | None) -> str | 
     beside = np.bincount(labels.item, others[labels.worker])[labels.item] > 0
     if not beside.any() or in_bloc[labels.worker[beside]].mean() <= 0.5:
         return None
-    return (
+    return BLOC(
         f"The workers {listed(labels.worker_ids[in_bloc], 5)} label nearly every item, share their "
         f"errors, and outvote the rest ({listed(labels.worker_ids[others], 5)}). A worker who is "
-        "right where they all err is rated too low, and the labels cannot show it."
+        f"right where they all err is rated too low, and the labels cannot show it. {_remedy(fit)}",
+        labels.worker_ids[in_bloc],
     )
 
 
-def _apart(fit: Fit, reference: Reference, kinds: Partition | None) -> str | None:
+def _apart(fit: Fit, reference: Reference, kinds: Partition | None) -> Finding | None:
     """Some pairs go against the fit together, far more than the usual pair does."""
     rng = np.random.default_rng(fit.seed)
     sample = reference.sample.one_for_each_worker(rng)
@@ -117,10 +126,12 @@ def _apart(fit: Fit, reference: Reference, kinds: Partition | None) -> str | Non
         bloc = _in_close_set(tables)
     if len(bloc) < least:
         return None
-    return (
-        f"The workers {listed(fit.labels.worker_ids[np.sort(workers[bloc])], 5)} go against the "
-        "rest together. Either they share errors, or they are right and the rest share errors: "
-        "the labels cannot tell which, so the accuracies of both may be wrong."
+    ids = fit.labels.worker_ids[np.sort(workers[bloc])]
+    return BLOC(
+        f"The workers {listed(ids, 5)} go against the rest together. Either they share errors, or "
+        "they are right and the rest share errors: the labels cannot tell which, so the accuracies "
+        f"of both may be wrong. {_remedy(fit)}",
+        ids,
     )
 
 

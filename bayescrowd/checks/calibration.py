@@ -42,7 +42,8 @@ SURPRISING, LEAST_RATIO = 0.001, 1.5
 class Calibration:
     """A fit's confidence, tested on gold and corrected. Make one with `calibrate`.
 
-    `fit`, `prob`, `folds`, `gold`, `corrected` and `by_model` are internal.
+    `fit`, `prob`, `folds`, `gold`, `corrected`, `by_model`, `sentences` and `item_pieces` are
+    internal.
     """
 
     fit: Fit
@@ -55,7 +56,7 @@ class Calibration:
     @property
     def expected_errors(self) -> float:
         """The expected number of wrong items among those without gold, after recalibration."""
-        return self.corrected._wrong_labels.expected
+        return self.corrected.wrong_labels.expected
 
     @property
     def overconfident(self) -> bool:
@@ -123,19 +124,14 @@ class Calibration:
             },
             "n_other_items": int((self.fit.labels.gold == NO_GOLD).sum()),
             "model_expected_errors": self.by_model,
-            **self.corrected._wrong_labels.figures(self.prob),
+            **self.corrected.wrong_labels.figures(self.prob),
             "prob": self.prob,
         }
 
     def __repr__(self) -> str:
-        return f"Calibration({' '.join(self._sentences())})"
+        return f"Calibration({' '.join(self.sentences())})"
 
-    @property
-    def _is_news(self) -> bool:
-        """Whether the gold shows the fit's own tables to be too sure."""
-        return self.overconfident and self.corrected._is_measured and not self.fit._is_measured
-
-    def _sentences(self) -> list[str]:
+    def sentences(self) -> list[str]:
         summary = self.summary()
         on_gold = (
             f"With their classes hidden, {summary['gold_errors']:,} of "
@@ -149,11 +145,11 @@ class Calibration:
             f"{summary['expected_errors_high']:,.0f}); the model alone says "
             f"{summary['model_expected_errors']:,.0f}."
         )
-        if not self.corrected._is_measured:
+        if not self.corrected.is_measured:
             on_others = UNLIKE_GOLD
         return [on_gold, on_others] if summary["n_other_items"] else [on_gold]
 
-    def _item_pieces(self) -> Iterator[pd.DataFrame]:
+    def item_pieces(self) -> Iterator[pd.DataFrame]:
         return tables.item_pieces(self.fit.labels, self.corrected.reported)
 
     def _tails(self) -> Floats:
@@ -199,7 +195,7 @@ def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
             p.max(1),
             p[each, labels.gold[known]],
         )
-    corrected = fit if fit.gap and not fit.model.is_ordinal else with_gap(fit, layer)
+    corrected = fit if fit.gap_of_items else with_gap(fit, layer)
     return Calibration(fit, prob, folds, pd.DataFrame(columns), corrected, by_model)
 
 
@@ -224,7 +220,7 @@ def gold_advice(n_items: int) -> str:
     wanted = np.clip(n_items // 20 * 10, LEAST_GOLD, ENOUGH_GOLD)
     return (
         f"To test its confidence, find the true class of about {wanted} of the {n_items:,} items, "
-        "chosen at random, and fit again with --gold (gold= in Python)."
+        "chosen at random, and fit again with --gold."
     )
 
 
@@ -244,8 +240,8 @@ def _method(fit: Fit) -> Method | None:
     """The quickest way to item probabilities like this fit's."""
     if not fit.has_draws:
         choices = [fit.method]
-    elif fit.model.has_item_effect or fit.model.is_ordinal:
-        choices = [EM(restarts=1)]  # A sampler would take minutes over the folds.
+    elif fit.model.is_slow_to_sample:
+        choices = [EM(restarts=1)]
     else:
         choices = [Gibbs(**SHORT_RUN), NUTS(**SHORT_RUN)]
     return next((method for method in choices if method.can_fit(fit.model)), None)

@@ -1,7 +1,7 @@
 """Every check of one fit, and the verdict."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,31 +10,27 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from bayescrowd.checks import findings
 from bayescrowd.checks.agreement import NO_PAIRS, REPLICATES, Agreement, replicate_agreement
 from bayescrowd.checks.calibration import Calibration, calibrate, why_no_calibration
 from bayescrowd.checks.correlations import residual_correlations
-from bayescrowd.checks.doubts import doubts
-from bayescrowd.checks.findings import Finding
 from bayescrowd.checks.item_shares import share_ratios
-from bayescrowd.checks.loo import Loo, loo, why_no_loo
+from bayescrowd.checks.loo import loo, why_no_loo
 from bayescrowd.checks.pairs import LEAST_COMMON, Pairs, compare_pairs
-from bayescrowd.checks.patterns import Patterns, compare_patterns, why_no_patterns
+from bayescrowd.checks.patterns import compare_patterns, why_no_patterns
+from bayescrowd.checks.registry import SLOW_CHECKS
 from bayescrowd.checks.sensitivity import sensitivity, why_no_sensitivity
-from bayescrowd.checks.shared_errors import describe
+from bayescrowd.checks.shared_errors import shared_errors_test, why_no_test
+from bayescrowd.checks.symptoms import Figures
 from bayescrowd.errors import InputError
+from bayescrowd.findings import Finding, texts
 from bayescrowd.options import probability
 from bayescrowd.results import raters
 from bayescrowd.results.fit import Fit, need_fit
-from bayescrowd.truth.shared_errors import LEAST_ITEMS, SharedErrors
+from bayescrowd.truth.shared_errors import LEAST_ITEMS
 
 PAIRS_IN_SUMMARY = 10
 SHARED_FIGURES = "found", "correlation", "z", "n_items"
 MOST_TABLE_CELLS, LEAST_DRAWS = 200_000_000, 4
-DISCOUNTED = (
-    "Crowds drawn from the first layer do not agree quite as this one does. The correction for "
-    "the gap to the truth allows for that, so it is not counted as misfit."
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +38,8 @@ class Check:
     """What the checks found about one fit. Make one with `check`.
 
     A replicate is a set of labels simulated from the fit, with the same workers on the same items.
+
+    `figures` and `findings` are internal.
 
     Attributes:
         fit: The `Fit` that was checked.
@@ -55,11 +53,8 @@ class Check:
     prob: float
     skipped: Mapping[str, str]
     calibration: Calibration | None
-    _shared: SharedErrors | None
-    _agreement: Agreement | None
-    _pairs: Pairs
-    _loo: Loo | None
-    _sensitivity: pd.DataFrame | None
+    figures: Figures
+    findings: list[Finding]
 
     @property
     def misfit(self) -> bool:
@@ -69,12 +64,12 @@ class Check:
     @property
     def reasons(self) -> list[str]:
         """The findings that show misfit, as sentences. The list is empty if there are none."""
-        return [finding.text for finding in self._findings if finding.misfit]
+        return texts(each for each in self.findings if each.is_misfit)
 
     @property
     def notes(self) -> list[str]:
         """The findings that deserve attention but do not count against the model."""
-        return [finding.text for finding in self._findings if not finding.misfit]
+        return texts(each for each in self.findings if not each.is_misfit)
 
     def agreement(self) -> pd.DataFrame:
         """Compare the agreement among each item's labels with that in the replicates.
@@ -84,7 +79,7 @@ class Check:
             gives the `observed` value, the `expected` value with `low` and `high`, a `z` score, and
             `p`, the share of replicates above the observed value.
         """
-        return self._need(self._agreement, "agreement").statistics(self.prob)
+        return self._need(self.figures.agreement, "agreement").statistics(self.prob)
 
     def items(self) -> pd.DataFrame:
         """Find the items on which workers disagree more than the model expects.
@@ -93,7 +88,7 @@ class Check:
             The table of `check_items.csv`: `item`, `n_labels`, `agreement`, `expected` and `p`. The
             most disputed item comes first. A large fit is checked on a sample of its items.
         """
-        return self._need(self._agreement, "agreement").by_item.copy()
+        return self._need(self.figures.agreement, "agreement").by_item.copy()
 
     def pairs(self) -> pd.DataFrame:
         """Find workers who agree too much, among pairs with ten items or more in common.
@@ -103,7 +98,7 @@ class Check:
             `expected`, `p`, `excessive`, `copying` and `copied_share`. The most suspect pair comes
             first.
         """
-        return self._pairs.table.copy()
+        return self.figures.pairs.table.copy()
 
     def patterns(self) -> pd.DataFrame:
         """Compare the number of items that have each pattern of answers with the number expected.
@@ -114,9 +109,9 @@ class Check:
             The table of `check_patterns.csv`: a `label_<worker>` for each worker, `observed`,
             `expected`, `low` and `high`.
         """
-        if self._patterns is None:
+        if self.figures.patterns is None:
             raise InputError(str(why_no_patterns(self.fit.labels)))
-        return self._patterns.table.copy()
+        return self.figures.patterns.table.copy()
 
     def correlations(self) -> pd.DataFrame:
         """Compare the correlation of each pair of the 20 busiest workers with the one expected.
@@ -156,7 +151,7 @@ class Check:
             and `pareto_k`, which is high where that estimate is unreliable. A large fit is checked
             on a sample of its items.
         """
-        return self._need(self._loo, "loo").by_item.copy()
+        return self._need(self.figures.loo, "loo").by_item.copy()
 
     def sensitivity(self) -> pd.DataFrame:
         """How much the results change under other priors.
@@ -166,7 +161,7 @@ class Check:
             `labels_changed`, the mean `accuracy_shift`, the `largest_accuracy_shift`, the largest
             `class_share_shift` and the `expected_errors`.
         """
-        return self._need(self._sensitivity, "sensitivity").copy()
+        return self._need(self.figures.sensitivity, "sensitivity").copy()
 
     def summary(self) -> dict[str, Any]:
         """The verdict, and the main figures of every check.
@@ -174,41 +169,34 @@ class Check:
         Returns:
             The contents of `check.json`, as a dictionary. A check that was skipped is None.
         """
-        shared, pairs = self._shared, self._pairs
+        shared, pairs = shared_errors_test(self.fit), self.figures.pairs
         copying = pairs.table.loc[pairs.table["copying"], ["worker_a", "worker_b"]]
         return {
             "misfit": self.misfit,
             "reasons": self.reasons,
             "notes": self.notes,
+            "codes": [each.code for each in self.findings],
             "skipped": dict(self.skipped),
             "model": self.fit.model.name,
             "method": self.fit.method.name,
             "prob": self.prob,
             "shared_errors": shared and {name: getattr(shared, name) for name in SHARED_FIGURES},
-            "agreement": self._agreement and _records(self.agreement()),
+            "agreement": self.figures.agreement and _records(self.agreement()),
             "pairs": {
                 "n_tested": pairs.n_tested,
                 "n_excessive": int(pairs.table["excessive"].sum()),
                 "copying": copying.to_numpy().tolist(),
                 "most_suspect": _records(pairs.table.head(PAIRS_IN_SUMMARY)),
             },
-            "patterns": self._patterns and self._patterns.summary(),
-            "loo": self._loo and self._loo.summary(),
-            "sensitivity": None if self._sensitivity is None else _records(self._sensitivity),
+            "patterns": self.figures.patterns and self.figures.patterns.summary(),
+            "loo": self.figures.loo and self.figures.loo.summary(),
+            "sensitivity": None
+            if self.figures.sensitivity is None
+            else _records(self.figures.sensitivity),
             "calibration": self.calibration and self.calibration.summary(),
         }
 
     def __repr__(self) -> str:
-        return "\n".join(self._verdict())
-
-    def _about_the_prior(self) -> list[str]:
-        """The note on other priors, if they move a share or the accuracies far."""
-        table = self._sensitivity
-        if table is None or not findings.is_very_sensitive(table):
-            return []
-        return [finding.text for finding in findings.about_sensitivity(table)]
-
-    def _verdict(self) -> list[str]:
         name = f"{self.fit.model.name} by {self.fit.method.name}"
         if self.misfit:
             lines = [f"Misfit: {name} does not fit these labels."]
@@ -217,47 +205,11 @@ class Check:
         else:
             lines = [f"No misfit found in {name}."]
         lines += [f"- {reason}" for reason in self.reasons]
-        return lines + [f"Note: {note}" for note in self.notes]
+        return "\n".join(lines + [f"Note: {note}" for note in self.notes])
 
     @cached_property
     def _correlations(self) -> pd.DataFrame:
         return residual_correlations(self.fit, self.prob)
-
-    @cached_property
-    def _patterns(self) -> Patterns | None:
-        return None if why_no_patterns(self.fit.labels) else compare_patterns(self.fit, self.prob)
-
-    @cached_property
-    def _findings(self) -> list[Finding]:
-        doubt = doubts(self.fit)
-        own = doubt.misfit if self.fit.model.is_ordinal else doubt.collapse
-        found = [Finding(True, own)] if own else []
-        found += findings.about_copying(self._pairs)
-        replicated = list(self._from_replicates())
-        if replicated and self.fit.model.has_gap:
-            replicated = [Finding(False, DISCOUNTED)]
-        found += replicated
-        if self.calibration and self.calibration._is_news:
-            advice = " Its confidence is too high: use the recalibrated probabilities."
-            found.append(Finding(True, self.calibration._sentences()[0] + advice))
-        found += [Finding(False, text) for text in doubt.unidentified]
-        found += findings.about_near_copies(self._pairs)
-        if self._loo:
-            found += findings.about_loo(self._loo)
-        if self._sensitivity is not None:
-            found += findings.about_sensitivity(self._sensitivity)
-        if not self.fit.converged:
-            found.append(Finding(False, "The fit did not converge, so these checks are rough."))
-        return found
-
-    def _from_replicates(self) -> Iterator[Finding]:
-        if self._shared and self._shared.found:
-            yield Finding(True, describe(self._shared, self.fit))
-        if self._agreement:
-            yield from findings.about_agreement(self._agreement, self.prob)
-        yield from findings.about_pairs(self._pairs)
-        if self._patterns:
-            yield from findings.about_patterns(self._patterns)
 
     def _need(self, result: Any, name: str) -> Any:
         if result is None:
@@ -277,15 +229,11 @@ def check(fit: Fit, *, prob: float = 0.9) -> Check:
     """
     need_fit(fit, "check")
     probability(prob, "prob")
-    shared, (agreement, pairs) = doubts(fit).shared_errors, predictive_checks(fit)
+    agreement, pairs = predictive_checks(fit)
     no_shared = f"The test for shared errors needs {LEAST_ITEMS} items with two labels or more."
-    if fit.model.has_gap:
-        no_shared = f"The {fit.model.name} model measures shared errors itself."
-    if fit.model.is_ordinal:
-        no_shared = "An error that all workers share is part of an item's score. Gold can show it."
     no_pairs = f"No two workers have {LEAST_COMMON} items in common."
     reasons = {
-        "shared_errors": None if shared else no_shared,
+        "shared_errors": None if shared_errors_test(fit) else why_no_test(fit) or no_shared,
         "agreement": None if agreement else NO_PAIRS,
         "pairs": None if pairs.n_tested else no_pairs,
         "loo": why_no_loo(fit),
@@ -296,7 +244,10 @@ def check(fit: Fit, *, prob: float = 0.9) -> Check:
     calibration = None if "calibration" in skipped else calibrate(fit, prob=prob)
     left_out = None if "loo" in skipped else loo(fit)
     other_priors = None if "sensitivity" in skipped else sensitivity(fit)
-    return Check(fit, prob, skipped, calibration, shared, agreement, pairs, left_out, other_priors)
+    patterns = None if why_no_patterns(fit.labels) else compare_patterns(fit, prob)
+    figures = Figures(fit, prob, agreement, pairs, patterns, left_out, other_priors, calibration)
+    found = [*fit.findings, *(each for test in SLOW_CHECKS for each in test(figures))]
+    return Check(fit, prob, skipped, calibration, figures, found)
 
 
 def predictive_checks(fit: Fit) -> tuple[Agreement | None, Pairs]:

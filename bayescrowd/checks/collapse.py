@@ -5,12 +5,15 @@ that favours the diagonal prefers that explanation. Under any prior, so are two 
 random answers. The fit then calls everyone else a guesser.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
-from bayescrowd.checks.reference import Reference
+from bayescrowd.checks.reference import Reference, reference_for
 from bayescrowd.data.sample import Sample
+from bayescrowd.findings import Finding, Severity, Topic
 from bayescrowd.results.fit import Fit
 from bayescrowd.text import counted, quoted
 
@@ -20,10 +23,15 @@ LEAST_LOST_SHARE, LEAST_LOST_ITEMS = 0.03, 8
 MANY_LABELS = 0.25  # as a share of all the labels
 LEAST_Z, LEAST_CORRELATION, MOST_INFORMEDNESS = 3.0, 0.1, 0.15
 DISTRUST = "Do not trust its labels or its workers' accuracies."
+COLLAPSE = Finding(
+    "collapse", Topic.MISFIT, "The fit has collapsed. Mend it as its warning says.", Severity.STOP
+)
 
 
-def collapse_warning(fit: Fit, reference: Reference) -> str | None:
-    return _lost_classes(fit, reference) or _ignored_agreement(fit, reference.sample)
+def collapse(fit: Fit) -> Iterator[Finding]:
+    reference = reference_for(fit)
+    if message := _lost_classes(fit, reference) or _ignored_agreement(fit, reference.sample):
+        yield COLLAPSE(message)
 
 
 def _lost_classes(fit: Fit, reference: Reference) -> str | None:

@@ -8,8 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, expected_errors, log_loss
-from bayescrowd.checks.doubts import doubts
+from bayescrowd.checks.collapse import COLLAPSE
 from bayescrowd.data.gold import read_gold
+from bayescrowd.data.inputs import SideTable
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.errors import InputError
 from bayescrowd.models.estimate import Estimate
@@ -26,6 +27,8 @@ MOST_NAMED = 5
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """An EM fit beside an MCMC fit of the same labels. Make one with `compare`.
+
+    `probabilities` is internal.
 
     Attributes:
         em: The point fit, whose estimate is called the MAP.
@@ -71,7 +74,7 @@ class Comparison:
             A row for each such item, with the label and the confidence of `em`, `mcmc` and `vote`,
             and the `truth` if it was given. A tied vote is empty.
         """
-        labels, scores = self.em.labels, self._scores()
+        labels, scores = self.em.labels, self.probabilities()
         chosen = {name: score.argmax(1) for name, score in scores.items()}
         leads = _leads(scores["vote"])
         outvoted = ~leads[np.arange(labels.n_items), chosen["em"]]
@@ -89,7 +92,7 @@ class Comparison:
         Returns:
             What `compare.json` holds. The sentences are under `verdict`.
         """
-        workers, scores = self.workers(), self._scores()
+        workers, scores = self.workers(), self.probabilities()
         em, mcmc = scores["em"].argmax(1), scores["mcmc"].argmax(1)
         leads, each = _leads(scores["vote"]), np.arange(len(em))
         summary: dict[str, Any] = {
@@ -120,13 +123,13 @@ class Comparison:
     def _obstacle(self) -> str | None:
         """Why the two fits' agreement would show nothing, if that is so."""
         for name, fit in (("the sampler", self.mcmc), ("EM", self.em)):
-            if doubts(fit).collapse:
+            if COLLAPSE.among(fit.findings):
                 return f"the fit by {name} has collapsed"
             if not fit.converged:
                 return f"{name} has not converged"
         return None
 
-    def _scores(self) -> dict[str, Floats]:
+    def probabilities(self) -> dict[str, Floats]:
         votes = self.em.labels.votes()
         return {
             "em": _own(self.em).item_probabilities,
@@ -138,7 +141,9 @@ class Comparison:
         return f"Comparison({' '.join(self.summary()['verdict'])})"
 
 
-def compare(first: Fit, second: Fit, *, truth: Any = None, prob: float = 0.9) -> Comparison:
+def compare(
+    first: Fit, second: Fit, *, truth: SideTable | None = None, prob: float = 0.9
+) -> Comparison:
     """Compare an EM fit with an MCMC fit of the same labels, given in either order.
 
     Args:
@@ -164,7 +169,7 @@ def compare(first: Fit, second: Fit, *, truth: Any = None, prob: float = 0.9) ->
         em,
         mcmc,
         prob,
-        None if truth is None else read_gold(em.labels, truth, ordered=em.model.is_ordinal),
+        None if truth is None else read_gold(em.labels, truth, ordered=em.model.outcome.ordered),
     )
 
 

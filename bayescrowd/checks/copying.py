@@ -5,6 +5,7 @@ repeats the other's label on some share of their common items. Two experts agree
 the crowd does. A copy agrees also when the rest of the crowd is against it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -15,16 +16,23 @@ from scipy.special import ndtr, xlog1py
 
 from bayescrowd.arrays import Floats, log, log_sum_exp, normalise, softmax
 from bayescrowd.data.sample import sample_items
+from bayescrowd.findings import Finding, Topic
 from bayescrowd.kernel.sparse import incidence
+from bayescrowd.population.copies import near_copies
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.em import fit_crowd
 from bayescrowd.population.loop import settle
 from bayescrowd.population.prior import skilled_rows
 from bayescrowd.results.fit import Fit
+from bayescrowd.text import listed
 
 MOST_LABELS, MOST_CELLS, MOST_PER_ITEM = 8000, 400_000, 40  # Cells are labels × classes.
 MOST_ITERATIONS, SETTLED = 40, 1e-4  # in the log posterior
 PAIR_STRENGTH = 0.1  # The pair's rows are left nearly free, so that the two can be experts.
+COPYING = Finding("copying", Topic.MISFIT, "One worker seems to copy another.")
+NEAR_COPIES = Finding(
+    "near-copies", Topic.UNIDENTIFIED, "Some workers nearly always agree, and may be copies."
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,18 @@ class _State(NamedTuple):
     copied: Floats  # [matching label, class]: the probability that it is a copy
     share: float = 0.0
     log_posterior: float = -np.inf
+
+
+def copied_ratings(fit: Fit) -> Iterator[Finding]:
+    """Two experts can agree on nearly every class, but hardly on every point of a scale."""
+    if len(found := fit.labels.worker_ids[near_copies(fit.labels)]):
+        yield NEAR_COPIES(
+            f"Each of the workers {listed(found)} nearly always gives the same rating as another "
+            "of them, far more often than other workers agree. Their noise is therefore measured "
+            "against the rest of the crowd. If they are copies, their ratings still count several "
+            "times and the intervals are too narrow: keep one of each, and fit again.",
+            found,
+        )
 
 
 def copying_evidence(fit: Fit, first: int, second: int, least_share: float) -> Copying | None:

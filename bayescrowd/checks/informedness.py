@@ -4,11 +4,14 @@ Both are read from the worker's expected counts of (true class, given label), so
 apart even under a model that has no parameter for the difference.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from bayescrowd.arrays import Floats
+from bayescrowd.findings import Affects, Finding, Topic
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import answers_so_far
 from bayescrowd.text import listed
@@ -22,6 +25,12 @@ LEAST_MISSED = 10  # items of other classes, before one answer throughout counts
 # What a point fit assumes of a worker before any label: right two times in three, loosely.
 PRIOR_RIGHT, PRIOR_WRONG = 2.0, 1.0
 LEAST_EFFICIENCY = 0.05
+GUESSERS = Finding(
+    "guessers-in-kind",
+    Topic.DESIGN,
+    "Workers who guess pull down the mean accuracy of their kind.",
+    affects=Affects.WORKERS,
+)
 
 
 def classify_workers(counts: Floats, efficiency: float) -> NDArray[np.str_]:
@@ -63,7 +72,7 @@ def classify_workers(counts: Floats, efficiency: float) -> NDArray[np.str_]:
 
 def judged_by(fit: Fit) -> Floats:
     """The items' probabilities. A gap that nothing has measured would only blur all workers."""
-    return (fit.reported if fit._is_measured else fit.estimate).item_probabilities
+    return (fit.reported if fit.is_measured else fit.estimate).item_probabilities
 
 
 def efficiency(fit: Fit) -> float:
@@ -76,18 +85,19 @@ def efficiency(fit: Fit) -> float:
     return float(np.clip(1 - hidden, LEAST_EFFICIENCY, 1))
 
 
-def guessers_in_kinds_warnings(fit: Fit) -> list[str]:
+def guessers_in_kinds(fit: Fit) -> Iterator[Finding]:
     """One person who clicks at random makes every language model look as good as people."""
     kinds = fit.labels.kinds
     if kinds is None:
-        return []
+        return
     guesses = classify_workers(answers_so_far(fit, judged_by(fit)), efficiency(fit)) == "guesser"
     # A kind in which everyone guesses is described rightly by its mean.
     guesses &= np.isin(kinds.codes, kinds.codes[~guesses])
     if not guesses.any():
-        return []
-    return [
+        return
+    yield GUESSERS(
         f"The answers of {listed(fit.labels.worker_ids[guesses], 5)} hardly depend on the item, "
         "and pull down the mean accuracy of their kind. Before you compare kinds, fit again "
-        "without them, or give them a kind of their own."
-    ]
+        "without them, or give them a kind of their own.",
+        fit.labels.worker_ids[guesses],
+    )

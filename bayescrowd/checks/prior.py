@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import jax
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 
 from bayescrowd.catalogue import choose_generative
 from bayescrowd.checks.agreement import NO_PAIRS, REPLICATES, Agreement, replicate_agreement
+from bayescrowd.data.inputs import LabelSource
 from bayescrowd.data.limits import check_size
 from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import InputError
@@ -22,7 +22,7 @@ MOST_CELLS, LEAST_DRAWS = 20_000_000, 10
 
 
 def prior_predictive(
-    labels: Any, model: Model | str = "dawid-skene", *, prob: float = 0.9, seed: int = 0
+    labels: LabelSource, model: Model | str = "dawid-skene", *, prob: float = 0.9, seed: int = 0
 ) -> pd.DataFrame:
     """Compare the agreement in the labels with that in crowds drawn from the model's prior.
 
@@ -42,10 +42,10 @@ def prior_predictive(
     return prior_agreement(labels, model, seed).statistics(prob)
 
 
-def prior_agreement(labels: Any, model: Model | str, seed: int) -> Agreement:
+def prior_agreement(labels: LabelSource, model: Model | str, seed: int) -> Agreement:
     chosen = choose_generative(model, "it has no prior to check")
     whole_number(seed, "seed", least=0)
-    labels, rng = read_labels(labels, ordered=chosen.is_ordinal), np.random.default_rng(seed)
+    labels, rng = read_labels(labels, ordered=chosen.outcome.ordered), np.random.default_rng(seed)
     chosen = chosen.for_labels(labels)
     check_size(labels)
     program = partial(chosen.sample_parameters, chosen.bind(labels))

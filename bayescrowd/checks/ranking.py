@@ -9,8 +9,8 @@ import pandas as pd
 
 from bayescrowd.arrays import expected_errors
 from bayescrowd.checks.check import Check
-from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.loo import loo, why_no_loo
+from bayescrowd.checks.shared_errors import shared_errors_test
 from bayescrowd.errors import InputError
 from bayescrowd.results.fit import Fit, need_fit, same_labels
 from bayescrowd.text import quoted
@@ -42,7 +42,7 @@ def compare_models(fits: Iterable[Fit | Check] | Mapping[str, Fit | Check]) -> p
     rows: dict[str, dict[str, Any]] = {}
     scores = {}
     for name, fit in plain.items():
-        shared = doubts(fit).shared_errors
+        shared = shared_errors_test(fit)
         rows[name] = {
             "name": name,
             "model": fit.model.name,
@@ -52,7 +52,8 @@ def compare_models(fits: Iterable[Fit | Check] | Mapping[str, Fit | Check]) -> p
             "converged": fit.converged,
         }
         if not why_no_loo(fit):
-            scores[name] = getattr(named[name], "_loo", None) or loo(fit)
+            given = named[name]
+            scores[name] = (isinstance(given, Check) and given.figures.loo) or loo(fit)
             rows[name] |= scores[name].summary()
     by_item = {name: score.by_item["elpd"].to_numpy() for name, score in scores.items()}
     for name, score in scores.items():

@@ -1,18 +1,23 @@
 """Does the choice between classes and a scale suit the labels, and can ratings tell anything?"""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.data.scale_evidence import defies_order, scale_order
-from bayescrowd.data.scales import can_be_scale
-from bayescrowd.models.ordinal.following import copies
+from bayescrowd.data.scales import can_be_scale, levels
+from bayescrowd.findings import Finding, Topic
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.scores import scale_of_fit
 from bayescrowd.results.tables import mean
 from bayescrowd.text import listed
 
 LEAST_Z, LEAST_PAIRED_ITEMS, ENOUGH_GOLD = 2.0, 10, 20
 REVERSED = -0.5  # A slope below this is agreement too, with the scale upside down.
+DISORDER = Finding("not-a-scale", Topic.MISFIT, "The classes do not behave like a scale.")
+WEAK = Finding(
+    "weak-ratings", Topic.UNIDENTIFIED, "The ratings cannot show how noisy they are.", varies=True
+)
 
 
 def scale_note(labels: Labels) -> str | None:
@@ -27,49 +32,37 @@ def scale_note(labels: Labels) -> str | None:
     )
 
 
-def order_warning(fit: Fit) -> str | None:
+def disorder(fit: Fit) -> Iterator[Finding]:
     if not defies_order(fit.labels):
-        return None
-    return (
+        return
+    yield DISORDER(
         f"The classes do not behave like a scale in the order {listed(fit.labels.classes, 12)}: "
         "workers who disagree do not favour neighbours. So the scores and biases may mean little. "
         "List the levels in order with --classes or, if they have none, use --model auto."
     )
 
 
-def copies_warning(fit: Fit) -> str | None:
-    if not (found := copies(fit.labels)).any():
-        return None
-    return (
-        f"Each of the workers {listed(fit.labels.worker_ids[found])} nearly always gives the same "
-        "rating as another of them, far more often than other workers agree. Their noise is "
-        "therefore measured against the rest of the crowd. If they are copies, their ratings still "
-        "count several times and the intervals are too narrow: keep one of each, and fit again."
-    )
-
-
-def weak_ratings_warning(fit: Fit) -> str | None:
+def weak_ratings(fit: Fit) -> Iterator[Finding]:
     """The model takes the crowd to follow the scores. These labels cannot show how well it does."""
     labels, per_item = fit.labels, fit.labels.per_item()
     if fit.history is not None or np.count_nonzero(labels.gold != NO_GOLD) >= ENOUGH_GOLD:
-        return None
+        return
     if np.count_nonzero(per_item > 1) >= LEAST_PAIRED_ITEMS and _agreement_z(fit) < LEAST_Z:
-        return (
+        yield WEAK(
             "Ratings of one item agree no more than chance allows. Either the items are all alike, "
             "as the scores now say, or the workers are guessing. Only --gold can tell."
         )
-    if labels.n_workers == 2 and per_item.max() == 2:
-        return (
+    elif labels.n_workers == 2 and per_item.max() == 2:
+        yield WEAK(
             "Two workers cannot show which of them is the noisy one: the prior decides their "
             "slopes and noises. Add a third worker, or some --gold."
         )
-    return None
 
 
 def _agreement_z(fit: Fit) -> float:
     """Of the products of two ratings of one item, each less its worker's mean."""
     labels = fit.labels
-    ratings = scale_of_fit(fit).levels[labels.label]
+    ratings = np.array(levels(labels.classes))[labels.label]
     means = np.bincount(labels.worker, ratings) / np.bincount(labels.worker).clip(min=1)
     # A worker with few labels would lose what they say of the items to their own mean.
     trust = 1 - 1 / np.bincount(labels.worker).clip(min=1)

@@ -1,10 +1,14 @@
 """The cheap check: do workers err together more than the model allows? It needs no draws."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bayescrowd.arrays import Integers, softmax
+from bayescrowd.checks.reference import once_per_fit
 from bayescrowd.data.labels import select
 from bayescrowd.data.sample import Sample
+from bayescrowd.findings import Finding, Topic
 from bayescrowd.kernel.sparse import SparseLabels
 from bayescrowd.results.fit import Fit
 from bayescrowd.truth.shared_errors import (
@@ -16,13 +20,16 @@ from bayescrowd.truth.shared_errors import (
 )
 
 FEW_RATERS = 20
+SHARED_ERRORS = Finding(
+    "shared-errors", Topic.MISFIT, "Workers share their errors, so this model is too sure."
+)
 
 
-def describe(test: SharedErrors, fit: Fit) -> str:
-    unaffected = (
-        " The figures that random gold has corrected still hold." if fit._is_measured else ""
-    )
-    return (
+def shared_errors(fit: Fit) -> Iterator[Finding]:
+    if not ((test := shared_errors_test(fit)) and test.found):
+        return
+    unaffected = " The figures that random gold has corrected still hold." * fit.is_measured
+    yield SHARED_ERRORS(
         f"Workers err on the same items more often than the {fit.model.name} model allows "
         f"(z = {test.z:.1f}), so its confidence is too high: expect more wrong labels than it "
         f"implies. {_remedy(fit)}{unaffected}"
@@ -40,9 +47,16 @@ def _remedy(fit: Fit) -> str:
     )
 
 
-def shared_errors(fit: Fit) -> SharedErrors | None:
-    """The test. None if the fit allows for such errors, or too few items have two labels."""
+def why_no_test(fit: Fit) -> str | None:
     if fit.model.has_gap:
+        return f"The {fit.model.name} model measures shared errors itself."
+    return fit.model.outcome.why_no_shared_errors
+
+
+@once_per_fit
+def shared_errors_test(fit: Fit) -> SharedErrors | None:
+    """The test. None if the fit allows for such errors, or too few items have two labels."""
+    if why_no_test(fit):
         return None
     if (substates := fit.model.n_substates) == 1:
         return independence_test(fit.labels, fit.estimate.item_probabilities, fit.seed)

@@ -1,5 +1,6 @@
 """The commands, and how a failure ends. Nothing here imports JAX or pandas, so --help is quick."""
 
+import logging
 import re
 import sys
 import warnings
@@ -13,6 +14,7 @@ import typer
 from bayescrowd._version import __version__
 from bayescrowd.cli import compilation_cache
 from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
+from bayescrowd.findings import in_command
 from bayescrowd.text import for_terminal, quoted
 
 BAD_INPUT, FAILED = 2, 1
@@ -52,6 +54,10 @@ def run(arguments: list[str] | None = None, cache: Path | None = None) -> int:
 
     `cache` is a compilation cache of our own, which is emptied if it proves damaged.
     """
+    log, printer, spelling = logging.getLogger("bayescrowd"), _Printer(), in_command.set(True)
+    log.addHandler(printer)
+    for each in (log, log.getChild("counts")):
+        each.setLevel(logging.INFO)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", BayescrowdWarning)
@@ -73,7 +79,15 @@ def run(arguments: list[str] | None = None, cache: Path | None = None) -> int:
         name = quoted(error.filename, 200)
         _say("Error", f"Cannot use {name}: {error.strerror}. Check its name and permissions.")
         return BAD_INPUT
+    finally:
+        log.removeHandler(printer)
+        in_command.reset(spelling)
     return 0
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(for_terminal(record.getMessage()), file=sys.stderr)
 
 
 def _say(kind: str, message: object) -> None:
@@ -86,6 +100,11 @@ def _show_once(
     """Python forgets what it has shown whenever a library touches the filters."""
     if cache and re.match(compilation_cache.FAULT, str(message)):
         compilation_cache.empty(cache)
-    elif str(message) not in shown:
+    elif str(message) not in shown and not _is_logged(message):
         shown.add(str(message))
         _say("Warning", message)
+
+
+def _is_logged(message: Warning | str) -> bool:
+    """The rows left out are printed with the counts of what was read."""
+    return any(getattr(each, "code", None) == "left-out" for each in getattr(message, "args", ()))

@@ -1,6 +1,6 @@
 """`bayescrowd check`."""
 
-from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,14 +9,13 @@ import typer
 import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import Prob
-from bayescrowd.cli.printing import print_table, say
+from bayescrowd.cli.printing import heading, print_table, say
 from bayescrowd.errors import InputError
 from bayescrowd.files import check_writable
 from bayescrowd.options import probability
-from bayescrowd.text import counted, for_terminal, quoted
+from bayescrowd.text import counted, for_terminal
 
 PAIRS_SHOWN, PATTERNS_SHOWN = 5, 32
-CALIBRATION_FILES = ("items_calibrated.csv", "calibration.csv")
 
 
 def check(
@@ -35,92 +34,69 @@ def check(
     for home in homes.values():
         check_writable(home)
         outputs.note_other_prob(home, prob)
-    if forms := [name for name, fit in fits.items() if not isinstance(fit, bc.Fit)]:
-        if len(fits) > 1:
+    if len(fits) > 1:
+        if forms := [name for name, fit in fits.items() if not isinstance(fit, bc.Fit)]:
             raise InputError(f"{forms[0]} holds several questions, so check it by itself.")
-        _check_questions(fits[forms[0]], homes[forms[0]], prob)
-        return
-    need_same_labels(fits)
-    results = {name: bc.check(fit, prob=prob) for name, fit in fits.items()}
-    models = bc.compare_models(results) if len(results) > 1 else None
+        need_same_labels({name: fit for name, fit in fits.items() if isinstance(fit, bc.Fit)})
+    results: dict[str, dict[Any, bc.Check]] = {
+        name: {question: bc.check(own, prob=prob) for question, own in fit.by_question.items()}
+        for name, fit in fits.items()
+    }
+    rivals = {name: own[None] for name, own in results.items() if len(results) > 1}
+    models = bc.compare_models(rivals) if rivals else None
 
-    for name, result in results.items():
+    for name, checks in results.items():
         with outputs.recorded(homes[name]) as folder:
-            _write(result, folder)
-            if models is not None:
-                outputs.write(folder, {"models.csv": models})
+            _write(checks, folder)
+            outputs.write(folder, {"models.csv": models} if rivals else {})
             written = sorted(file.name for file in folder.iterdir())
-        say(*result._verdict())
-        if models is None:
-            _print_figures(result)
-        elif result._patterns:
-            say(_g_squared(result._patterns.summary()))
-        say("", f"Wrote {', '.join(written)} to {homes[name]}.")
-        if models is not None:
+        for question, result in checks.items():
+            say(*heading(question), *str(result).split("\n"))
+            if question is None and not rivals:
+                _print_figures(result)
+            elif rivals and (patterns := result.summary()["patterns"]):
+                say(_g_squared(patterns))
             say("")
+        say(f"Wrote {', '.join(written)} to {homes[name]}.", *[""] * bool(rivals))
     if models is not None:
         say("Models by PSIS-LOO, the best predictor of labels first:")
         print_table(models.round(1).astype("string").fillna("").drop(columns=["model", "se"]))
         if not models["converged"].all():
             say("A fit that did not converge comes last, since its figures cannot be trusted.")
-        say(*dict.fromkeys(each.skipped["loo"] for each in results.values() if not each._loo))
+        say(
+            *dict.fromkeys(each.skipped["loo"] for each in rivals.values() if "loo" in each.skipped)
+        )
 
 
-def calibrate_into(fit: outputs.AnyFit, folder: Path, prob: float) -> list[str]:
-    """For `fit --gold`: write `CALIBRATION_FILES` if there is enough gold, and give what to say."""
-    from bayescrowd.checks.calibration import why_no_calibration
-
-    if not isinstance(fit, bc.Fit) or why_no_calibration(fit):
-        return []
-    calibration = bc.calibrate(fit, prob=prob)
-    _write_calibration(calibration, folder)
-    where = f"{CALIBRATION_FILES[0]} has the recalibrated probabilities."
-    return calibration._sentences()[:1] if fit._is_measured else [*calibration._sentences(), where]
+def _write(checks: Mapping[Any, "bc.Check"], folder: Path) -> None:
+    summaries = {question: result.summary() for question, result in checks.items()}
+    whole = {"misfit": any(result.misfit for result in checks.values()), "questions": summaries}
+    outputs.write(folder, {"check.json": summaries.get(None, whole)})
+    outputs.write_tables(folder, {question: _tables(result) for question, result in checks.items()})
+    outputs.write_figures(folder, ((name, _figures(result)) for name, result in checks.items()))
 
 
-def _check_questions(fits: "bc.QuestionFits", home: Path, prob: float) -> None:
-    from bayescrowd.results.questions import stacked
-
-    tables, summaries = defaultdict[str, dict[str, Any]](dict), {}
-    for question in fits:
-        result = bc.check(fits[question], prob=prob)
-        say(f"Question {quoted(question)}:", *result._verdict(), "")
-        summaries[question], own = result.summary(), _tables(result)
-        if calibration := result.calibration:
-            own |= zip(CALIBRATION_FILES, (calibration.items(), calibration.table()), strict=True)
-        for name, table in own.items():
-            tables[name][question] = table
-    misfit = any(summary["misfit"] for summary in summaries.values())
-    files = {"check.json": {"misfit": misfit, "questions": summaries}}
-    outputs.save(home, files | {name: stacked(own) for name, own in tables.items()})
-    say(f"Wrote {', '.join([*files, *tables])} to {home}.")
-
-
-def _tables(result: "bc.Check") -> dict[str, Any]:
-    files = {"check_pairs.csv": result.pairs()}
-    files["check_correlations.csv"] = result.correlations()
-    files["predictive_values.csv"] = result.predictive_values()
-    files["differences.csv"] = result.differences()
-    if result._patterns:
-        files["check_patterns.csv"] = result.patterns()
+def _tables(result: "bc.Check") -> dict[str, Iterable[Any]]:
+    files: dict[str, Iterable[Any]] = {
+        "check_pairs.csv": [result.pairs()],
+        "check_correlations.csv": [result.correlations()],
+        "predictive_values.csv": [result.predictive_values()],
+        "differences.csv": [result.differences()],
+    }
+    if result.figures.patterns:
+        files["check_patterns.csv"] = [result.patterns()]
     if "agreement" not in result.skipped:
-        files["check_items.csv"] = result.items()
+        files["check_items.csv"] = [result.items()]
     if "loo" not in result.skipped:
-        files["check_loo.csv"] = result.loo()
-    return files
+        files["check_loo.csv"] = [result.loo()]
+    return files | (outputs.calibration_tables(result.calibration) if result.calibration else {})
 
 
-def _write(result: "bc.Check", folder: Path) -> None:
-    files = {"check.json": result.summary()} | _tables(result)
+def _figures(result: "bc.Check") -> dict[str, Any]:
+    figures = {"check.png": bc.plots.check(result)}
     if result.calibration:
-        _write_calibration(result.calibration, folder)
-        files["calibration.png"] = bc.plots.calibration(result.calibration)
-    outputs.write(folder, files | {"check.png": bc.plots.check(result)})
-
-
-def _write_calibration(calibration: "bc.Calibration", folder: Path) -> None:
-    items, table = CALIBRATION_FILES
-    outputs.write(folder, {items: calibration._item_pieces(), table: calibration.table()})
+        figures["calibration.png"] = bc.plots.calibration(result.calibration)
+    return figures
 
 
 def _g_squared(figures: dict[str, Any]) -> str:
@@ -157,7 +133,7 @@ def _print_figures(result: "bc.Check") -> None:
     if "pairs" not in skipped:
         say("", "The most suspect pairs of workers:")
         print_table(result.pairs().head(PAIRS_SHOWN))
-    if result._patterns:
+    if result.figures.patterns:
         _print_study(result)
     if "sensitivity" not in skipped:
         say("", "Under other priors:")
@@ -172,6 +148,6 @@ def _print_figures(result: "bc.Check") -> None:
     if result.calibration:
         say("", "Confidence against accuracy, on gold items while hidden:")
         print_table(result.calibration.table())
-        say(*result.calibration._sentences())
+        say(*result.calibration.sentences())
     if skipped:
         say("", "Not checked:", *(f"- {reason}" for reason in skipped.values()))

@@ -9,7 +9,7 @@ from bayescrowd.cli.fit_options import FitFlags
 from bayescrowd.cli.flags import Out, flag, with_flags
 from bayescrowd.cli.input_options import FitSource
 from bayescrowd.cli.printing import print_table, say
-from bayescrowd.errors import InputError, recorded_warnings, warn
+from bayescrowd.errors import InputError, quietly, warn
 
 FILES = ("compare.json", "workers.csv", "disagreements.csv", "compare.png")
 
@@ -29,23 +29,21 @@ def compare(
     outputs.check_output(out, FILES, [*source.files(), settings.worker_priors, truth])
     if (out / "fit.nc").exists():
         raise InputError(f"{out} holds a fit, whose workers.csv would be lost. Change --out.")
-    model = settings.build_model()
-    labels = source.read(ordered=model.is_ordinal)
-    from bayescrowd.checks.doubts import doubts
     from bayescrowd.data.gold import read_gold
 
-    methods = settings.build_methods(model, "em", settings.method)
-    if methods[1].name == "em":
+    if (settings.method or "").strip().lower() == "em":
         raise InputError("compare always runs EM. --method names its rival: gibbs or nuts.")
-    if settings.worker_priors is not None:
-        model = model.with_worker_priors(settings.worker_priors, labels)
-    known = None if truth is None else read_gold(labels, truth, ordered=model.is_ordinal)
-    options = {name: getattr(settings, name) for name in ("history", "fade", "seed")}
-    with recorded_warnings() as of_em:
-        em = bc.fit(labels, model, methods[0], **options)
-    mcmc = bc.fit(labels, model, methods[1], **options)
-    repeated = doubts(em).also_in(doubts(mcmc))
-    warn(*(text for text in of_em if text not in repeated))
+    shared = settings.keywords()
+    of_em, of_mcmc = (
+        {name: shared.pop(name) for name in kind().options() if name in shared}
+        for kind in (bc.EM, bc.NUTS)
+    )
+    of_em["method"] = "em"
+    em = bc.fit(source.paths, **shared | of_em, **source.keywords(form=False))
+    known = truth and read_gold(em.labels, truth, ordered=em.model.outcome.ordered)
+    with quietly():
+        mcmc = bc.fit(em.labels, **shared | of_mcmc)
+    warn(*mcmc.estimate.findings, *(each for each in mcmc.checked if not each.among(em.checked)))
     result = bc.compare(em, mcmc, truth=known, prob=settings.prob)
     summary = result.summary()
     contents = summary, result.workers(), result.items(), bc.plots.comparison(result)

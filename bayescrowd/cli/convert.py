@@ -23,7 +23,7 @@ def convert(source: Source) -> None:
     """Print the labels as they were read, as CSV with item,worker,label and any question."""
     from bayescrowd.data.writing import write_csv
 
-    found: dict[str, Labels] = source.read_form().labels if source.is_form else {"": source.read()}
+    found = source.read().labels
     chunks = (chunk for name, labels in found.items() for chunk in _chunks(labels, name))
     write_csv(chunks, sys.stdout.buffer)
     sys.stdout.buffer.flush()

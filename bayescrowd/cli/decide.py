@@ -80,12 +80,12 @@ def decide(
     outputs.save(out, files)
     outputs.note_other_prob(out, prob)
 
-    is_one = isinstance(decisions, bc.Decisions)
+    is_one = "question" not in queue
     if "verdicts.csv" not in files:
         bar = "--min-reliability 0.3" if "score" in queue else "--min-accuracy 0.7"
         say(f"For verdicts on workers, set a bar such as {bar}.")
-    elif is_one:
-        _print_workers(files["verdicts.csv"], decisions._bar_text(), decisions.approximate)
+    elif isinstance(decisions, bc.Decisions):
+        _print_workers(files["verdicts.csv"], decisions.bar_text(), decisions.approximate)
     else:
         print_verdicts(files["verdicts.csv"])
     say("", "Relabel these first:")

@@ -16,7 +16,7 @@ def demo(
 ) -> None:
     """Fit a simulated crowd, and show the intervals beside the known truth."""
     if out is not None:
-        outputs.check_output(out, outputs.FIT_FILES, [])
+        outputs.check_output(out, outputs.fit_files(), [])
     crowd = bc.simulate(items=400, workers=12, classes=3, per_item=5, activity=1.2)
     say("A simulated crowd: 12 workers sort 400 items into 3 classes, 5 labels each.")
     fit = bc.fit(crowd.labels)

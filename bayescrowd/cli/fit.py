@@ -1,17 +1,15 @@
 """`bayescrowd fit`."""
 
-from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 import bayescrowd as bc
 from bayescrowd.cli import outputs
-from bayescrowd.cli.check import CALIBRATION_FILES, calibrate_into
 from bayescrowd.cli.fit_options import FitFlags
 from bayescrowd.cli.flags import Out, switch, with_flags
 from bayescrowd.cli.input_options import FitSource
-from bayescrowd.cli.printing import note, print_fit, say
+from bayescrowd.cli.printing import heading, print_fit, say
 from bayescrowd.cli.questions import print_fits
 from bayescrowd.cli.scale_options import Scale, checkpoint_for
 from bayescrowd.errors import InputError
@@ -31,82 +29,56 @@ def fit(
     ] = False,
 ) -> None:
     """Infer each item's class and each worker's accuracy, and write them to a folder."""
-    files = outputs.fit_files(parquet, [*source.given(), *["tags"] * source.is_form])
+    files = outputs.fit_files(source.tables(), parquet=parquet)
     inputs = [*source.files(), settings.worker_priors]
     if not scale.process_id:
-        outputs.check_output(out, (*files, *CALIBRATION_FILES), inputs)
-    checkpoint = checkpoint_for(out)
+        outputs.check_output(out, (*files, *outputs.CALIBRATION_FILES), inputs)
+    checkpoint, keywords = checkpoint_for(out), settings.keywords()
+    keywords |= source.keywords(form=source.is_form)
     if source.is_form:
-        result: outputs.AnyFit | None = _fit_questions(source, settings, scale)
+        if scale != Scale():
+            raise InputError(
+                "Several questions are fitted in one process, with no checkpoint. Drop --resume "
+                "and --processes, or fit one question at a time with --label."
+            )
+        result: outputs.AnyFit = bc.fit_questions(source.paths, progress=True, **keywords)
     else:
-        result = _fit_one(source, settings, scale, checkpoint)
-    if result is None:
-        say(f"Process {scale.process_id} has done its share. Process 0 writes the results.")
-        return
+        with scale.team() or nullcontext() as team:
+            if team is not None and scale.process_id:  # Process 0 reads, and writes, for all.
+                team.wait()
+                say(f"Process {scale.process_id} has done its share. Process 0 writes the results.")
+                return
+            from bayescrowd.api import Run, fit_in
+
+            scale.note_start(checkpoint)
+            result = fit_in(Run(True, checkpoint, scale.resume, team), source.paths, **keywords)
+    _hand_over(result, out, inputs, settings.prob, plots=plots, parquet=parquet)
+
+
+def _hand_over(
+    result: outputs.AnyFit, out: Path, inputs: list[Any], prob: float, *, plots: bool, parquet: bool
+) -> None:
+    from bayescrowd.checks.calibration import why_no_calibration
     from bayescrowd.runtime.checkpoint import discard
 
     with outputs.replacing_fit(out, inputs) as folder:
-        names = outputs.write_fit(result, folder, settings.prob, parquet=parquet)
-        calibration = calibrate_into(result, folder, settings.prob)
+        names = outputs.write_fit(result, folder, prob, parquet=parquet)
+        tested = {
+            name: bc.calibrate(own, prob=prob)
+            for name, own in result.by_question.items()
+            if not why_no_calibration(own)
+        }
+        outputs.write_tables(folder, {q: outputs.calibration_tables(c) for q, c in tested.items()})
         if plots:
-            outputs.write_plots(result, folder, settings.prob)
+            outputs.write_plots(result, folder, prob)
     if isinstance(result, bc.Fit):
-        discard(checkpoint)
-        print_fit(result, settings.prob)
+        discard(checkpoint_for(out))
+        print_fit(result, prob)
     else:
-        print_fits(result, settings.prob)
-    if calibration:
-        say("", *calibration)
-        names += CALIBRATION_FILES
+        print_fits(result, prob)
+    for name, each in tested.items():
+        say("", *heading(name), *each.sentences()[: 1 if each.fit.is_measured else None])
+    if not all(each.fit.is_measured for each in tested.values()):
+        say(f"{outputs.CALIBRATION_FILES[0]} has the recalibrated probabilities.")
+    names += outputs.CALIBRATION_FILES if tested else ()
     say("", f"Wrote {', '.join(names)}{' and plots' if plots else ''} to {out}.")
-
-
-def _fit_one(
-    source: FitSource, settings: FitFlags, scale: Scale, checkpoint: Path
-) -> "bc.Fit | None":
-    """None on a host that only helps."""
-    with scale.team() or nullcontext() as team:
-        if team is not None and scale.process_id:  # Process 0 reads, and writes, for all.
-            team.wait()
-            return None
-        from bayescrowd import api
-        from bayescrowd.runtime.run import Run
-
-        model, earlier = settings.build_model(), api.earlier_fit(settings.history, bc.Fit)
-        labels = source.read(ordered=api.reads_as_scale(model, earlier, source.classes))
-        (method,), given = settings.build_methods(model, settings.method), settings.method_flags()
-        scale.note_start(checkpoint)
-        run = Run(progress=True, checkpoint=checkpoint, resume=scale.resume, team=team)
-        others = settings.worker_priors, settings.fade
-        result = api.fit_labels(labels, model, method, earlier, settings.seed, run, given, *others)
-    _print_new_notes(labels.account.notes, result.labels.account.notes)
-    return result
-
-
-def _fit_questions(source: FitSource, settings: FitFlags, scale: Scale) -> "bc.QuestionFits":
-    if scale != Scale():
-        raise InputError(
-            "Several questions are fitted in one process, with no checkpoint. Drop --resume and "
-            "--processes, or fit one question at a time with --label."
-        )
-    from bayescrowd.api import earlier_fit
-    from bayescrowd.questions import fit_form
-    from bayescrowd.runtime.run import Run
-
-    models, earlier = settings.build_models(), earlier_fit(settings.history, bc.QuestionFits)
-    form = source.read_form(**models.reading(earlier))
-    asked = {name: getattr(source, name) for name in ("questions", "question_column", "several")}
-
-    def method_for(model: Any) -> Any:
-        return settings.build_methods(model, settings.method)[0], settings.method_flags()
-
-    run, others = Run(progress=True), (settings.worker_priors, settings.fade)
-    fits = fit_form(form, asked, models, method_for, earlier, settings.seed, run, *others)
-    _print_new_notes((*form.account.notes, *fits._account.doubts), fits._account.notes)
-    return fits
-
-
-def _print_new_notes(printed: Collection[str], notes: Iterable[str]) -> None:
-    for text in notes:
-        if text not in printed:
-            note(text)

@@ -1,23 +1,17 @@
 """The flags that choose a model and a method, shared by `fit` and `compare`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from bayescrowd.cli.flags import flag, switch
 from bayescrowd.errors import InputError
-from bayescrowd.options import one_of, probability
-
-if TYPE_CHECKING:
-    from bayescrowd.inference.method import Method
-    from bayescrowd.models.base import Model
-    from bayescrowd.questions import Models
+from bayescrowd.options import probability
 
 MODEL_NAMES = (
     "dawid-skene, one-coin, class-conditional, spammer, pooled, difficulty, subtypes, "
     "random-effects, ordinal"
 )
-METHOD_FLAGS = ("chains", "warmup", "draws", "thin", "target_accept", "restarts", "max_iter", "tol")
 
 
 @dataclass(frozen=True)
@@ -101,49 +95,23 @@ class FitFlags:
     def __post_init__(self) -> None:
         probability(self.prob, "--prob")
 
-    def build_model(self, name: str | None = None) -> "Model":
-        from bayescrowd.catalogue import MODELS, default_model
-
-        if name is None and "=" in (self.model or ""):
-            raise InputError("--model QUESTION=NAME needs several questions. Add --questions.")
-        names = "prior_class", "prior_diagonal", "prior_off_diagonal"
-        priors = {option: getattr(self, option) for option in names}
-        has_prior = self.uniform_classes or {*priors.values(), self.worker_priors} != {None}
-        name = self.model if name is None else name
-        kind = one_of(name or default_model(has_prior=has_prior), MODELS, "model")
-        return kind(**priors, uniform_classes=self.uniform_classes)
-
-    def build_models(self) -> "Models":
-        """From `auto,quality=ordinal`: one for most questions, and those of single questions."""
+    def models(self) -> Any:
+        """A name; or from `auto,quality=ordinal`, a mapping in which None is any other question."""
         from bayescrowd.data.options import split_commas
-        from bayescrowd.questions import Models
 
-        parts = [part.rpartition("=") for part in split_commas(self.model or "")]
-        own = {question.strip(): self.build_model(name) for question, _, name in parts}
-        if len(own) < len(parts):
+        if self.model is None or "=" not in self.model:
+            return self.model
+        parts = [part.rpartition("=") for part in split_commas(self.model)]
+        models = {question.strip() or None: name for question, _, name in parts}
+        if len(models) < len(parts):
             raise InputError("--model gives a question two models. Write it as auto,tone=ordinal.")
-        return Models(own.pop("") if "" in own else self.build_model(""), own)
+        return models
 
-    def method_flags(self) -> dict[str, Any]:
-        """Those that the user gave."""
-        values = {name: getattr(self, name) for name in METHOD_FLAGS}
-        return {name: value for name, value in values.items() if value is not None}
-
-    def build_methods(self, model: "Model", *names: str | None) -> "list[Method]":
-        """Each named method with its flags. A flag that none of them takes is refused."""
-        from bayescrowd.catalogue import METHODS, choose_method
-
-        given = self.method_flags()
-        kinds = [type(choose_method(name, model)) for name in names]
-        for name in given:
-            if not any(name in _options(kind) for kind in kinds):
-                takers = " or ".join(key for key, kind in METHODS.items() if name in _options(kind))
-                raise InputError(
-                    f"--{name.replace('_', '-')} does not apply to {kinds[-1].name}. "
-                    f"Drop it, or use --method {takers}."
-                )
-        return [kind(**{key: given[key] for key in _options(kind) & set(given)}) for kind in kinds]
-
-
-def _options(kind: Any) -> set[str]:
-    return {field.name for field in fields(kind)}
+    def keywords(self) -> dict[str, Any]:
+        """For `fit`. A flag that was not given is left to the model or the method."""
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        if not self.uniform_classes:
+            del given["uniform_classes"]
+        del given["prob"]
+        usual = {"method": None, "worker_priors": None, "history": None}
+        return usual | given | {"model": self.models()}

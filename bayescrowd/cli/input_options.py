@@ -1,28 +1,18 @@
-"""The LABELS argument and the input flags, shared by every command that reads labels.
-
-@with_flags(Source)
-def fit(source: Source, out: Path) -> None:
-    labels = source.read()
-"""
+"""The LABELS argument and the input flags, shared by every command that reads labels."""
 
 import re
-import sys
-import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import bayescrowd as bc
 from bayescrowd.cli.flags import flag, switch
-from bayescrowd.errors import BayescrowdWarning, InputError
-from bayescrowd.text import counted, for_terminal, listed, quoted
+from bayescrowd.errors import InputError, warn
+from bayescrowd.text import quoted
 
 if TYPE_CHECKING:
     from bayescrowd.data.form import Form
-    from bayescrowd.data.form_assembly import Ordered
-    from bayescrowd.data.labels import Account
 
 
 @dataclass(frozen=True)
@@ -93,7 +83,6 @@ class Source:
             "makes each tag a yes-or-no question.",
         ),
     ] = "refuse"
-    # A command may replace the typed values by anything that the readers take as `classes`.
     classes: Annotated[
         list[TypedClasses] | None,
         typer.Option(
@@ -133,50 +122,29 @@ class Source:
         named = self.questions is not None or self.question_column is not None
         return named or self.several == "split"
 
-    def read(self, quiet: bool = False, ordered: bool = False) -> "bc.Labels":
-        """The labels. Unless `quiet`, what was read and left out goes to standard error."""
+    def keywords(self, *, form: bool) -> dict[str, Any]:
+        """For the functions that read one question, or a form of several."""
+        options = {name: value for name, value in vars(self).items() if name != "paths"}
+        options["label"] = _last("--label", self.label or [])
+        if form:
+            return options | {"classes": [c.for_form() for c in self.classes or []] or None}
         if self.is_form:
             raise InputError(
                 "This command reads one question here. Choose it with --label, and leave out "
                 "--questions, --question-column and --several split."
             )
-        options = self._keywords()
         del options["questions"], options["question_column"]
-        if typed := self._typed_classes():
-            options["classes"] = _last("--classes", [each.text for each in typed])
-        # The account repeats the warnings.
-        with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
-            labels = bc.read_labels(self.paths, ordered=ordered, **options)
-        if not quiet:
-            print_account(labels)
-        return labels
+        return options | {"classes": _last("--classes", [c.text for c in self.classes or []])}
 
-    def read_form(
-        self,
-        quiet: bool = False,
-        ordered: "Ordered" = False,
-        known_tags: Mapping[str, Sequence[str]] | None = None,
-    ) -> "Form":
-        """As `read`, for several questions."""
+    def read(self) -> "Form":
+        """One question is a form of one, which has no name."""
+        from bayescrowd.data.form import Form
         from bayescrowd.data.questions import read_questions
 
-        options = self._keywords()
-        if typed := self._typed_classes():
-            options["classes"] = [each.for_form() for each in typed]
-        with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
-            form = read_questions(self.paths, ordered=ordered, known_tags=known_tags, **options)
-        if not quiet:
-            print_form_account(form)
-        return form
-
-    def _keywords(self) -> dict[str, Any]:
-        options = {field.name: getattr(self, field.name) for field in fields(self)}
-        del options["paths"]
-        return options | {"label": _last("--label", self.label) if self.label else None}
-
-    def _typed_classes(self) -> list[TypedClasses]:
-        given = self.classes if isinstance(self.classes, list) else []
-        return [each for each in given if isinstance(each, TypedClasses)]
+        if self.is_form:
+            return read_questions(self.paths, **self.keywords(form=True))
+        labels = bc.read_labels(self.paths, **self.keywords(form=False))
+        return Form({"": labels}, {}, {}, labels.account)
 
 
 @dataclass(frozen=True)
@@ -215,56 +183,17 @@ class FitSource(BatchSource):
     def files(self) -> list[str | None]:
         return [*super().files(), self.worker_kinds]
 
-    def given(self) -> list[str]:
-        """The fields of `Labels` that these flags fill."""
-        flags = {"groups": self.groups, "kinds": self.worker_kinds}
-        return [name for name, on in (flags | {"probabilities": self.probabilities}).items() if on]
+    def tables(self) -> list[str]:
+        """Those that these flags add to a fit's own."""
+        given = {"groups": self.groups, "contrasts": self.groups, "classifiers": self.probabilities}
+        given |= {"kinds": self.worker_kinds, "kind_contrasts": self.worker_kinds}
+        return [name for name, on in given.items() if on] + ["tags"] * self.is_form
 
 
-def print_account(labels: "bc.Labels") -> None:
-    _print(
-        f"Read {counted(labels.n_labels, 'label')} ({labels.account.layout} layout): "
-        f"{counted(labels.n_items, 'item')}, {counted(labels.n_workers, 'worker')}, "
-        f"{counted(labels.n_classes, 'class', 'classes')}.",
-        labels.account,
-    )
-
-
-def print_form_account(form: "Form") -> None:
-    from bayescrowd.data.question_sides import whole
-
-    asked, everyone = form.asked(), whole(form)
-    n_answers = sum(labels.n_labels for labels in asked.values())
-    n_tags = sum(map(len, form.tags.values()))
-    _print(
-        f"Read {counted(n_answers, 'answer')} ({form.account.layout} layout): "
-        f"{counted(everyone.n_items, 'item')}, {counted(everyone.n_workers, 'worker')}, "
-        f"{counted(len(asked), 'question')} ({listed(asked)})"
-        + (f", {counted(n_tags, 'tag')}." if n_tags else "."),
-        form.account,
-    )
-    print_failed(form)
-
-
-def print_failed(form: "Form") -> None:
-    for name, why in form.failed.items():
-        print(for_terminal(f"Warning: Could not read {quoted(name)}. {why}"), file=sys.stderr)
-
-
-def _last(name: str, values: list[str]) -> str:
+def _last(name: str, values: list[str]) -> str | None:
     if len(set(values)) > 1:
-        print(
-            f"Warning: {name} is given {len(values)} times, and only the last is kept: "
-            f"{quoted(values[-1])}. To read several questions, use --questions a,b.",
-            file=sys.stderr,
+        warn(
+            f"{name} is given {len(values)} times, and only the last is kept: "
+            f"{quoted(values[-1])}. To read several questions, use --questions a,b."
         )
-    return values[-1]
-
-
-def _print(heading: str, account: "Account") -> None:
-    lines = [
-        heading,
-        *(f"Left out {count:,}: {reason}." for reason, count in account.left_out.items()),
-        *account.titled_notes(),
-    ]
-    print(*map(for_terminal, lines), sep="\n", file=sys.stderr)
+    return values[-1] if values else None

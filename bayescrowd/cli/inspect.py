@@ -1,17 +1,17 @@
 """`bayescrowd inspect`."""
 
-import sys
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from bayescrowd.cli.flags import with_flags
-from bayescrowd.cli.input_options import Source, print_failed
+from bayescrowd.cli.input_options import Source
+from bayescrowd.cli.printing import print_table
+from bayescrowd.errors import warn
+from bayescrowd.findings import merged
 from bayescrowd.text import counted, for_terminal, listed
 
 if TYPE_CHECKING:
     from bayescrowd.arrays import Integers
-    from bayescrowd.data.form import Form
     from bayescrowd.data.labels import Account, Labels
 
 _MOST_CLASSES = 30
@@ -23,40 +23,25 @@ Line = tuple[str, str]
 @with_flags(Source)
 def inspect(source: Source) -> None:
     """Show counts, rows left out, overlap and agreement, without fitting."""
-    from bayescrowd.data.overlap import overlap_warnings
-
-    if source.is_form:
-        _inspect_form(source.read_form(quiet=True))
-        return
-    labels = source.read(quiet=True)
-    _print_lines(_account(labels.account, labels.n_labels, "Labels"))
-    for section in (_sizes, _class_shares, _overlap):
-        print()
-        _print_lines(section(labels))
-    _print_notes(labels.account)
-    for warning in overlap_warnings(labels):
-        print("Warning:", warning, file=sys.stderr)
-
-
-def _inspect_form(form: "Form") -> None:
     import pandas as pd
 
-    from bayescrowd.cli.printing import print_table
-    from bayescrowd.data.overlap import overlap_warnings
+    from bayescrowd.data.form import tag_questions
+    from bayescrowd.data.ledger import counts
+    from bayescrowd.data.overlap import overlap_findings
 
-    asked = form.asked()
-    _print_lines(_account(form.account, sum(own.n_labels for own in asked.values()), "Answers"))
-    print()
-    tags = {key for keys in form.tags.values() for key in keys.values()}
-    print_table(pd.DataFrame(_row(key, own, key in tags) for key, own in form.labels.items()))
-    _print_notes(form.account)
-    print_failed(form)
-    having = defaultdict(list)
-    for name, labels in asked.items():
-        for warning in overlap_warnings(labels):
-            having[warning].append(name)
-    for warning, names in having.items():
-        print(f"Warning: {listed(names, 5)}: {warning}", file=sys.stderr)
+    counts.setLevel("WARNING")  # They are in the table below.
+    form = source.read()
+    asked, tags = form.asked(), tag_questions(form.tags)
+    n_used = sum(labels.n_labels for labels in asked.values())
+    _print_lines(_account(form.account, n_used, "Answers" if source.is_form else "Labels"))
+    if source.is_form:
+        print()
+        print_table(pd.DataFrame(_row(key, own, key in tags) for key, own in form.labels.items()))
+    else:
+        for section in (_sizes, _class_shares, _overlap):
+            print()
+            _print_lines(section(asked[""]))
+    warn(*merged({name or None: overlap_findings(labels) for name, labels in asked.items()}))
 
 
 def _row(question: str, labels: "Labels", is_tag: bool) -> dict[str, object]:
@@ -93,11 +78,6 @@ def _print_lines(lines: Iterable[Line]) -> None:
     for name, value in lines:
         name = for_terminal(name)
         print(f"{name}{' ' * max(2, 24 - cell_len(name))}{for_terminal(value)}".rstrip())
-
-
-def _print_notes(account: "Account") -> None:
-    for note in account.titled_notes():
-        print(for_terminal(note), file=sys.stderr)
 
 
 def _account(account: "Account", n_used: int, noun: str) -> Iterator[Line]:

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,25 +17,18 @@ from bayescrowd.files import check_writable
 AnyFit: TypeAlias = "bc.Fit | bc.QuestionFits"
 
 TABLES = ("items", "workers", "confusion", "classes")
-# Each is a method of `Fit`, and is written if the fit was given that field of its labels.
-OPTIONAL_TABLES = {
-    "groups": "groups",
-    "contrasts": "groups",
-    "kinds": "kinds",
-    "kind_contrasts": "kinds",
-    "classifiers": "probabilities",
-}
+CALIBRATION_FILES = ("items_calibrated.csv", "calibration.csv")
 
 
-def fit_files(parquet: bool, given: Collection[str] = ()) -> tuple[str, ...]:
-    """`given` names what the fit has besides labels, as in `OPTIONAL_TABLES`."""
-    tables = *TABLES, *(table for table, needs in OPTIONAL_TABLES.items() if needs in given)
-    tables += ("tags",) * ("tags" in given)
+def fit_files(tables: Iterable[str] = (), *, parquet: bool = False) -> list[str]:
+    """`tables` are those beside the usual ones."""
     suffix = "parquet" if parquet else "csv"
-    return *(f"{table}.{suffix}" for table in tables), "summary.json", "fit.nc"
+    return [*(f"{table}.{suffix}" for table in (*TABLES, *tables)), "summary.json", "fit.nc"]
 
 
-FIT_FILES = fit_files(parquet=False)
+def calibration_tables(calibration: "bc.Calibration") -> dict[str, Iterable[Any]]:
+    items, table = CALIBRATION_FILES
+    return {items: calibration.item_pieces(), table: [calibration.table()]}
 
 
 def folder_of(saved: Path) -> Path:
@@ -95,56 +88,29 @@ def save(out: Path, files: Mapping[str, Any]) -> None:
 
 def write_fit(fit: AnyFit, folder: Path, prob: float, *, parquet: bool = False) -> list[str]:
     """Returns the names of the files."""
-    suffix, pieces = "parquet" if parquet else "csv", dict[str, Any]()
-    if isinstance(fit, bc.Fit):
-        pieces = _table_pieces(fit, prob)
-    else:
-        by_question = {name: _table_pieces(fit[name], prob) for name in fit}
-        for table in dict.fromkeys(table for own in by_question.values() for table in own):
-            having = {name: own[table] for name, own in by_question.items() if table in own}
-            pieces[table] = _stacked_pieces(having)
-        pieces |= {"items": [fit.items(prob)], "workers": [fit.workers(prob)]}
-        pieces |= {"tags": [fit.tags()]} if fit._tags else {}
-    files = {f"{table}.{suffix}": own for table, own in pieces.items()}
+    suffix = "parquet" if parquet else "csv"
+    files = {f"{table}.{suffix}": pieces for table, pieces in fit.pieces(prob).items()}
     write(folder, files | {"summary.json": fit.summary(prob) | {"prob": prob}})
     fit.save(folder / "fit.nc")
     return [*files, "summary.json", "fit.nc"]
 
 
-def _table_pieces(fit: "bc.Fit", prob: float) -> dict[str, Iterable[Any]]:
-    """The large tables are made a piece at a time, as they are written."""
-    from bayescrowd.results import tables
+def write_tables(folder: Path, by_question: Mapping[Any, Mapping[str, Iterable[Any]]]) -> None:
+    """Each table, given in pieces, with the questions one after another."""
+    from bayescrowd.results.questions import stacked_pieces
 
-    pieces = {
-        "items": tables.item_pieces(fit.labels, fit.reported, fit._scores(prob)),
-        "workers": [fit.workers(prob)],
-        "confusion": tables.confusion_pieces(fit.labels, fit.reported, prob),
-        "classes": [fit.classes(prob)],
-    }
-    for name, needs in OPTIONAL_TABLES.items():
-        if getattr(fit.labels, needs):
-            pieces[name] = [
-                fit.classifiers() if name == "classifiers" else getattr(fit, name)(prob)
-            ]
-    return pieces
+    write(folder, stacked_pieces(by_question))
 
 
-def _stacked_pieces(by_question: Mapping[str, Iterable[Any]]) -> Iterator[Any]:
-    from bayescrowd.results.questions import stacked
-
-    return (stacked({name: piece}) for name, own in by_question.items() for piece in own)
+def write_figures(folder: Path, by_question: Iterable[tuple[Any, Mapping[str, Any]]]) -> None:
+    """With several questions, each file's name starts with its question's number and name."""
+    for number, (question, figures) in enumerate(by_question, 1):
+        prefix = f"{number}_{re.sub(r'[^A-Za-z0-9]+', '-', question)[:40]}_" if question else ""
+        write(folder, {prefix + name: figure for name, figure in figures.items()})
 
 
 def write_plots(fit: AnyFit, folder: Path, prob: float) -> None:
-    """With several questions, each file's name starts with its question's number and name."""
-    if isinstance(fit, bc.Fit):
-        write(folder, _plots(fit, prob))
-        return
-    for number, question in enumerate(fit, 1):
-        prefix = f"{number}_{re.sub(r'[^A-Za-z0-9]+', '-', question)[:40]}"
-        write(
-            folder, {f"{prefix}_{name}": each for name, each in _plots(fit[question], prob).items()}
-        )
+    write_figures(folder, ((name, _plots(own, prob)) for name, own in fit.by_question.items()))
 
 
 def _plots(fit: "bc.Fit", prob: float) -> dict[str, Any]:
@@ -154,7 +120,7 @@ def _plots(fit: "bc.Fit", prob: float) -> dict[str, Any]:
         files |= {"trace.png": plots.trace(fit), "ranks.png": plots.ranks(fit)}
     elif fit.estimate.trace is not None:
         files |= {"em_trace.png": plots.em_trace(fit)}
-    if fit.model.is_ordinal:
+    if fit.scores:
         files |= {"raters.png": plots.raters(fit, prob=prob)}
     if fit.labels.groups:
         files |= {"groups.png": plots.groups(fit, prob=prob)}

@@ -1,6 +1,5 @@
 """`bayescrowd plan`."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Target, flag
 from bayescrowd.cli.printing import print_table, say
-from bayescrowd.errors import warn
+from bayescrowd.errors import quietly, warn
 from bayescrowd.text import money, quoted
 
 
@@ -20,31 +19,31 @@ def plan(
     prob: Annotated[float, flag("P", "The probability that each band should cover.")] = 0.9,
 ) -> None:
     """Estimate accuracy against labels per item and cost, by subsampling the fit's labels."""
+    from bayescrowd.results.questions import for_each
+
     fit, out = bc.load(folder), outputs.folder_of(folder)
     make = partial(
         bc.plan, target=target, cost_per_label=cost_per_label, max_per_item=max_per_item, prob=prob
     )
     if isinstance(fit, bc.Fit):
-        result = make(fit)
-        outputs.save(out, {"plan.csv": result.table()})
-        _print(result, prob)
+        plans: dict[Any, bc.Plan] = {None: make(fit)}
     else:
-        outputs.save(out, {"plan.csv": _plan_questions(fit, make)})
+        with quietly():
+            plans, failed = for_each(fit, lambda name: make(fit[name]))
+        warn(*fit.with_own({name: each.findings for name, each in plans.items()}))
+        warn(*(f"{quoted(name)}: {why}" for name, why in failed.items()))
+    with outputs.recorded(out) as scratch:
+        outputs.write_tables(scratch, {q: {"plan.csv": [p.table()]} for q, p in plans.items()})
+    if None in plans:
+        _print(plans[None], prob)
+    else:
+        say(*(f"{quoted(name)}: {each.advice()}" for name, each in plans.items()))
+        say("One answer covers every question, so buy as many as the hardest one needs.")
     say("", f"Wrote plan.csv to {out}.")
 
 
-def _plan_questions(fits: "bc.QuestionFits", make: Callable[["bc.Fit"], "bc.Plan"]) -> Any:
-    from bayescrowd.results.questions import for_each, merged, stacked
-
-    plans, failed = for_each(fits, lambda name: make(fits[name]))
-    warn(*merged({name: [failed[name]] if name in failed else [] for name in fits}))
-    say(*(f"{quoted(name)}: {result.advice()}" for name, result in plans.items()))
-    say("One answer covers every question, so buy as many as the hardest one needs.")
-    return stacked({name: result.table() for name, result in plans.items()})
-
-
 def _print(result: "bc.Plan", prob: float) -> None:
-    shown = result._abridged()
+    shown = result.abridged()
     marks = shown["by_queue_extrapolated"].map({True: "*", False: " "})
     say(f"Expected accuracy, with a {prob * 100:g}% band:")
     print_table(

@@ -1,8 +1,5 @@
 """`bayescrowd predict`."""
 
-from dataclasses import replace
-from typing import Any
-
 import bayescrowd as bc
 from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Out, Prob, with_flags
@@ -21,34 +18,18 @@ def predict(folder: FitFolder, source: BatchSource, out: Out, prob: Prob = 0.9) 
             f"{out} holds a fit, whose items.csv would be lost. Give --out a folder of its own."
         )
     fit = bc.load(folder)
-    if isinstance(fit, bc.Fit):
-        items = _predict_one(fit, source, prob)
-        files, how = {"items.csv": items}, f"the {fit.model.name} fit"
-        if not fit.model.is_ordinal:
-            how += f", which expects about {(1 - items['confidence']).sum():,.0f} to be wrong"
+    is_form = isinstance(fit, bc.QuestionFits)
+    items = bc.predict(fit, source.paths, prob=prob, **source.keywords(form=is_form))
+    files = {"items.csv": items}
+    if isinstance(fit, bc.QuestionFits):
+        files |= {"tags.csv": fit.tags(items)} if fit.pick_all else {}
+        outputs.check_output(out, files, source.files())
+        how = f"the fits of {counted(items['question'].nunique(), 'question')}"
     else:
-        outputs.check_output(out, ["tags.csv"] if fit._tags else [], source.files())
-        files = _predict_questions(fit, source, prob)
-        how = f"the fits of {counted(files['items.csv']['question'].nunique(), 'question')}"
+        how, n_wrong = f"the {fit.model.name} fit", (1 - items["confidence"]).sum()
+        how += "" if fit.scores else f", which expects about {n_wrong:,.0f} to be wrong"
     outputs.save(out, files)
     say(
-        f"Labelled {counted(files['items.csv']['item'].nunique(), 'item')} with {how}.",
+        f"Labelled {counted(items['item'].nunique(), 'item')} with {how}.",
         f"Wrote {', '.join(files)} to {out}.",
     )
-
-
-def _predict_one(fit: "bc.Fit", source: BatchSource, prob: float) -> Any:
-    # Probabilities may name a class that this batch's labels lack, and gold is rounded to a level.
-    if source.probabilities or fit.model.is_ordinal:
-        classes: Any = list(fit.labels.classes)
-        source = replace(source, classes=classes)
-    return bc.predict(fit, source.read(ordered=fit.model.is_ordinal), prob=prob)
-
-
-def _predict_questions(fits: "bc.QuestionFits", source: BatchSource, prob: float) -> dict[str, Any]:
-    from bayescrowd.decisions.questions import asked_again, batch_options
-    from bayescrowd.results.questions import tag_sets
-
-    source = replace(source, **asked_again(fits, vars(source)))
-    items = bc.predict(fits, source.read_form(**batch_options(fits)), prob=prob)
-    return {"items.csv": items} | ({"tags.csv": tag_sets(items, fits._tags)} if fits._tags else {})

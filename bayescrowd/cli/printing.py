@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import bayescrowd as bc
-from bayescrowd.text import counted, for_terminal
+from bayescrowd.text import counted, for_terminal, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,6 +15,10 @@ MOST_ROWS, MOST_WIDTH = 12, 40
 
 def say(*lines: str) -> None:
     print(*map(for_terminal, lines), sep="\n")
+
+
+def heading(question: str | None) -> list[str]:
+    return [] if question is None else [f"Question {quoted(question)}:"]
 
 
 def note(text: str) -> None:
@@ -30,17 +34,16 @@ def print_table(table: "pd.DataFrame", digits: int = 3) -> None:
 
 
 def print_fit(fit: "bc.Fit", prob: float) -> None:
-    heading = f"{fit.model.name} by {fit.method.name} in {fit.seconds:.1f} s."
-    say(heading, *_how_it_went(fit))
-    if fit.model.is_ordinal:
-        _print_ratings(fit, prob)
+    say(f"{fit.model.name} by {fit.method.name} in {fit.seconds:.1f} s.", *_how_it_went(fit))
+    if fit.scores:
+        _print_ratings(fit, fit.scores.margin(prob), prob)
     else:
         _print_classes(fit, prob)
     _print_what_else(fit, prob)
 
 
-def _print_ratings(fit: "bc.Fit", prob: float) -> None:
-    margin, workers, labels = fit._score_margin(prob), fit.workers(prob), fit.labels
+def _print_ratings(fit: "bc.Fit", margin: float, prob: float) -> None:
+    workers, labels = fit.workers(prob), fit.labels
     say(f"A usual item's score is known to within {margin:.2g}, by its {prob * 100:g}% interval.")
     _print_shares(fit, prob)
     say("", f"Workers' bias and noise{_intervals(fit, prob)}{_shown(labels.n_workers, 'busiest')}:")
@@ -53,7 +56,7 @@ def _print_ratings(fit: "bc.Fit", prob: float) -> None:
 
 
 def _print_classes(fit: "bc.Fit", prob: float) -> None:
-    labels, wrong = fit.labels, fit._wrong_labels
+    labels, wrong = fit.labels, fit.wrong_labels
     say(*filter(None, [wrong.sentence(prob), wrong.advice(prob)]))
     _print_shares(fit, prob)
     which = "most surely weak" if fit.has_intervals else "weakest"
@@ -64,7 +67,7 @@ def _print_classes(fit: "bc.Fit", prob: float) -> None:
     rates = workers.filter(regex="^(sensitivity|specificity)").columns
     is_split = fit.has_intervals and not rates.empty
     print_table(workers.drop(columns=rates) if is_split else workers)
-    if fit.has_intervals and fit.gap and fit.gap.exact < 0.5 and not fit._is_measured:
+    if fit.has_intervals and fit.gap and fit.gap.exact < 0.5 and not fit.is_measured:
         say("Much of this doubt moves all workers together. Only gold narrows it; ranks are surer.")
     if not is_split:
         return
@@ -76,7 +79,7 @@ def _print_shares(fit: "bc.Fit", prob: float) -> None:
     from bayescrowd.data.classes import positive_is_a_guess
 
     summary, labels = fit.summary(), fit.labels
-    if (unlabelled := summary.get("n_unlabelled")) and not fit._is_measured:
+    if (unlabelled := summary.get("n_unlabelled")) and not fit.is_measured:
         say(f"Class shares leave out the {counted(unlabelled, 'item')} with probabilities alone.")
 
     say("", f"Class shares{_intervals(fit, prob)}{_shown(labels.n_classes, 'largest')}:")

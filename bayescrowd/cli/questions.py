@@ -21,12 +21,12 @@ def print_fits(fits: "bc.QuestionFits", prob: float) -> None:
         say(f"And {len(fits) - MOST_QUESTIONS:,} more.")
     if fits.failed:
         say(f"Not fitted: {listed(fits.failed, 20)}.")
-    workers = fits._overall_workers(prob)
+    workers = fits.overall_workers(prob)
     order = "accuracy_high" if workers["accuracy_high"].notna().any() else "accuracy"
     say("", f"Workers over all questions{', the most surely weak first' * (len(workers) > 1)}:")
     shown = workers.nsmallest(MOST_ROWS, order)
     print_table(shown.drop(columns=shown.filter(regex="ity_(low|high)$").columns))
-    if any(fits[name].model.is_ordinal for name in fits):
+    if any(fits[name].scores for name in fits):
         say("On a scale, a low accuracy may only be a bias. `decide` tells strict from noisy.")
 
 
@@ -52,5 +52,5 @@ def _row(name: str, fit: "bc.Fit", prob: float) -> dict[str, Any]:
         "classes": fit.labels.n_classes,
         "items": f"{fit.labels.n_items:,}",
         "converged": "yes" if fit.converged else "no",
-        "the model expects": fit._precision_text(prob),
+        "the model expects": fit.expectation(prob),
     }

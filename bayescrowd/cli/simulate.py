@@ -4,7 +4,7 @@ from typing import Annotated
 
 import bayescrowd as bc
 from bayescrowd.cli import outputs
-from bayescrowd.cli.fit_options import MODEL_NAMES, FitFlags
+from bayescrowd.cli.fit_options import MODEL_NAMES
 from bayescrowd.cli.flags import Out, flag
 from bayescrowd.cli.printing import say
 from bayescrowd.errors import InputError
@@ -36,13 +36,14 @@ def simulate(
     if taken and "true_workers.csv" not in taken:
         raise InputError(f"{out} holds a {taken[0]} that was not simulated. Change --out.")
 
-    settings = FitFlags(
-        model=model,
+    from bayescrowd.catalogue import choose_model
+
+    chosen = choose_model(
+        model,
         prior_class=prior_class,
         prior_diagonal=prior_diagonal,
         prior_off_diagonal=prior_off_diagonal,
     )
-    chosen = settings.build_model()
     crowd = bc.simulate(
         items=items, workers=workers, classes=classes, per_item=per_item, model=chosen, seed=seed
     )

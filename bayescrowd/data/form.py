@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bayescrowd.data.labels import Account, Labels
+from bayescrowd.findings import Finding, Topic
 from bayescrowd.text import counted
 
 Tags = Mapping[str, Mapping[str, str]]  # by pick-all question: each tag, and its question's name
+FAILED = Finding("question-failed", Topic.INPUT, "A question could not be used.", varies=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,7 +1,7 @@
 """From each question's answers to a `Form`. A question that fails does not stop the rest."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,7 +14,7 @@ from bayescrowd.data.assembly import assembled, usable
 from bayescrowd.data.choices import has_several
 from bayescrowd.data.classes import match_classes
 from bayescrowd.data.columns import Column, joined
-from bayescrowd.data.form import Form
+from bayescrowd.data.form import FAILED, Form
 from bayescrowd.data.gold import add_carried_gold
 from bayescrowd.data.labels import Account, Labels
 from bayescrowd.data.ledger import Ledger
@@ -23,6 +23,7 @@ from bayescrowd.data.pick_all import TAG_CLASSES, tag_gold, tag_labels, ticks_of
 from bayescrowd.data.question_classes import ClassLists, by_question
 from bayescrowd.data.question_content import is_free_text, not_a_question
 from bayescrowd.data.question_names import named
+from bayescrowd.data.question_sides import whole
 from bayescrowd.data.reading import with_categories
 from bayescrowd.data.reused_ids import warn_of_reused_ids
 from bayescrowd.data.scales import can_be_scale, scaled
@@ -48,7 +49,7 @@ class FormAssembly:
     readings: dict[str, tuple[Options, Ledger]] = field(default_factory=dict)
 
     def read(
-        self, asked: dict[str, Answers], ordered: Ordered, known_tags: Mapping[str, Sequence[str]]
+        self, asked: dict[str, Answers], ordered: Ordered, known_tags: Mapping[str, Collection[str]]
     ) -> Form:
         known = {name: as_texts(tags) for name, tags in known_tags.items()}
         if self.options.has_question_columns and not self.options.questions:
@@ -100,8 +101,16 @@ class FormAssembly:
         for (text, warns), names in having.items():
             which = "" if set(names) == everyone else f"{listed(names, 5)}: "
             self.ledger.notes[which + text] = warns
-        self.ledger.emit()
-        warn(*(f"Could not read {quoted(name)}. {why}" for name, why in form.failed.items()))
+        asked, union, n_tags = form.asked(), whole(form), sum(map(len, form.tags.values()))
+        self.ledger.emit(
+            f"Read {counted(sum(each.n_labels for each in asked.values()), 'answer')} "
+            f"({self.layout} layout): {counted(union.n_items, 'item')}, "
+            f"{counted(union.n_workers, 'worker')}, {counted(len(asked), 'question')} "
+            f"({listed(asked)})" + (f", {counted(n_tags, 'tag')}." if n_tags else ".")
+        )
+        warn(
+            *(FAILED(f"Could not read {quoted(name)}. {why}") for name, why in form.failed.items())
+        )
         labels = {
             key: replace(own, account=self.readings[key][1].added_to(own.account))
             for key, own in form.labels.items()
@@ -193,7 +202,7 @@ class FormAssembly:
         self.readings[name] = options, ledger
         return labels
 
-    def _tags(self, name: str, answers: Answers, known: Sequence[str]) -> dict[str, Labels]:
+    def _tags(self, name: str, answers: Answers, known: Collection[str]) -> dict[str, Labels]:
         ledger, item, gold = self.own[name], answers.item, answers.gold
         options = replace(self.options, classes=self.lists.by_question.get(name), several="split")
         if self.every_row is not None:

@@ -9,12 +9,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers
+from bayescrowd.findings import Finding, Severity, Topic
 
 NO_GOLD = -1
 FEWEST_RANDOM_GOLD = 20
 LEAST_EVIDENCE = 1.0  # in log odds
 
 Codes = NDArray[np.int32]
+
+LEFT_OUT = Finding("left-out", Topic.INPUT, "Some rows were not used as labels.", Severity.MINOR)
+READING = Finding(
+    "reading",
+    Topic.INPUT,
+    "There was a warning about the input. Check that it was read as you meant.",
+    varies=True,
+)
 
 
 @dataclass(frozen=True)
@@ -31,8 +40,15 @@ class Account:
         for name in ("notes", "doubts"):  # JSON gives lists.
             object.__setattr__(self, name, tuple(getattr(self, name)))
 
-    def titled_notes(self) -> list[str]:
-        return [f"{'Warning' if note in self.doubts else 'Note'}: {note}" for note in self.notes]
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        reasons = ", ".join(f"{count:,} ({reason})" for reason, count in self.left_out.items())
+        left_out = [LEFT_OUT(f"Left out {reasons}.")] if reasons else []
+        return *left_out, *map(READING, self.doubts)
+
+    @property
+    def plain_notes(self) -> list[str]:
+        return [note for note in self.notes if note not in self.doubts]
 
 
 @dataclass(frozen=True, eq=False)

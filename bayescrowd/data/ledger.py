@@ -1,10 +1,14 @@
 """The running record of what reading left out, changed or decided."""
 
+import logging
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from bayescrowd.data.labels import Account
 from bayescrowd.errors import warn
+
+log = logging.getLogger("bayescrowd")
+counts = log.getChild("counts")
 
 
 @dataclass
@@ -38,9 +42,17 @@ class Ledger:
         doubts = tuple(note for note in notes if note in account.doubts or self.notes.get(note))
         return replace(account, left_out=dict(sorted(left_out.items())), notes=notes, doubts=doubts)
 
-    def emit(self) -> None:
-        messages = [text for text, is_warning in self.notes.items() if is_warning]
-        if self.left_out:
-            reasons = (f"{count:,} ({reason})" for reason, count in sorted(self.left_out.items()))
-            messages.insert(0, f"Left out {', '.join(reasons)}.")
-        warn(*messages)
+    def emit(self, heading: str | None = None) -> None:
+        """The commands print the log."""
+        account = self.added_to(Account())
+        if heading:
+            counts.info(heading)
+        for reason, count in account.left_out.items():
+            counts.info(f"Left out {count:,}: {reason}.")
+        log_notes(*account.plain_notes)
+        warn(*account.findings)
+
+
+def log_notes(*texts: str) -> None:
+    for text in texts:
+        log.info(f"Note: {text}")

@@ -1,10 +1,29 @@
 """Who can be compared with whom. Worker quality is learned only from items that workers share."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.findings import Affects, Finding, Severity, Topic
 from bayescrowd.text import counted, listed
+
+FEW_LABELS = 0.05  # as a share of all
+OVERLAP = Finding(
+    "little-overlap", Topic.DESIGN, "The workers share too few items to be compared well."
+)
+NO_OVERLAP = Finding(
+    "no-overlap", Topic.DESIGN, "No item has two labels, so no worker can be judged.", Severity.STOP
+)
+ISOLATED = Finding(
+    "isolated-workers",
+    Topic.DESIGN,
+    "A few workers share no item with the rest, and so cannot be compared with them.",
+    Severity.MINOR,
+    Affects.WORKERS,
+)
 
 
 def worker_groups(labels: Labels) -> NDArray[np.int32]:
@@ -26,43 +45,50 @@ def worker_groups(labels: Labels) -> NDArray[np.int32]:
     return np.where(active, rank[group], -1).astype(np.int32)
 
 
-def overlap_warnings(labels: Labels) -> list[str]:
+def overlap_findings(labels: Labels) -> Iterator[Finding]:
     """What the pattern of shared items makes it impossible to learn."""
     if labels.random_gold:  # Quality is then learned from the gold.
-        return []
-    if labels.is_classified.any() and not labels.has_gold and labels.per_item().max() == 1:
-        return [
+        return
+    if not labels.probabilities:  # Any evidence is then from who labels what, which links nobody.
+        labels = replace(labels, evidence=None)
+    is_bare = not labels.has_gold and labels.per_item().max(initial=0) == 1
+    if is_bare and labels.is_classified.any():
+        yield NO_OVERLAP(
             "Every item has only one label, so a worker's errors can hardly be told from the "
             "classifier's. Workers can be compared, but the level of their accuracy, and of the "
             "items' confidence, is rough. Give some --gold, or a second label on some items."
-        ]
+        )
+        return
     group = worker_groups(labels)
     sizes = np.bincount(group[group >= 0])
     if len(sizes) == 0 or (len(sizes) == 1 and sizes[0] > 1):
-        return []
+        return
     tested = np.zeros(labels.n_workers, bool)
     tested[labels.worker[(labels.gold != NO_GOLD)[labels.item]]] = True
     if sizes[0] == 1:
-        return [_nothing_shared(labels, len(sizes), bool(tested.any()))]
-    warnings = []
-    alone = (group >= 0) & (sizes[group] == 1) & ~tested
-    if alone.any():
-        warnings.append(
-            f"Quality cannot be learned for {counted(int(alone.sum()), 'worker')} with no item in "
-            f"common with anyone else ({listed(labels.worker_ids[alone], 5)}): their estimates "
-            "reflect the prior. Have others label some of their items."
+        yield (NO_OVERLAP if is_bare else OVERLAP)(
+            _nothing_shared(labels, len(sizes), tested.any())
         )
-    if (n_groups := int((sizes > 1).sum())) > 1:
-        warnings.append(
-            f"The workers fall into {n_groups:,} groups with no item in common (the largest has "
-            f"{sizes[0]:,} workers). Quality is learned within each group, but cannot be learned "
-            "or compared across groups unless their items are equally hard. Have some items "
-            "labelled by workers from different groups."
+        return
+    kind = ISOLATED if np.mean(group[labels.worker] > 0) < FEW_LABELS else OVERLAP
+    if len(alone := labels.worker_ids[(group >= 0) & (sizes[group] == 1) & ~tested]):
+        yield kind(
+            f"Quality cannot be learned for {counted(len(alone), 'worker')} with no item in "
+            f"common with anyone else ({listed(alone, 5)}): their estimates "
+            "reflect the prior. Have others label some of their items.",
+            alone,
         )
-    return warnings
+    if len(apart := labels.worker_ids[(group > 0) & (sizes[group] > 1)]):
+        yield kind(
+            f"The workers fall into {(sizes > 1).sum():,} groups with no item in common (the "
+            f"largest has {sizes[0]:,} workers, and not {listed(apart, 5)}). Quality is learned "
+            "within each group, but cannot be learned or compared across groups unless their items "
+            "are equally hard. Have some items labelled by workers from different groups.",
+            apart,
+        )
 
 
-def _nothing_shared(labels: Labels, n_workers: int, has_gold: bool) -> str:
+def _nothing_shared(labels: Labels, n_workers: int, has_gold: np.bool_) -> str:
     if n_workers == 1:
         cause = "There is only one worker"
     elif labels.per_item().max() == 1:

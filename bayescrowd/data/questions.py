@@ -1,6 +1,6 @@
 """Read several questions at once, and pick-all answers as a question for each tag."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -38,7 +38,7 @@ def read_questions(
     several: str = "refuse",
     classes: Any = None,
     ordered: Ordered = False,
-    known_tags: Mapping[str, Sequence[str]] | None = None,
+    known_tags: Mapping[str, Collection[str]] | None = None,
     item: str | int | None = None,
     worker: str | int | None = None,
     label: str | int | None = None,

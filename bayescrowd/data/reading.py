@@ -14,6 +14,7 @@ from bayescrowd.data.columns import text_of
 from bayescrowd.data.form import Form
 from bayescrowd.data.gathering import gathered
 from bayescrowd.data.gold import add_carried_gold, add_gold, check_enough_random_gold
+from bayescrowd.data.inputs import LabelSource, SideTable
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.layouts import layout_named
 from bayescrowd.data.ledger import Ledger
@@ -24,24 +25,24 @@ from bayescrowd.data.reused_ids import warn_of_reused_ids
 from bayescrowd.data.scales import scaled
 from bayescrowd.data.side_tables import Pairs, refuse_column_of
 from bayescrowd.errors import InputError
-from bayescrowd.text import quoted
+from bayescrowd.text import counted, quoted
 
 
 def read_labels(
-    source: Any,
+    source: LabelSource,
     *,
     item: str | int | None = None,
     worker: str | int | None = None,
     label: str | int | None = None,
-    classes: Iterable[Any] | None = None,
+    classes: Iterable[object] | None = None,
     ordered: bool = False,
-    missing: Any = None,
+    missing: object = None,
     layout: str | None = None,
-    gold: Any = None,
+    gold: SideTable | None = None,
     random_gold: bool = False,
-    groups: Any = None,
-    worker_kinds: Any = None,
-    probabilities: Any = None,
+    groups: SideTable | None = None,
+    worker_kinds: SideTable | None = None,
+    probabilities: SideTable | Sequence[SideTable] | None = None,
     repeats: str = "all",
     several: str = "refuse",
     exact_labels: bool = False,
@@ -139,7 +140,12 @@ def read_labels(
         labels = add_groups(labels, groups, options, ledger)
     if worker_kinds is not None:
         labels = add_kinds(labels, worker_kinds, options, ledger)
-    ledger.emit()
+    heading = (
+        f"Read {counted(labels.n_labels, 'label')} ({labels.account.layout} layout): "
+        f"{counted(labels.n_items, 'item')}, {counted(labels.n_workers, 'worker')}, "
+        f"{counted(labels.n_classes, 'class', 'classes')}."
+    )
+    ledger.emit(None if isinstance(source, Labels) else heading)
     return replace(labels, account=ledger.added_to(labels.account))
 
 

@@ -29,15 +29,15 @@ BETA = ("sensitivity_a", "sensitivity_b", "specificity_a", "specificity_b")
 Entry = tuple[str, int, int, str]  # worker, true class, given class, and the count as written
 
 
-def read_worker_priors(source: Any, labels: Labels, shared: Floats) -> dict[str, Floats]:
+def read_worker_priors(
+    source: Any, labels: Labels, shared: Floats, ledger: Ledger
+) -> dict[str, Floats]:
     """Each named worker's [true, given] counts. A row that is not given keeps that of `shared`."""
-    ledger = Ledger()
     try:
         tables = read_each(source, lambda table: list(_entries(table, labels)), Options(), ledger)
         matrices = _matrices([entry for entries in tables for entry in entries], labels)
     except InputError as error:
         raise InputError(f"Worker priors: {error}") from None
-    ledger.emit()
     return {worker: np.where(np.isnan(own), shared, own) for worker, own in matrices.items()}
 
 

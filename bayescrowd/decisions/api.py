@@ -1,14 +1,24 @@
 """`decide` and `predict`, for one question or several."""
 
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Unpack
 
 import pandas as pd
 
-from bayescrowd.decisions.deciding import decide_one
+from bayescrowd.data.inputs import LabelSource, Reading, SideTable
+from bayescrowd.decisions.deciding import Decisions, decide_one
 from bayescrowd.decisions.prediction import predict_one
-from bayescrowd.decisions.questions import decide_questions, predict_questions
+from bayescrowd.decisions.questions import QuestionDecisions, decide_questions, predict_questions
+from bayescrowd.errors import warn
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.questions import QuestionFits
+
+
+class BatchReading(Reading, total=False):
+    classes: Iterable[object] | None
+    several: str
+    questions: str | Iterable[object] | None
+    question_column: str | None
 
 
 def decide(
@@ -22,7 +32,7 @@ def decide(
     certainty: float = 0.95,
     max_error: float = 0.05,
     prob: float = 0.9,
-) -> Any:
+) -> Decisions | QuestionDecisions:
     """Decide whom to keep or block, what to relabel, and which labels to train on.
 
     The four `min_` arguments are bars: levels that a worker must reach. Without a bar there are no
@@ -46,26 +56,27 @@ def decide(
         `Decisions`, or `QuestionDecisions` for several questions.
     """
     bars = {
-        "min_accuracy": min_accuracy,
-        "min_sensitivity": min_sensitivity,
-        "min_specificity": min_specificity,
-        "min_reliability": min_reliability,
+        "accuracy": min_accuracy,
+        "sensitivity": min_sensitivity,
+        "specificity": min_specificity,
+        "reliability": min_reliability,
         "positive": positive,
     }
-    if isinstance(fit, QuestionFits):
-        return decide_questions(fit, bars, certainty, max_error, prob)
-    return decide_one(fit, bars, certainty, max_error, prob)
+    deciding: Any = decide_questions if isinstance(fit, QuestionFits) else decide_one
+    decisions = deciding(fit, bars, certainty, max_error, prob)
+    warn(*decisions.findings)
+    return decisions
 
 
 def predict(
     fit: Fit | QuestionFits,
-    labels: Any,
+    labels: LabelSource,
     *,
-    gold: Any = None,
-    groups: Any = None,
-    probabilities: Any = None,
+    gold: SideTable | None = None,
+    groups: SideTable | None = None,
+    probabilities: SideTable | Sequence[SideTable] | None = None,
     prob: float = 0.9,
-    **reading: Any,
+    **reading: Unpack[BatchReading],
 ) -> pd.DataFrame:
     """Infer the classes of new items from what a fit has learned, without refitting.
 
@@ -84,6 +95,7 @@ def predict(
         A table of the new items, with the columns of `Fit.items` or `QuestionFits.items`.
     """
     known = {"gold": gold, "groups": groups, "probabilities": probabilities, **reading}
-    if isinstance(fit, QuestionFits):
-        return predict_questions(fit, labels, prob, **known)
-    return predict_one(fit, labels, prob, **known)
+    predicting: Any = predict_questions if isinstance(fit, QuestionFits) else predict_one
+    items, findings = predicting(fit, labels, prob, **known)
+    warn(*findings)
+    return items

@@ -12,6 +12,8 @@ from bayescrowd.options import probability
 from bayescrowd.results.fit import Fit
 from bayescrowd.text import listed, quoted
 
+BY_CLASS = {"sensitivity", "specificity"}
+
 
 @dataclass(frozen=True)
 class Bars:
@@ -19,20 +21,13 @@ class Bars:
     positive: int | None  # the class to be found, if a bar needs one
 
     @classmethod
-    def of(cls, fit: Fit, positive: object, **given: float | None) -> "Bars":
+    def of(cls, fit: Fit, positive: object = None, **given: float | None) -> "Bars":
         levels = {name: level for name, level in given.items() if level is not None}
         for name, level in levels.items():
             probability(level, f"min_{name}", example=0.7)
-        if "reliability" in levels and not fit.model.is_ordinal:
-            raise InputError(
-                "--min-reliability is for ratings. Fit with --model ordinal, or use --min-accuracy."
-            )
-        if levels.keys() & {"sensitivity", "specificity"}:
-            if fit.model.is_ordinal:
-                raise InputError(
-                    "Ratings on a scale have no class to find. Use --min-reliability, or fit "
-                    "another model."
-                )
+        if not levels.keys() <= fit.model.outcome.bars.keys():
+            raise InputError(fit.model.outcome.why_no_other_bar)
+        if levels.keys() & BY_CLASS:
             return cls(levels, _positive(fit.labels.classes, positive))
         if positive is not None:
             raise InputError(

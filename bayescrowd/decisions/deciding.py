@@ -1,8 +1,8 @@
 """From a fit to actions on workers and items."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -11,15 +11,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
-from bayescrowd.checks.doubts import doubts
+from bayescrowd.checks.collapse import COLLAPSE
+from bayescrowd.data.inputs import SideTable
 from bayescrowd.data.item_columns import read_item_columns
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.decisions.bars import Bars
-from bayescrowd.decisions.cautions import cautions
 from bayescrowd.decisions.evidence import FEWEST_LABELS, WorkerEvidence
 from bayescrowd.decisions.relabel import relabel_queue
-from bayescrowd.decisions.verdicts import verdict_table
-from bayescrowd.errors import InputError, warn
+from bayescrowd.decisions.verdicts import verdict_table, workers_unknown
+from bayescrowd.errors import InputError
+from bayescrowd.findings import Affects, Finding, Severity, Topic, affecting, texts
 from bayescrowd.options import probability
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import listed, quoted
@@ -28,39 +29,48 @@ NO_BAR = (
     "No bar was given, and verdicts need one. Give `decide` a min_accuracy, such as 0.7, or a "
     "min_sensitivity, min_specificity or min_reliability."
 )
-APPROXIMATE = (
-    "This is a point fit, so the verdicts and ranks rest on an approximate posterior that takes "
-    "the fitted classes at their word. Fit with --method gibbs before blocking anyone."
+_OF_VERDICTS = partial(
+    Finding, topic=Topic.ACTION, severity=Severity.MINOR, affects=Affects.WORKERS
 )
+APPROXIMATE = _OF_VERDICTS("point-fit", meaning="Verdicts from a fit by EM are approximate.")
+LOW_BAR = _OF_VERDICTS("bar-too-low", meaning="A worker who guesses would meet the bar.")
+NO_VERDICTS = _OF_VERDICTS("no-verdicts", meaning="The fit cannot judge its workers.")
+NEEDS_GOLD = _OF_VERDICTS("needs-gold", meaning="Only gold can settle some verdicts.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Decisions:
     """What to do about workers and items. Make one with `decide`.
 
+    `findings`, `bars`, `fit`, `evidence` and `bar_text` are internal.
+
     Attributes:
         certainty: How probable a verdict had to be.
         max_error: The share of wrong labels that the training labels are expected to stay under.
-        warnings: The reasons why these decisions may be wrong.
     """
 
     certainty: float
     max_error: float
-    warnings: list[str]
-    _bars: Bars
-    _fit: Fit
-    _evidence: WorkerEvidence
+    findings: list[Finding]
+    bars: Bars
+    fit: Fit
+    evidence: WorkerEvidence
     _verdicts: pd.DataFrame | None  # None without a bar
+
+    @property
+    def warnings(self) -> list[str]:
+        """The reasons why these decisions may be wrong."""
+        return texts(self.findings)
 
     @property
     def min_accuracy(self) -> float | None:
         """The bar on accuracy, or None if there is none."""
-        return self._bars.levels.get("accuracy")
+        return self.bars.levels.get("accuracy")
 
     @property
     def approximate(self) -> bool:
         """Whether the fit was a point fit, whose uncertainty had to be approximated."""
-        return not self._fit.has_intervals
+        return not self.fit.has_intervals
 
     def workers(self) -> pd.DataFrame:
         """Each worker's verdict, kind and rank. This needs a bar.
@@ -70,7 +80,7 @@ class Decisions:
         """
         if self._verdicts is None:
             raise InputError(NO_BAR)
-        best_case = "reliability_high" if self._evidence.raters else "accuracy_high"
+        best_case = "reliability_high" if self.evidence.raters else "accuracy_high"
         return self._verdicts.sort_values(
             ["p_below", best_case], ascending=[False, True], ignore_index=True
         )
@@ -85,14 +95,14 @@ class Decisions:
         Returns:
             The probability that `worker` is more accurate than `other`.
         """
-        ids = self._fit.labels.worker_ids
+        ids = self.fit.labels.worker_ids
         for name in (worker, other):
             if str(name) not in ids:
                 raise InputError(
                     f"There is no worker {quoted(name)}. Ids here look like {listed(ids, 3)}."
                 )
         first, second = (
-            self._evidence.accuracy.draws[..., ids.get_loc(str(w))] for w in (worker, other)
+            self.evidence.accuracy.draws[..., ids.get_loc(str(w))] for w in (worker, other)
         )
         return float((1 + np.sign(first - second).mean()) / 2)
 
@@ -104,7 +114,7 @@ class Decisions:
         """
         return self._queue.copy()
 
-    def training(self, columns: Any = None) -> pd.DataFrame:
+    def training(self, columns: SideTable | None = None) -> pd.DataFrame:
         """Hard and soft labels. Those without `abstain` are expected to meet `max_error`.
 
         Args:
@@ -113,11 +123,11 @@ class Decisions:
         Returns:
             The table of `training.csv`, with a row for each item.
         """
-        labels, table = self._fit.labels, self._fit.items().drop(columns="n_labels")
+        labels, table = self.fit.labels, self.fit.items().drop(columns="n_labels")
         # Gold items stay out of the mean, or they would let in more errors among the others.
         abstain, others = np.zeros(len(table), bool), labels.gold == NO_GOLD
         abstain[others] = abstentions(table["confidence"].to_numpy()[others], self.max_error)
-        table.insert(3, "abstain", abstain | bool(doubts(self._fit).collapse))
+        table.insert(3, "abstain", abstain | COLLAPSE.among(self.fit.findings))
         if labels.groups is not None:
             table["group"] = labels.groups.ids.take(labels.groups.codes)
         if columns is None:
@@ -126,36 +136,35 @@ class Decisions:
 
     @cached_property
     def _queue(self) -> pd.DataFrame:
-        evidence = self._evidence
+        evidence = self.evidence
         unfit = evidence.kinds() == "consistently-wrong"
         if self._verdicts is not None:
             unfit |= (self._verdicts["verdict"] == "block").to_numpy()
-        known = (evidence.n_labels >= FEWEST_LABELS) & (not doubts(self._fit).workers_unknown)
-        return relabel_queue(self._fit, known & ~unfit, evidence.raters)
+        known = (evidence.n_labels >= FEWEST_LABELS) & (not workers_unknown(self.fit))
+        return relabel_queue(self.fit, known & ~unfit, evidence.raters)
 
-    def _bar_text(self) -> str:
-        text = " and ".join(f"{name} {level:g}" for name, level in self._bars.levels.items())
-        if self._evidence.raters:
+    def bar_text(self) -> str:
+        text = " and ".join(f"{name} {level:g}" for name, level in self.bars.levels.items())
+        if self.evidence.raters:
             return text.replace("accuracy", "corrected accuracy")
-        if self._bars.positive is None:
+        if self.bars.positive is None:
             return text
-        return f"{text} for {quoted(self._fit.labels.classes[self._bars.positive])}"
+        return f"{text} for {quoted(self.fit.labels.classes[self.bars.positive])}"
 
     def __repr__(self) -> str:
         if self._verdicts is None:
             return "Decisions(no bar for workers)"
         verdicts = self._verdicts["verdict"]
         counts = (f"{(verdicts == name).sum():,} {name}" for name in ("keep", "block", "need-more"))
-        return f"Decisions(at {self._bar_text()}: {', '.join(counts)})"
+        return f"Decisions(at {self.bar_text()}: {', '.join(counts)})"
 
 
 def decide_one(
     fit: Fit, given: Mapping[str, Any], certainty: float, max_error: float, prob: float
 ) -> Decisions:
-    """`given` has the bars and `positive`, under the keywords of `decide`."""
+    """`given` has the level of each bar, or None, and `positive`."""
     need_fit(fit, "decide")
-    levels = {name.removeprefix("min_"): given[name] for name in given if name != "positive"}
-    bars = Bars.of(fit, given["positive"], **levels)
+    bars = Bars.of(fit, **given)
     probability(max_error, "max_error", example=0.05)
     probability(prob, "prob")
     if not isinstance(certainty, Real) or not 0.5 < float(certainty) < 1:
@@ -163,32 +172,37 @@ def decide_one(
             f"certainty must be between 0.5 and 1, such as 0.95, but is {certainty!r}."
         )
     evidence = WorkerEvidence.of(fit)
-    if not bars.levels:
-        warnings = cautions(fit)
-        warn(*warnings)
-        return Decisions(certainty, max_error, warnings, bars, fit, evidence, None)
-    verdicts = verdict_table(fit, evidence, bars, certainty, prob)
-    warnings = (
-        cautions(fit)
-        if fit.has_intervals or doubts(fit).workers_unknown
-        else [*cautions(fit), APPROXIMATE]
-    )
+    findings, verdicts = affecting(fit.findings, Affects.WORKERS | Affects.ITEMS), None
+    if bars.levels:
+        verdicts = verdict_table(fit, evidence, bars, certainty, prob)
+        findings += _about_verdicts(fit, verdicts)
+    return Decisions(certainty, max_error, findings, bars, fit, evidence, verdicts)
+
+
+def _about_verdicts(fit: Fit, verdicts: pd.DataFrame) -> Iterator[Finding]:
+    if workers_unknown(fit):
+        yield NO_VERDICTS("This fit cannot judge its workers, so nobody is blocked or kept.")
+        return
+    if not fit.has_intervals:
+        yield APPROXIMATE(
+            "This is a point fit, so the verdicts and ranks rest on an approximate posterior that "
+            "takes the fitted classes at their word. Fit with --method gibbs before blocking "
+            "anyone."
+        )
     kept = verdicts.loc[(verdicts["verdict"] == "keep") & (verdicts["kind"] == "guesser"), "worker"]
     if len(kept):
-        warnings.append(
+        yield LOW_BAR(
             f"Guessing the commonest class meets this bar, so {listed(kept, 5)} would be kept "
             "although their answers hardly depend on the item. Raise the bar, give decide a "
-            f"--min-{'reliability' if evidence.raters else 'sensitivity'}, or block the guessers."
+            f"--min-{list(fit.model.outcome.bars)[1]}, or block the guessers.",
+            kept,
         )
-    if doubts(fit).workers_unknown:
-        warnings.append("This fit cannot judge its workers, so nobody is blocked or kept.")
-    elif len(stuck := verdicts.loc[verdicts["needs_gold"], "worker"]):
-        warnings.append(
+    if len(stuck := verdicts.loc[verdicts["needs_gold"], "worker"]):
+        yield NEEDS_GOLD(
             f"No number of further labels would settle the verdict on {listed(stuck, 5)}: the "
-            "doubt is about the true classes. Gold is needed: score them on items of known class."
+            "doubt is about the true classes. Gold is needed: score them on items of known class.",
+            stuck,
         )
-    warn(*warnings)
-    return Decisions(certainty, max_error, warnings, bars, fit, evidence, verdicts)
 
 
 def abstentions(confidence: Floats, max_error: float) -> NDArray[np.bool_]:

@@ -62,9 +62,9 @@ class WorkerEvidence:
         labels, counts = fit.labels, answers_so_far(fit, judged_by(fit))
         n_labels = counts.sum((1, 2)).round() - _unchecked(labels)
         accuracy = Rate(fit.reported.draws["accuracy"], n_labels, efficiency(fit))
-        if not fit.model.is_ordinal:
+        if not fit.scores:
             return cls(accuracy.around_point(fit.seed), counts)
-        raters = RaterEvidence.of(fit, n_labels)
+        raters = RaterEvidence.of(fit.scores, n_labels, fit.seed)
         return cls(Rate(raters.corrected_accuracy[None], n_labels, 1.0), counts, raters)
 
     def kinds(self) -> NDArray[np.str_]:

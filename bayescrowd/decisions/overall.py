@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from bayescrowd.checks.doubts import doubts
+from bayescrowd.data.form import tag_questions
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.decisions.evidence import Rate
-from bayescrowd.decisions.verdicts import has_floor, judge
+from bayescrowd.decisions.verdicts import has_floor, judge, workers_unknown
 from bayescrowd.results import tables
 from bayescrowd.results.overall import Part, Pooled, all_workers, n_draws, pooled
 from bayescrowd.results.questions import QuestionFits
@@ -18,16 +18,16 @@ def overall_verdicts(
     fits: QuestionFits, judged: Mapping[str, Decisions], prob: float
 ) -> pd.DataFrame:
     """Each bar is set on the worker's mean over the questions that it applies to."""
-    ids, weights = all_workers(fits[name] for name in judged), fits._weights()
-    usable = {name: each for name, each in judged.items() if not doubts(fits[name]).workers_unknown}
+    ids, weights = all_workers(fits[name] for name in judged), fits.weights()
+    usable = {name: each for name, each in judged.items() if not workers_unknown(each.fit)}
     parts: dict[str, list[Part]] = {}
     for number, (name, each) in enumerate((usable or judged).items()):
-        for bar, rate in each._bars.rates(fits[name], each._evidence).items():
+        for bar, rate in each.bars.rates(fits[name], each.evidence).items():
             # A point fit's draws each lean on a prior, which a mean over them would not outgrow.
             draws = rate.draws if rate.point is None else rate.point
             own = fits[name].labels.worker_ids, draws, rate.n_labels
             parts.setdefault(bar, []).append(
-                Part(number, *own, weights[name], name in fits._tag_names)
+                Part(number, *own, weights[name], name in tag_questions(fits.pick_all))
             )
     size = n_draws(part for own in parts.values() for part in own)
     n_answers = sum(
@@ -36,7 +36,7 @@ def overall_verdicts(
         .to_numpy()
         for name in judged
     )
-    efficiency = float(np.mean([each._evidence.efficiency for each in judged.values()]))
+    efficiency = float(np.mean([each.evidence.efficiency for each in judged.values()]))
     means = {bar: pooled(own, ids, size) for bar, own in parts.items()}
     rates = {
         bar: _rate(bar, mean, float(np.sum(n_answers)), efficiency).around_point(number)
@@ -44,15 +44,15 @@ def overall_verdicts(
     }
     verdicts = judge(
         {bar: rate.passing(~means[bar].answered) for bar, rate in rates.items()},
-        {bar: level for each in judged.values() for bar, level in each._bars.levels.items()},
+        {bar: level for each in judged.values() for bar, level in each.bars.levels.items()},
         next(iter(judged.values())).certainty,
         workers_unknown=not usable,
         has_floor=all(has_floor(fits[name]) for name in judged),
     )
     table = pd.DataFrame({"worker": ids, **verdicts, "n_labels": np.rint(n_answers).astype(int)})
-    has_scale = any(fits[name].model.is_ordinal for name in judged)
     for bar, rate in rates.items():
-        name = "corrected_accuracy" if bar == "accuracy" and has_scale else bar
+        # A mean that includes a corrected figure is itself corrected.
+        name = max((each.fit.model.outcome.bars.get(bar, bar) for each in judged.values()), key=len)
         draws = np.where(means[bar].weight > 0, rate.draws, np.nan)
         table = table.assign(**tables.summarised(name, draws, prob))
     return table.sort_values("p_below", ascending=False, kind="stable")

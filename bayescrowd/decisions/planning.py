@@ -1,6 +1,6 @@
 """How many labels to buy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -12,11 +12,11 @@ from scipy.optimize import isotonic_regression
 from scipy.special import ndtri
 
 from bayescrowd.arrays import Floats, Integers
-from bayescrowd.checks.doubts import doubts
+from bayescrowd.checks.identification import ONE_CLASS
 from bayescrowd.decisions import buying
-from bayescrowd.decisions.cautions import cautions
 from bayescrowd.decisions.subsampling import ItemSubset, LearningCurve, learning_curve
 from bayescrowd.errors import InputError, warn
+from bayescrowd.findings import Affects, Finding, Severity, Topic, affecting, texts
 from bayescrowd.models.estimate import GROUP_SHARES, Estimate
 from bayescrowd.options import probability, whole_number
 from bayescrowd.population.crowd import Crowd
@@ -42,9 +42,13 @@ BANDS = {
     "even": ("low", "accuracy", "high"),
     "queue": ("by_queue_low", "by_queue", "by_queue_high"),
 }
-NO_PLAN_FOR_SCORES = (
-    "A plan measures how often unordered classes come out right, so it says nothing of scores: use "
-    "the widths of their intervals, which fall about as the square root of the ratings on an item."
+ASSUMED = Finding(
+    "plan-assumes",
+    Topic.ACTION,
+    "The plan assumes something that does not hold for this fit.",
+    Severity.MINOR,
+    Affects.PLAN,
+    varies=True,
 )
 
 
@@ -52,18 +56,24 @@ NO_PLAN_FOR_SCORES = (
 class Plan:
     """Expected accuracy against spending. Make one with `plan`.
 
+    `findings` and `abridged` are internal.
+
     Attributes:
         target: The accuracy that was asked for, or None.
         current: The expected accuracy of the fit's own labels.
-        warnings: The reasons why the plan may be wrong.
     """
 
     target: float | None
     current: float
-    warnings: list[str]
+    findings: list[Finding]
     _table: pd.DataFrame
     _cheapest: pd.DataFrame
     _price: float
+
+    @property
+    def warnings(self) -> list[str]:
+        """The reasons why the plan may be wrong."""
+        return texts(self.findings)
 
     def table(self) -> pd.DataFrame:
         """The expected accuracy and the cost of each number of labels per item.
@@ -136,7 +146,7 @@ class Plan:
         )
         return max(way.accuracy + low - middle, 0), min(way.accuracy + high - middle, 1)
 
-    def _abridged(self) -> pd.DataFrame:
+    def abridged(self) -> pd.DataFrame:
         """The rows that are worth showing."""
         depth = self._table["labels_per_item"]
         return self._table[(depth <= EVERY_ROW_UP_TO) | (depth % THEN_EVERY == 0)]
@@ -167,8 +177,16 @@ def plan(
         The plan, with its table and its advice.
     """
     need_fit(fit, "plan")
-    if fit.model.is_ordinal:
-        raise InputError(NO_PLAN_FOR_SCORES)
+    result = plan_one(fit, target, cost_per_label, max_per_item, prob)
+    warn(*result.findings)
+    return result
+
+
+def plan_one(
+    fit: Fit, target: float | None, cost_per_label: float, max_per_item: int | None, prob: float
+) -> Plan:
+    if reason := fit.model.outcome.why_no_plan:
+        raise InputError(reason)
     _check_options(target, cost_per_label, max_per_item, prob)
     held = fit.labels.per_item()
     usual = max(1, int(np.median(held)))
@@ -203,13 +221,10 @@ def plan(
     if held.max() == 1 and not fit.labels.has_gold and fit.history is None:
         for low, _, high in BANDS.values():
             table[low], table[high] = np.minimum(table[low], 1 / fit.labels.n_classes), 1.0
-    warnings = cautions(fit) + _other_model(best - current)
-    if doubts(fit).one_class:
-        warnings.append("The plan asks workers to label more items, so it does not hold for rules.")
-    warn(*warnings)
+    findings = [*affecting(fit.findings, Affects.PLAN), *_assumptions(fit, best - current)]
     goal = np.inf if target is None else target
     cheapest = buying.cheapest_ways(learning, goal, price, float(held.mean()), current)
-    return Plan(target, current, warnings, table, cheapest, cost_per_label)
+    return Plan(target, current, findings, table, cheapest, cost_per_label)
 
 
 def _check_options(target: float | None, cost: float, most: int | None, prob: float) -> None:
@@ -253,7 +268,7 @@ def _reference(fit: Fit, prob: float, rng: np.random.Generator) -> tuple[ItemSub
         sample = replace(
             sample, probabilities=fit.reported.item_probabilities, workers=workers, gap=fit.gap
         )
-    wrong, n_items = fit._wrong_labels, fit.labels.n_items
+    wrong, n_items = fit.wrong_labels, fit.labels.n_items
     return sample, (n_items - np.array(wrong.interval(prob)[::-1])) / (n_items - wrong.expected)
 
 
@@ -318,9 +333,11 @@ def _shortfalls(held: Integers, most: int) -> Floats:
     return np.bincount(held, minlength=most)[:most].cumsum().cumsum().astype(float)
 
 
-def _other_model(loss: float) -> list[str]:
-    message = (
-        f"The plan assumes that labels are combined by --model auto, which is expected to get "
-        f"{loss * 100:.0f} more items in 100 right here than this fit does."
-    )
-    return [message] if loss > NOTABLE_LOSS else []
+def _assumptions(fit: Fit, loss: float) -> Iterator[Finding]:
+    if loss > NOTABLE_LOSS:
+        yield ASSUMED(
+            f"The plan assumes that labels are combined by --model auto, which is expected to get "
+            f"{loss * 100:.0f} more items in 100 right here than this fit does."
+        )
+    if ONE_CLASS.among(fit.findings):
+        yield ASSUMED("The plan asks workers to label more items, so it does not hold for rules.")

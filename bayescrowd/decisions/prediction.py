@@ -1,31 +1,40 @@
 """Labelling a new batch with what a fit has learned."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Arrays, Floats, log
+from bayescrowd.arrays import Floats, log
 from bayescrowd.auxiliary.classifiers import evidence_under
 from bayescrowd.data.classes import with_classes
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.reading import read_labels
-from bayescrowd.decisions.cautions import cautions
-from bayescrowd.errors import InputError, warn
+from bayescrowd.errors import InputError
+from bayescrowd.findings import Affects, Finding, Severity, Topic, affecting
 from bayescrowd.models.estimate import GROUP_SHARES, ITEM_PRIOR
-from bayescrowd.models.prediction import Batch, posterior_predictive
+from bayescrowd.models.prediction import Batch
 from bayescrowd.population.assignment import Assignment
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.history import past_answers
-from bayescrowd.results.scores import scale_of_fit, score_columns
 from bayescrowd.text import counted, listed
 from bayescrowd.truth.prediction import corrected_prediction
 
+UNLIKE = Finding(
+    "unlike-the-fit",
+    Topic.ACTION,
+    "The new batch has something that the fit did not, or lacks something that it had.",
+    Severity.MINOR,
+    Affects.ITEMS,
+    varies=True,
+)
 
-def predict_one(fit: Fit, labels: Any, prob: float, **known: Any) -> pd.DataFrame:
+
+def predict_one(
+    fit: Fit, labels: Any, prob: float, **known: Any
+) -> tuple[pd.DataFrame, list[Finding]]:
     """`known` has keywords of `read_labels`."""
     need_fit(fit, "predict")
     classes = list(fit.labels.classes)
@@ -34,38 +43,36 @@ def predict_one(fit: Fit, labels: Any, prob: float, **known: Any) -> pd.DataFram
     elif known.get("probabilities") is not None:
         # They may name a class that this batch's labels lack.
         known["classes"] = classes
-    if fit.model.is_ordinal:  # The fit's levels, to which any gold is then rounded.
+    if fit.model.outcome.ordered:  # The fit's levels, to which any gold is then rounded.
         known |= {"classes": classes, "ordered": True}
     batch = with_classes(read_labels(labels, **known), classes)
-    batch = replace(batch, evidence=_evidence(fit, batch))
+    evidence, findings = _evidence(fit, batch)
+    batch = replace(batch, evidence=evidence)
     workers = batch.worker_ids
     rows, history = fit.labels.worker_ids.get_indexer(workers), past_answers(fit, workers)
     batch = Assignment.from_arrays(fit.estimate.extras).added_to(batch, rows)
     new = Batch(batch, rows, history, fit.labels.per_worker())
-    by_class, scores = _scored(fit, new, prob)
-    if fit.gap and not fit.model.is_ordinal:
-        by_class = corrected_prediction(fit.gap, fit.labels.groups, new, by_class)
-    warn(*cautions(fit), *_strangers(fit, batch))
-    if ITEM_PRIOR in fit.estimate.draws:
-        warn(
-            "This fit gave each item its own class probabilities. The new items have none, so "
-            "they get the mean class shares. To use their covariates, run your own model on them."
-        )
-    return tables.items(batch, replace(fit.estimate, item_probabilities=by_class), scores)
+    if fit.scores:
+        by_class, scores = fit.scores.of_batch(new, prob)
+    else:
+        by_class, scores = fit.model.score(fit.estimate, new), {}
+    if gap := fit.gap_of_items:
+        by_class = corrected_prediction(gap, fit.labels.groups, new, by_class)
+    table = tables.items(batch, replace(fit.estimate, item_probabilities=by_class), scores)
+    return table, [*affecting(fit.findings, Affects.ITEMS), *findings, *_strangers(fit, batch)]
 
 
-def _scored(fit: Fit, batch: Batch, prob: float) -> tuple[Floats, Arrays]:
-    """The class probabilities, and the columns of any scores."""
-    if not fit.model.is_ordinal:
-        return fit.model.score(fit.estimate, batch), {}
-    scale, draws = scale_of_fit(fit), partial(fit.model.table_draws, fit.estimate)
-    grid = posterior_predictive(draws, batch, fit.model.n_substates, by_substate=True)
-    return grid.reshape(-1, *scale.scores.shape).sum(2), score_columns(scale, grid, prob)
-
-
-def _evidence(fit: Fit, batch: Labels) -> Floats | None:
+def _evidence(fit: Fit, batch: Labels) -> tuple[Floats | None, list[Finding]]:
     """What the new items' probabilities and groups say of their classes."""
-    parts, fitted = [], fit.labels
+    parts, findings, fitted = [], [], fit.labels
+    if ITEM_PRIOR in fit.estimate.draws:
+        findings.append(
+            UNLIKE(
+                "This fit gave each item its own class probabilities. The new items have none, so "
+                "they get the mean class shares. To use their covariates, run your own model on "
+                "them."
+            )
+        )
     for name in ("probabilities", "groups"):
         if getattr(batch, name) and not getattr(fitted, name):
             raise InputError(
@@ -73,22 +80,31 @@ def _evidence(fit: Fit, batch: Labels) -> Floats | None:
                 "fit again with it."
             )
         if getattr(fitted, name) and not getattr(batch, name):
-            warn(f"The fit had {name}, and these items have none. Give --{name} to use them here.")
+            findings.append(
+                UNLIKE(
+                    f"The fit had {name}, and these items have none. Give --{name} to use them "
+                    "here."
+                )
+            )
     if batch.probabilities:
-        parts.append(evidence_under(fit, batch))
+        by_classifiers, mismatches = evidence_under(fit, batch)
+        parts.append(by_classifiers)
+        findings += mismatches
     if batch.groups and fitted.groups:
         rows, draws = fitted.groups.ids.get_indexer(batch.groups.ids), fit.estimate.draws
         lifts = log(tables.mean(draws[GROUP_SHARES])) - log(tables.mean(draws["class_prior"]))
         parts.append(np.where(rows[:, None] >= 0, lifts[rows], 0)[batch.groups.codes])
         if len(new := batch.groups.ids[rows < 0]):
-            warn(
-                f"The fit has not seen {counted(len(new), 'group')} ({listed(new, 3)}). Each "
-                "gets the class shares of all the fit's items."
+            findings.append(
+                UNLIKE(
+                    f"The fit has not seen {counted(len(new), 'group')} ({listed(new, 3)}). Each "
+                    "gets the class shares of all the fit's items."
+                )
             )
-    return np.sum(parts, axis=0) if parts else None
+    return np.sum(parts, axis=0) if parts else None, findings
 
 
-def _strangers(fit: Fit, batch: Labels) -> list[str]:
+def _strangers(fit: Fit, batch: Labels) -> list[Finding]:
     ids = batch.worker_ids
     known = ids.isin(fit.labels.worker_ids)
     if fit.history is not None:
@@ -98,7 +114,10 @@ def _strangers(fit: Fit, batch: Labels) -> list[str]:
     share = batch.per_worker()[~known].sum() / batch.n_labels
     new = ids[~known]
     return [
-        f"The fit has not seen {counted(len(new), 'worker')} ({listed(new, 3)}), with {share:.0%} "
-        "of these labels. Each counts as a typical worker. To learn about them, fit this batch "
-        "with --history."
+        UNLIKE(
+            f"The fit has not seen {counted(len(new), 'worker')} ({listed(new, 3)}), with "
+            f"{share:.0%} of these labels. Each counts as a typical worker. To learn about them, "
+            "fit this batch with --history.",
+            new,
+        )
     ]

@@ -1,27 +1,26 @@
 """Decisions and predictions for several questions: each question's, and each worker's overall."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from bayescrowd.data.form import Form
+from bayescrowd.data.inputs import SideTable
 from bayescrowd.data.item_columns import read_item_columns
 from bayescrowd.data.question_names import named
 from bayescrowd.data.questions import read_questions
-from bayescrowd.decisions.deciding import NO_BAR, Decisions, decide_one
+from bayescrowd.decisions.bars import BY_CLASS
+from bayescrowd.decisions.deciding import NO_BAR, NO_VERDICTS, Decisions, decide_one
 from bayescrowd.decisions.overall import overall_verdicts
-from bayescrowd.decisions.prediction import predict_one
-from bayescrowd.errors import BayescrowdWarning, InputError, warn
+from bayescrowd.decisions.prediction import UNLIKE, predict_one
+from bayescrowd.errors import InputError
+from bayescrowd.findings import Finding, texts
 from bayescrowd.questions import matched_questions
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.overall import OVERALL
-from bayescrowd.results.questions import QuestionFits, failure_warnings, for_each, merged, stacked
+from bayescrowd.results.questions import QuestionFits, for_each, stacked
 from bayescrowd.text import counted, listed, quoted
-
-CLASS_BARS = ("min_sensitivity", "min_specificity")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,14 +29,18 @@ class QuestionDecisions:
 
     `decisions["tone"]` is the `Decisions` of one question.
 
-    Attributes:
-        warnings: The reasons why these decisions may be wrong.
+    `findings` is internal.
     """
 
-    warnings: list[str]
+    findings: list[Finding]
     _fits: QuestionFits
     _decisions: Mapping[str, Decisions]
     _prob: float
+
+    @property
+    def warnings(self) -> list[str]:
+        """The reasons why these decisions may be wrong."""
+        return texts(self.findings)
 
     def __getitem__(self, question: str) -> Decisions:
         self._fits[question]  # Its error names the questions.
@@ -50,7 +53,7 @@ class QuestionDecisions:
             The table of `Decisions.workers`, with a `question` column first. The overall rows have
             the question `(all)`.
         """
-        judged = {name: each for name, each in self._decisions.items() if each._bars.levels}
+        judged = {name: each for name, each in self._decisions.items() if each.bars.levels}
         if not judged:
             raise InputError(NO_BAR)
         by_question = {name: each.workers() for name, each in judged.items()}
@@ -65,7 +68,7 @@ class QuestionDecisions:
         """
         return stacked({name: each.relabel() for name, each in self._decisions.items()})
 
-    def training(self, columns: Any = None) -> pd.DataFrame:
+    def training(self, columns: SideTable | None = None) -> pd.DataFrame:
         """Each question's labels for training.
 
         Args:
@@ -93,36 +96,44 @@ def decide_questions(
     for bar, value in bars.items():
         if value is not None and all(own[bar] is None for own in suited.values()):
             suited[next(iter(fits))] = dict(bars)  # Its error says what the bar needs.
-    with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
-        decisions = {
-            name: decide_one(fits[name], suited[name], certainty, max_error, prob) for name in fits
-        }
-    messages = merged({name: each.warnings for name, each in decisions.items()})
-    messages = [*failure_warnings(fits.failed), *messages]
-    unjudged = [name for name in fits if not decisions[name]._bars.levels]
+    decisions = {
+        name: decide_one(fits[name], suited[name], certainty, max_error, prob) for name in fits
+    }
+    findings = fits.with_own({name: each.findings for name, each in decisions.items()})
+    unjudged = [name for name in fits if not decisions[name].bars.levels]
     if 0 < len(unjudged) < len(fits):
-        messages.append(f"No bar suits {listed(unjudged)}. For verdicts there, add --min-accuracy.")
-    warn(*messages)
-    return QuestionDecisions(messages, fits, decisions, prob)
+        findings.append(
+            NO_VERDICTS(f"No bar suits {listed(unjudged)}. For verdicts there, add --min-accuracy.")
+        )
+    return QuestionDecisions(findings, fits, decisions, prob)
 
 
-def predict_questions(fits: QuestionFits, labels: Any, prob: float, **reading: Any) -> pd.DataFrame:
-    form = labels
-    if not isinstance(labels, Form):
-        form = read_questions(labels, **reading | asked_again(fits, reading), **batch_options(fits))
+def predict_questions(
+    fits: QuestionFits, labels: Any, prob: float, **reading: Any
+) -> tuple[pd.DataFrame, list[Finding]]:
+    scales = [name for name in fits if fits[name].model.outcome.ordered]
+    form = read_questions(
+        labels,
+        **reading | _asked_again(fits, reading),
+        known_tags=fits.pick_all,
+        ordered=lambda name: None if named(scales, name) else False,
+    )
     names = {fitted: name for name, fitted in matched_questions(form, fits).items()}
-    items, failed = for_each(names, lambda q: predict_one(fits[q], form.labels[names[q]], prob))
-    warn(*(f"{quoted(name)} is not labelled. {why}" for name, why in failed.items()))
+    found, failed = for_each(names, lambda q: predict_one(fits[q], form.labels[names[q]], prob))
+    messages = [f"{quoted(name)} is not labelled. {why}" for name, why in failed.items()]
     if unknown := [name for name in form.labels if name not in names.values()]:
-        warn(f"The fit has no question {listed(unknown)}, so those answers are not used.")
-    for name in [name for name in fits if name not in names]:
-        warn(f"These labels have no answers to {quoted(name)}.")
-    return stacked(items)
+        messages.append(
+            f"The fit has no question {listed(unknown)}, so those answers are not used."
+        )
+    messages += [f"These labels have no answers to {quoted(q)}." for q in fits if q not in names]
+    findings = fits.with_own({name: own for name, (_, own) in found.items()})
+    items = stacked({name: table for name, (table, _) in found.items()})
+    return items, [*findings, *map(UNLIKE, messages)]
 
 
-def asked_again(fits: QuestionFits, given: Mapping[str, Any]) -> dict[str, Any]:
+def _asked_again(fits: QuestionFits, given: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords that find a new batch's questions: the fits' own, unless others are `given`."""
-    asked = dict(fits._asked)
+    asked = dict(fits.asked)
     if given.get("questions") is not None or given.get("question_column") is not None:
         asked |= {name: given.get(name) for name in ("questions", "question_column")}
     return asked | (
@@ -130,19 +141,9 @@ def asked_again(fits: QuestionFits, given: Mapping[str, Any]) -> dict[str, Any]:
     )
 
 
-def batch_options(fits: QuestionFits) -> dict[str, Any]:
-    """The keywords that give a new batch the fits' scales and tags."""
-    scales = [name for name in fits if fits[name].model.is_ordinal]
-    return {
-        "known_tags": fits._tags,
-        "ordered": lambda name: None if named(scales, name) else False,
-    }
-
-
 def _suited(bars: Mapping[str, Any], fit: Fit) -> dict[str, Any]:
     positive, classes = bars["positive"], fit.labels.classes
     has_positive = len(classes) == 2 if positive is None else str(positive) in classes
-    unsuited = [] if fit.model.is_ordinal else ["min_reliability"]
-    if fit.model.is_ordinal or not has_positive:
-        unsuited += [*CLASS_BARS, "positive"]
-    return dict(bars) | dict.fromkeys(unsuited)
+    suited = fit.model.outcome.bars.keys() - (set() if has_positive else BY_CLASS)
+    suited |= {"positive"} if suited & BY_CLASS else set()
+    return {name: level if name in suited else None for name, level in bars.items()}

@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
 from bayescrowd.models.ordinal.scale import Raters, answer_table, scale_of
-from bayescrowd.results.fit import Fit
-from bayescrowd.results.scores import grid_shares, scale_of_fit
+from bayescrowd.results.scores import Scores
 
 FEWEST_DRAWS, MOST_DRAWS, MOST_WORK = 100, 1000, 100_000_000
 SURE = 0.9
@@ -39,9 +38,9 @@ class RaterEvidence:
     span: float
 
     @classmethod
-    def of(cls, fit: Fit, n_labels: Floats) -> "RaterEvidence":
-        scale, shares = scale_of_fit(fit), grid_shares(fit)
-        bias, slope, noise = _draws(fit, n_labels)
+    def of(cls, fit: Scores, n_labels: Floats, seed: int) -> "RaterEvidence":
+        scale, shares = fit.scale, fit.shares
+        bias, slope, noise = _draws(fit, n_labels, seed)
         intercept = bias + (1 - slope) * (shares * scale.scores).sum()
         unbiased = np.stack([0 * NOISES, 1 + 0 * NOISES, scale.span * NOISES])[:, None]
         with jax.enable_x64(True):
@@ -80,20 +79,20 @@ class RaterEvidence:
         return np.select([each.mean(0) >= SURE for each in kinds.values()], list(kinds), "unclear")
 
 
-def _draws(fit: Fit, n_labels: Floats) -> list[Floats]:
+def _draws(fit: Scores, n_labels: Floats, seed: int) -> list[Floats]:
     """Of the bias, slope and noise. A point fit gets those of a regression on so many labels."""
-    labels, scale = fit.labels, scale_of_fit(fit)
+    labels, scale = fit.labels, fit.scale
     size = MOST_WORK // (labels.n_workers * labels.n_classes * scale.scores.size)
     size = int(np.clip(size, FEWEST_DRAWS, MOST_DRAWS))
     draws = [
         fit.estimate.draws[name].reshape(-1, labels.n_workers).astype(float)
         for name in ("bias", "slope", "noise")
     ]
-    if fit.has_draws:
+    if fit.estimate.draws["bias"].shape[1] > 1:
         return [each[:: -(-len(each) // size)] for each in draws]
-    (bias, slope, noise), shares, scores = draws, grid_shares(fit).ravel(), scale.scores.ravel()
+    (bias, slope, noise), shares, scores = draws, fit.shares.ravel(), scale.scores.ravel()
     spread = np.sqrt(shares @ (scores - shares @ scores) ** 2)
-    errors = np.random.default_rng(fit.seed).standard_normal((3, size, labels.n_workers))
+    errors = np.random.default_rng(seed).standard_normal((3, size, labels.n_workers))
     errors /= np.sqrt(n_labels / 2 + 1)  # The scores are uncertain too, which costs about half.
     of_bias, of_slope, of_noise = errors[0] * noise, errors[1] * noise / spread, errors[2] / 2**0.5
     return [bias + of_bias, slope + of_slope, noise * np.exp(of_noise)]

@@ -9,7 +9,7 @@ from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.decisions.next_label import NextLabel
 from bayescrowd.decisions.raters import RaterEvidence
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.scores import scale_of_fit
+from bayescrowd.results.scores import Scores
 
 SHORTLIST = 32
 CELLS_IN_CACHE = 2**18
@@ -25,7 +25,10 @@ def relabel_queue(
     next_label = NextLabel.of(labels, probabilities, fit.reported.confusion_mean)
     shortlist = _shortlist(next_label.confusion, probabilities.mean(0), eligible)
     ask = _best_askers(labels, probabilities, next_label.confusion, shortlist)
-    gain = _score_gain(fit, raters) if raters else next_label.gain(probabilities, labels.votes())
+    if fit.scores and raters:
+        gain = _score_gain(fit.scores, raters)
+    else:
+        gain = next_label.gain(probabilities, labels.votes())
     gain = np.where(labels.gold == NO_GOLD, gain, 0)
     confidence = probabilities.max(1)
     order = np.lexsort((confidence, labels.gold != NO_GOLD, -gain))
@@ -37,14 +40,14 @@ def relabel_queue(
         "confidence": confidence[order],
         "n_labels": labels.per_item()[order],
     }
-    if raters:
-        columns["score"] = fit._scores(0.9)["score"][order]
+    if fit.scores:
+        columns["score"] = fit.scores.columns(0.9)["score"][order]
     return pd.DataFrame(columns)
 
 
-def _score_gain(fit: Fit, raters: RaterEvidence) -> Floats:
+def _score_gain(fit: Scores, raters: RaterEvidence) -> Floats:
     """How much a usual worker's rating would lower the variance of each item's score."""
-    grid, scale = fit._grid_probabilities.reshape(fit.labels.n_items, -1), scale_of_fit(fit)
+    grid, scale = fit.grid.reshape(fit.labels.n_items, -1), fit.scale
     scores = scale.scores.ravel().clip(*scale.levels[[0, -1]])
     variance = np.maximum(grid @ scores**2 - (grid @ scores) ** 2, 0)
     return variance**2 / (variance + raters.usual(raters.score_noise) ** 2)

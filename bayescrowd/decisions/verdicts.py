@@ -9,10 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers
-from bayescrowd.checks.doubts import doubts
+from bayescrowd.checks.collapse import COLLAPSE
+from bayescrowd.checks.identification import ONE_CLASS
 from bayescrowd.decisions.bars import Bars
 from bayescrowd.decisions.evidence import FEWEST_LABELS, Rate, WorkerEvidence
 from bayescrowd.decisions.settling import labels_to_settle
+from bayescrowd.findings import Topic
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit
 
@@ -24,17 +26,17 @@ def verdict_table(
     fit: Fit, evidence: WorkerEvidence, bars: Bars, certainty: float, prob: float
 ) -> pd.DataFrame:
     """One row for each worker, in the fit's order."""
-    rates, doubt = bars.rates(fit, evidence), doubts(fit)
+    rates, unknown = bars.rates(fit, evidence), workers_unknown(fit)
     # Accuracy keeps every draw, and the others only those that kept the confusion matrices.
     stride = 1 if list(rates) == ["accuracy"] or evidence.raters else fit.reported.stride
     aligned = {
         name: replace(rate, draws=rate.draws[:, :: stride if name == "accuracy" else 1])
         for name, rate in rates.items()
     }
-    verdicts = judge(aligned, bars.levels, certainty, doubt.workers_unknown, has_floor(fit))
+    verdicts = judge(aligned, bars.levels, certainty, unknown, has_floor(fit))
     needs_gold = verdicts.pop("needs_gold")
     # A worker who uses one class has the confusion matrix of a guesser, however good they are.
-    judged = (evidence.n_labels >= FEWEST_LABELS) & (not (doubt.workers_unknown or doubt.one_class))
+    judged = (evidence.n_labels >= FEWEST_LABELS) & (not (unknown or ONE_CLASS.among(fit.findings)))
     rank_low, rank, rank_high = _ranks(evidence.accuracy.draws, prob)
     accuracy = fit.reported.draws["accuracy"] if evidence.raters else evidence.accuracy.draws
     columns = {
@@ -64,7 +66,13 @@ def verdict_table(
 
 def has_floor(fit: Fit) -> bool:
     """Whether some of the doubt is about the true classes. See `labels_to_settle`."""
-    return bool(doubts(fit).unidentified or (fit.gap and fit.gap.exact < 0.5))
+    is_unidentified = any(each.topic is Topic.UNIDENTIFIED for each in fit.findings)
+    return is_unidentified or bool(fit.gap and fit.gap.exact < 0.5)
+
+
+def workers_unknown(fit: Fit) -> bool:
+    """Whether the workers' accuracies are no ground for any verdict."""
+    return not fit.is_measured and (COLLAPSE.among(fit.findings) or ONE_CLASS.among(fit.findings))
 
 
 def judge(

@@ -1,12 +1,14 @@
 """A plain verdict on whether the chains can be trusted, with the remedy."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from bayescrowd.arrays import Floats
+from bayescrowd.findings import Finding, Severity, Topic
 from bayescrowd.inference.mixing import Mixing, measure_mixing
 from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import Convergence, Estimate, Sampling
@@ -21,6 +23,13 @@ ESS_MARGIN, MOST_GROWTH = 1.5, 8
 # Chains that each have this ESS agree to an R-hat near 1.02, if they sample the same mode.
 MODE_ESS, MODE_RHAT = 30, 1.1
 MODE_THIN = 16  # Chains that have stayed apart through so long a run are not run any longer.
+
+_FAULT = partial(Finding, topic=Topic.RUN, severity=Severity.STOP)
+NOT_CONVERGED = _FAULT("not-converged", meaning="The fit did not converge. Run it longer.")
+FLIPPED = _FAULT("flipped", meaning="The fit did not converge on which class is which.")
+MODES = _FAULT("separate-modes", meaning="The labels have more than one explanation. Add gold.")
+DIVERGENCES = _FAULT("divergences", meaning="The fit did not converge, since NUTS diverged.")
+LOW_ENERGY = _FAULT("low-ebfmi", meaning="The fit did not converge in its tails.")
 
 
 class Remedies(NamedTuple):
@@ -98,8 +107,9 @@ def longer_by(estimate: Estimate) -> int:
 
 
 def with_verdict(estimate: Estimate, remedies: Remedies) -> Estimate:
-    """A `measured` estimate with its verdict and warnings."""
-    found, figures, problems = estimate.convergence, estimate.figures, _problems(estimate, remedies)
+    """A `measured` estimate with its verdict and findings."""
+    found, figures = estimate.convergence, estimate.figures
+    problems = list(_problems(estimate, remedies))
     assert found is not None and found.max_rhat is not None
     converged = not problems
     digits = 4 if round(found.max_rhat, 3) == round(figures["rhat_limit"], 3) else 3
@@ -111,12 +121,8 @@ def with_verdict(estimate: Estimate, remedies: Remedies) -> Estimate:
     )
     if _too_few(estimate):
         verdict += " Only shares and accuracies were checked: too few draws of the rest were kept."
-    return replace(
-        estimate,
-        converged=converged,
-        convergence=replace(found, verdict=verdict),
-        warnings=(*estimate.warnings, *problems),
-    )
+    judged = replace(estimate, converged=converged, convergence=replace(found, verdict=verdict))
+    return judged.with_findings(*problems)
 
 
 def _too_few(estimate: Estimate) -> bool:
@@ -164,35 +170,33 @@ def _symptoms(estimate: Estimate) -> list[str]:
     return symptoms
 
 
-def _problems(estimate: Estimate, remedies: Remedies) -> list[str]:
+def _problems(estimate: Estimate, remedies: Remedies) -> Iterator[Finding]:
     found, sampling = estimate.convergence, estimate.sampling
     assert found is not None and sampling is not None
-    problems, chains = [], sampling.chains
     if flipped := sampling.flipped_chains:
-        problems.append(
-            f"{len(flipped)} of {chains} chains have the classes flipped, which R-hat can miss: "
-            f"good workers look bad in them. {remedies.flipped}."
+        yield FLIPPED(
+            f"{len(flipped)} of {sampling.chains} chains have the classes flipped, which R-hat can "
+            f"miss: good workers look bad in them. {remedies.flipped}."
         )
     symptoms = _symptoms(estimate)
     if symptoms and estimate.figures["separate_modes"]:
-        problems.append(
+        yield MODES(
             f"The chains sit in separate modes: they mix well within them, but {symptoms[0]}. The "
             "labels have more than one explanation, and chance decides how much weight each gets, "
             "so more draws will not help. More --gold items can tell them apart."
         )
     elif symptoms:
-        problems.append(
-            f"The chains mix slowly: {' and '.join(symptoms)}. Some intervals may be off. "
-            f"{remedies.slow}."
+        yield NOT_CONVERGED(
+            f"The chains mix slowly: {' and '.join(symptoms)}. The fit did not converge, so "
+            f"some intervals may be off. {remedies.slow}."
         )
     if found.divergences:
-        problems.append(
+        yield DIVERGENCES(
             f"NUTS had {counted(found.divergences, 'divergence')}, so it may have missed "
             f"part of the posterior. {remedies.divergent}."
         )
     if found.min_ebfmi is not None and found.min_ebfmi < LEAST_EBFMI:
-        problems.append(
+        yield LOW_ENERGY(
             f"E-BFMI is {found.min_ebfmi:.2f} (wanted: over {LEAST_EBFMI}), so NUTS explores "
             f"the tails poorly. {remedies.heavy_tails}."
         )
-    return problems

@@ -1,5 +1,6 @@
 """MAP estimation by EM. `bayescrowd.textbook` has the same steps, written plainly."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -12,7 +13,9 @@ from jax import Array, lax
 
 from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
+from bayescrowd.findings import Finding
 from bayescrowd.inference import squarem, starts
+from bayescrowd.inference.convergence import FLIPPED, NOT_CONVERGED
 from bayescrowd.inference.orientation import is_oriented
 from bayescrowd.inference.restarts import Optimiser, Optimum, best_of_restarts
 from bayescrowd.inference.tiled import Overview, Target, TiledMethod
@@ -138,7 +141,7 @@ class EM(TiledMethod):
             trace=best.trace,
             converged=best.converged,
             optimisation=Optimisation(len(best.trace), float(best.trace[-1]), objectives, mode),
-            warnings=self._warnings(best),
+            findings=tuple(self._findings(best)),
         )
 
     def _optimiser(self, target: Target, overview: Overview) -> Optimiser:
@@ -162,20 +165,18 @@ class EM(TiledMethod):
 
         return Optimiser(begin, advance, optimum, threads=target.labels.mesh is None)
 
-    def _warnings(self, best: Optimum) -> tuple[str, ...]:
-        found = []
+    def _findings(self, best: Optimum) -> Iterator[Finding]:
         if self.tol > 0 and not best.converged:
-            found.append(
+            yield NOT_CONVERGED(
                 f"EM stopped at its cap of {self.max_iter:,} iterations before converging. "
                 "Raise --max-iter, or loosen --tol."
             )
         if not best.oriented:
-            found.append(
+            yield FLIPPED(
                 "EM ended with the classes flipped: workers would agree with the truth more under "
                 "other class names. Raise --restarts, or give some --gold or a high "
                 "--prior-diagonal."
             )
-        return tuple(found)
 
 
 @jax.jit

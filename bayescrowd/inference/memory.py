@@ -40,7 +40,7 @@ def memory_needed(problem: Problem, method: Method, run: Run) -> dict[str, int]:
 def _draws(problem: Problem, method: MCMC) -> int:
     labels = problem.labels
     cells = labels.n_workers * labels.n_classes**2
-    if problem.model.n_substates > 1 and not problem.model.is_ordinal:
+    if problem.model.n_substates > 1 and problem.model.has_confusion_rows:
         # Its own parameters are about as many as its table's cells.
         cells += problem.table_size
     dtype, stride = storage_plan(method.chains, method.draws, cells)

@@ -26,7 +26,6 @@ from bayescrowd.options import probability, whole_number
 from bayescrowd.runtime.sharding import ShardedLabels
 
 # An item effect trades off against the error rates and the class shares, along a curved ridge.
-RIDGE_ACCEPT = 0.95
 MOST_HALVINGS = 2
 
 
@@ -93,9 +92,9 @@ class NUTS(MCMC):
         return isinstance(model, GenerativeModel)
 
     def suited_to(self, problem: Problem, given: Collection[str] | None) -> Self:
-        if given is None or "target_accept" in given or not problem.model.has_item_effect:
+        if given is None or "target_accept" in given or not problem.model.target_accept:
             return self
-        return replace(self, target_accept=RIDGE_ACCEPT)
+        return replace(self, target_accept=problem.model.target_accept)
 
     def thinning(self, model: Model, overview: Overview, processes: int) -> Thinning:
         return self.within_budget(overview.work, NUTS.draws, retries=MOST_HALVINGS)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import jax
 
 from bayescrowd.arrays import Integers
+from bayescrowd.findings import Finding
 from bayescrowd.inference import starts
 from bayescrowd.inference.method import Method, Problem
 from bayescrowd.inference.orientation import Anchor, anchor_of
@@ -113,5 +114,5 @@ class TiledMethod(Method):
         with progress_bar(*self.steps(), run.progress) as report:
             results = team.solve(orders, shares, report)
         states = join_tiles([result.pop("item_probabilities") for result in results])
-        leader = results[0] | {"warnings": tuple(results[0]["warnings"])}
+        leader = results[0] | {"findings": tuple(map(Finding.from_json, results[0]["findings"]))}
         return Estimate.from_summary(item_probabilities=states, **leader)

@@ -14,11 +14,13 @@ from numpy.typing import ArrayLike
 
 from bayescrowd.arrays import Arrays, Floats, normalise
 from bayescrowd.data.labels import Labels
+from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.worker_priors import read_worker_priors
-from bayescrowd.errors import InputError, warn
+from bayescrowd.errors import InputError
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.models import priors
 from bayescrowd.models.estimate import Estimate
+from bayescrowd.models.outcome import CLASSES, Outcome
 from bayescrowd.models.prediction import Batch, posterior_predictive
 from bayescrowd.models.priors import Prior
 from bayescrowd.options import Settings
@@ -57,8 +59,12 @@ class Model(Settings):
     dims: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     # Completes "The model ...", if there is no prior and likelihood to simulate from or to check.
     why_not_generative: ClassVar[str | None] = "is not defined in this program"
-    has_item_effect: ClassVar[bool] = False  # Its parameter `confusion` is the mean over one.
-    is_ordinal: ClassVar[bool] = False  # The classes are levels of a scale, and items have scores.
+    outcome: ClassVar[Outcome] = CLASSES
+    has_item_effect: ClassVar[bool] = False  # Workers err together by it, within each class.
+    least_labels: ClassVar[int] = 0  # on an item, to tell its own parameters from accuracy
+    has_confusion_rows: ClassVar[bool] = True  # among its parameters, under a Dirichlet prior
+    is_slow_to_sample: ClassVar[bool] = False
+    target_accept: ClassVar[float | None] = None  # for NUTS, if the usual one would diverge
     can_flip: ClassVar[bool] = True  # Renaming the classes leaves its likelihood as it is.
     relative_budget: ClassVar[int] = 1  # of a default Gibbs run
     has_gibbs_step: ClassVar[bool] = False
@@ -129,16 +135,16 @@ class Model(Settings):
         sizes = labels.labelled_by_group() if labels.groups else None
         return Prior(classes, confusion, mode_shift, history, labels.n_workers, sizes)
 
-    def with_worker_priors(self, source: Any, labels: Labels) -> Self:
+    def with_worker_priors(self, source: Any, labels: Labels, ledger: Ledger) -> Self:
         """`source` is a mapping like `worker_priors`, or a file or table of counts."""
         if self.worker_priors:
             raise InputError("The model has worker_priors already. Give them in one place.")
         if not isinstance(source, Mapping):
-            source = read_worker_priors(source, labels, self._shared_prior(labels))
+            source = read_worker_priors(source, labels, self._shared_prior(labels), ledger)
         model = replace(self, worker_priors=source)
         informed = np.trace(normalise(model.bind(labels).confusion), axis1=1, axis2=2)
         if source and (contrary := informed < 1 - 1e-9).any():
-            warn(
+            ledger.warn(
                 f"The priors of {listed(labels.worker_ids[contrary])} expect answers that are "
                 "worse than chance. If that is not meant, check their order: a counts right "
                 "answers and b wrong ones, and a matrix is [true class, given label]."

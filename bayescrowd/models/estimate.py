@@ -1,12 +1,13 @@
 """What fitting a model gives, by any method."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
 from bayescrowd.arrays import Arrays, Floats
+from bayescrowd.findings import Finding
 
 RATER_MEASURES = ("bias", "noise", "within_one", "slope")  # [worker]: those of ratings on a scale
 UNTHINNED = ("class_prior", "accuracy", *RATER_MEASURES)
@@ -66,7 +67,10 @@ class Estimate:
     description: str | None = None  # what the model has to say of itself
     figures: dict[str, Any] = field(default_factory=dict)  # its own JSON values, only reported
     extras: Arrays = field(default_factory=dict)  # its own arrays, for scoring new labels
-    warnings: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+    def with_findings(self, *more: Finding) -> Self:
+        return replace(self, findings=tuple(dict.fromkeys((*self.findings, *more))))
 
     @property
     def kept_draws(self) -> int:
@@ -96,7 +100,7 @@ class Estimate:
         }
 
     def summary(self) -> dict[str, Any]:
-        """All but the arrays and warnings, under the keys of `summary.json`."""
+        """All but the arrays and findings, under the keys of `summary.json`."""
         optional = {
             **_values(self.optimisation),
             **_values(self.sampling),

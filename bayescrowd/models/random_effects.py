@@ -48,6 +48,9 @@ class RandomEffects(GenerativeModel):
 
     name: ClassVar = "random-effects"
     has_item_effect: ClassVar = True
+    least_labels: ClassVar = 4
+    is_slow_to_sample: ClassVar = True
+    target_accept: ClassVar = 0.95  # Its posterior has ridges.
     can_use_kinds: ClassVar = True
 
     def __post_init__(self) -> None:

@@ -10,6 +10,7 @@ from bayescrowd.arrays import Arrays
 from bayescrowd.catalogue import MODELS
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
+from bayescrowd.findings import Finding, Severity, Topic
 from bayescrowd.inference.convergence import Remedies, measured, with_verdict
 from bayescrowd.inference.mcmc import LEAST_DRAWS
 from bayescrowd.inference.method import Problem
@@ -26,17 +27,11 @@ from bayescrowd.results.tree import AXES
 from bayescrowd.text import listed
 
 MOST_WORK, FEWEST_SCORED = 2_000_000_000, 50
-NO_CHAINS = (
-    "These draws are not from several chains, so nothing shows that they have converged. If they "
-    "are from SVI, their intervals are usually too narrow. If they are from MCMC, give "
-    "from_numpyro the MCMC object, or its get_samples(group_by_chain=True)."
-)
 MOST_CHI_SQUARED = 3.0  # for each degree of freedom
-OTHER_ORDER = (
-    "These draws do not describe these labels, so the figures may belong to other workers. The "
-    "axes of confusion must follow the workers {} and the classes {}, in that order. If they do, "
-    "your model or its prior is at odds with the labels."
+NO_CHAINS = Finding(
+    "no-chains", Topic.RUN, "Nothing shows that your own draws have converged.", Severity.STOP
 )
+OTHER_ORDER = Finding("other-draws", Topic.RUN, "Your own draws do not describe these labels.")
 NUMPYRO_REMEDIES = Remedies(
     flipped="Start them near the prior's centre, with NUTS(model, init_strategy=init_to_median)",
     slow="Raise num_samples and num_warmup",
@@ -80,14 +75,24 @@ def estimate_from(run: OwnRun, model: GenerativeModel, labels: Labels) -> Estima
     estimate = replace(estimate, item_probabilities=probabilities, sampling=sampling)
     estimate = with_verdict(measured(estimate, model), NUMPYRO_REMEDIES)
     if run.model is None and _contradicts(estimate, labels):  # Otherwise the labels were compared.
-        order = OTHER_ORDER.format(listed(labels.worker_ids), listed(labels.classes))
-        estimate = replace(estimate, warnings=(order, *estimate.warnings))
+        order = OTHER_ORDER(
+            "These draws do not describe these labels, so the figures may belong to other workers. "
+            f"The axes of confusion must follow the workers {listed(labels.worker_ids)} and the "
+            f"classes {listed(labels.classes)}, in that order. If they do, your model or its prior "
+            "is at odds with the labels."
+        )
+        estimate = replace(estimate, findings=(order, *estimate.findings))
     if run.is_mcmc or chains > 1:
         return estimate
     assert estimate.convergence is not None
     found = replace(estimate.convergence, verdict="Not judged: the draws are not from chains.")
-    warnings = (NO_CHAINS, *estimate.warnings)
-    return replace(estimate, converged=False, convergence=found, warnings=warnings)
+    unjudged = NO_CHAINS(
+        "These draws are not from several chains, so nothing shows that they have converged. If "
+        "they are from SVI, their intervals are usually too narrow. If they are from MCMC, give "
+        "from_numpyro the MCMC object, or its get_samples(group_by_chain=True)."
+    )
+    findings = unjudged, *estimate.findings
+    return replace(estimate, converged=False, convergence=found, findings=findings)
 
 
 def _contradicts(estimate: Estimate, labels: Labels) -> bool:

@@ -38,12 +38,12 @@ def check(check: Check) -> Figure:
             axes.set_axis_off()
             reason = textwrap.fill(check.skipped[name], 36)
             axes.text(0.5, 0.5, reason, ha="center", va="center", color=canvas.GREY)
-    if check._agreement:
-        _draw_bands(items, check._agreement, check.prob, "the fit")
+    if check.figures.agreement:
+        _draw_bands(items, check.figures.agreement, check.prob, "the fit")
     if "pairs" not in check.skipped:
         _draw_pairs(pairs, check)
-    if check._loo:
-        _draw_pareto(pareto, check._loo)
+    if check.figures.loo:
+        _draw_pareto(pareto, check.figures.loo)
     return figure
 
 
@@ -98,7 +98,7 @@ def calibration(calibration: Calibration) -> Figure:
         for point, n in zip(zip(x, y, strict=True), rows["n_items"], strict=True):
             _name_point(axes, f"{n:,}", point, canvas.GREY)
         canvas.equal_scales(axes, lowest)
-    caption = " ".join([*calibration._sentences(), "Numbers count gold items."])
+    caption = " ".join([*calibration.sentences(), "Numbers count gold items."])
     figure.supxlabel(textwrap.fill(caption, 125), x=0.01, ha="left", fontsize=canvas.NORMAL)
     return figure
 

@@ -66,7 +66,7 @@ def _draw_workers(against: Axes, funnel: Axes, table: pd.DataFrame, prob: float)
 
 
 def _draw_items(axes: Axes, comparison: Comparison) -> None:
-    em, mcmc = (comparison._scores()[name] for name in ("em", "mcmc"))
+    em, mcmc = (comparison.probabilities()[name] for name in ("em", "mcmc"))
     chosen = em.argmax(1)
     same = chosen == mcmc.argmax(1)
     canvas.style(axes, "Each item's probability of EM's label", x="by EM", y="by MCMC")

@@ -31,7 +31,7 @@ def raters(fit: Fit, *, prob: float = 0.9) -> Figure:
         instead, and names those who most surely stand out.
     """
     need_fit(fit, "plots.raters")
-    if not fit.model.is_ordinal:
+    if not fit.scores:
         raise InputError("Only the ordinal model has biases and noises. Fit with --model ordinal.")
     table = fit.workers(prob).sort_values("bias", kind="stable")
     intervals = f", with {100 * prob:g}% intervals" if fit.has_draws else " (point fit)"

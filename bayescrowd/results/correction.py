@@ -23,11 +23,9 @@ def with_gap(fit: AnyRecord, layer: Layer | None = None) -> AnyRecord:
     """With the corrected draws beside its own."""
     layer, first = layer or layer_of(fit), fit.estimate
     gap, corrected = correct(layer, first, fit.seed)
-    figures, warnings = layer.figures(), (*layer.warnings, *first.warnings)
-    first = replace(
-        first, figures=first.figures | figures, description=description(figures), warnings=warnings
-    )
-    return replace(fit, estimate=first, gap=gap, corrected=corrected)
+    figures = layer.figures()
+    first = replace(first, figures=first.figures | figures, description=description(figures))
+    return replace(fit, estimate=first.with_findings(*layer.findings), gap=gap, corrected=corrected)
 
 
 def as_reported(fit: AnyRecord) -> AnyRecord:
@@ -35,9 +33,8 @@ def as_reported(fit: AnyRecord) -> AnyRecord:
     if not (fit.model.has_gap or fit.labels.random_gold):
         return fit
     fit = with_gap(fit)
-    if not fit.model.is_ordinal:
+    if fit.gap_of_items:
         return fit
-    # The gap knows no order of classes, and an item's level must agree with its score.
     own, extras = fit.estimate.item_probabilities, dict(fit.reported.extras)
     del extras[WRONG_LABELS]
     return replace(fit, corrected=replace(fit.reported, item_probabilities=own, extras=extras))

@@ -1,21 +1,27 @@
 """The result of every model and method. xarray is slow to import, so its users load when called."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Arrays, Floats, expected_errors
+from bayescrowd.arrays import expected_errors
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath
-from bayescrowd.models.estimate import RATER_MEASURES
+from bayescrowd.models.ordinal.model import Ordinal
 from bayescrowd.options import instance_of, whole_number
-from bayescrowd.results import groups, kinds, scores, tables
+from bayescrowd.results import groups, kinds, tables
 from bayescrowd.results.classifiers import classifiers
 from bayescrowd.results.notebook import summary_html
-from bayescrowd.results.record import Record
+from bayescrowd.results.record import FormRecord, Record
+from bayescrowd.results.scores import Scores
+
+if TYPE_CHECKING:
+    from arviz import InferenceData
+    from xarray import DataTree
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +32,9 @@ class Fit(Record):
     made by EM) the mode. Intervals are equal-tailed credible intervals. They are empty for a point
     fit, unless random gold supplies them.
 
-    `estimate`, `history`, `corrected`, `learned_prior`, `gap` and `reported` are internal.
+    `estimate`, `history`, `corrected`, `learned_prior`, `gap`, `gap_of_items`, `reported`,
+    `checked`, `findings`, `is_measured`, `wrong_labels`, `scores`, `by_question`, `pieces` and
+    `expectation` are internal.
 
     Attributes:
         labels: The `Labels` that were fitted.
@@ -48,7 +56,9 @@ class Fit(Record):
             `n_labels` and a `p_<class>` for each class. The ordinal model adds the item's `score`
             on the scale, with `score_low` and `score_high`.
         """
-        return tables.items(self.labels, self.reported, self._scores(prob))
+        return tables.items(
+            self.labels, self.reported, self.scores.columns(prob) if self.scores else None
+        )
 
     def answers(self) -> pd.DataFrame:
         """Every label that was given, with the probability that it is not the true class.
@@ -73,7 +83,7 @@ class Fit(Record):
             worker add `worker_kind`.
         """
         table = tables.workers(self.labels, self.reported, prob)
-        for name in RATER_MEASURES if self.model.is_ordinal else ():
+        for name in self.model.outcome.measures:
             table = table.assign(**tables.summarised(name, self.estimate.draws[name], prob))
         if self.history is not None:
             p_changed = pd.Series(self.history.p_changed, self.history.worker_ids, dtype=float)
@@ -115,7 +125,7 @@ class Fit(Record):
         """
         if (
             self.model.why_not_generative
-            or self.model.is_ordinal
+            or not self.model.has_confusion_rows
             or not self.method.uses_model_prior
         ):
             raise InputError(
@@ -203,7 +213,7 @@ class Fit(Record):
 
         return diagnostics_table(self)
 
-    def to_arviz(self, draws: int | None = None) -> Any:
+    def to_arviz(self, draws: int | None = None) -> "DataTree | InferenceData":
         """Convert the fit for ArviZ.
 
         Args:
@@ -233,25 +243,37 @@ class Fit(Record):
 
         save(self, path)
 
-    def _scores(self, prob: float) -> Arrays:
-        if not self.model.is_ordinal:
-            return {}
-        return scores.score_columns(scores.scale_of_fit(self), self._grid_probabilities, prob)
-
-    def _score_margin(self, prob: float) -> float:
-        """Half the width of a usual item's interval."""
-        columns = self._scores(prob)
-        return float(np.median(columns["score_high"] - columns["score_low"]) / 2)
-
-    def _precision_text(self, prob: float) -> str:
-        """Completes "The model expects ..."."""
-        if self.model.is_ordinal:
-            return f"scores within about {self._score_margin(prob):.2g}"
-        return f"about {expected_errors(self.reported.item_probabilities):,.0f} wrong"
-
     @cached_property
-    def _grid_probabilities(self) -> Floats:
-        return scores.grid_probabilities(self)
+    def scores(self) -> Scores | None:
+        if self.model.outcome.ordered:
+            return Scores(cast(Ordinal, self.model), self.labels, self.estimate)
+        return None
+
+    @property
+    def by_question(self) -> Mapping[Any, Self]:
+        """One question is a form of one, which has no name."""
+        return {None: self}
+
+    def pieces(self, prob: float) -> dict[str, Iterable[pd.DataFrame]]:
+        """Every table that this fit has. The large ones are made a piece at a time."""
+        labels, scores = self.labels, self.scores.columns(prob) if self.scores else None
+        found: dict[str, Iterable[pd.DataFrame]] = {
+            "items": tables.item_pieces(labels, self.reported, scores),
+            "workers": [self.workers(prob)],
+            "confusion": tables.confusion_pieces(labels, self.reported, prob),
+            "classes": [self.classes(prob)],
+        }
+        if labels.groups:
+            found |= {"groups": [self.groups(prob)], "contrasts": [self.contrasts(prob)]}
+        if labels.kinds:
+            found |= {"kinds": [self.kinds(prob)], "kind_contrasts": [self.kind_contrasts(prob)]}
+        return found | ({"classifiers": [self.classifiers()]} if labels.probabilities else {})
+
+    def expectation(self, prob: float) -> str:
+        """Completes "The model expects ..."."""
+        if self.scores:
+            return f"scores within about {self.scores.margin(prob):.2g}"
+        return f"about {expected_errors(self.reported.item_probabilities):,.0f} wrong"
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "not converged"
@@ -262,7 +284,7 @@ class Fit(Record):
 
 
 def need_fit(fit: object, caller: str) -> None:
-    if hasattr(fit, "_fits"):
+    if isinstance(fit, FormRecord):
         raise InputError(f'{caller} takes one question at a time. Give it one, as fits["tone"].')
     instance_of(fit, Fit, caller, "bayescrowd.fit or bayescrowd.load")
 

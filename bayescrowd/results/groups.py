@@ -58,7 +58,7 @@ def clearest_contrasts(fit: Record, prob: float, most: int) -> pd.DataFrame:
 
 def group_basis(fit: Record) -> str:
     """What the groups' figures rest on."""
-    if fit._is_measured:
+    if fit.is_measured:
         return "They are corrected by gold, and hold even if workers favour some groups."
     if fit.gap and fit.gap.exact < 0.5:
         return "They allow that workers may favour some groups. Only random gold can narrow that."

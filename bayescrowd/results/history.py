@@ -12,6 +12,7 @@ from bayescrowd.data.classes import match_classes, with_classes
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.scales import as_scale
 from bayescrowd.errors import InputError
+from bayescrowd.findings import Finding, Topic
 from bayescrowd.inference.starts import answer_counts
 from bayescrowd.models.priors import Prior
 from bayescrowd.results.record import Hashes, History, Record
@@ -22,6 +23,10 @@ LABEL_BITS = np.uint64(2**16 - 1)
 # Where item ids are reused, as row numbers are, the labels under them agree only by chance.
 REPEAT_AGREEMENT = 0.98
 HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+UNSUITED = Finding(
+    "history-unsuited", Topic.HISTORY, "The history does not match these labels.", varies=True
+)
+REPEATED = Finding("history-repeated", Topic.HISTORY, "The history already holds these labels.")
 
 
 def past_answers(fit: Record, worker_ids: pd.Index) -> Floats | None:
@@ -45,8 +50,8 @@ def answers_so_far(fit: Record, probabilities: Floats) -> Floats:
 
 def carry_over(
     previous: Record, labels: Labels, *, ordered: bool = False
-) -> tuple[Labels, History, list[str]]:
-    """The labels under the classes of both batches, the history to fit them with, and warnings."""
+) -> tuple[Labels, History, list[Finding]]:
+    """The labels under the classes of both batches, the history to fit them with, and findings."""
     old, earlier = previous.labels, previous.history
     classes = _all_classes(old.classes, labels.classes)
     labels = _on_one_scale(old, labels, classes) if ordered else with_classes(labels, classes)
@@ -62,20 +67,25 @@ def carry_over(
     place = labels.classes.get_indexer(old.classes)
     widened[:, place[:, None], place] = counts
 
-    warnings = _repeat_warnings(_hashes(labels), hashes, older)
+    messages = []
+    repeats = _repeated(_hashes(labels), hashes, older)
     if ordered and len(past_ends := _past_the_ends(old.classes, labels.classes)):
-        warnings.append(
+        messages.append(
             f"These labels have {listed(past_ends)}, past the ends of the history's scale, "
             f"{listed(old.classes[[0, -1]])}. If the scale has changed, the history misleads: drop "
             "it. If not, give the first fit the whole scale with --classes."
         )
+    if previous.model.outcome.ordered and not ordered:
+        messages.append(
+            "The history has scores, and this fit has none. For them, add --model ordinal."
+        )
     if not labels.worker_ids.isin(worker_ids).any():
-        warnings.append(
+        messages.append(
             f"No worker here is in the history, so it changes nothing. Ids here look like "
             f"{listed(labels.worker_ids, 3)}, and there like {listed(worker_ids, 3)}."
         )
     history = History(worker_ids, widened, np.union1d(older, hashes[:HASHES_PER_FIT]))
-    return labels, history, warnings
+    return labels, history, [*repeats, *map(UNSUITED, messages)]
 
 
 def check_fade(fade: object, *, has_history: bool) -> None:
@@ -132,7 +142,7 @@ def _hashes(labels: Labels) -> Hashes:
     return np.sort(pair & ~LABEL_BITS | label[labels.label] & LABEL_BITS)
 
 
-def _repeat_warnings(new: Hashes, last: Hashes, older: Hashes) -> list[str]:
+def _repeated(new: Hashes, last: Hashes, older: Hashes) -> list[Finding]:
     remedy = "so they count twice and the intervals will be too narrow. Give only new labels"
     if repeated := _repeats(new, last):
         which = f"The history already holds {counted(repeated, 'label')} of these {len(new):,}"
@@ -140,7 +150,7 @@ def _repeat_warnings(new: Hashes, last: Hashes, older: Hashes) -> list[str]:
         which = "The history already holds some of these labels, from a fit before its last"
     else:
         return []
-    return [f"{which}, {remedy} with a history, or fit all the labels without one."]
+    return [REPEATED(f"{which}, {remedy} with a history, or fit all the labels without one.")]
 
 
 def _repeats(new: Hashes, old: Hashes) -> int:

@@ -1,8 +1,12 @@
-"""Auto fits of formats 1 to 3, which held a blend of models where there are now two layers."""
+"""Completing fits of earlier formats."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from bayescrowd.arrays import expected_errors
+from bayescrowd.findings import Finding, Topic
+from bayescrowd.inference.convergence import NOT_CONVERGED
 from bayescrowd.models.estimate import WRONG_LABELS
 from bayescrowd.population.assignment import learn_assignment
 from bayescrowd.population.crowd import Crowd
@@ -12,9 +16,22 @@ from bayescrowd.results.correction import with_gap
 from bayescrowd.results.history import past_answers
 from bayescrowd.results.record import Record
 
+EARLIER = Finding(
+    "earlier-release", Topic.INPUT, "The release that made this fit gave a warning.", varies=True
+)
+
+
+def earlier_findings(header: Mapping[str, Any]) -> tuple[Finding, ...]:
+    """Formats 1 to 4 kept only the texts, of which any may be why the fit did not converge."""
+    kind = EARLIER if header["facts"]["converged"] else replace(NOT_CONVERGED, varies=True)
+    return tuple(map(kind, header.get("warnings", ())))
+
 
 def migrated(old: Record) -> Record:
-    """Its tables and its summary stay. Both layers are made again, to predict and to plan from."""
+    """Auto fits of formats 1 to 3 held a blend of models.
+
+    Their tables and summary stay. Both layers are made again, to predict and to plan from.
+    """
     if old.gap is not None or not old.model.has_gap:
         return old
     past = past_answers(old, old.labels.worker_ids)

@@ -33,7 +33,7 @@ def summary_html(fit: Record) -> str:
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
         f"<p><strong>{_safe(fit.model.name)} by {_safe(fit.method.name)}.</strong> "
-        f"{_safe(verdict)}<br>{sizes} {fit._wrong_labels.sentence(0.9)}</p>"
+        f"{_safe(verdict)}<br>{sizes} {fit.wrong_labels.sentence(0.9)}</p>"
         + "".join(f"<p><strong>Warning:</strong> {_safe(text)}</p>" for text in fit.warnings)
         + pd.DataFrame(shown).to_html(index=False, border=0)
         + "<p>Tables: <code>.items()</code>, <code>.workers()</code>, <code>.confusion()</code>, "

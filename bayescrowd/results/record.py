@@ -1,6 +1,6 @@
 """What a fit holds. Tables, history, storage and ArviZ read this, and `Fit` ties them to it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
 from bayescrowd.data.classes import positive_class
-from bayescrowd.data.labels import Labels
+from bayescrowd.data.form import Tags
+from bayescrowd.data.labels import Account, Labels
+from bayescrowd.findings import Finding, texts
 from bayescrowd.inference.method import Method
 from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import Estimate
@@ -52,6 +54,7 @@ class Record:
     corrected: Estimate | None = None  # for the gap to the truth
     learned_prior: Floats | None = None  # [worker, class, label]; None if the prior was fixed
     gap: Gap | None = None  # Fits of formats 2 and 3 may be corrected, by random gold, without one.
+    checked: tuple[Finding, ...] = ()  # by the checks that follow every fit
 
     @property
     def reported(self) -> Estimate:
@@ -59,12 +62,17 @@ class Record:
         return self.corrected or self.estimate
 
     @property
-    def _is_measured(self) -> bool:
+    def is_measured(self) -> bool:
         """Whether gold has measured the gap to the truth."""
         return self.labels.random_gold if self.gap is None else self.gap.n_gold > 0
 
+    @property
+    def gap_of_items(self) -> Gap | None:
+        """The gap knows no order of classes, and an item's level must agree with its score."""
+        return None if self.model.outcome.ordered else self.gap
+
     @cached_property
-    def _wrong_labels(self) -> WrongLabels:
+    def wrong_labels(self) -> WrongLabels:
         exact = self.gap.exact if self.gap else 1.0
         return wrong_labels(self.labels, self.model, self.estimate, self.reported, exact, self.seed)
 
@@ -84,9 +92,13 @@ class Record:
         return self.estimate.converged
 
     @property
+    def findings(self) -> tuple[Finding, ...]:
+        return *self.labels.account.findings, *self.estimate.findings, *self.checked
+
+    @property
     def warnings(self) -> list[str]:
-        """The text of every warning about this fit."""
-        return list(self.estimate.warnings)
+        """The text of every warning about this fit, and about how its labels were read."""
+        return texts(self.findings)
 
     def summary(self, prob: float = 0.9) -> dict[str, Any]:
         """What was read, what ran, whether it converged, and how many labels are probably wrong.
@@ -103,8 +115,9 @@ class Record:
             "method": self.method.name,
             "learned_prior": self.learned_prior is not None,
             **self.estimate.summary(),
-            **self._wrong_labels.figures(prob),
+            **self.wrong_labels.figures(prob),
             "warnings": self.warnings,
+            "codes": [each.code for each in self.findings],
             "seconds": self.seconds,
             "seed": self.seed,
             "n_labels": labels.n_labels,
@@ -128,3 +141,14 @@ class Record:
         if labels.n_classes == 2:
             summary["positive_class"] = labels.classes[positive_class(labels.classes)]
         return deepcopy(summary)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FormRecord:
+    by_question: Mapping[str, Any]  # each question's `Record`
+    failed: Mapping[str, str]
+    pick_all: Tags
+    account: Account
+    asked: Mapping[str, Any]  # the keywords that found the questions, for reading a new batch
+    unanimous: Sequence[str]  # the tags that were not fitted because every answer has them
+    own_findings: tuple[Finding, ...] = ()  # about the form as a whole

@@ -2,10 +2,10 @@
 
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,12 @@ from bayescrowd.data.columns import text_index
 from bayescrowd.data.labels import Account, Labels, Partition, Probabilities
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath, as_path, check_writable, explaining_damage, staged
+from bayescrowd.findings import Finding
 from bayescrowd.models.estimate import GROUP_SHARES, WRONG_LABELS, Estimate
 from bayescrowd.options import as_json
+from bayescrowd.results.migration import earlier_findings
 from bayescrowd.results.netcdf import open_netcdf, write_netcdf
-from bayescrowd.results.record import History, Record
+from bayescrowd.results.record import FormRecord, History, Record
 from bayescrowd.results.saved_settings import saved_method, saved_model
 from bayescrowd.results.tree import (
     DIMS,
@@ -32,35 +34,32 @@ from bayescrowd.results.tree import (
 )
 from bayescrowd.truth.gap import Gap
 
-FORMAT_VERSION = 4  # One reader opens them all. `migration` completes the older auto fits.
+FORMAT_VERSION = 5  # One reader opens them all. `migration` completes the older fits.
 MEANS = "item_probabilities", "confusion_mean"
 CORRECTED = "class_prior", "accuracy", "confusion", GROUP_SHARES
 FILE_NAME = "fit.nc"
 MOST_ITEM_COORDINATES = 200_000  # netCDF strings cost a Python object each.
 
 
-class SavedQuestions(NamedTuple):
-    """The fields of `QuestionFits`."""
-
-    records: Mapping[str, Record]
-    failed: Mapping[str, str]
-    tags: Mapping[str, Mapping[str, str]]
-    account: Account
-    asked: Mapping[str, Any]
-    unanimous: Sequence[str]
+def save(fit: Record | FormRecord, path: FilePath) -> None:
+    _write(_nodes(fit, "") if isinstance(fit, Record) else _form_nodes(fit), path)
 
 
-def save(fit: Record, path: FilePath) -> None:
-    _write(_nodes(fit, ""), path)
-
-
-def save_questions(saved: SavedQuestions, path: FilePath) -> None:
+def _form_nodes(form: FormRecord) -> Groups:
     """Each question is a group that holds what a file of one fit would."""
-    facts = saved._asdict() | {"records": list(saved.records), "account": asdict(saved.account)}
+    facts = {
+        "records": list(form.by_question),
+        "failed": form.failed,
+        "tags": form.pick_all,
+        "account": asdict(form.account),
+        "asked": form.asked,
+        "unanimous": form.unanimous,
+        "findings": list(map(vars, form.own_findings)),
+    }
     nodes = {"/": _root({}, {"questions": facts})}
-    for number, record in enumerate(saved.records.values()):
+    for number, record in enumerate(form.by_question.values()):
         nodes |= _nodes(record, f"/question_{number}")
-    _write(nodes, path)
+    return nodes
 
 
 def _nodes(fit: Record, place: str) -> Groups:
@@ -90,7 +89,7 @@ def _write(nodes: Groups, path: FilePath) -> None:
         write_netcdf(xr.DataTree.from_dict(nodes), scratch / file.name)
 
 
-def read(path: FilePath) -> Record | SavedQuestions:
+def read(path: FilePath) -> Record | FormRecord:
     file = as_path(path, "The file or folder of a saved fit")
     with explaining_damage(file, "saved fit", "Check its name."):
         file = file / FILE_NAME if file.is_dir() else file
@@ -110,9 +109,12 @@ def read(path: FilePath) -> Record | SavedQuestions:
             return _fit(groups, header)
         names = enumerate(facts["records"])
         records = {name: _fit(*_checked(tree[f"question_{number}"])) for number, name in names}
-        return SavedQuestions(
-            **facts | {"records": records, "account": Account(**facts["account"])}
-        )
+        known = facts["tags"], Account(**facts["account"]), facts["asked"], facts["unanimous"]
+        return FormRecord(records, facts["failed"], *known, _findings(facts, "findings"))
+
+
+def _findings(header: Mapping[str, Any], name: str) -> tuple[Finding, ...]:
+    return tuple(map(Finding.from_json, header.get(name, ())))
 
 
 def _checked(node: Any) -> tuple[Groups, dict[str, Any]]:
@@ -144,7 +146,8 @@ def _header(fit: Record) -> dict[str, Any]:
         "account": asdict(fit.labels.account),
         "stride": fit.estimate.stride,
         "facts": fit.estimate.summary(),
-        "warnings": fit.estimate.warnings,
+        "findings": list(map(vars, fit.estimate.findings)),
+        "checked": list(map(vars, fit.checked)),
         "random_gold": fit.labels.random_gold,
         "corrected_stride": fit.corrected and fit.corrected.stride,
     }
@@ -231,7 +234,7 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
         sample_stats={name: unthinned.get(name, a) for name, a in arrays("sample_stats").items()},
         trace=estimates.get("trace"),
         extras=arrays("extras"),
-        warnings=tuple(header["warnings"]),
+        findings=_findings(header, "findings") + earlier_findings(header),
     )
     corrected = None
     if stride := header.get("corrected_stride"):
@@ -253,7 +256,7 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
     method = saved_method(header["method"])
     seed, seconds, versions = header["seed"], header["seconds"], header["versions"]
     gap = Gap.from_arrays(arrays("gap")) if "gap" in groups else None
-    known = history, corrected, estimates.get("learned_prior"), gap
+    known = history, corrected, estimates.get("learned_prior"), gap, _findings(header, "checked")
     return Record(labels, model, method, seed, seconds, versions, estimate, *known)
 
 

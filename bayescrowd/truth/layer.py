@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.labels import Labels, select
+from bayescrowd.findings import Finding
 from bayescrowd.inference.recorder import storage_plan
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.population.crowd import Crowd
@@ -30,7 +31,7 @@ class Layer(NamedTuple):
     sharing: Floats  # [voice]: the probability that its workers share their errors
     exact: float  # the probability, before any gold, that there is no gap
     gold: Integers  # the items that measure the gap
-    warnings: list[str]
+    findings: list[Finding]
 
     def gap(self, gold: Integers, seed: int) -> Gap:
         """Gold may show a gap that left no trace in the labels, so it is never ruled out then."""
@@ -92,8 +93,8 @@ def layer_over(
     if voices.n_voices > 1:
         # A kind that is fooled all alike leaves no trace, and the largest would outvote the rest.
         sharing[0], exact = max(sharing[0], 0.5), 0.0
-    gold, warnings = measuring_gold(labels, heard.seen.alone())
-    return Layer(heard, test, sharing, float(exact), gold, warnings)
+    gold, findings = measuring_gold(labels, heard.seen.alone())
+    return Layer(heard, test, sharing, float(exact), gold, findings)
 
 
 def correct(layer: Layer, first: Estimate, seed: int) -> tuple[Gap, Estimate]:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from bayescrowd.arrays import Floats, Integers, normalise, softmax
 from bayescrowd.data.labels import FEWEST_RANDOM_GOLD, NO_GOLD, Labels, of_items
+from bayescrowd.findings import Finding, Topic
 from bayescrowd.population.groups import FEWEST_POOLED
 from bayescrowd.population.rules import rule_votes
 from bayescrowd.text import listed
@@ -18,10 +19,12 @@ from bayescrowd.text import listed
 FALSE_ALARMS, UNDECLARED_ALARMS = 0.002, 0.02
 UNLIKE = "The gold items do not look like a random sample"
 ENOUGH_GOLD = 10  # in a group
+NOT_RANDOM = Finding("gold-not-random", Topic.DESIGN, f"{UNLIKE}.", varies=True)
+THIN_GOLD = Finding("thin-gold", Topic.DESIGN, "Some groups have too little gold to show a bias.")
 
 
-def measuring_gold(labels: Labels, p: Floats) -> tuple[Integers, list[str]]:
-    """Those items, and any warning. `p` has what the labels alone say, as [item, class]."""
+def measuring_gold(labels: Labels, p: Floats) -> tuple[Integers, list[Finding]]:
+    """Those items, and any finding. `p` has what the labels alone say, as [item, class]."""
     items = np.arange(labels.n_items) if labels.picked is None else np.flatnonzero(~labels.picked)
     known, none = items[labels.gold[items] != NO_GOLD], items[:0]
     if len(known) < FEWEST_RANDOM_GOLD:
@@ -37,9 +40,13 @@ def measuring_gold(labels: Labels, p: Floats) -> tuple[Integers, list[str]]:
         return none if is_contrary or is_unlike else known, []
     remedy = "Draw the gold at random, overall or in each group, or leave out --random-gold."
     if cause := _unlike_in_doubt(others, FALSE_ALARMS):
-        return none, [f"{UNLIKE}: {cause}. So they do not correct the other items. {remedy}"]
+        return none, [
+            NOT_RANDOM(f"{UNLIKE}: {cause}. So they do not correct the other items. {remedy}")
+        ]
     if cause := _missed_groups(others) or _unlike_the_rest(others, FALSE_ALARMS):
-        return known, [f"{UNLIKE}: {cause}. Shares and accuracies may then be biased. {remedy}"]
+        return known, [
+            NOT_RANDOM(f"{UNLIKE}: {cause}. Shares and accuracies may then be biased. {remedy}")
+        ]
     return known, list(filter(None, [_thin_groups(others)]))
 
 
@@ -47,15 +54,16 @@ def group_codes(labels: Labels) -> Integers:
     return np.zeros(labels.n_items, int) if labels.groups is None else labels.groups.codes
 
 
-def _thin_groups(labels: Labels) -> str | None:
+def _thin_groups(labels: Labels) -> Finding | None:
     """Among many groups, one with little gold borrows from the others. Among few, it cannot."""
     thin = _sizes(labels)[1] < ENOUGH_GOLD
     if not (labels.groups and thin.any() and len(thin) < FEWEST_POOLED):
         return None
-    return (
+    return THIN_GOLD(
         f"There are fewer than {ENOUGH_GOLD} gold items in {listed(labels.groups.ids[thin])}. They "
         "may miss a bias of the labels, and the intervals there are then too narrow. Draw more "
-        "gold at random there."
+        "gold at random there.",
+        labels.groups.ids[thin],
     )
 
 

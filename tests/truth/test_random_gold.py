@@ -252,7 +252,7 @@ def test_random_gold_narrows_the_intervals_as_far_as_was_foretold(misled, declar
         width(after.reported.draws["accuracy"]).mean()
         < 0.8 * width(before.reported.draws["accuracy"]).mean()
     )
-    foretold = float(before._wrong_labels.advice(0.9).split()[-1].rstrip("."))
+    foretold = float(before.wrong_labels.advice(0.9).split()[-1].rstrip("."))
     assert error_range(after) == pytest.approx(foretold, rel=0.35)
     assert error_range(after) < 0.6 * error_range(before)
 

@@ -7,11 +7,9 @@ import numpy as np
 from bayescrowd.arrays import Floats
 from bayescrowd.data.columns import Mask
 from bayescrowd.data.labels import Labels
-from bayescrowd.kernel.sparse import incidence
+from bayescrowd.population.copies import near_copies
 
 SURE = 2.5  # standard errors
-# Copies agree this far beyond chance, and disagree at most this share as often as a usual pair.
-COPY_KAPPA, COPY_DISAGREEMENT, FEWEST_COMMON, MOST_COMPARED = 0.9, 0.25, 30, 1000
 
 
 class Following(NamedTuple):
@@ -39,33 +37,9 @@ def following(labels: Labels, ratings: Floats) -> Following:
     return Following(follows, ~follows & (expected - products > SURE * error))
 
 
-def copies(labels: Labels) -> Mask:
-    """The workers who nearly always give another's ratings, where other pairs do not."""
-    found, counts = np.zeros(labels.n_workers, bool), labels.per_worker()
-    busy = np.argsort(-counts, kind="stable")[:MOST_COMPARED]
-    busy = busy[counts[busy] >= FEWEST_COMMON]
-    if len(busy) < 3:
-        return found
-
-    def matches(codes: np.ndarray, size: int) -> Floats:
-        rows = incidence(labels.worker, labels.n_workers, codes, size)[busy]
-        return (rows @ rows.T).toarray()
-
-    answers = labels.item.astype(np.int64) * labels.n_classes + labels.label
-    common = matches(labels.item, labels.n_items)
-    agreement = matches(answers, labels.n_items * labels.n_classes) / np.maximum(common, 1)
-    chance = matches(labels.label, labels.n_classes) / np.outer(counts[busy], counts[busy])
-    tested = (common >= FEWEST_COMMON) & (chance < COPY_KAPPA) & ~np.eye(len(busy), dtype=bool)
-    if tested.any():
-        apart = (1 - agreement) / np.maximum(1 - chance, 1e-9)
-        least = min(1 - COPY_KAPPA, COPY_DISAGREEMENT * float(np.median(apart[tested])))
-        found[busy] = (tested & (apart < least)).any(1)
-    return found
-
-
 def scatter_of_copies(labels: Labels, ratings: Floats) -> Floats:
     """The variance of a copy's ratings about their line on the rest of the crowd; else 0."""
-    found = copies(labels)
+    found = near_copies(labels)
     return found * _regressions(labels, ratings, ratings, ~found[labels.worker])[2]
 
 

@@ -37,6 +37,7 @@ from bayescrowd.models.ordinal.scale import (
     scale_of,
 )
 from bayescrowd.models.ordinal.walk import search, walk
+from bayescrowd.models.outcome import SCALE
 from bayescrowd.models.priors import Prior
 
 SITES = {  # Each is standard normal.
@@ -71,7 +72,9 @@ class Ordinal(GenerativeModel):
     levels: tuple[float, ...] = ()
 
     name: ClassVar = "ordinal"
-    is_ordinal: ClassVar = True
+    outcome: ClassVar = SCALE
+    has_confusion_rows: ClassVar = False
+    is_slow_to_sample: ClassVar = True
     can_flip: ClassVar = False
     relative_budget: ClassVar = 4  # A precise worker's noise mixes slowly.
     has_gibbs_step: ClassVar = True

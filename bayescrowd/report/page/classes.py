@@ -24,7 +24,7 @@ FEW_LABELS = 10  # on one true class
 
 
 def view(decisions: Decisions, prob: float) -> View:
-    fit = decisions._fit
+    fit = decisions.fit
     labels, counts = fit.labels, crowd_counts(fit)
     mistakes = counts.sum(0) + counts.sum(1) - 2 * counts.diagonal()
     classes = np.sort(np.argsort(-mistakes, kind="stable")[:MOST_CLASSES])
@@ -50,10 +50,10 @@ def view(decisions: Decisions, prob: float) -> View:
 
 
 def _maps(decisions: Decisions, workers: Integers, classes: Integers, prob: float) -> list[View]:
-    fit, cells = decisions._fit, np.ix_(workers, classes, classes)
+    fit, cells = decisions.fit, np.ix_(workers, classes, classes)
     labels, per_worker = fit.labels, fit.labels.per_worker()
     lows, highs = interval(fit.reported.draws["confusion"][:, :, *cells], prob)
-    is_thin = decisions._evidence.counts.sum(2)[:, classes] < FEW_LABELS
+    is_thin = decisions.evidence.counts.sum(2)[:, classes] < FEW_LABELS
     return [
         {
             "name": for_terminal(labels.worker_ids[worker]),

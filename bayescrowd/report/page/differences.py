@@ -30,7 +30,7 @@ def workers(check: Check) -> View | None:
     """None if there is nothing to show beyond the verdicts."""
     fit, prob = check.fit, check.prob
     labels, view = fit.labels, dict.fromkeys(("rates", "pairs", "kinds", "against_kinds"))
-    is_nominal = not fit.model.is_ordinal  # On a scale, biases say more than exact agreement does.
+    is_nominal = not fit.scores  # On a scale, biases say more than exact agreement does.
     if is_nominal and labels.n_classes == 2:
         view["rates"] = Listing.of("workers", fit.workers(prob), _shown_rates)
     if is_nominal and fit.has_intervals and 1 < labels.n_workers <= MOST_PAIRED:

@@ -15,7 +15,7 @@ def view(plan: Plan, price: float | None) -> View:
     return {
         "advice": plan.advice() if plan.target is not None else None,
         "price": price,
-        "rows": plan._abridged().to_dict("records"),
+        "rows": plan.abridged().to_dict("records"),
         "chart": _chart(table, plan.target),
     }
 

@@ -1,49 +1,42 @@
 """The report on several questions: a line for each, each worker overall, and then the details."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from bayescrowd.checks.doubts import doubts
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.decisions.overall import overall_verdicts
-from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.errors import InputError
+from bayescrowd.findings import spelled
 from bayescrowd.report import rater_plot, worker_plot
 from bayescrowd.report.page import queue, workers
-from bayescrowd.report.page.findings import decide_for_report
+from bayescrowd.report.page.contents import decide_for_report
 from bayescrowd.report.page.formats import chance, number, picture, span
 from bayescrowd.report.page.lists import Listing, Shown, View
-from bayescrowd.report.page.trust import MISREAD, Trust, beyond, trust_in
-from bayescrowd.results.questions import QuestionFits, failure_warnings, merged
+from bayescrowd.report.page.trust import Trust
+from bayescrowd.results.questions import QuestionFits
 from bayescrowd.text import counted, listed
 
 MOST_SHARES, MOST_PICTURES, MOST_NAMED = 12, 40, 6
-LEVELS = ("yes", "care", "no")
+PLOTS = {"workers": worker_plot.workers, "raters": rater_plot.raters}
 
 
 def page(fits: QuestionFits, bar: float | None, reliability: float | None, prob: float) -> View:
-    scales = {name: reliability for name in fits if fits[name].model.is_ordinal}
+    scales = {name: reliability for name in fits if "reliability" in fits[name].model.outcome.bars}
     if reliability is not None and not scales:
         raise InputError(
             "min_reliability is for ratings, and no question is one. Use min_accuracy."
         )
-    # The page gives these warnings once, under their questions.
-    with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
-        decisions = {
-            name: decide_for_report(fits[name], bar, scales.get(name), prob) for name in fits
-        }
+    decisions = {name: decide_for_report(fits[name], bar, scales.get(name), prob) for name in fits}
     questions = [
         _question(name, each, prob, has_picture=place < MOST_PICTURES)
         for place, (name, each) in enumerate(decisions.items())
     ]
-    trust = _trust(fits, questions)
     has_bars = all((bar, scales.get(name)) != (None, None) for name in fits)
     # Bars that each question set for itself have no common mean to judge by.
     verdicts = overall_verdicts(fits, decisions, prob) if has_bars else None
-    cautions = merged({question["name"]: question["cautions"] for question in questions})
     faults = _faults(decisions)
     blocked = [worker for worker, own in faults.items() if "below the bar" in own]
     return {
@@ -52,9 +45,8 @@ def page(fits: QuestionFits, bar: float | None, reliability: float | None, prob:
         "facts": fits.summary(),
         "prob": prob,
         "bars_were_given": has_bars,
-        "trust": trust,
-        "cautions": cautions,
-        "warnings": [*trust.reasons, *cautions],
+        "trust": _trust(fits, decisions),
+        "notes": list(map(spelled, fits.account.plain_notes)),
         "blocked": sorted(blocked, key=lambda worker: -len(faults[worker]["below the bar"])),
         "overall": _overall(fits, faults, verdicts, prob),
         "verdicts": workers.listing_by_question(decisions),
@@ -64,39 +56,33 @@ def page(fits: QuestionFits, bar: float | None, reliability: float | None, prob:
 
 
 def _question(name: str, decisions: Decisions, prob: float, *, has_picture: bool) -> View:
-    fit = decisions._fit
-    trust = trust_in(fit, list(filter(None, [doubts(fit).misfit])))
-    plot = rater_plot.raters if fit.model.is_ordinal else worker_plot.workers
+    fit = decisions.fit
+    plot = PLOTS[fit.model.outcome.plot]
     shares = fit.classes(prob).nlargest(MOST_SHARES, "estimate").sort_index()
     return {
         "name": name,
         "fit": fit,
-        "expects": fit._precision_text(prob),
-        "trust": trust,
-        "cautions": beyond(fit, decisions.warnings),
+        "expects": fit.expectation(prob),
+        "trust": Trust(decisions.findings, fit.has_draws),
         "workers": workers.overview(decisions),
         "shares": shares.to_dict("records"),
         "picture": picture(plot(fit, prob=prob)) if has_picture else None,
     }
 
 
-def _trust(fits: QuestionFits, questions: list[View]) -> Trust:
-    """The level and the summary are those of the worst question."""
-    trusts = {question["name"]: question["trust"] for question in questions}
-    reasons = merged({name: each.reasons for name, each in trusts.items()})
-    trusts |= dict.fromkeys(fits.failed, Trust("care", "The fit failed.", []))
-    worst = max(trusts.values(), key=lambda each: LEVELS.index(each.level))
-    summary = "Every fit converged, and the quick checks found no fault."
-    if n_doubted := sum(each.level != "yes" for each in trusts.values()):
-        alike = (name for name, each in trusts.items() if each.summary == worst.summary)
-        summary = (
-            f"There are doubts about {n_doubted:,} of {counted(len(trusts), 'question')}. "
-            f"On {listed(alike, 3)}: {worst.summary}"
-        )
-    elif fits._account.doubts:
-        worst, summary = worst._replace(level="care"), MISREAD
-    of_form = [*fits._account.doubts, *failure_warnings(fits.failed)]
-    return Trust(worst.level, summary, list(dict.fromkeys([*of_form, *reasons])))
+def _trust(fits: QuestionFits, decisions: Mapping[str, Decisions]) -> Trust:
+    """The headline names the questions that have the worst finding."""
+    found = {name: each.findings for name, each in decisions.items()}
+    trust = Trust(fits.with_own(found), all(fits[name].has_draws for name in fits))
+    if not (leading := trust.leading) or leading.question is None:
+        return trust
+    n_doubted = sum(bool(Trust(own, True).leading) for own in found.values()) + len(fits.failed)
+    alike = (name for name, own in found.items() if leading.among(own))
+    return trust._replace(
+        headline=f"There are doubts about {n_doubted:,} of "
+        f"{counted(len(fits) + len(fits.failed), 'question')}. "
+        f"On {listed(alike, 3)}: {leading.meaning}"
+    )
 
 
 def _faults(decisions: Mapping[str, Decisions]) -> dict[str, dict[str, list[str]]]:
@@ -114,7 +100,7 @@ def _faults(decisions: Mapping[str, Decisions]) -> dict[str, dict[str, list[str]
 def _overall(
     fits: QuestionFits, faults: Mapping[str, Any], verdicts: pd.DataFrame | None, prob: float
 ) -> Listing:
-    whole = fits._overall_workers(prob)
+    whole = fits.overall_workers(prob)
     own = [faults.get(worker, {}) for worker in whole["worker"]]
     table = whole.assign(
         n_below_bar=[len(each.get("below the bar", ())) for each in own],

@@ -37,7 +37,7 @@ def listing_by_question(decisions: Mapping[str, Decisions]) -> Listing:
 
 
 def _shown(table: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
-    labels = decisions._fit.labels
+    labels = decisions.fit.labels
     is_gold = table["item"].isin(labels.item_ids[labels.gold != NO_GOLD])
     columns = {
         "place": np.arange(1, len(table) + 1),

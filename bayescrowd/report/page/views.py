@@ -1,23 +1,23 @@
-"""The findings on one fit, arranged for the templates."""
+"""The contents of the report on one fit, arranged for the templates."""
 
 import pandas as pd
 
 from bayescrowd.checks.calibration import gold_advice
 from bayescrowd.checks.comparison import Comparison
 from bayescrowd.data.classes import positive_class
+from bayescrowd.findings import Severity, spelled, texts
 from bayescrowd.report import chain_plots, check_plots, comparison_plot, rater_plot
 from bayescrowd.report.page import classes, differences, plan, queue, workers
-from bayescrowd.report.page.findings import Findings
+from bayescrowd.report.page.contents import Contents
 from bayescrowd.report.page.formats import chance, number, picture, span
 from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.scores import scale_of_fit
+from bayescrowd.results.scores import Scores
 
 
-def page(findings: Findings) -> View:
-    fit, decisions, prob = findings.fit, findings.decisions, findings.prob
-    names, calibration = fit.labels.classes, findings.check.calibration
-    warnings = findings.warnings()
+def page(contents: Contents) -> View:
+    fit, decisions, prob = contents.fit, contents.decisions, contents.prob
+    names, calibration = fit.labels.classes, contents.check.calibration
     return {
         "labels": fit.labels,
         "facts": fit.summary(),
@@ -26,33 +26,32 @@ def page(findings: Findings) -> View:
         "has_intervals": fit.has_intervals,
         "prob": prob,
         "positive": names[positive_class(names)] if len(names) == 2 else None,
-        "wrong": findings.wrong_labels(),
-        "on_gold": calibration._sentences()[0] if calibration else None,
-        "trust": findings.trust(),
-        "cautions": findings.cautions(),
-        "warnings": warnings,
-        "gold_advice": gold_advice(fit.labels.n_items),
-        "bar_was_given": findings.bar_was_given,
+        "wrong": contents.wrong_labels(),
+        "on_gold": calibration.sentences()[0] if calibration else None,
+        "trust": contents.trust(),
+        "notes": list(map(spelled, fit.labels.account.plain_notes)),
+        "gold_advice": spelled(gold_advice(fit.labels.n_items)),
+        "bar_was_given": contents.bar_was_given,
         "workers": workers.overview(decisions),
         "verdicts": workers.listing(decisions),
         "classes": classes.view(decisions, prob),
         "groups": differences.groups(fit, prob) if fit.labels.groups else None,
-        "compared": differences.workers(findings.check),
+        "compared": differences.workers(contents.check),
         "queue": queue.overview(
-            decisions, calibration if calibration and calibration.corrected._is_measured else None
+            decisions, calibration if calibration and calibration.corrected.is_measured else None
         ),
         "relabel": queue.listing(decisions),
-        "plan": findings.plan and plan.view(findings.plan, findings.cost_per_label),
-        "ratings": _ratings(fit, prob) if fit.model.is_ordinal else None,
-        "comparison": findings.comparison and _comparison(findings.comparison),
-        "diagnostics": _diagnostics(findings, warnings),
+        "plan": contents.plan and plan.view(contents.plan, contents.cost_per_label),
+        "ratings": fit.scores and _ratings(fit, fit.scores, prob),
+        "comparison": contents.comparison and _comparison(contents.comparison),
+        "diagnostics": _diagnostics(contents),
     }
 
 
-def _ratings(fit: Fit, prob: float) -> View:
-    levels = scale_of_fit(fit).levels
+def _ratings(fit: Fit, scores: Scores, prob: float) -> View:
+    levels = scores.scale.levels
     return {
-        "margin": fit._score_margin(prob),
+        "margin": scores.margin(prob),
         "ends": [f"{level:g}" for level in levels[[0, -1]]],
         "is_tied": fit.labels.has_gold or fit.history is not None,
         "picture": picture(rater_plot.raters(fit, prob=prob)),
@@ -66,7 +65,9 @@ def _comparison(comparison: Comparison) -> View:
     missed = missed.sort_values(["map_outside", "difference"], key=abs, ascending=False)
     return {
         "verdict": comparison.summary()["verdict"],
-        "warnings": comparison.em.warnings,
+        "warnings": texts(
+            each for each in comparison.em.findings if not each.among(comparison.mcmc.findings)
+        ),
         "picture": picture(figure),
         "missed": Listing.of("em_against_mcmc", missed, _shown_missed),
     }
@@ -83,8 +84,8 @@ def _shown_missed(table: pd.DataFrame) -> Shown:
     }
 
 
-def _diagnostics(findings: Findings, warnings: list[str]) -> View:
-    fit, check = findings.fit, findings.check
+def _diagnostics(contents: Contents) -> View:
+    fit, check = contents.fit, contents.check
     figures = {}
     if fit.has_draws:
         figures["Traces of the sampler's chains"] = chain_plots.trace(fit)
@@ -96,8 +97,8 @@ def _diagnostics(findings: Findings, warnings: list[str]) -> View:
     if check.calibration:
         figures["Confidence against gold"] = check_plots.calibration(check.calibration)
     return {
-        "notes": [note for note in check.notes if note not in warnings],
-        "patterns": check._patterns and check._patterns.summary(),
+        "notes": texts(each for each in check.findings if each.severity is Severity.NOTE),
+        "patterns": check.figures.patterns and check.figures.patterns.summary(),
         "skipped": list(check.skipped.values()),
         "pictures": {name: picture(figure) for name, figure in figures.items()},
     }

@@ -52,15 +52,14 @@ def listing_by_question(decisions: Mapping[str, Decisions]) -> Listing:
 
 def _bar(decisions: Decisions) -> tuple[str, float]:
     """The column that the one bar is set on, and its level."""
-    ((measure, bar),) = decisions._bars.levels.items()
-    is_corrected = measure == "accuracy" and decisions._fit.model.is_ordinal
-    return "corrected_accuracy" if is_corrected else measure, bar
+    ((measure, bar),) = decisions.bars.levels.items()
+    return decisions.fit.model.outcome.bars[measure], bar
 
 
 def _shown(table: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
     measure, bar = _bar(decisions)
     low, mean, high = (table[measure + side] for side in ("_low", "", "_high"))
-    rows, n_items = list(table.itertuples()), decisions._fit.labels.n_items
+    rows, n_items = list(table.itertuples()), decisions.fit.labels.n_items
     order = table.assign(verdict=table["verdict"].map(list(VERDICTS).index))
     columns = {
         "worker": table["worker"],

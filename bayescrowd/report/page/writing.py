@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath, as_path, check_writable, staged
 from bayescrowd.report.page import formats, questions, views
-from bayescrowd.report.page.findings import gather
+from bayescrowd.report.page.contents import gather
 from bayescrowd.report.page.lists import View
 from bayescrowd.report.page.workers import VERDICTS
 from bayescrowd.results.fit import Fit, need_fit
@@ -62,12 +62,12 @@ def write_report(
         template, view = "questions.html", questions.page(fit, min_accuracy, min_reliability, prob)
     else:
         need_fit(fit, "write_report")
-        findings = gather(fit, min_accuracy, target, cost_per_label, prob, min_reliability)
-        template, view = "report.html", views.page(findings)
+        contents = gather(fit, min_accuracy, target, cost_per_label, prob, min_reliability)
+        template, view = "report.html", views.page(contents)
     text = render(template, view, title)
     with staged(file.parent) as scratch:
         (scratch / file.name).write_text(text, encoding="utf-8", newline="\n")
-    warn(*view["warnings"])
+    warn(*view["trust"].warnings)
     return file
 
 

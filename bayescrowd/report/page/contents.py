@@ -1,10 +1,8 @@
 """Everything that the report has to say about a fit."""
 
 import math
-import warnings
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from operator import call
 from typing import Any, Literal, NamedTuple
 
@@ -13,21 +11,22 @@ import numpy as np
 from bayescrowd.checks.check import Check, check
 from bayescrowd.checks.comparison import Comparison, compare
 from bayescrowd.checks.refit import refit, started
-from bayescrowd.decisions.api import decide
-from bayescrowd.decisions.deciding import Decisions
+from bayescrowd.checks.registry import checked
+from bayescrowd.decisions.deciding import Decisions, decide_one
 from bayescrowd.decisions.evidence import WorkerEvidence
-from bayescrowd.decisions.planning import NO_PLAN_FOR_SCORES, Plan, plan
-from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.decisions.planning import Plan, plan_one
+from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
-from bayescrowd.report.page.trust import Trust, beyond, trust_in
+from bayescrowd.report.page.trust import Trust
 from bayescrowd.results.correction import with_gap
 from bayescrowd.results.fit import Fit
 from bayescrowd.runtime.threads import in_parallel
 
 BAR_MARGIN, BAR_STEPS = 0.1, 20
+CERTAINTY, MAX_ERROR = 0.95, 0.05
 
 
-class WrongLabels(NamedTuple):
+class ErrorCount(NamedTuple):
     expected: float
     by_model: float
     basis: Literal["model", "auto", "gap", "gold"]
@@ -36,7 +35,7 @@ class WrongLabels(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Findings:
+class Contents:
     fit: Fit
     prob: float
     bar_was_given: bool
@@ -46,36 +45,27 @@ class Findings:
     check: Check
     comparison: Comparison | None
 
-    def wrong_labels(self) -> WrongLabels:
+    def wrong_labels(self) -> ErrorCount:
         """By the best evidence at hand: gold, then auto if the fit is too sure, then the fit."""
-        own, calibration = self.fit._wrong_labels, self.check.calibration
-        if calibration and calibration.corrected._is_measured:
-            wrong = calibration.corrected._wrong_labels
-            return WrongLabels(
+        own, calibration = self.fit.wrong_labels, self.check.calibration
+        if calibration and calibration.corrected.is_measured:
+            wrong = calibration.corrected.wrong_labels
+            return ErrorCount(
                 wrong.expected, calibration.by_model, "gold", wrong.interval(self.prob)
             )
         if self.fit.gap:
-            return WrongLabels(
+            return ErrorCount(
                 own.expected, own.expected, "gap", own.interval(self.prob), own.advice(self.prob)
             )
         by_auto = (1 - self.plan.current) * self.fit.labels.n_items if self.plan else 0
         is_too_sure = self.check.misfit or not self.fit.has_draws
         if is_too_sure and by_auto > own.expected + 0.5:
-            return WrongLabels(by_auto, own.expected, "auto")
-        return WrongLabels(own.expected, own.expected, "model")
+            return ErrorCount(by_auto, own.expected, "auto")
+        return ErrorCount(own.expected, own.expected, "model")
 
     def trust(self) -> Trust:
-        return trust_in(self.fit, self.check.reasons, self.check._about_the_prior())
-
-    def cautions(self) -> dict[str, list[str]]:
-        """The warnings that are about one action, and not about the whole fit."""
-        return {
-            "workers": beyond(self.fit, self.decisions.warnings),
-            "plan": beyond(self.fit, self.plan.warnings if self.plan else []),
-        }
-
-    def warnings(self) -> list[str]:
-        return [*self.trust().reasons, *chain(*self.cautions().values())]
+        of_plan = self.plan.findings if self.plan else []
+        return Trust([*self.check.findings, *self.decisions.findings, *of_plan], self.fit.has_draws)
 
 
 def gather(
@@ -85,43 +75,35 @@ def gather(
     cost_per_label: float | None,
     prob: float,
     reliability: float | None = None,
-) -> Findings:
+) -> Contents:
     if None not in (bar, reliability):
         raise InputError("The report draws one bar. Give min_accuracy or min_reliability.")
     price = 1.0 if cost_per_label is None else cost_per_label
-    if fit.model.is_ordinal and (target, cost_per_label) != (None, None):
-        raise InputError(f"{NO_PLAN_FOR_SCORES} Drop --target and --cost-per-label.")
-    # Each step would repeat the same warnings, which `Findings.warnings` gives once.
-    with warnings.catch_warnings(action="ignore", category=BayescrowdWarning):
-        decisions = decide_for_report(fit, bar, reliability, prob)
-        steps: tuple[Any, ...] = (
-            partial(_plan, fit, target, price, prob),
-            partial(check, fit, prob=prob),
-            partial(_against_em, fit, prob),
-        )
-        budget, checked, comparison = in_parallel(call, steps)
+    why_no_plan = fit.model.outcome.why_no_plan
+    if why_no_plan and (target, cost_per_label) != (None, None):
+        raise InputError(f"{why_no_plan} Drop --target and --cost-per-label.")
+    decisions = decide_for_report(fit, bar, reliability, prob)
+    steps: tuple[Any, ...] = (
+        lambda: None if why_no_plan else plan_one(fit, target, price, None, prob),
+        partial(check, fit, prob=prob),
+        partial(_against_em, fit, prob),
+    )
+    budget, tested, comparison = in_parallel(call, steps)
     given = (bar, reliability) != (None, None)
-    return Findings(fit, prob, given, cost_per_label, decisions, budget, checked, comparison)
+    return Contents(fit, prob, given, cost_per_label, decisions, budget, tested, comparison)
 
 
 def decide_for_report(
     fit: Fit, bar: float | None, reliability: float | None, prob: float
 ) -> Decisions:
     """With no bar, ratings are held to half of the usual reliability, which suits any scale."""
-    if reliability is not None:
-        return decide(fit, min_reliability=reliability, prob=prob)
-    if bar is not None or not fit.model.is_ordinal:
-        return decide(fit, default_bar(fit) if bar is None else bar, prob=prob)
-    raters = WorkerEvidence.of(fit).raters
-    assert raters is not None
-    least = max(round(raters.standard / 2 * BAR_STEPS), 1) / BAR_STEPS
-    return decide(fit, min_reliability=least, prob=prob)
-
-
-def _plan(fit: Fit, target: float | None, price: float, prob: float) -> Plan | None:
-    return (
-        None if fit.model.is_ordinal else plan(fit, target=target, cost_per_label=price, prob=prob)
-    )
+    bars = {"accuracy": bar} if reliability is None else {"reliability": reliability}
+    if (bar, reliability) == (None, None):
+        if raters := fit.scores and WorkerEvidence.of(fit).raters:
+            bars = {"reliability": max(round(raters.standard / 2 * BAR_STEPS), 1) / BAR_STEPS}
+        else:
+            bars = {"accuracy": default_bar(fit)}
+    return decide_one(fit, bars, CERTAINTY, MAX_ERROR, prob)
 
 
 def _against_em(fit: Fit, prob: float) -> Comparison | None:
@@ -130,7 +112,7 @@ def _against_em(fit: Fit, prob: float) -> Comparison | None:
     point = replace(
         fit, method=EM(), estimate=refit(fit, EM(), started(fit)), corrected=None, gap=None
     )
-    return compare(with_gap(point) if fit.model.has_gap else point, fit, prob=prob)
+    return compare(checked(with_gap(point) if fit.model.has_gap else point), fit, prob=prob)
 
 
 def default_bar(fit: Fit) -> float:
