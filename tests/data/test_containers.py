@@ -1,4 +1,5 @@
 import bz2
+import csv
 import gzip
 import io
 import json
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 from bayescrowd.data import columns
-from bayescrowd.data.containers import delimited
+from bayescrowd.data.containers import csv_blocks, delimited
 from bayescrowd.data.reading import read_labels
 from tests.data.helpers import (
     HEADER,
@@ -208,19 +209,33 @@ def test_parquet_keeps_an_index_of_consecutive_ids():
     assert list(read(table.to_parquet()).item_ids) == [str(n) for n in range(11, 17)]
 
 
-@pytest.mark.parametrize("block", [1, 37, 400])
-def test_the_size_of_blocks_changes_nothing(block, monkeypatch):
-    rows = [
-        (f'say "{n}",\nthen {n % 7}' if n % 9 == 0 else f"i{n % 30}", f"w{n % 11}", "ab"[n % 2])
-        for n in range(150)
-    ]
-    text = long_csv(rows[:70]) + "\n99,short\n" + long_csv(rows[70:])
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
-    monkeypatch.setattr(columns, "_MERGE_AFTER_BYTES", 50)
+@pytest.mark.parametrize("size", [1, 37, 400])
+def test_blocks_of_any_size_hold_whole_rows(size):
+    rows = [[f'say "{n}",\nthen' if n % 9 == 0 else f"i{n}", "u", "a"] for n in range(150)]
+    found, next_line = [], 2
+    for line, block in csv_blocks.blocks(io.StringIO(long_csv(rows)), ",", size, skip=1):
+        assert line == next_line
+        found += csv.reader(io.StringIO(block), strict=True)
+        next_line += block.count("\n")
+    assert found == rows
+
+
+def test_a_file_of_several_blocks_is_read_whole():
+    rows = [(f'say "{n}",' + "\nand so on" * 30, f"w{n % 11}", "ab"[n % 2]) for n in range(15_000)]
+    text = long_csv(rows[:7000]) + "\n99,short\n" + long_csv(rows[7000:])
+    assert len(text) > 2 * delimited.BLOCK_CHARACTERS
     labels = read(text)
     assert rows_of(labels) == sorted(rows)
     assert labels.account.left_out == {"empty label": 1, "repeated header": 1}
-    assert f"Line {text.count(chr(10)) + 1} has 4 cells" in refusal(text + "1,u,a,b\n")
+    assert f"Line {text.count(chr(10)) + 1:,} has 4 cells" in refusal(text + "1,u,a,b\n")
+
+
+def test_a_column_keeps_its_codes_when_its_values_are_merged_on_the_way():
+    long, builder = "x" * columns._MERGE_AFTER_BYTES, columns.ColumnBuilder()
+    for piece in (["a", "b"], ["b", long], ["c", "a"]):
+        builder.add(pa.array(piece))
+    column = builder.finish()
+    assert [value[0] for value in column.values.take(column.codes).to_pylist()] == list("abbxca")
 
 
 def test_rows_of_different_lengths_keep_their_order():
@@ -250,10 +265,11 @@ def test_damage_to_the_list_in_a_zip_hides_no_file(offset, byte):
     assert "damaged" in refusal(bytes(data))
 
 
-def test_tsv_needs_no_quoting(monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
-    labels = read('text\tworker\tlabel\n"Hi there\tu\ta\n5" nail\tv\tb\n')
-    assert list(labels.item_ids) == ['5" nail', '"Hi there']
+def test_tsv_needs_no_quoting():
+    text = 'text\tworker\tlabel\n"Hi there\tu\ta\n5" nail\tv\tb\n'
+    assert list(read(text).item_ids) == ['5" nail', '"Hi there']
+    by_line, whole = (csv_blocks.blocks(io.StringIO(text), "\t", size) for size in (1, 1000))
+    assert "".join(block for _, block in by_line) == "".join(block for _, block in whole)
 
 
 def test_r_writes_no_name_for_its_row_names():

@@ -1,16 +1,19 @@
 import gzip
+import io
 import json
 import tracemalloc
+import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from bayescrowd.data import limits
-from bayescrowd.data.containers import csv_blocks
 from bayescrowd.data.labels import from_codes
 from bayescrowd.errors import InputError
 from tests.data.helpers import HEADER, as_xlsx, as_zip, long_csv, read, refusal
+
+MEGABYTE = b"1,1,1,1\n" * 2**17
 
 
 def sized(n_items, n_workers, n_classes):
@@ -45,21 +48,25 @@ def test_json_depth():
     assert read(json.dumps([dict.fromkeys(HEADER, "a") | {"text": "[" * 500}])).n_labels == 1
 
 
+def with_a_large_part(workbook):
+    data = io.BytesIO(workbook)
+    with zipfile.ZipFile(data, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet2.xml", bytes(257 * 2**20))
+    return data.getvalue()
+
+
 @pytest.mark.parametrize(
     "pack",
     [
-        lambda: gzip.compress(long_csv([(1, 1, 1)] * 50_000).encode()),
-        lambda: as_zip({f"{n}.csv": long_csv([(1, 1, 1)] * 1000) for n in range(50)}),
-        lambda: as_xlsx({"a": [HEADER, *[("a" * 30_000 + str(n), 1, 1) for n in range(9)]]}),
-        lambda: pd.DataFrame(np.ones((50_000, 3), int), columns=HEADER).to_parquet(),
+        lambda: gzip.compress(MEGABYTE) * 257,
+        lambda: as_zip({f"{n}.csv": MEGABYTE for n in range(257)}),
+        lambda: with_a_large_part(as_xlsx({"a": [HEADER, (1, 1, 1)]})),
+        lambda: pd.DataFrame({"label": np.ones(23_000_000, np.int8)}).to_parquet(),
     ],
     ids=["gzip", "zip", "xlsx", "parquet"],
 )
-def test_unpacked_size(pack, monkeypatch):
-    content = pack()
-    monkeypatch.setattr(limits, "UNPACKED_ALLOWANCE", 100_000)
-    monkeypatch.setattr(limits, "MAX_PACKING_RATIO", 5)
-    assert "unpacks to more than" in refusal(content)
+def test_unpacked_size(pack):
+    assert "unpacks to more than 256 MB" in refusal(pack())
 
 
 def test_huge_counts_are_refused_before_the_memory_is_taken():
@@ -71,10 +78,10 @@ def test_huge_counts_are_refused_before_the_memory_is_taken():
     assert peak < 20e6
 
 
-def test_a_cell_or_a_name_past_the_limit_names_it(monkeypatch):
-    monkeypatch.setattr(csv_blocks, "MAX_LINE_CHARACTERS", 1000)
-    for cell in ("a" * 300_000, "a line\n" * 400_000):
-        assert "1,000 characters, which is the limit" in refusal(long_csv([(1, "u", cell)]))
+def test_a_cell_or_a_name_past_the_limit_names_it():
+    for cell in ("a" * 53_000_000, ("a" * 999 + "\n") * 70_000):
+        content = f'item,worker,label\n1,u,"{cell}"\n'
+        assert "50,000,000 characters, which is the limit" in refusal(content)
     assert "which is the limit" in refusal(long_csv(), classes="a" * 200_000)
 
 

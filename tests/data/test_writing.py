@@ -49,9 +49,10 @@ def test_floats_keep_their_digits_at_any_size():
     np.testing.assert_allclose(back, values, rtol=1e-7)
 
 
-def test_chunks_and_pieces_join_up(monkeypatch, tmp_path):
-    table = frame().astype({"item": "category"})
+def test_chunks_and_pieces_join_up(tmp_path):
+    table = frame().sample(400_000, replace=True, random_state=0, ignore_index=True)
+    table = table.astype({"item": "category"})
     table.loc[3, "item"] = None
-    monkeypatch.setattr(writing, "_CHUNK_CELLS", 7)
+    assert table[5:].size > writing._CHUNK_CELLS
     write_csv(iter([table[:5], table[5:]]), tmp_path / "a.csv")
-    assert (tmp_path / "a.csv").read_text() == table.to_csv(index=False)
+    assert (tmp_path / "a.csv").read_text().split("\n") == table.to_csv(index=False).split("\n")

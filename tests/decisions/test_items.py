@@ -28,13 +28,13 @@ def test_the_queue_holds_every_item_with_the_wrong_ones_early(known):
     assert wrong[:600].sum() > 0.55 * wrong.sum()
 
 
-def test_the_worker_to_ask_is_the_best_by_brute_force(known, monkeypatch):
-    fit, _ = known
-    monkeypatch.setattr(relabel, "CELLS_IN_CACHE", 2**12)
-    monkeypatch.setattr(relabel, "SHORTLIST", 40)
+def test_the_worker_to_ask_is_the_best_by_brute_force(known):
+    confusion = known[0].estimate.confusion_mean[:32]  # All are on the shortlist.
+    fit = oracle_fit(draw_crowd(confusion, 9000, 4)[0], confusion)
     decisions = bc.decide(fit, 0.7)
     allowed = set(decisions.workers().query("verdict != 'block'")["worker"].astype(int))
-    assert len(allowed) < 40
+    assert len(allowed) < 32
+    assert 9000 * len(allowed) * 3 > relabel.CELLS_IN_CACHE  # The items come in several parts.
     for row in decisions.relabel().head(40).itertuples():
         item, risk = int(row.item), {}
         for worker in allowed - set(fit.labels.worker[fit.labels.item == item]):
@@ -45,10 +45,13 @@ def test_the_worker_to_ask_is_the_best_by_brute_force(known, monkeypatch):
         assert int(row.ask) == min(risk, key=risk.get)
 
 
-def test_the_shortlist_loses_little(known, monkeypatch):
-    short = bc.decide(known[0], 0.5).relabel()["ask"]
-    monkeypatch.setattr(relabel, "SHORTLIST", 40)
-    assert (short == bc.decide(known[0], 0.5).relabel()["ask"]).mean() > 0.98
+def test_the_shortlist_loses_little(known):
+    labels, estimate = known[0].labels, known[0].estimate
+    queue = bc.decide(known[0], 0.5).relabel()[["item", "ask"]].astype(int)
+    of_all = relabel._best_askers(
+        labels, estimate.item_probabilities, estimate.confusion_mean, np.arange(40)
+    )
+    assert (queue["ask"] == of_all[queue["item"]]).mean() > 0.98
 
 
 def test_nobody_is_asked_twice_and_gold_comes_last():

@@ -5,17 +5,10 @@ import pytest
 from scipy import stats
 
 import bayescrowd as bc
-from bayescrowd.decisions import planning
+from bayescrowd.decisions.planning import REFERENCE_WORK
 from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
 
 EQUALS = even_confusion([0.75] * 12, 2)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def one_repeat():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(planning, "MOST_REPEATS", 1)
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -95,13 +88,12 @@ def test_shared_errors_do_not_fool_the_plan():
     assert result.cheapest().empty and "out of reach" in result.advice()
 
 
-def test_large_data_is_planned_from_a_part(monkeypatch):
-    monkeypatch.setattr(planning, "REFERENCE_WORK", 20_000)
-    monkeypatch.setattr(planning, "CURVE_WORK", 15_000)
-    labels, _ = draw_crowd(EQUALS, 5000, 5)
+def test_large_data_is_planned_from_a_part():
+    labels, _ = draw_crowd(EQUALS, 70_000, 5)
+    assert labels.n_labels * (labels.n_classes + 2) > REFERENCE_WORK
     table = bc.plan(oracle_fit(labels, EQUALS), max_per_item=3).table()
     assert table["accuracy"].iloc[-1] == pytest.approx(majority_is_right(3), abs=0.04)
-    assert list(table["cost"]) == [5000, 10_000, 15_000]
+    assert list(table["cost"]) == [70_000, 140_000, 210_000]
 
 
 def test_one_label_per_item_promises_nothing():

@@ -19,18 +19,19 @@ LONG = bc.Gibbs(draws=6000, thin=4)
 
 @pytest.mark.parametrize("path", ["plain", "logarithms", "diagonals alone"])
 def test_it_matches_the_exact_posterior_under_a_sparse_prior(path, monkeypatch):
-    if path == "logarithms":
-        monkeypatch.setattr(collapsed, "DIGITS", 5)
-    if path == "diagonals alone":
-        monkeypatch.setattr(recorder, "MOST_BYTES", 2**18)
-    labels = ragged_labels(2, items=5, workers=4, classes=4, size=14)
+    labels, model = ragged_labels(2, items=5, workers=4, classes=4, size=14), bc.DawidSkene(**FIXED)
     exact = exact_posterior(labels, np.ones(4), np.where(np.eye(4), 1.8, 0.7 / 3))
-    estimate = fit_quietly(labels, bc.DawidSkene(**FIXED), LONG).estimate
+    if path == "logarithms":  # An idle worker's tiny prior makes a product of three odds unsafe.
+        labels = from_codes(labels.item, labels.worker, labels.label, (5, 5, 4))
+        model = bc.DawidSkene(worker_priors={"4": (1, 1e-100)}, **FIXED)
+    if path == "diagonals alone":  # A real fit is thinned only past 256 MB of draws.
+        monkeypatch.setattr(recorder, "MOST_BYTES", 2**18)
+    estimate = fit_quietly(labels, model, LONG).estimate
     assert (estimate.stride > 1) == (path == "diagonals alone")
     np.testing.assert_allclose(estimate.item_probabilities, exact["items"], atol=0.012)
-    np.testing.assert_allclose(estimate.confusion_mean, exact["confusion"], atol=0.008)
+    np.testing.assert_allclose(estimate.confusion_mean[:4], exact["confusion"], atol=0.008)
     for name in ("class_prior", "accuracy"):
-        np.testing.assert_allclose(estimate.draws[name].mean((0, 1)), exact[name], atol=0.005)
+        np.testing.assert_allclose(estimate.draws[name].mean((0, 1))[:4], exact[name], atol=0.005)
 
 
 def test_equal_class_shares_are_the_limit_of_a_firm_prior():
@@ -53,12 +54,15 @@ def test_ranks_of_sparse_confusion_entries_are_uniform():
     assert stats.chisquare(np.bincount(np.array(ranks) // 10)).pvalue > 0.001
 
 
-def test_a_crowd_of_several_pieces_agrees_with_the_blocked_sweep(monkeypatch):
+class Blocked(bc.DawidSkene):
+    has_free_rows, can_learn_prior = False, True
+
+
+def test_a_crowd_of_several_pieces_agrees_with_the_blocked_sweep():
     labels = bc.simulate(items=5 * collapsed.PIECE + 7, workers=10, per_item=4).labels
     method = bc.Gibbs(chains=2, warmup=100, draws=300, thin=2)
     found = fit_quietly(labels, method=method).estimate.item_probabilities
-    monkeypatch.setattr(bc.DawidSkene, "has_free_rows", False)
-    blocked = fit_quietly(labels, method=method).estimate.item_probabilities
+    blocked = fit_quietly(labels, Blocked(), method).estimate.item_probabilities
     assert 0 < np.abs(found - blocked).max() < 0.05
 
 

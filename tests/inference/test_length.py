@@ -7,7 +7,6 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.data.labels import from_codes
-from bayescrowd.inference import mcmc
 from bayescrowd.inference.recorder import Recorder
 from tests.reference import FIXED, fit_quietly
 
@@ -28,11 +27,17 @@ def test_a_run_grows_until_it_passes_and_the_seed_decides_it(weak):
     np.testing.assert_equal(fit.estimate.draws, again.estimate.draws)
 
 
-def test_a_run_that_reaches_its_budget_says_how_to_go_on(weak, monkeypatch):
-    monkeypatch.setattr(mcmc, "THIN_BOUNDS", (2, 2))
-    fit = fit_quietly(weak.labels, bc.DawidSkene(**FIXED), METHOD)
+class AsIfHuge(bc.Gibbs):
+    """It has the budget of a run on a billion labels."""
+
+    def within_budget(self, work, *others, **options):
+        return super().within_budget(10**9, *others, **options)
+
+
+def test_a_run_that_reaches_its_budget_says_how_to_go_on(weak):
+    fit = fit_quietly(weak.labels, bc.DawidSkene(**FIXED), AsIfHuge(draws=160))
     assert not fit.converged and not fit.summary()["separate_modes"]
-    assert "budget, at 500 steps a chain. Give --thin 16" in fit.warnings[0]
+    assert "budget, at 640 steps a chain. Give --thin 32" in fit.warnings[0]
 
 
 def two_teams():
@@ -57,17 +62,20 @@ def test_chains_in_separate_modes_say_that_more_draws_will_not_help():
 
 
 @pytest.mark.parametrize("factor", [2, 3])
-def test_thinning_out_keeps_whole_draws_in_step_with_the_small_quantities(factor, monkeypatch):
-    monkeypatch.setattr("bayescrowd.inference.recorder.MOST_BYTES", 40)
+def test_thinning_out_keeps_whole_draws_in_step_with_the_small_quantities(factor):
+    def large(rows):
+        return np.broadcast_to(rows.astype(np.float32), (len(rows), 5_400_000))
+
     numbers = np.arange(25.0)[:, None]
-    kept = Recorder(1, 25, {"accuracy": numbers, "confusion": numbers}, {})
-    kept.add(0, 0, {"accuracy": numbers, "confusion": numbers[kept.in_full(0, 25)]}, {})
+    kept = Recorder(1, 25, {"accuracy": numbers, "confusion": large(numbers)}, {})
+    kept.add(0, 0, {"accuracy": numbers, "confusion": large(numbers[kept.in_full(0, 25)])}, {})
     done = kept.thin_out(factor)
     more = 100 + numbers[done:]
-    kept.add(0, done, {"accuracy": more, "confusion": more[kept.in_full(done, len(more))]}, {})
+    in_full = large(more[kept.in_full(done, len(more))])
+    kept.add(0, done, {"accuracy": more, "confusion": in_full}, {})
     assert kept.stride == 3
     np.testing.assert_array_equal(kept.draws["accuracy"][0, :done], numbers[::factor])
-    np.testing.assert_array_equal(kept.draws["confusion"], kept.draws["accuracy"][:, ::3])
+    np.testing.assert_array_equal(kept.draws["confusion"][..., -1:], kept.draws["accuracy"][:, ::3])
 
 
 @pytest.mark.parametrize("name", ["cf", "ms"])

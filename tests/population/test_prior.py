@@ -11,8 +11,7 @@ from numpyro import handlers
 import bayescrowd as bc
 from bayescrowd.checks.refit import with_gold
 from bayescrowd.data.labels import from_codes, select
-from bayescrowd.population import prior
-from bayescrowd.population.prior import learn_prior
+from bayescrowd.population.prior import affordable_items, learn_prior
 from tests.crowds import accuracy, independent, with_guessers
 from tests.reference import FIXED, exact_posterior, fit_quietly, ragged_labels
 
@@ -89,13 +88,10 @@ def test_guessers_get_equal_rows_and_do_not_capture_the_fit():
     assert misled < 0.5 and learned > 0.88
 
 
-def test_a_sample_of_a_large_crowd_gives_nearly_the_same_prior(monkeypatch):
-    labels = independent(4000, 60, [0.5, 0.5], 4, (0.6, 0.95))[0]
-    whole = learn_prior(labels).concentration
-    monkeypatch.setattr(prior, "MOST_CELLS", 0)
-    monkeypatch.setattr(prior, "LEAST_LABELS", 4000)
-    part = learn_prior(labels).concentration
-    assert 0 < abs(mean_accuracy(part) - mean_accuracy(whole)) < 0.02
+def test_a_sample_of_a_large_crowd_gives_nearly_the_true_prior():
+    labels, _, skill = independent(70_000, 60, [0.25] * 4, 4, (0.6, 0.95))
+    assert len(affordable_items(labels, np.random.default_rng(0))) < labels.n_items
+    assert mean_accuracy(learn_prior(labels).concentration) == pytest.approx(skill.mean(), abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -152,13 +148,12 @@ def test_gold_that_may_be_the_crowds_mistakes_does_not():
     assert any("say so with --random-gold" in text for text in fit.warnings)
 
 
-def test_a_sample_keeps_the_gold_that_names_the_classes(monkeypatch):
-    monkeypatch.setattr(prior, "MOST_CELLS", 0)
-    monkeypatch.setattr(prior, "LEAST_LABELS", 750)  # a quarter of the items
-    labels, truth = reversed_majority()
-    gold = {str(item): str(truth[item]) for item in range(20)}
-    fit = fit_quietly(labels, method="em", gold=gold, random_gold=True)
-    assert accuracy(fit.estimate.item_probabilities, truth) > 0.95
+def test_a_sample_keeps_the_gold_that_names_the_classes():
+    labels, truth, _ = independent(40_000, 10, [0.05] * 20, 5, (0.8, 0.92))
+    is_gold = np.arange(40_000) % 2000 == 0
+    labels = replace(labels, gold=np.where(is_gold, truth, -1).astype(np.int32))
+    kept = affordable_items(labels, np.random.default_rng(0))
+    assert (len(kept), is_gold[kept].sum()) == (10_000, 20)
 
 
 def test_random_gold_that_cannot_tell_leaves_the_names_to_the_workers_priors():

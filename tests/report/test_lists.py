@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -79,14 +80,21 @@ def test_one_workers_share_of_the_queue_can_be_handed_on(visit, large, doubted):
     assert list(share["item"]) == list(table["item"][table["ask"] == worker])
 
 
+def test_a_very_long_list_keeps_its_top():
+    table = pd.DataFrame({"n": range(500_001)})
+    listing = lists.Listing.of("numbers", table, lambda rows: {})
+    assert (listing.size, listing.total) == (500_000, 500_001)
+    assert listing.data["cells"]["n"][-1] == "499999"
+
+
 def test_a_list_that_was_cut_says_so(visit, findings, tmp_path, monkeypatch):
-    monkeypatch.setattr(lists, "MOST_ROWS", 30)
     monkeypatch.setattr(views, "picture", lambda figure: "data:,")
-    file = tmp_path / "cut.html"
-    file.write_text(render("report.html", views.page(findings), "Cut"), encoding="utf-8")
-    page, items = visit(file), findings.decisions.relabel()["item"]
-    page.fill("#queue input", items.iloc[-1])
-    assert f"holds 30 of the {len(items):,} rows" in page.inner_text("#queue")
+    view, file = views.page(findings), tmp_path / "cut.html"
+    view["relabel"] = replace(view["relabel"], total=600_000)
+    file.write_text(render("report.html", view, "Cut"), encoding="utf-8")
+    page = visit(file)
+    page.fill("#queue input", "an item further down")
+    assert "holds 300 of the 600,000 rows" in page.inner_text("#queue")
     assert page.inner_text(f"#queue {SHOWING}").endswith("in the rows that this page holds.")
 
 

@@ -16,6 +16,7 @@ from bayescrowd.report.page.trust import trust_in
 from bayescrowd.report.page.writing import write_report
 from bayescrowd.text import money, percent
 from tests.checks.crowds import quiet_fit, with_hard_items
+from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
 from tests.report.browsing import as_shown
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -130,15 +131,18 @@ def test_the_default_bar_is_under_the_crowd_and_over_chance(accuracy, bar, em_fi
     assert default_bar(replace(em_fit, estimate=replace(em_fit.estimate, draws=draws))) == bar
 
 
-def test_past_its_limits_the_matrices_keep_the_blocked_and_the_most_confused(findings, monkeypatch):
-    monkeypatch.setattr(classes, "MOST_CELLS", 16)
-    monkeypatch.setattr(classes, "MOST_CLASSES", 2)
+@pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
+def test_past_its_limits_the_matrices_keep_the_blocked_and_the_most_confused(monkeypatch):
     monkeypatch.setattr(classes, "picture", lambda figure: "picture")
-    view = classes.view(findings.decisions, 0.9)
-    blocked = set(as_shown(findings.decisions.workers().query("verdict == 'block'")["worker"]))
+    confusion = even_confusion([0.9] * 1790 + [0.3] * 10, 13)
+    confusion[:, :, 0], confusion[:, 0] = 1e-6, np.eye(13)[0] + 1e-6  # Class 0 confuses nobody.
+    confusion /= confusion.sum(2, keepdims=True)
+    decisions = bc.decide(oracle_fit(draw_crowd(confusion, 3000, 8)[0], confusion), 0.7)
+    view = classes.view(decisions, 0.9)
+    blocked = set(as_shown(decisions.workers().query("verdict == 'block'")["worker"]))
     assert set() < blocked <= {each["name"] for each in view["maps"]["workers"]}
-    assert set(view["names"]) == {view["pairs"][0]["true"], view["pairs"][0]["given"]}
-    assert [len(each["shares"]) for each in view["maps"]["workers"]] == [4] * 4
+    assert view["names"] == [str(k) for k in range(1, 13)]
+    assert [len(each["shares"]) for each in view["maps"]["workers"]] == [144] * 1736
     assert view["whole_map"] == "picture"
 
 

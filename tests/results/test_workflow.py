@@ -1,14 +1,18 @@
 """ArviZ's own functions on a fit. CI runs these on both of its lines."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import dirichlet
 
 import bayescrowd as bc
 from bayescrowd.checks.loo import loo
+from bayescrowd.data.labels import from_codes
 from bayescrowd.results import workflow
 from bayescrowd.results.arviz_bridge import arviz, is_legacy
-from tests.reference import fit_quietly, joint_by_loop
+from tests.crowds import independent
+from tests.reference import FIXED, fit_quietly, joint_by_loop
 
 pytestmark = [pytest.mark.filterwarnings("ignore::FutureWarning"), pytest.mark.xdist_group("arviz")]
 SHORT = bc.Gibbs(chains=2, warmup=100, draws=200)
@@ -80,20 +84,27 @@ def test_power_scaling_runs_and_finds_a_strong_prior(fit, data):
     assert arviz().psense_summary(strong, **options)["prior"].max() > 0.2
 
 
-def test_large_groups_are_thinned_or_left_out_and_draws_thins_them_alike(fit, data, monkeypatch):
-    monkeypatch.setattr(workflow, "MOST_LIKELIHOODS", 2 * 50 * 300)
-    monkeypatch.setattr(workflow, "MOST_SIMULATED", 2 * 10 * 1500)
-    with pytest.warns(bc.BayescrowdWarning, match=r"to_arviz\(draws=50\)"):
-        thinned = fit.to_arviz()
-    assert thinned.posterior_predictive["labels"].shape == (2, 10, 1500)
-    wanted = data.log_likelihood["labels"].sel(draw=thinned.log_likelihood["draw"])
-    np.testing.assert_array_equal(thinned.log_likelihood["labels"], wanted)
+def test_large_groups_are_thinned():
+    labels = independent(90_000, 3, [0.6, 0.4], 3, (0.8, 0.9))[0]
+    large = fit_quietly(labels, bc.DawidSkene(**FIXED), replace(SHORT, warmup=10, thin=1))
+    with pytest.warns(bc.BayescrowdWarning, match=r"to_arviz\(draws=100\)"):
+        thinned = large.to_arviz()
+    assert thinned.posterior_predictive["labels"].shape == (2, 15, 270_000)
+    shares, confusion = (large.estimate.draws[name][1, 6] for name in ("class_prior", "confusion"))
+    wanted = shares @ confusion[labels.worker[:3], :, labels.label[:3]].prod(0)
+    assert thinned.log_likelihood["labels"].sel(draw=6)[1, 0] == pytest.approx(np.log(wanted))
 
-    monkeypatch.setattr(workflow, "MOST_LIKELIHOODS", 1000)
+
+def test_a_huge_likelihood_is_left_out(fit):
+    huge = replace(fit, labels=from_codes(*np.zeros((3, 1), int), (400_000, 10, 3)))
     with pytest.warns(bc.BayescrowdWarning, match="is left out"):
-        assert not hasattr(fit.to_arviz(), "log_likelihood")
+        assert workflow._likelihood_draws(huge, np.arange(200)).size == 0
+
+
+def test_draws_thins_every_group_alike(fit, data):
     few = fit.to_arviz(draws=50)
     assert few.posterior.sizes["draw"] == few.log_prior.sizes["draw"] == 50
+    wanted = data.log_likelihood["labels"].sel(draw=few.posterior["draw"])
     np.testing.assert_array_equal(few.log_likelihood["labels"], wanted)
     with pytest.raises(bc.InputError, match="draws must be"):
         fit.to_arviz(draws=0)
