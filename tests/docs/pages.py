@@ -18,8 +18,9 @@ from bayescrowd.cli.app import run
 ROOT = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"(?ms)^```(\w+)\n(.*?)^```")
 NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?")
-# The two figures beside the verdict of a worker who is near the bar.
-NEAR_THE_BAR = r"\S+ need-more +\d+", "... need-more ..."
+SECONDS = re.compile(rf"{NUMBER.pattern} ?(?:s|seconds?)\b")
+# Times, numbers, words and signs, whatever the spacing. An id such as w10 is a word.
+TOKEN = re.compile(rf"{SECONDS.pattern}|{NUMBER.pattern}|\w+|\S")
 
 
 def text_of(page):
@@ -51,18 +52,14 @@ def run_line(line):
     assert run(shlex.split(line.split(">")[0], comments=True)[1:]) == 0, line
 
 
-def follow(page, edits=(), **names):
+def follow(page, **names):
     """Act on each block in turn, and return the names that the Python defined, after `names`.
 
     A `csv` block is the start of the file last named before it, or else is saved as that file. A
     `text` block shows what was printed since the one before it or, if nothing was, more of the same
-    output. `edits` are pairs of a pattern and its replacement, which shorten a slow example or cut
-    a figure that varies too much with the draws.
+    output.
     """
     text, unseen, printed = text_of(page), "", ""
-    for pattern, replacement in edits:
-        text, n_found = re.subn(pattern, replacement, text)
-        assert n_found, f"{page} no longer has {pattern}"
     for block in BLOCK.finditer(text):
         language, content = block.groups()
         if language == "sh":
@@ -88,8 +85,8 @@ def follow(page, edits=(), **names):
 
 def shows(shown, printed):
     """Whether each part of `shown`, between its `...`, is printed, and in that order."""
-    rest = _tokens(printed)
-    for part in map(_tokens, shown.split("...")):
+    rest = TOKEN.findall(printed)
+    for part in map(TOKEN.findall, shown.split("...")):
         starts = range(len(rest) - len(part) + 1)
         found = next((at for at in starts if all(map(_alike, part, rest[at:]))), None)
         if found is None:
@@ -117,16 +114,11 @@ def _assert_shows(shown, printed):
     assert shows(shown, printed), f"The page shows:\n{shown}\nbut this was printed:\n{printed}"
 
 
-def _tokens(text):
-    """Numbers, words and signs, whatever the spacing. An id such as w10 is a word."""
-    return re.findall(rf"{NUMBER.pattern}|\w+|\S", text)
-
-
 def _alike(shown, printed):
-    """Numbers get a tolerance, since other machines and versions of JAX draw differently."""
-    if not (NUMBER.fullmatch(shown) and NUMBER.fullmatch(printed)):
+    """Only decimals get a tolerance, since other machines and versions of JAX draw differently."""
+    if SECONDS.fullmatch(shown) and SECONDS.fullmatch(printed):
+        return True
+    if not ("." in shown and NUMBER.fullmatch(shown) and NUMBER.fullmatch(printed)):
         return shown == printed
     one, other = (float(each.replace(",", "")) for each in (shown, printed))
-    if "." not in shown:
-        return other == pytest.approx(one, rel=0.3, abs=4)
     return other == pytest.approx(one, abs=0.06 if abs(one) < 1.1 else 0.3 * abs(one))

@@ -8,16 +8,14 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from tests.docs.pages import NEAR_THE_BAR, enter_example, follow, summary
+from tests.docs.pages import enter_example, follow, summary
 from tests.studies import CARIES
 
 
 @pytest.mark.xdist_group("docs")
 def test_a_labelling_project():
     enter_example("labelling-project")
-    # The top of the queue is nearly tied, and the plan's curve is flat where it meets the target.
-    cuts = [(r"t176 .*", ""), (r"about \d+ more labels, .*? \(", "... ("), NEAR_THE_BAR]
-    names = follow("docs/labelling-project.md", cuts)
+    names = follow("docs/labelling-project.md")
     kinds = names["blocked"].set_index("worker")["kind"].to_dict()
     assert kinds == {"w10": "guesser", "w11": "consistently-wrong"}
     assert names["chance"] > 0.99
@@ -40,8 +38,7 @@ def test_a_labelling_project():
 @pytest.mark.xdist_group("docs")  # It reuses what the labelling project compiled.
 def test_the_page_on_the_report():
     enter_example("labelling-project")
-    with_the_fit = "```python\n", "```python\nfit = bc.load('result')\n"
-    follow("docs/report.md", [with_the_fit], bc=bc)
+    follow("docs/report.md")
     for report in ("result/report.html", "report.html"):
         card = re.search(r'(?s)id="to-act-on".*?</article>', Path(report).read_text("utf-8"))[0]
         assert "w10" in card and "w03" not in card
@@ -51,15 +48,7 @@ def test_a_rater_study():
     enter_example("rater-study")
     assert pd.read_csv("study.csv").to_numpy().tolist() == CARIES.to_numpy().tolist()
 
-    short_run = "random-effects --prob", "random-effects --chains 2 --thin 1 --draws 500 --prob"
-    # So short a run may not converge, which changes its notes and rank, and its tails are rough.
-    cuts = [
-        (r"(?s)Note: The prior matters.*?\.\.\.", "..."),
-        (r"(?m)^ *(in)?dependent +(nuts|gibbs) .*", "..."),
-        (r"(?m)^( +[AD] +(?:D sensitivity +)?0\.\d+) .*", r"\1 ..."),
-        (r"(?<=p-value is )0\.[1-9]\d+\.", "..."),
-    ]
-    follow("docs/rater-study.md", [short_run, *cuts])
+    follow("docs/rater-study.md")
     random_effects_mend_the_misfit_on_caries()
     the_priors_give_the_published_medians_for_strongyloides()
     prevalences = pd.read_csv("populations/groups.csv").query("`class` == 1")["estimate"]

@@ -1,6 +1,5 @@
 """The README and the pages that a newcomer reads first: their examples run, and print as shown."""
 
-import re
 import shutil
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 import bayescrowd as bc
-from tests.docs.pages import NEAR_THE_BAR, commands, follow, run_line, summary
+from tests.docs.pages import commands, follow, run_line, summary
 from tests.studies import CARIES
 
 # Together, so that the pages share their compiled code.
@@ -29,9 +28,7 @@ def simulated_files():
 
 
 def test_getting_started_prints_what_it_shows():
-    # Worker 3 is near the bar, the top items nearly tie, and a row of the plan nearly has a *.
-    cuts = [(r"(?m)^ +(3 .* need-more|38) .*", "..."), (" +45.00", " ... 45.00"), NEAR_THE_BAR]
-    follow(START, cuts)
+    follow(START)
     assert summary("fit")["warnings"] == []
     assert all(Path("fit", name).exists() for name in ("workers.png", "confusion.png"))
     assert Path("fit/report.html").exists()
@@ -39,15 +36,10 @@ def test_getting_started_prints_what_it_shows():
     assert pd.read_csv("crowd/true_workers.csv").query("accuracy < 0.7").worker.tolist() == [2, 7]
 
 
-def test_the_readmes_commands_are_those_of_getting_started():
-    """Which has run them."""
-    there = [f"{line} ".replace("crowd/", "") for line in commands(START)]
-    here = [line.split("#")[0].strip() for line in commands("README.md")]
-    assert here and all(any(each.startswith(f"{line} ") for each in there) for line in here)
-
-
 def test_the_readme_prints_what_it_shows():
-    names = follow("README.md", [(r"(?m)^bayescrowd .*", "")])
+    simulated_files()
+    names = follow("README.md")
+    assert all(Path("fit", name).exists() for name in ("items.csv", "verdicts.csv", "report.html"))
     verdicts = bc.decide(names["fit"], 0.6).workers().set_index("worker")["verdict"]
     assert verdicts[["0", "3", "11"]].tolist() == ["block", "keep", "need-more"]
 
@@ -67,7 +59,7 @@ def test_the_auto_page_shows_what_it_says_of_dog(shared):
 
 def test_the_commands_for_comparing_and_for_priors_run():
     simulated_files()
-    follow(CHOOSING, [(re.escape(line), "") for line in RECIPES])  # Those are run below.
+    follow(CHOOSING)
     findings = pd.read_csv("versus/workers.csv")[["map_outside", "uncertain", "map_enough"]]
     assert (findings.sum(axis=1) == 1).all()
     assert summary("informed")["n_gold"] == 30
