@@ -97,10 +97,11 @@ def merged(by_question: Mapping[Any, Iterable[Finding]]) -> list[Finding]:
     alike: dict[object, dict[str, Finding]] = defaultdict(dict)
     for question, own in by_question.items():
         for each in own:
-            key = each.code, each.severity, each.subjects, each.varies and each.message
-            alike[key][question] = each
+            key = each.code, each.severity, each.subjects
+            is_apart = each.varies or question in alike[key]
+            alike[(key, each.message) if is_apart else key][question] = each
     lines = []
-    for group in alike.values():
+    for group in filter(None, alike.values()):
         (name, first), *others = group.items()
         message = first.message
         if any(each.message != message for _, each in others):

@@ -21,9 +21,11 @@ from harness import machine
 import bayescrowd as bc
 from bayescrowd.checks.calibration import calibrate
 from bayescrowd.checks.check import Check, predictive_checks
-from bayescrowd.checks.doubts import doubts
-from bayescrowd.checks.shared_errors import shared_errors
+from bayescrowd.checks.patterns import compare_patterns, why_no_patterns
+from bayescrowd.checks.registry import SLOW_CHECKS, checked
+from bayescrowd.checks.symptoms import Figures
 from bayescrowd.data.gold import with_gold
+from bayescrowd.findings import Topic
 
 DESIGNS = (
     {"items": 300, "workers": 20, "classes": 3, "per_item": 5},
@@ -41,7 +43,10 @@ Rows = Iterator[tuple[str, dict]]
 
 def verdict(fit: bc.Fit) -> Check:
     """`check` without LOO and sensitivity, which are slow and cannot move its verdict."""
-    return Check(fit, 0.9, {}, None, shared_errors(fit), *predictive_checks(fit), None, None)
+    patterns = None if why_no_patterns(fit.labels) else compare_patterns(fit, 0.9)
+    figures = Figures(fit, 0.9, *predictive_checks(fit), patterns, None, None, None)
+    found = [*fit.findings, *(each for test in SLOW_CHECKS for each in test(figures))]
+    return Check(fit, 0.9, {}, None, figures, found)
 
 
 def real(shared: Path) -> Rows:
@@ -54,7 +59,7 @@ def real(shared: Path) -> Rows:
             name,
             {
                 "misfit": summary["misfit"],
-                "warns": doubts(fit).misfit is not None,
+                "warns": any(each.is_misfit for each in fit.findings),
                 "z": round(summary["shared_errors"]["z"], 1),
                 "copying_pairs": len(summary["pairs"]["copying"]),
             },
@@ -72,8 +77,8 @@ def null(_: Path) -> Rows:
             fit = bc.fit(labels, "dawid-skene", method=SHORT if seed % 4 == 0 else POINT, seed=seed)
             count["crowds"] += 1
             count["misfit"] += verdict(fit).misfit
-            count["warns"] += doubts(fit).misfit is not None
-            count["unidentified"] += bool(doubts(fit).unidentified)
+            count["warns"] += any(each.is_misfit for each in fit.findings)
+            count["unidentified"] += any(each.topic is Topic.UNIDENTIFIED for each in fit.findings)
         yield name, count
 
 
@@ -153,10 +158,10 @@ def cost(shared: Path) -> Rows:
     for name, make in cases.items():
         fit = bc.fit(make(), "dawid-skene", method=bc.EM(restarts=1, max_iter=10, tol=0))
         began = time.process_time()
-        warns = bool(doubts(replace(fit)).warnings)  # A copy, since each fit's are remembered.
+        warns = bool(checked(replace(fit)).checked)  # A copy, since each fit's are remembered.
         seconds = time.process_time() - began
         tracemalloc.start()
-        doubts(replace(fit))
+        checked(replace(fit))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         yield name, {"seconds": round(seconds, 2), "peak_mb": round(peak / 1e6), "warns": warns}

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import gammaln, logsumexp
 
 import bayescrowd as bc
+from bayescrowd.checks.registry import checked
 from bayescrowd.data.labels import from_codes
 from bayescrowd.inference.convergence import flag_remedies, measured, with_verdict
 
@@ -22,6 +23,11 @@ def fit_quietly(*arguments, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", bc.BayescrowdWarning)
         return bc.fit(*arguments, **options)
+
+
+def found(fit):
+    """The text of what the checks find, by code. The fit may have been made by hand."""
+    return {each.code: each.message for each in checked(fit).checked}
 
 
 def judged(estimate, model, other_methods):

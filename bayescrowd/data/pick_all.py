@@ -59,7 +59,7 @@ def ticks_of(answers: Answers, declared: Collection[str] = ()) -> Ticks:
 
 
 def tag_labels(
-    answers: Answers, known: Sequence[str], layout: str, options: Options, ledger: Ledger
+    answers: Answers, known: Collection[str], layout: str, options: Options, ledger: Ledger
 ) -> dict[str, Labels]:
     """The labels of each tag, all on the same rows. The `known` tags come first, ticked or not."""
     ticks = _without_missing(ticks_of(answers, (*known, *(options.classes or ()))), options, ledger)

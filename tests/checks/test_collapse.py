@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.checks.doubts import doubts
 from bayescrowd.data.labels import from_codes
-from bayescrowd.report.page.findings import gather
+from bayescrowd.report.page.contents import gather
 from tests.crowds import independent, with_guessers
-from tests.reference import FIXED, fit_quietly
+from tests.reference import FIXED, fit_quietly, found
 
 SHORT = bc.Gibbs(chains=2, warmup=100, draws=100)
 MISLED = bc.DawidSkene(**FIXED)
@@ -28,7 +27,7 @@ def test_a_fit_captured_by_a_constant_worker_says_so():
         fit = bc.fit(labels, bc.OneCoin(**FIXED), "em")
     assert (fit.items()["label"] == "0").all()
     assert bc.check(fit).reasons[0] in fit.warnings
-    assert doubts(fit_quietly(labels, "one-coin", "em")).collapse is None
+    assert "collapse" not in found(fit_quietly(labels, "one-coin", "em"))
 
 
 def test_a_rare_class_among_noisy_workers_is_no_collapse():
@@ -37,7 +36,7 @@ def test_a_rare_class_among_noisy_workers_is_no_collapse():
         fit = fit_quietly(labels, bc.OneCoin(prior_class=[1000, 1]), "em")
         assert (fit.items()["label"] == "0").all()
         assert (labels.votes()[:, 1] > 2).mean() > 0.1
-        assert doubts(fit).collapse is None
+        assert "collapse" not in found(fit)
 
 
 def test_a_guesser_who_meets_the_bar_is_named():
@@ -79,12 +78,12 @@ def test_one_collapsed_chain_is_enough(gibbs_fit):
     shares[0] = [0.98, 0.01, 0.01]
     draws = gibbs_fit.estimate.draws | {"class_prior": shares}
     spoilt = replace(gibbs_fit, estimate=replace(gibbs_fit.estimate, draws=draws))
-    assert "one of its chains" in doubts(spoilt).collapse and not doubts(gibbs_fit).warnings
+    assert "one of its chains" in found(spoilt)["collapse"] and not found(gibbs_fit)
 
 
 def test_a_collapse_is_seen_beside_a_single_honest_worker():
     fit = fit_quietly(with_guessers(400, 1, np.eye(2)[[0] * 4], 5)[0], MISLED, "em")
-    assert (fit.items()["label"] == "0").all() and doubts(fit).collapse
+    assert (fit.items()["label"] == "0").all() and "collapse" in found(fit)
 
 
 @pytest.mark.parametrize("model", ["dawid-skene", "auto"])
@@ -99,7 +98,7 @@ def test_a_fit_taken_over_by_copies_of_random_answers_says_so(model):
     )
     fit = fit_quietly(from_codes(*columns, (400, 9, 2)), model, "em")
     assert (fit.items()["label"].astype(int) == noise).all()
-    assert "agree with each other" in doubts(fit).collapse
+    assert "agree with each other" in found(fit)["collapse"]
 
 
 def test_a_collapsed_history_draws_a_warning():

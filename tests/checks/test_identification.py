@@ -6,9 +6,10 @@ from scipy.special import expit, logit
 from scipy.stats import binom
 
 import bayescrowd as bc
-from bayescrowd.checks.doubts import doubts
 from bayescrowd.checks.identification import allowed_log_odds
+from bayescrowd.checks.registry import checked
 from bayescrowd.data.labels import select
+from bayescrowd.findings import Topic
 from tests.checks.crowds import quiet_fit
 from tests.crowds import independent, judges, panel, rules
 from tests.reference import fit_quietly
@@ -17,7 +18,9 @@ TWO_TESTS = [(0.9, 0.95), (0.98, 0.7)]
 
 
 def said(fit):
-    return " ".join(doubts(fit).unidentified)
+    return " ".join(
+        each.message for each in checked(fit).checked if each.topic is Topic.UNIDENTIFIED
+    )
 
 
 def expected_patterns(size, share, rates, items=10**6):

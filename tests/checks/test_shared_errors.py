@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.checks.doubts import doubts
-from bayescrowd.checks.shared_errors import shared_errors
+from bayescrowd.checks.shared_errors import shared_errors_test
 from bayescrowd.data.labels import from_codes, select
 from bayescrowd.data.sample import sample_items
 from tests.checks.crowds import QUICK_EM, quiet_fit, with_hard_items
+from tests.reference import found
 
 
 def voted(fit, labels):
@@ -21,7 +21,7 @@ def voted(fit, labels):
 def test_a_plain_fit_warns_of_shared_errors():
     with pytest.warns(bc.BayescrowdWarning, match="confidence is too high.*--model auto"):
         fit = bc.fit(with_hard_items().labels, "dawid-skene", method=QUICK_EM)
-    assert doubts(fit).misfit in fit.warnings
+    assert "shared-errors" in fit.summary()["codes"]
 
 
 def test_it_is_silent_on_independent_workers_whatever_their_prior(em_fit):
@@ -40,29 +40,31 @@ def test_it_is_silent_on_independent_workers_whatever_their_prior(em_fit):
         chances = rows[worker, rng.integers(size, size=items)[item]]
         label = (chances / rng.exponential(size=chances.shape)).argmax(1)
         labels = from_codes(item, worker, label, (items, workers, size))
-        scores.append(shared_errors(voted(em_fit, labels)))
+        scores.append(shared_errors_test(voted(em_fit, labels)))
     assert not any(score.found for score in scores)
     assert 0.5 < np.std([score.z for score in scores]) < 1.3
 
 
 @pytest.mark.parametrize("path", ["crowd/dog/label.csv", "raters/caries.csv"])
 def test_it_finds_the_misfit_of_real_crowds(shared, em_fit, path):
-    assert shared_errors(voted(em_fit, bc.read_labels(shared / "data" / path))).z > 6
+    assert shared_errors_test(voted(em_fit, bc.read_labels(shared / "data" / path))).z > 6
 
 
 def test_repeated_labels_are_shared_errors(crowd, em_fit):
     codes = (np.tile(getattr(crowd.labels, name), 2) for name in ("item", "worker", "label"))
-    assert doubts(voted(em_fit, from_codes(*codes, (300, 20, 3)))).misfit
+    assert "shared-errors" in found(voted(em_fit, from_codes(*codes, (300, 20, 3))))
 
 
 def test_one_label_for_each_item_cannot_be_tested(crowd, em_fit):
     single = select(crowd.labels, np.arange(crowd.labels.n_labels) % 5 == 0)
-    assert shared_errors(voted(em_fit, single)) is None
+    assert shared_errors_test(voted(em_fit, single)) is None
 
 
 def test_a_model_of_difficulty_explains_what_dawid_skene_cannot():
     labels = with_hard_items().labels
-    plain, rich = (shared_errors(quiet_fit(labels, name)) for name in ("dawid-skene", "difficulty"))
+    plain, rich = (
+        shared_errors_test(quiet_fit(labels, name)) for name in ("dawid-skene", "difficulty")
+    )
     assert rich.z < plain.z - 2
 
 

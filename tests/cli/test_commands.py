@@ -52,7 +52,7 @@ def test_fit_writes_what_python_gives(data, tmp_path, capsys, request, method, k
     printed, fit = capsys.readouterr(), request.getfixturevalue(f"{method}_fit")
     assert f"dawid-skene by {method}" in printed.out
     assert "Read 1,500 labels" in printed.err
-    assert set(contents(tmp_path)) == {*outputs.FIT_FILES, ".bayescrowd-manifest.json"}
+    assert set(contents(tmp_path)) == {*outputs.fit_files(), ".bayescrowd-manifest.json"}
     tables = {"items": fit.items()} | {
         name: getattr(fit, name)(0.8) for name in ("workers", "confusion", "classes")
     }

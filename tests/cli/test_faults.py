@@ -113,7 +113,7 @@ def test_a_refit_moves_aside_what_came_of_the_earlier_fit(fit_into, tmp_path, ca
     assert capsys.readouterr().err.count("came from an earlier fit, and moved to") == 1
     del earlier["fit.nc"], earlier["summary.json"], earlier[MANIFEST]
     assert contents(tmp_path / "earlier-fit-1") == earlier
-    assert contents(tmp_path).keys() == {*users, *outputs.FIT_FILES, MANIFEST, "earlier-fit-1"}
+    assert contents(tmp_path).keys() == {*users, *outputs.fit_files(), MANIFEST, "earlier-fit-1"}
     assert contents(tmp_path).items() >= users.items()
 
     assert run(["decide", str(tmp_path)]) == 0
@@ -131,7 +131,7 @@ def test_no_file_that_follows_a_fit_outlasts_a_refit(fit_into, crowd, tmp_path):
     assert run(["check", str(out), str(out / "fit.nc")]) == 0
     assert run(["plan", str(out), "--max-per-item=4"]) == run(["report", str(out)]) == 0
     assert fit_into(out) == 0
-    assert contents(out).keys() == {*outputs.FIT_FILES, MANIFEST, "earlier-fit-1"}
+    assert contents(out).keys() == {*outputs.fit_files(), MANIFEST, "earlier-fit-1"}
 
 
 def test_a_file_that_the_user_made_or_changed_is_never_overwritten(fit_into, tmp_path, capsys):
@@ -156,7 +156,12 @@ def test_a_fit_with_no_manifest_moves_aside_whole(fit_into, tmp_path, manifest):
     assert run(["decide", str(tmp_path)]) == 0  # Its manifest does not list the fit.
     assert fit_into(tmp_path) == 0
     assert contents(tmp_path / "earlier-fit-1") == earlier
-    assert contents(tmp_path).keys() == {*outputs.FIT_FILES, MANIFEST, "notes.csv", "earlier-fit-1"}
+    assert contents(tmp_path).keys() == {
+        *outputs.fit_files(),
+        MANIFEST,
+        "notes.csv",
+        "earlier-fit-1",
+    }
 
 
 def test_a_fit_that_would_hang_hdf5_is_refused(gibbs_fit, tmp_path):

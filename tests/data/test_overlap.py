@@ -6,8 +6,12 @@ from hypothesis import given, strategies as st
 
 from bayescrowd.data.agreement import agreement
 from bayescrowd.data.labels import from_codes
-from bayescrowd.data.overlap import overlap_warnings, worker_groups
+from bayescrowd.data.overlap import overlap_findings, worker_groups
 from tests.data.helpers import frame, read
+
+
+def overlap_warnings(labels):
+    return [str(each) for each in overlap_findings(labels)]
 
 
 def crowd(pairs, **options):

@@ -5,6 +5,7 @@ import pytest
 import bayescrowd as bc
 from bayescrowd.cli.app import run
 from bayescrowd.data.classes import positive_class
+from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.worker_priors import read_worker_priors
 
 LABELS = bc.read_labels([(1, "pcr", "no"), (1, "x-ray", "yes"), (2, "pcr", "yes")])
@@ -15,7 +16,7 @@ DIRICHLET = "worker,true,given,count\n"
 
 def read(tmp_path, text, labels=LABELS):
     (tmp_path / "priors.csv").write_text(text)
-    priors = read_worker_priors(tmp_path / "priors.csv", labels, SHARED)
+    priors = read_worker_priors(tmp_path / "priors.csv", labels, SHARED, Ledger())
     return {worker: matrix.tolist() for worker, matrix in priors.items()}
 
 
@@ -50,7 +51,7 @@ def test_beta_priors_warn_where_only_the_alphabet_chose_the_positive_class(tmp_p
 def test_counts_that_are_probably_a_slip_draw_a_warning(tmp_path, row, message):
     (tmp_path / "priors.csv").write_text(f"{BETA}pcr,{row}\n")
     with pytest.warns(bc.BayescrowdWarning, match=message):
-        bc.DawidSkene().with_worker_priors(tmp_path / "priors.csv", LABELS)
+        bc.DawidSkene().with_worker_priors(tmp_path / "priors.csv", LABELS, Ledger())
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def test_each_problem_names_its_remedy(gibbs_fit, energy, divergences, remedy):
     )
     assert result.converged == (remedy is None)
     assert result.convergence.divergences == divergences
-    assert [remedy in warning for warning in result.warnings] == [True] * (remedy is not None)
+    assert [remedy in each.message for each in result.findings] == [True] * (remedy is not None)
 
 
 def test_one_stray_confusion_entry_fails_the_verdict(gibbs_fit):
@@ -29,7 +29,7 @@ def test_one_stray_confusion_entry_fails_the_verdict(gibbs_fit):
     draws = gibbs_fit.estimate.draws | {"confusion": confusion}
     result = judged(replace(gibbs_fit.estimate, draws=draws), bc.DawidSkene(), {"nuts"})
     assert result.convergence.verdict.startswith("Not converged")
-    assert "R-hat reaches" in result.warnings[0]
+    assert "R-hat reaches" in result.findings[0].message
 
 
 def test_a_point_fit_has_the_same_table_left_empty(em_fit, gibbs_fit):

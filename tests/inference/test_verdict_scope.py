@@ -29,7 +29,7 @@ def test_a_models_own_parameter_can_fail_the_verdict_which_states_its_limits():
     assert (passed.summary()["rhat_limit"], passed.summary()["ess_limit"]) == (1.01, 400)
     estimate.draws["level_shares"][0, :, 1] += 0.15
     failed = judged(estimate, bc.Difficulty(), set())
-    assert not failed.converged and "in level_shares" in failed.warnings[0]
+    assert not failed.converged and "in level_shares" in failed.findings[0].message
 
 
 def test_subtypes_that_swap_places_between_chains_are_no_failure():

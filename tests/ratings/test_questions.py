@@ -12,7 +12,6 @@ from scipy.special import betaln, softmax
 import bayescrowd as bc
 from bayescrowd.cli.app import run
 from bayescrowd.models.tag import Tag
-from bayescrowd.results.questions import merged
 from benchmarks.rating_crowds import tags
 from tests.ratings.panel import fitted, form, panel
 from tests.reference import fit_quietly
@@ -174,8 +173,3 @@ def test_rare_tags_add_up_to_a_verdict_and_a_tag_on_every_answer_stays_in_the_se
     assert overall.set_index("worker")["verdict"].to_dict() == dict.fromkeys("abc", "keep") | {
         "lazy": "block"
     }
-
-
-def test_merging_warnings_loses_none():
-    lines = merged({"a": ["3 rows of 'x'", "900 rows of 'y'"], "b": ["4 rows of 'z'"], "c": []})
-    assert lines == ["'a': 3 rows of 'x' Likewise for 'b'.", "'a': 900 rows of 'y'"]

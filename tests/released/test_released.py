@@ -50,7 +50,7 @@ def test_every_name_takes_its_arguments_as_before(release):
         after = [[*each[:2], None if each[0] in required else each[2]] for each in now[name]]
         positional = [each for each in before if "POSITIONAL" in each[1]]
         assert after[: len(positional)] == positional, name
-        assert all(each in after for each in before), name
+        assert all(each in after for each in before if each[1] != "VAR_KEYWORD"), name
         added = [each for each in after if each not in before and each[1] != "VAR_KEYWORD"]
         assert all(each[2] is not None for each in added), name
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 import bayescrowd as bc
+from bayescrowd.inference.convergence import NOT_CONVERGED
 from bayescrowd.report.page import views
-from bayescrowd.report.page.findings import gather
+from bayescrowd.report.page.contents import gather
 from bayescrowd.report.page.writing import render
 from tests.checks.crowds import quiet_fit
 from tests.report.awkward import NAMES, renamed
@@ -25,7 +26,7 @@ def doubted():
     """A thousand workers under a high bar, from a fit that did not converge."""
     crowd = bc.simulate(items=1500, workers=1000, model="one-coin")
     fit = renamed(quiet_fit(crowd.labels, "one-coin", bc.EM(restarts=1)))
-    estimate = replace(fit.estimate, converged=False, warnings=("EM ran out of iterations.",))
+    estimate = replace(fit.estimate, converged=False, findings=(NOT_CONVERGED("EM ran out."),))
     found = gather(replace(fit, estimate=estimate), 0.85, None, None, 0.9)
     verdicts = found.decisions._verdicts
     verdicts.loc[verdicts["more_labels"].idxmax(), "more_labels"] = 6047  # shown with a comma

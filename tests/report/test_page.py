@@ -7,15 +7,15 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.checks.calibration import gold_advice
+from bayescrowd.checks.symptoms import other_priors
 from bayescrowd.cli.app import run
-from bayescrowd.data.labels import select
 from bayescrowd.report.page import classes, queue
-from bayescrowd.report.page.findings import default_bar, gather
+from bayescrowd.report.page.contents import default_bar, gather
 from bayescrowd.report.page.formats import chance, span
-from bayescrowd.report.page.trust import trust_in
 from bayescrowd.report.page.writing import write_report
 from bayescrowd.text import money, percent
 from tests.checks.crowds import quiet_fit, with_hard_items
+from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
 from tests.report.browsing import as_shown
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -28,11 +28,6 @@ def card(file, name):
     return " ".join(re.sub("<[^>]*>", " ", html).split())
 
 
-def with_estimate(findings, **changes):
-    estimate = replace(findings.fit.estimate, **changes)
-    return replace(findings, fit=replace(findings.fit, estimate=estimate))
-
-
 def test_a_sound_fit_is_trusted_and_foresees_its_errors(findings, crowd):
     chosen = findings.fit.estimate.item_probabilities.argmax(1)
     wrong = (crowd.labels.classes.take(chosen) != crowd.truth.to_numpy()).sum()
@@ -40,33 +35,11 @@ def test_a_sound_fit_is_trusted_and_foresees_its_errors(findings, crowd):
     assert abs(findings.wrong_labels().expected - wrong) < 3 * np.sqrt(wrong)
 
 
-def test_trust_falls_with_a_warning_with_no_convergence_and_with_no_overlap(findings):
-    assert with_estimate(findings, warnings=("Odd.",)).trust()[::2] == ("care", ["Odd."])
-    assert with_estimate(findings, converged=False).trust().level == "no"
-    assert "Add gold" in with_estimate(findings, figures={"separate_modes": True}).trust().summary
-    labels = findings.fit.labels
-    single = select(labels, np.diff(labels.item, prepend=-1) > 0)
-    trust = replace(findings, fit=replace(findings.fit, labels=single)).trust()
-    assert (trust.level, trust.summary[:22]) == ("no", "No item has two labels")
-
-
 @pytest.mark.parametrize(("shift", "level"), [(0.07, "yes"), (0.12, "care")])
 def test_trust_falls_if_other_priors_move_the_class_shares_far(findings, shift, level):
     table = findings.check.sensitivity().assign(class_share_shift=shift)
-    assert (
-        replace(findings, check=replace(findings.check, _sensitivity=table)).trust().level == level
-    )
-
-
-def test_a_warning_about_the_file_or_the_priors_is_kept_for_the_report(crowd, tmp_path):
-    file = tmp_path / "labels.csv"
-    crowd.labels.to_frame().to_csv(file, index=False)
-    with pytest.warns(bc.BayescrowdWarning) as caught:
-        fit = bc.fit([file, file], method=QUICK, worker_priors={"0": (1, 50)})
-    fit.save(tmp_path / "fit.nc")
-    trust = trust_in(bc.load(tmp_path), [])
-    assert {str(each.message) for each in caught} <= set(trust.reasons)
-    assert "given twice" in trust.reasons[0] and "worse than chance" in trust.reasons[1]
+    found = list(other_priors(findings.check.figures._replace(sensitivity=table)))
+    assert replace(findings, check=replace(findings.check, findings=found)).trust().level == level
 
 
 def test_a_misfit_is_said_and_the_count_of_wrong_labels_corrected(tmp_path):
@@ -130,15 +103,18 @@ def test_the_default_bar_is_under_the_crowd_and_over_chance(accuracy, bar, em_fi
     assert default_bar(replace(em_fit, estimate=replace(em_fit.estimate, draws=draws))) == bar
 
 
-def test_past_its_limits_the_matrices_keep_the_blocked_and_the_most_confused(findings, monkeypatch):
-    monkeypatch.setattr(classes, "MOST_CELLS", 16)
-    monkeypatch.setattr(classes, "MOST_CLASSES", 2)
+@pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
+def test_past_its_limits_the_matrices_keep_the_blocked_and_the_most_confused(monkeypatch):
     monkeypatch.setattr(classes, "picture", lambda figure: "picture")
-    view = classes.view(findings.decisions, 0.9)
-    blocked = set(as_shown(findings.decisions.workers().query("verdict == 'block'")["worker"]))
+    confusion = even_confusion([0.9] * 1790 + [0.3] * 10, 13)
+    confusion[:, :, 0], confusion[:, 0] = 1e-6, np.eye(13)[0] + 1e-6  # Class 0 confuses nobody.
+    confusion /= confusion.sum(2, keepdims=True)
+    decisions = bc.decide(oracle_fit(draw_crowd(confusion, 3000, 8)[0], confusion), 0.7)
+    view = classes.view(decisions, 0.9)
+    blocked = set(as_shown(decisions.workers().query("verdict == 'block'")["worker"]))
     assert set() < blocked <= {each["name"] for each in view["maps"]["workers"]}
-    assert set(view["names"]) == {view["pairs"][0]["true"], view["pairs"][0]["given"]}
-    assert [len(each["shares"]) for each in view["maps"]["workers"]] == [4] * 4
+    assert view["names"] == [str(k) for k in range(1, 13)]
+    assert [len(each["shares"]) for each in view["maps"]["workers"]] == [144] * 1736
     assert view["whole_map"] == "picture"
 
 
@@ -150,8 +126,8 @@ def test_the_warning_that_the_default_bar_keeps_a_guesser_is_not_lost():
     findings = gather(fit, None, None, None, 0.9)
     with pytest.warns(bc.BayescrowdWarning) as caught:
         bc.decide(fit, findings.decisions.min_accuracy)
-    assert {str(each.message) for each in caught} <= set(findings.warnings())
-    assert any("'lazy' would be kept" in text for text in findings.cautions()["workers"])
+    assert {str(each.message) for each in caught} <= set(findings.trust().reasons)
+    assert any("'lazy' would be kept" in text for text in findings.trust().beside("workers")[1])
 
 
 @pytest.mark.parametrize(

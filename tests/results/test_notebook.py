@@ -1,6 +1,7 @@
 from dataclasses import replace
 from xml.etree import ElementTree
 
+from bayescrowd.data.labels import READING
 from tests.report.awkward import NAMES, renamed
 
 
@@ -21,6 +22,8 @@ def test_ids_and_warnings_stay_text(gibbs_fit):
     accuracy = fit.estimate.draws["accuracy"].copy()
     accuracy[..., :5] = 0
     draws = fit.estimate.draws | {"accuracy": accuracy}
-    page = parsed(replace(fit, estimate=replace(fit.estimate, draws=draws, warnings=("<hr>",))))
+    page = parsed(
+        replace(fit, estimate=replace(fit.estimate, draws=draws, findings=(READING("<hr>"),)))
+    )
     assert [row[0].text for row in page.find("table/tbody")] == NAMES[:5]
     assert "Warning: <hr>" in "".join(page.itertext())

@@ -47,7 +47,7 @@ def sampled(labels, truth, size, rng):
 
 def corrected(labels, seed, model="auto"):
     fit = fit_quietly(labels, model, bc.EM(restarts=1), seed=seed)
-    return replace(fit.reported, warnings=fit.warnings)
+    return replace(fit.reported, findings=fit.findings)
 
 
 def held(draws, true):
@@ -228,7 +228,7 @@ def test_a_large_group_with_two_gold_items_gets_a_wide_interval_and_a_warning():
     )
     low, high = interval(estimate.draws["group_shares"][..., 1], 0.9)
     assert (high - low)[1] > 3 * (high - low)[0]
-    assert "fewer than 10 gold items in" in estimate.warnings[0]
+    assert "fewer than 10 gold items in" in estimate.findings[0].message
 
 
 @pytest.fixture(scope="module")
