@@ -191,18 +191,18 @@ def test_help_does_not_import_jax(words):
     assert not imported & {"jax", "pandas"}
 
 
-def test_the_compilation_cache_is_bounded_and_optional(tmp_path):
+def test_the_compilation_cache_is_bounded_and_optional(tmp_path, monkeypatch):
     folder = tmp_path / "compiled"
     folder.mkdir()
     for age in range(5):
-        (folder / f"{age}").touch()
-        os.truncate(folder / f"{age}", 100 * 2**20)
+        (folder / f"{age}").write_bytes(bytes(100))
         os.utime(folder / f"{age}", (1e9 - age, 1e9 - age))
+    monkeypatch.setattr(compilation_cache, "MOST_BYTES", 250)
     environment, off = {"BAYESCROWD_CACHE": str(tmp_path)}, {"BAYESCROWD_CACHE": "off"}
     for choice in (environment, off):
         compilation_cache.use_compilation_cache(choice)
     assert environment["JAX_COMPILATION_CACHE_DIR"] == str(folder)
-    assert {file.name for file in folder.iterdir()} == {"0", "1"}
+    assert set(contents(folder)) == {"0", "1"}
     assert off == {"BAYESCROWD_CACHE": "off"}
 
 
