@@ -11,7 +11,7 @@ from pygments.lexers.special import TextLexer
 from sphinx.application import Sphinx
 
 NAVIGATION = {
-    "Start": ["docs/getting-started", "docs/upgrading"],
+    "Start": ["docs/getting-started", "CHANGELOG"],
     "Guides": [
         "docs/labelling-project",
         "docs/rater-study",
@@ -34,7 +34,7 @@ NAVIGATION = {
 
 project = html_title = "bayescrowd"
 root_doc = "README"
-include_patterns = ["README.md", "docs/**.md", "notebooks/*.ipynb", "results/*.md"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/**.md", "notebooks/*.ipynb", "results/*.md"]
 exclude_patterns = [".*", "build"]  # These are not searched.
 extensions = ["myst_nb"]
 nb_execution_mode = "off"

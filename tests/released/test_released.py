@@ -21,7 +21,7 @@ MONTE_CARLO = {
     "width": 0.03,
 }
 OTHER_MONTE_CARLO = 0.015
-# What docs/upgrading.md lists as changed: the default model, and the summary of auto's blend.
+# What CHANGELOG.md lists as changed: the default model, and the summary of auto's blend.
 NEW_DEFAULTS = {"bayescrowd.fit": "model", "bayescrowd.fit_questions": "model"}
 NEW_FLAG_DEFAULTS = {("fit", "--model"), ("compare", "--model")}
 BLEND = "member", "rho", "n_guessers"
