@@ -1,6 +1,6 @@
 """What the library raises and warns."""
 
-import sys
+import inspect
 import warnings
 from pathlib import Path
 
@@ -16,7 +16,13 @@ class InputError(BayescrowdError, ValueError):
 
 
 class BayescrowdWarning(UserWarning):
-    """The result stands, but something about it needs the user's attention."""
+    """The result stands, but something about it needs the user's attention.
+
+    Attributes:
+        code: The kind of warning, as in the summary's `codes`, or None if it is not about a result.
+    """
+
+    code: str | None = None
 
 
 def quietly() -> warnings.catch_warnings:
@@ -26,8 +32,10 @@ def quietly() -> warnings.catch_warnings:
 
 def warn(*messages: Finding | str) -> None:
     """Each warning points at the user's own line: the first caller outside the package."""
-    level, frame, package = 1, sys._getframe(), Path(__file__).parent
-    while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(package):
+    level, frame, package = 1, inspect.currentframe(), Path(__file__).parent
+    while frame and frame.f_back and Path(frame.f_code.co_filename).is_relative_to(package):
         level, frame = level + 1, frame.f_back
     for message in messages:
-        warnings.warn(BayescrowdWarning(message), stacklevel=level)
+        warning = BayescrowdWarning(str(message))
+        warning.code = message.code if isinstance(message, Finding) else None
+        warnings.warn(warning, stacklevel=level)

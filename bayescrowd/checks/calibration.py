@@ -42,8 +42,8 @@ SURPRISING, LEAST_RATIO = 0.001, 1.5
 class Calibration:
     """A fit's confidence, tested on gold and corrected. Make one with `calibrate`.
 
-    `fit`, `prob`, `folds`, `gold`, `corrected`, `by_model`, `sentences` and `item_pieces` are
-    internal.
+    `fit`, `prob`, `folds`, `gold`, `corrected`, `by_model`, `sentences` and
+    `item_pieces` are internal.
     """
 
     fit: Fit

@@ -58,7 +58,7 @@ class _State(NamedTuple):
 
 def copied_ratings(fit: Fit) -> Iterator[Finding]:
     """Two experts can agree on nearly every class, but hardly on every point of a scale."""
-    if len(found := fit.labels.worker_ids[near_copies(fit.labels)]):
+    if len(found := fit.labels.worker_ids[np.unique(near_copies(fit.labels))]):
         yield NEAR_COPIES(
             f"Each of the workers {listed(found)} nearly always gives the same rating as another "
             "of them, far more often than other workers agree. Their noise is therefore measured "

@@ -113,25 +113,24 @@ def copying(found: Figures) -> Iterator[Finding]:
         yield COPYING(
             f"{_agree(pair)}, even where the others disagree: one seems to copy "
             f"the other, or both use one source. {advice}",
-            (pair.worker_a, pair.worker_b),
+            pair[1:3],
         )
     for pair in pairs.unproved.head(MOST_PAIRS_NAMED).itertuples():
         yield NEAR_COPIES(
             f"{_agree(pair)}, even where the others disagree. The others share errors, so both "
             "may simply be accurate. Only gold can tell.",
-            (pair.worker_a, pair.worker_b),
+            pair[1:3],
             Severity.NOTE,
         )
     if NEAR_COPIES.among(found.fit.findings):
         return
-    close, table = labels.worker_ids[near_copies(labels)], pairs.table
-    named = table.loc[table["copying"] | table["excessive"], ["worker_a", "worker_b"]]
-    if len(close := close[~close.isin(named.to_numpy().ravel())]):
+    close = {tuple(labels.worker_ids[pair]) for pair in near_copies(labels)}
+    rest = pairs.table[~(pairs.table["copying"] | pairs.table["excessive"])]
+    for pair in [*(row for row in rest.itertuples() if row[1:3] in close)][:MOST_PAIRS_NAMED]:
         yield NEAR_COPIES(
-            f"Each of the workers {listed(close)} nearly always gives the same label as another of "
-            "them. That is possible without copying, and the other labels do not settle it. A few "
-            "gold items would.",
-            close,
+            f"{_agree(pair)}. That is possible without copying, and the other labels do not settle "
+            "it. A few gold items would.",
+            pair[1:3],
             Severity.NOTE,
         )
 

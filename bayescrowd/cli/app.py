@@ -100,11 +100,7 @@ def _show_once(
     """Python forgets what it has shown whenever a library touches the filters."""
     if cache and re.match(compilation_cache.FAULT, str(message)):
         compilation_cache.empty(cache)
-    elif str(message) not in shown and not _is_logged(message):
+    # The rows left out are printed with the counts of what was read.
+    elif str(message) not in shown and getattr(message, "code", None) != "left-out":
         shown.add(str(message))
         _say("Warning", message)
-
-
-def _is_logged(message: Warning | str) -> bool:
-    """The rows left out are printed with the counts of what was read."""
-    return any(getattr(each, "code", None) == "left-out" for each in getattr(message, "args", ()))

@@ -65,7 +65,7 @@ def tag_labels(
     ticks = _without_missing(ticks_of(answers, (*known, *(options.classes or ()))), options, ledger)
     flat = ticks.flat()
     found = to_classes(flat.compact(), options, ledger)[1] if len(flat) else options.classes or ()
-    is_new = match_classes(found, known) < 0
+    is_new = match_classes(found, list(known)) < 0
     names = [*known, *(name for name, new in zip(found, is_new, strict=True) if new)]
     if not names:
         raise InputError("Nobody ticked a tag. Check the column, or list the tags with --classes.")

@@ -109,7 +109,9 @@ def longer_by(estimate: Estimate) -> int:
 def with_verdict(estimate: Estimate, remedies: Remedies) -> Estimate:
     """A `measured` estimate with its verdict and findings."""
     found, figures = estimate.convergence, estimate.figures
-    problems = list(_problems(estimate, remedies))
+    problems = [
+        each(f"The fit did not converge. {each.message}") for each in _problems(estimate, remedies)
+    ]
     assert found is not None and found.max_rhat is not None
     converged = not problems
     digits = 4 if round(found.max_rhat, 3) == round(figures["rhat_limit"], 3) else 3
@@ -187,8 +189,8 @@ def _problems(estimate: Estimate, remedies: Remedies) -> Iterator[Finding]:
         )
     elif symptoms:
         yield NOT_CONVERGED(
-            f"The chains mix slowly: {' and '.join(symptoms)}. The fit did not converge, so "
-            f"some intervals may be off. {remedies.slow}."
+            f"The chains mix slowly: {' and '.join(symptoms)}. Some "
+            f"intervals may be off. {remedies.slow}."
         )
     if found.divergences:
         yield DIVERGENCES(

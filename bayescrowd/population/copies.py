@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from bayescrowd.arrays import Floats
-from bayescrowd.data.columns import Mask
+from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.labels import Labels
 from bayescrowd.kernel.sparse import incidence
 
@@ -11,9 +10,9 @@ from bayescrowd.kernel.sparse import incidence
 COPY_KAPPA, COPY_DISAGREEMENT, FEWEST_COMMON, MOST_COMPARED = 0.9, 0.25, 30, 1000
 
 
-def near_copies(labels: Labels) -> Mask:
-    """The workers who nearly always give another's labels, where other pairs do not."""
-    found, counts = np.zeros(labels.n_workers, bool), labels.per_worker()
+def near_copies(labels: Labels) -> Integers:
+    """The pairs of workers who nearly always agree, where other pairs do not, as [pair, 2]."""
+    found, counts = np.zeros((0, 2), int), labels.per_worker()
     busy = np.argsort(-counts, kind="stable")[:MOST_COMPARED]
     busy = busy[counts[busy] >= FEWEST_COMMON]
     if len(busy) < 3:
@@ -31,5 +30,5 @@ def near_copies(labels: Labels) -> Mask:
     if tested.any():
         apart = (1 - agreement) / np.maximum(1 - chance, 1e-9)
         least = min(1 - COPY_KAPPA, COPY_DISAGREEMENT * float(np.median(apart[tested])))
-        found[busy] = (tested & (apart < least)).any(1)
+        found = np.sort(busy[np.argwhere(np.triu(tested & (apart < least)))])
     return found

@@ -110,7 +110,11 @@ def _doubt(labels: Labels) -> Floats:
 
 
 def _unlike_in_doubt(labels: Labels, level: float) -> str | None:
-    """Wilcoxon's rank-sum test, among the items of one group that have about as many labels."""
+    """Among the items of one group that have about as many labels.
+
+    Wilcoxon's rank-sum test hardly sees that a few unanimous items were passed over, so those are
+    also counted.
+    """
     from scipy.special import ndtri
 
     depth, known = np.log2(labels.per_item() + 1).round(), labels.gold != NO_GOLD
@@ -119,7 +123,11 @@ def _unlike_in_doubt(labels: Labels, level: float) -> str | None:
     ranks = (ranks - ranks.groupby(group).transform("mean")).to_numpy()
     error = ranks.std() * np.sqrt(known.sum() * (1 - known.mean()))
     if abs(excess := ranks[known].sum()) <= -ndtri(level / 2) * error + 1e-6:
-        return None
+        is_split = pd.Series(labels.votes().max(1) < labels.per_item())
+        usual = is_split.groupby(group).transform("mean")[known].mean()
+        if not _unlikely(is_split[known].sum(), known.sum(), usual):
+            return None
+        excess = is_split[known].mean() - usual
     return f"they are {'more' if excess > 0 else 'less'} disputed than the others"
 
 

@@ -1,4 +1,5 @@
-"""Write python.md from the docstrings, and commands.md from the commands' help texts.
+"""Write python.md from the docstrings, commands.md from the commands' help texts, and
+warnings.md from the findings.
 
     python docs/reference/generate.py
 
@@ -7,11 +8,13 @@ that the committed pages are up to date.
 """
 
 import inspect
+import pkgutil
 import re
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, is_dataclass
+from importlib import import_module
 from inspect import Parameter
 from itertools import takewhile
 from pathlib import Path
@@ -25,6 +28,7 @@ from bayescrowd import datasets, estimator, plots, textbook
 from bayescrowd.cli.app import app
 from bayescrowd.cli.fit_options import FitFlags
 from bayescrowd.cli.input_options import FitSource, Source
+from bayescrowd.findings import Finding, Topic
 from bayescrowd.inference.mcmc import MCMC
 from bayescrowd.models.base import Model
 from bayescrowd.options import Settings
@@ -287,7 +291,43 @@ def commands_page() -> str:
     return page("Command reference", COMMANDS_INTRODUCTION, contents, body)
 
 
-PAGES = {"python.md": python_page, "commands.md": commands_page}
+# The warnings
+
+WARNINGS_INTRODUCTION = """\
+Every warning gives its own figures and its remedy. Its code is under `codes` in the summary, in the
+order of `warnings`, and is the `code` of a `BayescrowdWarning`. [Checking a fit](../checks.md)
+explains the main ones.
+
+A **stop** makes the report answer "Not yet", and **care** makes it answer "With care". A **minor**
+warning leaves the fit as a whole standing, and a **note** is given only by `check`. The table has
+the worst severity of each. `decide` repeats the warnings that affect workers or items, `predict`
+those that affect items, and `plan` those that affect it."""
+
+
+def declared_findings() -> list[Finding]:
+    modules = (
+        import_module(each.name) for each in pkgutil.walk_packages(bc.__path__, "bayescrowd.")
+    )
+    found = {each for module in modules for each in vars(module).values() if type(each) is Finding}
+    return sorted(found, key=lambda each: (-each.severity, each.code))
+
+
+def warnings_page() -> str:
+    blocks = [
+        "# Warnings",
+        NOTICE.replace("docstring or help text", "finding"),
+        WARNINGS_INTRODUCTION,
+    ]
+    for topic in Topic:
+        rows = ["| code | severity | affects | meaning |", "|---|---|---|---|"]
+        for each in (each for each in declared_findings() if each.topic is topic):
+            what = f"{each.severity.name} | {each.affects.name}".lower()
+            rows.append(f"| `{each.code}` | {what} | {each.meaning} |")
+        blocks += [f"## {topic}", "\n".join(rows)]
+    return "\n\n".join(blocks) + "\n"
+
+
+PAGES = {"python.md": python_page, "commands.md": commands_page, "warnings.md": warnings_page}
 
 
 def gaps(text: str) -> list[str]:

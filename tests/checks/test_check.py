@@ -50,7 +50,7 @@ def test_observed_agreement_matches_a_plain_count(checked):
 def test_hard_items_are_a_misfit_even_for_a_point_fit():
     fit = quiet_fit(with_hard_items().labels)
     result = check(fit)
-    assert "--model auto" in result.reasons[0]
+    assert 'model="auto"' in result.reasons[0]
     assert result.agreement().set_index("statistic").loc["unanimous", "z"] > 4
     assert result.summary() == check(fit).summary()
     with pytest.raises(bc.InputError, match="needs draws"):
@@ -68,7 +68,7 @@ def test_a_copier_is_named_although_the_fit_calls_both_workers_perfect():
     result = check(fit)
     assert fit.workers()["accuracy"][[1, 3]].min() > 0.95
     assert result.summary()["pairs"]["copying"] == [["1", "3"]]
-    assert "'1' and '3'" in result.reasons[0]
+    assert any("'1' and '3'" in reason for reason in result.reasons)
     assert "1 & 3" in [text.get_text() for text in check_plots.check(result).axes[1].texts]
 
 
@@ -78,7 +78,8 @@ def test_workers_who_always_agree_need_not_be_copying(kind):
     answers = crowd.truth.astype(int).to_numpy() * (kind == "experts")
     result = check(quiet_fit(relabelled(relabelled(crowd.labels, 1, answers), 3, answers)))
     pairs = result.pairs()
-    assert any("'1' and '3' give the same label on 100%" in note for note in result.notes)
+    noted = any("'1' and '3' give the same label on 100%" in note for note in result.notes)
+    assert noted == (kind == "experts")  # Chance explains the agreement of the others.
     assert not (pairs["copying"] | pairs["excessive"]).any()
 
 

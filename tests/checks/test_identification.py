@@ -48,7 +48,7 @@ def test_two_tests_are_not_identified_and_three_are(model):
     assert not quiet_fit(labels, model, "em").warnings
     two = quiet_fit(select(labels, labels.worker < 2), model, "em")
     assert all(word in said(two) for word in ("Two tests", "third test", "gold", "prior", "Groups"))
-    assert said(two) in two.warnings
+    assert two.summary()["codes"] == ["two-tests"]
 
 
 def test_gold_or_priors_answer_the_warning_on_two_tests():

@@ -19,7 +19,7 @@ def voted(fit, labels):
 
 
 def test_a_plain_fit_warns_of_shared_errors():
-    with pytest.warns(bc.BayescrowdWarning, match="confidence is too high.*--model auto"):
+    with pytest.warns(bc.BayescrowdWarning, match="confidence is too high.*model=.auto"):
         fit = bc.fit(with_hard_items().labels, "dawid-skene", method=QUICK_EM)
     assert "shared-errors" in fit.summary()["codes"]
 

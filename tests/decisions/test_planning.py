@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import bayescrowd as bc
+from bayescrowd.checks.registry import checked
 from bayescrowd.decisions.planning import REFERENCE_WORK
 from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
 
@@ -79,8 +80,8 @@ def test_a_target_is_out_of_reach_only_above_the_band(independent):
 
 def test_shared_errors_do_not_fool_the_plan():
     labels, truth = draw_crowd(EQUALS, 600, 9, rho=0.35)
-    with pytest.warns(bc.BayescrowdWarning, match="fails its check"):
-        result = bc.plan(oracle_fit(labels, EQUALS), target=0.97, max_per_item=9)
+    with pytest.warns(bc.BayescrowdWarning, match="err on the same items"):
+        result = bc.plan(checked(oracle_fit(labels, EQUALS)), target=0.97, max_per_item=9)
     real, last = (labels.votes().argmax(1) == truth).mean(), result.table().iloc[-1]
     assert last["model_alone"] > real + 0.1
     assert abs(last["accuracy"] - real) < abs(last["model_alone"] - real) - 0.03
@@ -99,7 +100,7 @@ def test_large_data_is_planned_from_a_part():
 def test_one_label_per_item_promises_nothing():
     labels, _ = draw_crowd(EQUALS, 200, 1)
     with pytest.warns(bc.BayescrowdWarning, match="cannot be learned"):
-        table = bc.plan(oracle_fit(labels, EQUALS), max_per_item=2).table()
+        table = bc.plan(checked(oracle_fit(labels, EQUALS)), max_per_item=2).table()
     assert (table["low"] <= 0.5).all() and (table["high"] == 1).all()
 
 

@@ -4,6 +4,7 @@ from scipy import stats
 
 import bayescrowd as bc
 from bayescrowd.checks.informedness import classify_workers
+from bayescrowd.checks.registry import checked
 from bayescrowd.data.labels import select
 from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
 
@@ -74,7 +75,7 @@ def test_labels_that_nobody_checks_settle_nothing():
     confusion = even_confusion([0.1, 0.9], 2)
     labels, _ = draw_crowd(confusion, 200, 1)
     with pytest.warns(bc.BayescrowdWarning, match="cannot be learned"):
-        table = bc.decide(oracle_fit(labels, confusion), 0.6).workers()
+        table = bc.decide(checked(oracle_fit(labels, confusion)), 0.6).workers()
     assert set(table["verdict"]) == {"need-more"}
 
 
@@ -122,8 +123,8 @@ def test_guessers_are_seldom_called_anything_else(n_classes, n_labels):
 def test_a_misfit_is_passed_on():
     confusion = even_confusion([0.75] * 12, 3)
     labels, _ = draw_crowd(confusion, 400, 8, rho=0.3)
-    with pytest.warns(bc.BayescrowdWarning, match="fails its check.*--model auto"):
-        assert len(bc.decide(oracle_fit(labels, confusion), 0.6).warnings) == 1
+    with pytest.warns(bc.BayescrowdWarning, match="err on the same items.*model=.auto"):
+        assert len(bc.decide(checked(oracle_fit(labels, confusion)), 0.6).warnings) == 1
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def test_its_default_method_is_nuts_and_gibbs_says_so(crowd):
         bc.fit(crowd.labels, LogitSkill(), "gibbs")
 
 
-@pytest.mark.filterwarnings("ignore:The fit did not converge", "ignore:The chains mix slowly")
+@pytest.mark.filterwarnings("ignore:The fit did not converge")
 def test_it_is_saved_checked_and_reported_like_any_other(logit_skill, tmp_path):
     crowd, fit = logit_skill
     fit.save(tmp_path / "fit.nc")

@@ -195,7 +195,7 @@ def test_a_history_gives_named_levels_their_order_and_another_scale_draws_a_warn
     with pytest.raises(bc.InputError, match="--classes"):
         bc.fit(named[1].replace("awful", "dire"), "ordinal", "em", history=earlier)
     longer = bc.read_labels(second.assign(label=2 * second["label"]), ordered=True)
-    assert "past the ends" in carry_over(fitted(method="em"), longer, ordered=True)[2][0]
+    assert "past the ends" in carry_over(fitted(method="em"), longer, ordered=True)[2][0].message
 
 
 def test_raters_who_reverse_the_scale_do_not_shrink_it():

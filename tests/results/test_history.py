@@ -62,13 +62,13 @@ def test_another_task_is_refused_and_other_workers_are_noted(first):
     with pytest.raises(bc.InputError, match="none of them"):
         carry_over(first, batch(1, "b", classes=("yes", "no")))
     (warning,) = carry_over(first, batch(1, "b", workers=("x", "y", "z")))[2]
-    assert "No worker here is in the history" in warning
+    assert "No worker here is in the history" in warning.message
 
 
 def test_labels_that_would_count_twice_are_noticed(first, tmp_path):
-    assert "120 labels of these 120" in carry_over(first, batch(0, "a"))[2][0]
+    assert "120 labels of these 120" in carry_over(first, batch(0, "a"))[2][0].message
     following(first, batch(1, "b"))[0].save(tmp_path / "fit.nc")
-    assert "count twice" in carry_over(bc.load(tmp_path), batch(0, "a"))[2][0]
+    assert "count twice" in carry_over(bc.load(tmp_path), batch(0, "a"))[2][0].message
 
 
 def test_reused_item_ids_are_not_repeats(first):

@@ -149,7 +149,9 @@ def test_a_newer_a_foreign_and_a_missing_file_are_told_apart(saved, tmp_path):
             bc.load(tmp_path / f"{name}.nc")
 
 
-@pytest.mark.filterwarnings("ignore:The fit did not converge")  # The kept fits are tiny.
+@pytest.mark.filterwarnings(
+    "ignore::bayescrowd.errors.BayescrowdWarning"
+)  # The kept fits are tiny.
 @pytest.mark.parametrize(
     "kept", [*(f"format_{n + 1}" for n in range(FORMAT_VERSION)), "a9b3400", "ba67fac", "50b9c33"]
 )

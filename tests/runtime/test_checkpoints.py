@@ -14,7 +14,7 @@ from bayescrowd.cli.scale_options import checkpoint_for
 from bayescrowd.data.writing import write_csv
 from bayescrowd.runtime import checkpoint
 
-pytestmark = pytest.mark.filterwarnings("ignore:The chains mix slowly")
+pytestmark = pytest.mark.filterwarnings("ignore:The fit did not converge")
 GIBBS = bc.Gibbs(warmup=300, draws=300)  # Blocks of 125: two in each half, then three.
 
 

@@ -39,7 +39,7 @@ def following(labels: Labels, ratings: Floats) -> Following:
 
 def scatter_of_copies(labels: Labels, ratings: Floats) -> Floats:
     """The variance of a copy's ratings about their line on the rest of the crowd; else 0."""
-    found = near_copies(labels)
+    found = np.isin(np.arange(labels.n_workers), near_copies(labels))
     return found * _regressions(labels, ratings, ratings, ~found[labels.worker])[2]
 
 
