@@ -38,7 +38,11 @@ def each_model(method, *values):
     able = [name for name in NAMES if METHODS[method].can_fit(MODELS[name]())]
     if method == "nuts":  # It would take a minute here. tests/docs runs it on the caries ratings.
         able.remove("random-effects")
-    return [pytest.param(name, *values, marks=pytest.mark.xdist_group(name)) for name in able]
+    cases = []
+    for name in able:
+        slow = [] if method == "em" or name == "dawid-skene" else [pytest.mark.slow]
+        cases.append(pytest.param(name, *values, marks=[pytest.mark.xdist_group(name), *slow]))
+    return cases
 
 
 EACH_MODEL_AND_METHOD = [case for method in METHODS for case in each_model(method, method)]

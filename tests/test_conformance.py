@@ -88,6 +88,7 @@ def test_a_second_fit_of_a_like_shape_compiles_nothing(method):
     assert again.workers().equals(first.workers())
 
 
+@pytest.mark.slow
 def test_a_first_nuts_fit_compiles_each_function_once():
     program = """
 import jax, bayescrowd as bc

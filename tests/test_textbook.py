@@ -69,6 +69,7 @@ def test_the_m_step_gives_the_dirichlet_mode():
     assert_allclose(confusion, [[[4 / 6, 2 / 6], [0.5, 0.5]], [[0.5, 0.5], [0.5, 0.5]]])
 
 
+@pytest.mark.slow
 def test_sampled_answers_follow_the_sampled_parameters():
     design = ragged_labels(1, items=20_000, workers=2, classes=2, size=40_000)
     shares, confusion, z, y = textbook.sample(jax.random.key(0), design, 50, 5 + 20 * np.eye(2))
@@ -90,6 +91,7 @@ def test_fit_by_em_takes_the_textbooks_steps():
     assert_allclose(fit.classes()["estimate"], shares, atol=1e-10)
 
 
+@pytest.mark.slow
 def test_nuts_explores_the_textbooks_posterior():
     position = {"class_prior": RNG.normal(size=2), "confusion": RNG.normal(size=(3, 3, 2))}
     prior, stick = MODEL.bind(LABELS), StickBreakingTransform()

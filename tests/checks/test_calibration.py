@@ -56,6 +56,7 @@ def test_a_calibrated_fit_is_not_called_overconfident(crowd):
     assert low < summary["model_expected_errors"] < high
 
 
+@pytest.mark.slow
 def test_a_hundred_gold_items_on_dog_give_the_real_number_of_errors(shared):
     from bayescrowd.data.gold import read_gold
 

@@ -30,6 +30,7 @@ def test_a_crowd_from_the_model_passes_every_check(checked):
     assert "No misfit" in repr(checked)
 
 
+@pytest.mark.slow
 def test_misfit_is_rare_on_crowds_from_the_model():
     assert sum(check(quiet_fit(bc.simulate(seed=s).labels)).misfit for s in range(1, 11)) <= 1
 

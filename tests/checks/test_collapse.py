@@ -87,6 +87,7 @@ def test_a_collapse_is_seen_beside_a_single_honest_worker():
     assert (fit.items()["label"] == "0").all() and doubts(fit).collapse
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["dawid-skene", "auto"])
 def test_a_fit_taken_over_by_copies_of_random_answers_says_so(model):
     labels, _, _ = independent(400, 6, [0.5, 0.5], 3, (0.8, 0.8))
@@ -102,6 +103,7 @@ def test_a_fit_taken_over_by_copies_of_random_answers_says_so(model):
     assert "agree with each other" in doubts(fit).collapse
 
 
+@pytest.mark.slow
 def test_a_collapsed_history_draws_a_warning():
     first, second = (with_guessers(500, 12, np.eye(3)[[0] * 24], 3, seed)[0] for seed in (0, 1))
     fit = fit_quietly(second, "auto", "em", history=fit_quietly(first, MISLED, "em"))

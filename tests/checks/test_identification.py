@@ -54,12 +54,14 @@ def test_gold_or_priors_answer_the_warning_on_two_tests():
     assert not said(quiet_fit(labels, bc.DawidSkene(worker_priors={"0": (90, 10), "1": (80, 20)})))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("per_item", "warns"), [(2, True), (4, False)])
 def test_a_share_from_pairs_of_labels_reflects_the_prior(per_item, warns):
     labels, _, _ = independent(1500, 50, [0.9, 0.1], per_item, (0.75, 0.95))
     assert ("mostly reflects the prior" in said(quiet_fit(labels))) == warns
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["dawid-skene", "auto"])
 def test_rules_are_not_judged(model):
     fit = quiet_fit(rules(400, [0, 1] * 4, [0.6, 0.4])[0], model, "em")
@@ -84,6 +86,7 @@ def test_workers_who_find_the_same_class_hard_are_no_bloc():
     assert not quiet_fit(panel(3000, 0.5, right)[0], "auto", "em").warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_accurate_people_among_models_are_not_called_copiers(seed):
     labels, _ = judges(seed)
@@ -92,6 +95,7 @@ def test_accurate_people_among_models_are_not_called_copiers(seed):
     assert not any("drop" in text for text in result.reasons + result.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("items", "classes"), [(30, 2), (200, 4), (2000, 3)])
 def test_perfect_agreement_is_no_misfit(items, classes):
     labels, _, _ = independent(items, 3, np.full(classes, 1 / classes), 3, (1, 1))

@@ -59,6 +59,7 @@ def test_the_correlation_of_several_classes_is_one_for_agreement_and_zero_for_no
     np.testing.assert_allclose(correlation(tables), [1, 0, 0], atol=1e-12)
 
 
+@pytest.mark.slow
 def test_independent_tests_pass_and_chance_leaves_the_stated_share_of_residuals_outside():
     crowds = (bc.simulate(items=400, workers=5, classes=2, per_item=5, seed=s) for s in range(12))
     fits = [quiet_fit(crowd.labels, method="gibbs") for crowd in crowds]

@@ -78,6 +78,7 @@ def test_huge_counts_are_refused_before_the_memory_is_taken():
     assert peak < 20e6
 
 
+@pytest.mark.slow
 def test_a_cell_or_a_name_past_the_limit_names_it():
     for cell in ("a" * 53_000_000, ("a" * 999 + "\n") * 70_000):
         content = f'item,worker,label\n1,u,"{cell}"\n'

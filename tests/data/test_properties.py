@@ -166,6 +166,7 @@ def test_a_damaged_file_with_a_checksum_is_read_the_same_or_refused(name):
             assert rows_of(labels) == ROWS, data
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in SMALL if name not in CHECKSUMMED + UNCHECKED])
 def test_damage_changes_only_the_rows_that_it_touches(name):
     rng, spans = random.Random(name), cell_spans(name)

@@ -88,6 +88,7 @@ def test_shared_errors_do_not_fool_the_plan():
     assert result.cheapest().empty and "out of reach" in result.advice()
 
 
+@pytest.mark.slow
 def test_large_data_is_planned_from_a_part():
     labels, _ = draw_crowd(EQUALS, 70_000, 5)
     assert labels.n_labels * (labels.n_classes + 2) > REFERENCE_WORK

@@ -35,6 +35,7 @@ def test_a_labelling_project():
     assert pd.read_csv("fit2/workers.csv").query("p_changed > 0.5")["worker"].tolist() == ["w03"]
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("docs")  # It reuses what the labelling project compiled.
 def test_the_page_on_the_report():
     enter_example("labelling-project")
@@ -44,6 +45,7 @@ def test_the_page_on_the_report():
         assert "w10" in card and "w03" not in card
 
 
+@pytest.mark.slow
 def test_a_rater_study():
     enter_example("rater-study")
     assert pd.read_csv("study.csv").to_numpy().tolist() == CARIES.to_numpy().tolist()
@@ -79,6 +81,7 @@ def the_priors_give_the_published_medians_for_strongyloides():
     np.testing.assert_allclose([prevalence, *found], [0.773, 0.305, 0.96, 0.888, 0.696], atol=0.03)
 
 
+@pytest.mark.slow
 def test_a_judge_evaluation(crowd):
     enter_example("judges")
     pairs = crowd.labels.to_frame()

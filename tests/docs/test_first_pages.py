@@ -57,6 +57,7 @@ def test_the_auto_page_shows_what_it_says_of_dog(shared):
     follow("docs/auto.md")
 
 
+@pytest.mark.slow
 def test_the_commands_for_comparing_and_for_priors_run():
     simulated_files()
     follow(CHOOSING)
@@ -78,6 +79,7 @@ def caries_by_a_general_optimiser():
     return np.split(expit(minimize(minus_log_likelihood, np.r_[-1, np.ones(10)]).x), [1, 6])
 
 
+@pytest.mark.slow
 def test_the_two_likelihood_recipes_are_what_they_are_called():
     CARIES.to_csv("labels.csv", index=False)
     for line in RECIPES:
@@ -93,6 +95,7 @@ def test_the_two_likelihood_recipes_are_what_they_are_called():
     assert pd.read_csv("equal/classes.csv")["estimate"].tolist() == [0.5, 0.5]
 
 
+@pytest.mark.slow
 def test_the_likelihood_recipe_gives_the_published_figure_for_carcinoma(shared):
     Path("labels.csv").write_bytes((shared / "data/raters/carcinoma.csv").read_bytes())
     run_line(RECIPES[0])

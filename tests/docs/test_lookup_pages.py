@@ -35,6 +35,7 @@ def checked(tmp_path_factory):
         return Path.cwd(), follow("docs/checks.md")
 
 
+@pytest.mark.slow
 def test_the_checks_page_checks_compares_and_recalibrates(checked):
     folder, names = checked
     assert summary(folder / "plain", "check") == names["result"].summary()
@@ -44,6 +45,7 @@ def test_the_checks_page_checks_compares_and_recalibrates(checked):
     assert names["calibration"].expected_errors == pytest.approx(wrong.sum(), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_outputs_page_names_every_file_and_column(checked, monkeypatch):
     folder, names = checked
     monkeypatch.chdir(folder)

@@ -11,7 +11,7 @@ import bayescrowd as bc
 from bayescrowd.results.arviz_bridge import arviz
 from tests.docs.pages import follow
 
-pytestmark = pytest.mark.xdist_group("numpyro page")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("numpyro page")]
 
 
 @pytest.fixture(scope="module")

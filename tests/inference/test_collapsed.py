@@ -42,6 +42,7 @@ def test_equal_class_shares_are_the_limit_of_a_firm_prior():
     assert (estimate.draws["class_prior"] == 0.25).all()
 
 
+@pytest.mark.slow
 def test_ranks_of_sparse_confusion_entries_are_uniform():
     """Simulation-based calibration. Gold keeps the chain from renaming the classes."""
     model = bc.DawidSkene(prior_class=3, prior_diagonal=1.8, prior_off_diagonal=0.15)
@@ -58,6 +59,7 @@ class Blocked(bc.DawidSkene):
     has_free_rows, can_learn_prior = False, True
 
 
+@pytest.mark.slow
 def test_a_crowd_of_several_pieces_agrees_with_the_blocked_sweep():
     labels = bc.simulate(items=5 * collapsed.PIECE + 7, workers=10, per_item=4).labels
     method = bc.Gibbs(chains=2, warmup=100, draws=300, thin=2)
@@ -77,6 +79,7 @@ def test_thousands_of_labels_on_an_item_do_not_underflow():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("items", "per_item", "most_wrong"), [(48, 20, 0.05), (900, 4, 0.2)])
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("model", [bc.DawidSkene(), bc.DawidSkene(**FIXED)])
@@ -108,6 +111,7 @@ for items, workers, repeats in [(200, 1, 3), (2, 1, 1), (1, 1, 2), (1, 2, 1)]:
 """
 
 
+@pytest.mark.slow
 def test_a_single_worker_or_item_does_not_abort_the_compiler():
     """In a process of its own, since an abort would take the test run with it."""
     done = subprocess.run([sys.executable, "-c", SMALLEST], capture_output=True, text=True)

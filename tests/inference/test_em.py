@@ -45,6 +45,7 @@ def test_four_items_get_the_majority_vote():
 concentrations = st.floats(0.05, 20)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.integers(0, 10**6), concentrations, concentrations, concentrations, st.booleans())
 def test_objective_never_falls(seed, prior_class, diagonal, off_diagonal, plain):
@@ -77,6 +78,7 @@ def test_a_general_optimiser_finds_the_same_objective_and_nothing_higher(off_dia
     assert minimize(loss, start).fun > loss(start) - 1e-6
 
 
+@pytest.mark.slow
 def test_acceleration_reaches_the_plain_optimum_sooner():
     labels = ragged_labels(5)
     fast = fit_quietly(labels, method=bc.EM(restarts=1, tol=1e-12)).trace().to_numpy()
@@ -99,6 +101,7 @@ def test_maximum_likelihood_figures_of_1979(shared):
     np.testing.assert_allclose(fit.confusion()["estimate"][:16], first, atol=0.0051)
 
 
+@pytest.mark.slow
 def test_default_restarts_find_the_best_map(shared):
     model = bc.DawidSkene(**RATER_PRIOR)
     labels = fit_quietly(shared / "data/raters/anesthesia.csv", model, "em").labels
@@ -113,6 +116,7 @@ def test_default_restarts_find_the_best_map(shared):
     assert voted.summary()["log_posterior"] == pytest.approx(-240.3417, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_two_hundred_classes_are_no_worse_than_voting():
     crowd = bc.simulate(items=1500, workers=40, classes=200, per_item=5, model="one-coin")
     votes, truth = crowd.labels.votes(), crowd.truth.astype(int).to_numpy()

@@ -78,6 +78,7 @@ def test_thinning_out_keeps_whole_draws_in_step_with_the_small_quantities(factor
     np.testing.assert_array_equal(kept.draws["confusion"][..., -1:], kept.draws["accuracy"][:, ::3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cf", "ms"])
 def test_sparse_public_crowds_converge_by_default(shared, name):
     assert fit_quietly(shared / "data/crowd" / name / "label.csv").converged
@@ -95,6 +96,7 @@ def few_raters():
     return bc.simulate(items=60, workers=4, classes=3, per_item=4).labels
 
 
+@pytest.mark.slow
 def test_nuts_grows_too_and_halves_a_step_that_diverges(few_raters):
     """So low an acceptance rate makes the steps too long."""
     method = bc.NUTS(chains=2, warmup=150, draws=200, target_accept=0.15)
@@ -106,6 +108,7 @@ def test_nuts_grows_too_and_halves_a_step_that_diverges(few_raters):
     assert np.unique(ratio).tolist() in ([2], [4])
 
 
+@pytest.mark.slow
 def test_default_nuts_converges_on_the_anaesthesia_ratings(shared):
     labels = bc.read_labels(shared / "data/raters/anesthesia.csv")
     assert all(fit_quietly(labels, method="nuts", seed=seed).converged for seed in range(3))

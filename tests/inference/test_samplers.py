@@ -19,7 +19,9 @@ def method(request, monkeypatch):
     return bc.NUTS(draws=4000) if request.param == "nuts" else bc.Gibbs(draws=5000, thin=3)
 
 
-@pytest.mark.parametrize("method", ["collapsed", "blocked", "nuts"], indirect=True)
+@pytest.mark.parametrize(
+    "method", ["collapsed", "blocked", pytest.param("nuts", marks=pytest.mark.slow)], indirect=True
+)
 def test_tiny_data_matches_the_exact_posterior(method):
     labels = ragged_labels(1, items=6, workers=3, classes=3, size=16)
     labels = replace(labels, gold=np.array([-1, -1, 1, -1, -1, -1], np.int32))
@@ -33,6 +35,7 @@ def test_tiny_data_matches_the_exact_posterior(method):
     np.testing.assert_allclose(fit.estimate.draws["confusion"].std((0, 1)), spread, atol=0.008)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["gibbs", "nuts"])
 def test_anaesthesia_matches_stan(shared, method):
     fit = fit_quietly(shared / "data/raters/anesthesia.csv", bc.DawidSkene(**RATER_PRIOR), method)
@@ -43,6 +46,7 @@ def test_anaesthesia_matches_stan(shared, method):
         np.testing.assert_allclose(table["high"], np.ravel(stan[name]["q95"]), atol=0.035)
 
 
+@pytest.mark.slow
 def test_gibbs_ranks_are_uniform_and_intervals_cover():
     """Simulation-based calibration: the truth is drawn from the prior that the fit uses."""
     model = bc.DawidSkene(prior_class=5, prior_diagonal=6, prior_off_diagonal=1)
@@ -127,6 +131,7 @@ def test_gold_does_not_keep_a_flipped_chain_from_being_turned_back(model):
     assert not any("which class is which" in text for text in fit.warnings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "method"), [("dawid-skene", "gibbs"), ("dawid-skene", "em"), ("auto", "em")]
 )

@@ -109,6 +109,7 @@ def test_thousands_of_labels_on_one_item_do_not_underflow():
     assert log_likelihood[0, 0] == pytest.approx(1500 * np.log(0.09))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shard", [None, 2])
 @pytest.mark.parametrize(("labels", "substates"), CASES)
 def test_the_wide_kernel_gives_the_same_results(labels, substates, shard):

@@ -45,6 +45,7 @@ def test_two_tests_in_groups_that_are_alike_stay_unidentified():
         bc.fit(table, method="em", groups="site")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "method"), [("pooled", SHORT), ("difficulty", "em"), ("auto", "em")]
 )
@@ -58,6 +59,7 @@ def test_other_models_find_each_groups_share(name, method):
     assert contrast.difference == pytest.approx(shares[0] - shares[1], abs=0.1)
 
 
+@pytest.mark.slow
 def test_pooled_shares_equal_those_of_a_numerical_integral():
     """With every class known, the pool's two entries are all that is left to integrate."""
     table, truth = grouped(np.linspace(0.1, 0.6, 8), 12)
@@ -74,6 +76,7 @@ def test_pooled_shares_equal_those_of_a_numerical_integral():
     np.testing.assert_allclose(auto_groups.mean_shares(counts)[:, 1], exact, atol=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "method"), [("dawid-skene", "em"), ("auto", SHORT)])
 def test_small_groups_borrow_strength(model, method):
     shares = np.random.default_rng(0).beta(6, 12, 60)
@@ -85,6 +88,7 @@ def test_small_groups_borrow_strength(model, method):
         assert (found["low"].lt(shares) & found["high"].gt(shares)).mean() > 0.8
 
 
+@pytest.mark.slow
 def test_nuts_explores_the_grouped_posterior():
     """Against the same model without groups, on each group's items in turn."""
     table, _ = grouped([0.2, 0.6], 150)

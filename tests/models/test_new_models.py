@@ -72,6 +72,7 @@ def logit_skill():
     return crowd, fit_quietly(crowd.labels, LogitSkill(), bc.NUTS(chains=2, warmup=150, draws=250))
 
 
+@pytest.mark.slow
 def test_nuts_recovers_a_model_that_is_not_conjugate(logit_skill):
     crowd, fit = logit_skill
     skill = fit.to_arviz().posterior["skill"]
@@ -86,6 +87,7 @@ def test_its_default_method_is_nuts_and_gibbs_says_so(crowd):
         bc.fit(crowd.labels, LogitSkill(), "gibbs")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The fit did not converge", "ignore:The chains mix slowly")
 def test_it_is_saved_checked_and_reported_like_any_other(logit_skill, tmp_path):
     crowd, fit = logit_skill
@@ -132,6 +134,7 @@ def test_a_released_fit_of_a_subclass_opens():
     assert_allclose(fit.workers()["accuracy"], [0.41761342, 0.43012213, 0.53040428])
 
 
+@pytest.mark.slow
 def test_without_its_class_a_fit_still_decides_predicts_and_carries_history(tmp_path):
     program = f"""
 import warnings, bayescrowd as bc

@@ -72,6 +72,7 @@ def test_density_and_gradient_equal_a_hand_marginalised_one(form, uniform):
         np.testing.assert_allclose(got, wanted, rtol=1e-10, atol=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [2, 5, 30])
 def test_stick_breaking_equals_numpyros_and_keeps_tiny_shares(size):
     ours, theirs = StickBreaking(np.ones(size)), StickBreakingTransform()
@@ -86,6 +87,7 @@ def test_stick_breaking_equals_numpyros_and_keeps_tiny_shares(size):
         np.testing.assert_allclose(ours(free)[:, 1:].sum(1), np.exp(-100))
 
 
+@pytest.mark.slow
 def test_plain_numpyro_runs_the_public_model(crowd, gibbs_fit):
     from numpyro.infer import init_to_mean
 
@@ -96,6 +98,7 @@ def test_plain_numpyro_runs_the_public_model(crowd, gibbs_fit):
     np.testing.assert_allclose(accuracy, gibbs_fit.workers()["accuracy"], atol=0.025)
 
 
+@pytest.mark.slow
 def test_the_public_model_takes_a_name(crowd):
     sites = handlers.trace(handlers.seed(bc.numpyro_model, 0)).get_trace(crowd.labels, "one-coin")
     assert sites["skill"]["type"] == "sample" and sites["confusion"]["type"] == "deterministic"

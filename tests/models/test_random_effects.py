@@ -38,6 +38,7 @@ def test_the_grid_gives_the_margins_and_the_bivariate_normal(loading):
     assert found[0] * found[1] @ weights == pytest.approx(both, abs=3e-4)
 
 
+@pytest.mark.slow
 def test_the_map_finds_the_sensitivities_that_dawid_skene_overstates():
     labels, method = dependent_tests(5), bc.EM(restarts=1)
     plain, fit = (
@@ -49,6 +50,7 @@ def test_the_map_finds_the_sensitivities_that_dawid_skene_overstates():
     assert "--model random-effects" in plain.warnings[0]
 
 
+@pytest.mark.slow
 def test_three_tests_cannot_tell_dependence_from_accuracy():
     with pytest.warns(bc.BayescrowdWarning, match="needs four labels"):
         bc.fit(dependent_tests(3, 500), "random-effects", bc.EM(restarts=1))

@@ -36,11 +36,13 @@ def test_predictive_draws_a_class_for_each_item_and_labels_from_its_rows():
     np.testing.assert_allclose(counts / counts.sum(2, keepdims=True), CONFUSION, atol=0.04)
 
 
+@pytest.mark.slow
 def test_the_prior_predictive_has_a_label_for_each_row():
     drawn = Predictive(bc.numpyro_model, num_samples=3)(jax.random.key(0), LABELS)
     assert drawn["labels"].shape == (3, LABELS.n_labels)
 
 
+@pytest.mark.slow
 def test_each_item_can_have_its_own_class_probabilities():
     own = RNG.dirichlet(np.ones(3), 30)
     found = log_likelihood(

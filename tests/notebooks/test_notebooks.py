@@ -48,6 +48,7 @@ def test_stored_with_plots_and_without_noise(path):
     assert all(cell["execution_count"] for cell in code_cells(path))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::bayescrowd.errors.BayescrowdWarning")
 @pytest.mark.parametrize("number", "135")
 def test_one_changed_line_runs_it_on_a_file_with_no_truth(number, crowd, tmp_path, monkeypatch):

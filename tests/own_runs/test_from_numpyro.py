@@ -25,6 +25,7 @@ def test_our_own_draws_give_our_own_fit(crowd, gibbs_fit, draws):
     assert fit.summary()["verdict"] == gibbs_fit.summary()["verdict"]
 
 
+@pytest.mark.slow
 def test_a_model_with_substates_is_known_by_its_sites(crowd):
     ours = fit_quietly(crowd.labels, "difficulty", bc.Gibbs(chains=2, draws=150))
     with pytest.warns(bc.BayescrowdWarning, match="Raise num_samples"):
@@ -78,6 +79,7 @@ def test_draws_that_cannot_be_these_labels_are_refused(crowd, draws, change, mes
         bc.from_numpyro(change(draws), crowd.labels)
 
 
+@pytest.mark.slow
 def test_a_run_shows_its_model_its_labels_and_what_it_fixed():
     labels, model = ragged_labels(0), bc.OneCoin(prior_diagonal=5)
     conditioned = handlers.condition(bc.numpyro_model, {"class_prior": np.array([0.5, 0.3, 0.2])})

@@ -38,6 +38,7 @@ def test_every_method_and_the_numpyro_model_have_one_prior(crowd, em_fit, gibbs_
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [bc.Gibbs(draws=6000, thin=4), bc.NUTS(draws=4000, thin=1)])
 def test_the_samplers_draw_from_the_exact_posterior_under_it(method):
     labels = ragged_labels(2, items=5, workers=4, classes=3, size=14)
@@ -88,12 +89,14 @@ def test_guessers_get_equal_rows_and_do_not_capture_the_fit():
     assert misled < 0.5 and learned > 0.88
 
 
+@pytest.mark.slow
 def test_a_sample_of_a_large_crowd_gives_nearly_the_true_prior():
     labels, _, skill = independent(70_000, 60, [0.25] * 4, 4, (0.6, 0.95))
     assert len(affordable_items(labels, np.random.default_rng(0))) < labels.n_items
     assert mean_accuracy(learn_prior(labels).concentration) == pytest.approx(skill.mean(), abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("workers", "items", "crowds"), [(3, 300, 50), (10, 300, 15), (300, 1500, 2)]
 )
@@ -124,11 +127,11 @@ def reversed_majority():
     ("model", "method"),
     [
         ("dawid-skene", "em"),
-        ("dawid-skene", SHORT),
-        ("dawid-skene", SHORT_NUTS),
+        pytest.param("dawid-skene", SHORT, marks=pytest.mark.slow),
+        pytest.param("dawid-skene", SHORT_NUTS, marks=pytest.mark.slow),
         (bc.DawidSkene(prior_diagonal=8), "em"),
         (bc.DawidSkene(prior_diagonal=8), SHORT),
-        ("pooled", SHORT),
+        pytest.param("pooled", SHORT, marks=pytest.mark.slow),
         ("auto", "em"),
     ],
 )
@@ -156,6 +159,7 @@ def test_a_sample_keeps_the_gold_that_names_the_classes():
     assert (len(kept), is_gold[kept].sum()) == (10_000, 20)
 
 
+@pytest.mark.slow
 def test_random_gold_that_cannot_tell_leaves_the_names_to_the_workers_priors():
     labels, truth = reversed_majority()
     priors = {str(worker): (2, 20) if worker < 12 else (20, 2) for worker in range(20)}

@@ -18,6 +18,7 @@ def by_worker(fit):
     return fit.workers().set_index("worker").loc[RATERS.index]
 
 
+@pytest.mark.slow
 def test_intervals_hold_scores_and_biases_and_plain_ratings_draw_no_warning():
     scores, biases, noises = [], [], []
     for seed in range(4):
@@ -33,6 +34,7 @@ def test_intervals_hold_scores_and_biases_and_plain_ratings_draw_no_warning():
     assert min(np.mean(biases), np.mean(noises)) > 0.75
 
 
+@pytest.mark.slow
 def test_the_models_own_crowd_is_recovered():
     crowd = bc.simulate(model="ordinal", items=N_ITEMS, workers=8, classes=5, per_item=PER_ITEM)
     fit = bc.fit(crowd.labels, "ordinal")
@@ -95,6 +97,7 @@ def test_the_queue_starts_with_the_least_certain_scores():
     assert width[:30].min() > width[-30:].max()
 
 
+@pytest.mark.slow
 def test_gold_shows_that_the_whole_crowd_is_lenient():
     frame, true = panel(shift=0.6)
     with pytest.warns(bc.BayescrowdWarning, match="nearest level"):
@@ -105,6 +108,7 @@ def test_gold_shows_that_the_whole_crowd_is_lenient():
     np.testing.assert_allclose(fit.workers()["bias"].mean(), 0.6, atol=0.15)
 
 
+@pytest.mark.slow
 def test_predict_and_history_correct_a_batch_that_only_the_strict_worker_rated():
     frame, true = panel(7)
     batch = frame[frame["worker"] == "strict"]
@@ -127,12 +131,14 @@ def test_named_levels_follow_the_given_order_and_are_refused_without_one():
         bc.fit(frame, "ordinal", "em", classes=sorted(NAMES.values()))
 
 
+@pytest.mark.slow
 def test_classes_with_no_order_draw_a_warning():
     shape = {"items": N_ITEMS, "workers": 8, "classes": 5, "per_item": PER_ITEM}
     with pytest.warns(bc.BayescrowdWarning, match="do not behave like a scale"):
         bc.fit(bc.simulate(model="one-coin", **shape).labels, "ordinal", "em")
 
 
+@pytest.mark.slow
 def test_a_scale_to_100_gains_the_levels_that_nobody_used():
     rng = np.random.default_rng(0)
     true, bias = rng.uniform(20, 80, 40), np.array([-10, 0, 10])
@@ -169,6 +175,7 @@ def test_what_does_not_apply_is_refused(em_fit):
         bc.decide(em_fit, min_reliability=0.5)
 
 
+@pytest.mark.slow
 def test_the_commands_on_a_saved_fit(tmp_path, capsys):
     panel()[0].to_csv(tmp_path / "labels.csv", index=False)
     out = str(tmp_path / "fit")
@@ -185,6 +192,7 @@ def test_the_commands_on_a_saved_fit(tmp_path, capsys):
     assert "one bar" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_history_gives_named_levels_their_order_and_another_scale_draws_a_warning():
     first, second = (panel(seed)[0] for seed in (0, 1))
     named = [frame.assign(label=frame["label"].map(NAMES)) for frame in (first, second)]
@@ -198,6 +206,7 @@ def test_a_history_gives_named_levels_their_order_and_another_scale_draws_a_warn
     assert "past the ends" in carry_over(fitted(method="em"), longer, ordered=True)[2][0]
 
 
+@pytest.mark.slow
 def test_raters_who_reverse_the_scale_do_not_shrink_it():
     frame, true = panel()
     turned = frame["worker"].isin(["usual1", "usual2", "noisy"])

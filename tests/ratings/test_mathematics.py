@@ -36,6 +36,7 @@ def test_a_label_is_the_level_nearest_to_the_perception():
     assert 2 < score < 3.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", range(4))
 def test_expected_and_sampled_sums_are_those_of_a_truncated_normal(label):
     counts, size, score = np.zeros((2, *SCALE.scores.shape, 4)), 40_000, SCALE.scores[1, 5]
@@ -55,6 +56,7 @@ def test_expected_and_sampled_sums_are_those_of_a_truncated_normal(label):
     assert not sampled[:, 0].any()
 
 
+@pytest.mark.slow
 def test_a_grid_step_leaves_its_distribution_as_it_is():
     start = jnp.log(np.random.default_rng(0).gamma(2, size=50_000))
     moved = update(jnp.uint64(1), start, lambda x: 2 * x - jnp.exp(x), 0.8)
@@ -62,6 +64,7 @@ def test_a_grid_step_leaves_its_distribution_as_it_is():
     assert np.corrcoef(start, moved)[0, 1] < 0.5
 
 
+@pytest.mark.slow
 def test_a_grid_step_never_moves_to_where_the_density_is_undefined():
     moved = update(jnp.uint64(1), jnp.ones(1000), lambda x: jnp.log(x) - x, 1.0)
     assert (moved > 0).all()
@@ -75,6 +78,7 @@ def test_a_scores_interval_is_that_of_the_density_on_the_grid():
     assert (columns["score_high"][1], columns["score"][1] < 5) == (5, True)
 
 
+@pytest.mark.slow
 def test_gibbs_and_nuts_draw_from_one_posterior():
     """They share no update. So few labels leave the priors, and so every Jacobian, in view."""
     rng = np.random.default_rng(0)

@@ -6,6 +6,7 @@ import pytest
 from tests.docs.pages import enter_example, follow
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("ratings")  # Its example has the shape of the other tests' panel.
 @pytest.mark.filterwarnings("ignore:.*commonest class")
 def test_the_page_runs(tmp_path, monkeypatch):

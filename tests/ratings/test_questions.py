@@ -119,6 +119,7 @@ def test_the_commands_write_one_folder(tmp_path, monkeypatch, capsys):
     assert not json.loads((tmp_path / "topic/check.json").read_text())["misfit"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
 def test_rare_tags_gain_from_the_others_and_all_share_one_compilation():
     crowd, compilations = tags(0, per_item=4, workers=40), []
@@ -158,6 +159,7 @@ def test_a_tags_ease_has_the_posterior_that_a_closed_form_gives():
     assert draws.std() == pytest.approx(np.sqrt(weight @ (ease - mean) ** 2), rel=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
 def test_rare_tags_add_up_to_a_verdict_and_a_tag_on_every_answer_stays_in_the_set():
     rng, names = np.random.default_rng(0), np.array([f"t{n}" for n in range(10)])

@@ -66,6 +66,7 @@ def test_every_command_takes_its_flags_as_before(release):
         )
 
 
+@pytest.mark.slow
 def test_every_output_keeps_its_columns_and_keys(release, outputs):
     for file, before in release["outputs"].items():
         if file.endswith(".json"):
@@ -87,6 +88,7 @@ def test_each_model_and_method_gives_the_released_results(release, name, method)
     assert_as_released(fitted(name, method), release["results"][f"{name} {method}"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", snapshot.AUTO_METHODS)
 @pytest.mark.parametrize("crowd", snapshot.AUTO_CROWDS)
 def test_auto_gives_nearly_the_released_labels_and_ranks(release, crowd, method):

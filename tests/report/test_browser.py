@@ -120,6 +120,7 @@ def test_only_a_worker_with_few_labels_is_said_to_have_few(visit, small, large):
         assert ["Few" in note for note in notes] == [is_few] * 2
 
 
+@pytest.mark.slow
 def test_a_study_gets_its_rates_differences_and_kinds(visit, tmp_path):
     labels = bc.simulate(items=300, workers=4, classes=2, per_item=4).labels
     fit = bc.fit(
@@ -164,6 +165,7 @@ def test_without_scripts_the_lists_are_there_and_say_if_they_are_cut(visit, smal
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_nothing_overflows_the_screen(visit, small, large, viewport):
     for file in small, large:

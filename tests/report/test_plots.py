@@ -117,6 +117,7 @@ def test_long_ids_keep_both_ends():
     assert short("$1$") == r"\$1\$"
 
 
+@pytest.mark.slow
 def test_plots_do_not_import_pyplot():
     code = "import sys, bayescrowd.plots; sys.exit('matplotlib.pyplot' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == 0

@@ -41,6 +41,7 @@ def test_the_learned_prior_is_saved_and_not_learned_again(saved, gibbs_fit, monk
     assert loaded.prior()["concentration"].nunique() > 2
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")  # The fits are tiny.
 def test_a_fit_from_before_the_learned_prior_keeps_its_fixed_one_and_still_serves():
     old = bc.load(SAVED / "a9b3400_default.nc")
@@ -166,6 +167,7 @@ def test_fits_of_every_released_format_open_whole(kept):
         assert len(bc.predict(fit, fit.labels)) == fit.labels.n_items
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")  # The fits are tiny.
 @pytest.mark.parametrize("name", ["format_1_auto", "format_2_kinds", "ba67fac_auto_known"])
 def test_an_auto_blend_is_given_the_two_layers_and_serves_every_use(name, tmp_path):

@@ -84,6 +84,7 @@ def test_power_scaling_runs_and_finds_a_strong_prior(fit, data):
     assert arviz().psense_summary(strong, **options)["prior"].max() > 0.2
 
 
+@pytest.mark.slow
 def test_large_groups_are_thinned():
     labels = independent(90_000, 3, [0.6, 0.4], 3, (0.8, 0.9))[0]
     large = fit_quietly(labels, bc.DawidSkene(**FIXED), replace(SHORT, warmup=10, thin=1))

@@ -73,6 +73,7 @@ def test_shared_errors_are_found_and_priced_in(correlated):
     assert accuracy(fit.reported.item_probabilities, truth) >= accuracy(votes, truth) - 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "crowd",
     [
@@ -172,7 +173,10 @@ def test_a_prior_given_with_no_model_gets_its_exact_posterior(crowd):
     assert fit.model.name == "dawid-skene" and fit.corrected is None
 
 
-@pytest.mark.parametrize("method", ["em", bc.NUTS(chains=2, warmup=150, draws=150, thin=1)])
+@pytest.mark.parametrize(
+    "method",
+    ["em", pytest.param(bc.NUTS(chains=2, warmup=150, draws=150, thin=1), marks=pytest.mark.slow)],
+)
 def test_every_method_gets_the_same_correction(correlated, method):
     fit = correlated[0]
     other = quietly(fit.labels, method)
@@ -207,12 +211,14 @@ def test_the_gap_moves_workers_together_so_ranks_stay_sharper(correlated):
     assert relative.std(0).mean() < 0.7 * accuracy.std(0).mean()
 
 
+@pytest.mark.slow
 def test_a_crowd_that_never_disagrees_is_not_taken_for_perfect():
     labels = independent(2000, 30, [0.6, 0.4], 7, (1, 1))[0]
     summary = quietly(labels, "em").summary()
     assert summary["expected_errors"] > 20 and summary["expected_errors_high"] > 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["auto", "dawid-skene"])
 def test_the_interval_on_wrong_labels_holds_where_the_model_is_right(model):
     held = []

@@ -39,6 +39,7 @@ def test_guessers_carry_no_weight_however_many(habits, per_item):
     assert_keeps_its_books(fit, 0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("items", "per_item"), [(500, 5), (30, 100)])
 @pytest.mark.parametrize("seed", range(2))
 def test_so_it_is_when_each_worker_has_few_labels(items, per_item, seed):
@@ -63,6 +64,7 @@ def test_rules_count_despite_a_stray_label_and_a_random_worker():
     )
 
 
+@pytest.mark.slow
 def test_spammers_who_share_a_batch_are_not_taken_for_rules():
     labels, truth, _ = with_guessers(400, 4, np.eye(2)[[0] * 12], 16)
     labels = select(
@@ -72,6 +74,7 @@ def test_spammers_who_share_a_batch_are_not_taken_for_rules():
     assert accuracy(fit.reported.item_probabilities, truth) > 0.94 and not fit.warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["em", bc.Gibbs(chains=2, warmup=50, draws=200)])
 def test_a_rare_class_stays_rare(method):
     labels, truth, _ = independent(3000, 30, [0.99, 0.01], 3, (0.8, 0.95))
@@ -80,6 +83,7 @@ def test_a_rare_class_stays_rare(method):
     assert_keeps_its_books(fit, 0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["em", bc.Gibbs(chains=2, warmup=0, draws=200)])
 def test_with_one_label_an_item_it_keeps_the_labels(method):
     labels, _, _ = independent(900, 12, [0.9, 0.09, 0.01], 1, (0.97, 0.99))
@@ -95,6 +99,7 @@ def test_relabelling_only_the_positives_does_not_inflate_their_share():
     assert coverage(fit, skill) > 0.75
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("own", "shares"),
     [([0, 1] * 4, [0.6, 0.4]), ([0] * 6 + [1] * 2, [0.6, 0.4]), ([0, 1, 2] * 3, [0.7, 0.2, 0.1])],
@@ -111,6 +116,7 @@ def test_rules_do_no_worse_than_the_vote_and_are_saved(own, shares, tmp_path):
     assert_allclose(scores, fit.reported.item_probabilities, atol=0.01)
 
 
+@pytest.mark.slow
 def test_a_few_experts_win_a_short_quiz():
     labels, truth, _ = with_guessers(20, 5, np.full((50, 6), 1 / 6), 55)
     assert accuracy(labels.votes(), truth) < 0.8
@@ -125,6 +131,7 @@ def test_a_veteran_who_gives_one_answer_today_is_no_guesser():
     assert fit.workers()["accuracy"].min() > 0.8
 
 
+@pytest.mark.slow
 def test_teams_that_are_assigned_by_topic_are_not_taken_for_biased():
     rng = np.random.default_rng(0)
     topic, skill = rng.integers(3, size=900), rng.uniform(0.8, 0.92, 6)
@@ -139,6 +146,7 @@ def test_teams_that_are_assigned_by_topic_are_not_taken_for_biased():
     assert again.items().equals(fit_quietly(table, "dawid-skene", "em").items())
 
 
+@pytest.mark.slow
 def test_labels_bought_until_two_agree_do_not_look_like_shared_errors():
     scores = []
     for seed in range(4):

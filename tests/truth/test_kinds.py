@@ -48,6 +48,7 @@ def test_people_are_not_outvoted_in_silence_by_two_kinds_that_may_be_alike():
         bc.fit(table, worker_kinds=KINDS | dict(zip("0123", "aabb", strict=True)))
 
 
+@pytest.mark.slow
 def test_random_effects_warn_when_they_put_the_shared_errors_on_a_small_kind():
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=600)
@@ -56,6 +57,7 @@ def test_random_effects_warn_when_they_put_the_shared_errors_on_a_small_kind():
         bc.fit(table, "random-effects", "em", worker_kinds=KINDS)
 
 
+@pytest.mark.slow
 def test_people_who_are_right_where_the_models_err_are_not_called_copies():
     rng = np.random.default_rng(0)
     truth = (rng.random(800) < 0.45).astype(int)
@@ -63,6 +65,7 @@ def test_people_who_are_right_where_the_models_err_are_not_called_copies():
     assert not bc.check(fit_quietly(table, "auto", worker_kinds=KINDS)).misfit
 
 
+@pytest.mark.slow
 def test_a_person_who_copies_another_is_still_named():
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=800)

@@ -60,6 +60,7 @@ def width(draws):
     return high - low
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rates", "model"), [((0.15, 0.15), "dawid-skene"), ((0.3, 0.05), "auto")])
 def test_intervals_hold_when_judges_favour_one_group(rates, model):
     shares, found = np.array([0.67, 0.6]), []
@@ -93,6 +94,7 @@ def test_all_gold_gives_the_beta_posterior():
     assert "group_shares" not in estimate.draws
 
 
+@pytest.mark.slow
 def test_much_gold_gives_the_textbook_standard_error():
     """The labels say nothing."""
     rng = np.random.default_rng(0)
@@ -101,6 +103,7 @@ def test_much_gold_gives_the_textbook_standard_error():
     assert share.std() == pytest.approx(np.sqrt(0.4 * 0.6 / 3000), rel=0.12)
 
 
+@pytest.mark.slow
 def test_a_model_that_copies_the_crowd_does_not_outrank_a_better_one():
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=3000)
@@ -113,6 +116,7 @@ def test_a_model_that_copies_the_crowd_does_not_outrank_a_better_one():
     assert (accuracy[:, 3] - accuracy[:, 0]).std() < 0.6 * np.hypot(*accuracy[:, [0, 3]].std(0))
 
 
+@pytest.mark.slow
 def test_small_groups_borrow_strength():
     rng = np.random.default_rng(0)
     shares = rng.beta(8, 12, 100)
@@ -148,6 +152,7 @@ def test_workers_who_saw_little_or_no_gold(monkeypatch):
     assert estimate.draws["confusion"].sum(-1) == pytest.approx(1, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_probabilities_narrow_the_share_of_items_without_labels():
     rng = np.random.default_rng(0)
     labels, truth = judged(rng, [0.4], 3000)
@@ -182,6 +187,7 @@ def test_gold_that_was_picked_draws_a_warning(choose, cause):
     assert "--random-gold" in warning
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("groups", "gold"), [(1, 20), (4, 200), (100, 100)])
 def test_random_gold_seldom_draws_it(groups, gold):
     rng = np.random.default_rng(0)
@@ -192,6 +198,7 @@ def test_random_gold_seldom_draws_it(groups, gold):
     assert np.mean(list(map(len, warned))) < 0.015
 
 
+@pytest.mark.slow
 def test_a_guesser_among_many_classes_is_not_pooled_with_good_workers():
     rng = np.random.default_rng(0)
     truth = rng.integers(8, size=240)
@@ -242,6 +249,7 @@ def error_range(fit):
     return np.diff([fit.summary()[f"expected_errors_{end}"] for end in ("low", "high")]).item()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("declared", [True, False])
 def test_random_gold_narrows_the_intervals_as_far_as_was_foretold(misled, declared):
     labels, truth, before = misled

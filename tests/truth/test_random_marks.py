@@ -47,6 +47,7 @@ def test_new_gold_does_not_inherit_the_marks_of_what_it_replaces():
     assert with_gold(picked, gold(0, 30).drop(columns="random")).picked.sum() == 10
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
 def test_a_rated_item_keeps_the_level_that_goes_with_its_score(tmp_path):
     labels, truth, _ = sharing_errors(200, 6, [0.3, 0.4, 0.3], 5)
