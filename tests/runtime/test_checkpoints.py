@@ -87,6 +87,7 @@ def test_em_resumes_exactly_on_any_number_of_cores(crowd, path, stop_after, save
     assert_same(bc.fit(crowd.labels, method="em", checkpoint=path), whole)
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("dawid-skene")
 @pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
 def test_nuts_resumes_exactly(path, stop_after):

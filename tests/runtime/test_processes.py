@@ -145,6 +145,7 @@ def test_em_on_three_devices_equals_one(alone, tmp_path):
     assert_close(bc.load(tmp_path / "fit.nc"), alone)
 
 
+@pytest.mark.slow
 def test_gibbs_agrees_across_hosts_and_resumes_after_a_kill(
     start, labels_file, tmp_path, monkeypatch
 ):
@@ -194,6 +195,7 @@ def test_gibbs_agrees_across_hosts_and_resumes_after_a_kill(
     assert list(tmp_path.iterdir()) == [out]
 
 
+@pytest.mark.slow
 def test_no_process_outlives_a_killed_parent(start, tmp_path):
     parent = start(tmp_path / "out")
     wait_for(lambda: len(parent.children()) == 2)
