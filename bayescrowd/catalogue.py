@@ -1,6 +1,7 @@
 """The models and methods by name."""
 
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any
 
 from bayescrowd.errors import InputError
@@ -8,25 +9,16 @@ from bayescrowd.inference.em import EM
 from bayescrowd.inference.gibbs import Gibbs
 from bayescrowd.inference.method import Method
 from bayescrowd.inference.nuts import NUTS
+from bayescrowd.models import BY_NAME
 from bayescrowd.models.auto import Auto
 from bayescrowd.models.base import Model
-from bayescrowd.models.class_conditional import ClassConditional
 from bayescrowd.models.dawid_skene import DawidSkene
-from bayescrowd.models.difficulty import Difficulty
 from bayescrowd.models.generative import GenerativeModel
-from bayescrowd.models.one_coin import OneCoin
-from bayescrowd.models.ordinal.model import Ordinal
-from bayescrowd.models.pooled import Pooled
-from bayescrowd.models.random_effects import RandomEffects
-from bayescrowd.models.spammer import Spammer
-from bayescrowd.models.subtypes import Subtypes
 from bayescrowd.options import one_of
 
-_MODELS = (
-    *(DawidSkene, OneCoin, ClassConditional, Spammer, Pooled),
-    *(Difficulty, Subtypes, RandomEffects, Ordinal, Auto),
-)
-MODELS: dict[str, type[Model]] = {model.name: model for model in _MODELS}
+MODELS: dict[str, type[Model]] = {
+    name: resolve_name(f"bayescrowd.models.{place}") for name, place in BY_NAME.items()
+}
 METHODS: dict[str, type[Method]] = {method.name: method for method in (EM, NUTS, Gibbs)}
 
 

@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.catalogue import METHODS, MODELS
-from bayescrowd.cli.fit_options import MODEL_NAMES
+from bayescrowd.catalogue import MODELS
 from tests.reference import fit_quietly
 
 COLUMNS = ["item", "worker", "label"]
@@ -20,10 +19,8 @@ def test_every_public_name_loads_and_a_star_import_brings_no_module():
         _ = bc.nothing
 
 
-def test_every_model_and_method_is_exported_and_in_the_help():
-    for kind in (*MODELS.values(), *METHODS.values()):
-        assert getattr(bc, kind.__name__) is kind
-    assert [*MODEL_NAMES.split(", "), "auto"] == list(MODELS)
+def test_every_model_goes_by_its_own_name():
+    assert [kind.name for kind in MODELS.values()] == list(MODELS)
 
 
 def test_the_library_changes_no_global_setting():

@@ -97,6 +97,7 @@ def test_warnings_about_reading_are_kept_with_a_keyword_or_a_flag(crowd, tmp_pat
         ("Use --model auto, or --gold items.", 'Use `model="auto"`, or `gold=` items.'),
         ("Give --thin 8 and --random-gold.", "Give `thin=8` and `random_gold=True`."),
         ("Try --item ITEM,batch.", 'Try `item="ITEM,batch"`.'),
+        ("Use --missing=-9; or not.", 'Use `missing="-9"`; or not.'),
         ("Add --missing '--gold'.", "Add `missing='--gold'`."),
         ("The fit's '--model x' is a worker's id.", "The fit's '--model x' is a worker's id."),
     ],

@@ -6,12 +6,10 @@ from typing import Annotated, Any
 
 from bayescrowd.cli.flags import flag, switch
 from bayescrowd.errors import InputError
+from bayescrowd.models import BY_NAME
 from bayescrowd.options import probability
 
-MODEL_NAMES = (
-    "dawid-skene, one-coin, class-conditional, spammer, pooled, difficulty, subtypes, "
-    "random-effects, ordinal"
-)
+MODEL_NAMES = ", ".join(name for name in BY_NAME if name != "auto")
 
 
 @dataclass(frozen=True)
