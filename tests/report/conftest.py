@@ -44,7 +44,8 @@ def large(doubted, tmp_path_factory):
 
 
 def written(findings, file):
-    file.write_text(render("report.html", views.page(findings), NAMES[1]), encoding="utf-8")
+    view = views.page(findings.fit, {None: findings})
+    file.write_text(render(view, NAMES[1]), encoding="utf-8")
     return file
 
 

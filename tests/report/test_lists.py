@@ -89,9 +89,9 @@ def test_a_very_long_list_keeps_its_top():
 
 def test_a_list_that_was_cut_says_so(visit, findings, tmp_path, monkeypatch):
     monkeypatch.setattr(views, "picture", lambda figure: "data:,")
-    view, file = views.page(findings), tmp_path / "cut.html"
+    view, file = views.page(findings.fit, {None: findings}), tmp_path / "cut.html"
     view["relabel"] = replace(view["relabel"], total=600_000)
-    file.write_text(render("report.html", view, "Cut"), encoding="utf-8")
+    file.write_text(render(view, "Cut"), encoding="utf-8")
     page = visit(file)
     page.fill("#queue input", "an item further down")
     assert "holds 300 of the 600,000 rows" in page.inner_text("#queue")

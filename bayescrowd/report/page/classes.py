@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Floats, Integers
+from bayescrowd.data.classes import positive_class
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.report import confusion_plot
 from bayescrowd.report.confusion_plot import confused_pairs, crowd_counts, row_shares
@@ -34,9 +35,10 @@ def view(decisions: Decisions, prob: float) -> View:
     first = suspects if len(suspects) <= ALL_SHOWN_UP_TO else suspects[:ELSE_SHOWN]
     crowd = row_shares(counts)[np.ix_(classes, classes)]
     fits_in_a_column = labels.classes[classes].str.len().max() <= max(ROW_WIDTH // len(classes), 4)
-    is_partial = len(classes) < labels.n_classes
+    is_partial, is_binary = len(classes) < labels.n_classes, labels.n_classes == 2
     return {
         "pairs": confused_pairs(fit, MOST_PAIRS).to_dict("records"),
+        "positive": labels.classes[positive_class(labels.classes)] if is_binary else None,
         "names": list(labels.classes[classes]),
         "letters": "" if fits_in_a_column else ascii_uppercase,
         "crowd": {"shares": _points(crowd), "intervals": [], "note": _source(labels.n_labels)},

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from bayescrowd.checks.calibration import Calibration
 from bayescrowd.checks.check import Check, check
 from bayescrowd.checks.comparison import Comparison, compare
 from bayescrowd.checks.refit import refit, started
@@ -19,7 +20,8 @@ from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.report.page.trust import Trust
 from bayescrowd.results.correction import with_gap
-from bayescrowd.results.fit import Fit
+from bayescrowd.results.fit import Fit, need_fit
+from bayescrowd.results.questions import QuestionFits
 from bayescrowd.runtime.threads import in_parallel
 
 BAR_MARGIN, BAR_STEPS = 0.1, 20
@@ -36,19 +38,27 @@ class ErrorCount(NamedTuple):
 
 @dataclass(frozen=True)
 class Contents:
+    """About one question. The fields with defaults come from the slow checks."""
+
     fit: Fit
     prob: float
     bar_was_given: bool
-    cost_per_label: float | None
     decisions: Decisions
-    plan: Plan | None  # None for ratings
-    check: Check
-    comparison: Comparison | None
+    check: Check | None = None
+    comparison: Comparison | None = None
+    plan: Plan | None = None  # Ratings have none.
+    cost_per_label: float | None = None
+
+    @property
+    def measured(self) -> Calibration | None:
+        """The calibration, if its gold is enough to measure the wrong labels."""
+        calibration = self.check.calibration if self.check else None
+        return calibration if calibration and calibration.corrected.is_measured else None
 
     def wrong_labels(self) -> ErrorCount:
         """By the best evidence at hand: gold, then auto if the fit is too sure, then the fit."""
-        own, calibration = self.fit.wrong_labels, self.check.calibration
-        if calibration and calibration.corrected.is_measured:
+        own = self.fit.wrong_labels
+        if calibration := self.measured:
             wrong = calibration.corrected.wrong_labels
             return ErrorCount(
                 wrong.expected, calibration.by_model, "gold", wrong.interval(self.prob)
@@ -58,14 +68,39 @@ class Contents:
                 own.expected, own.expected, "gap", own.interval(self.prob), own.advice(self.prob)
             )
         by_auto = (1 - self.plan.current) * self.fit.labels.n_items if self.plan else 0
-        is_too_sure = self.check.misfit or not self.fit.has_draws
+        is_too_sure = (self.check and self.check.misfit) or not self.fit.has_draws
         if is_too_sure and by_auto > own.expected + 0.5:
             return ErrorCount(by_auto, own.expected, "auto")
         return ErrorCount(own.expected, own.expected, "model")
 
     def trust(self) -> Trust:
-        of_plan = self.plan.findings if self.plan else []
-        return Trust([*self.check.findings, *self.decisions.findings, *of_plan], self.fit.has_draws)
+        parts = self.check, self.decisions, self.plan
+        return Trust([each for part in parts if part for each in part.findings], self.fit.has_draws)
+
+
+def gather_each(
+    fit: Fit | QuestionFits,
+    bar: float | None,
+    target: float | None,
+    cost_per_label: float | None,
+    prob: float,
+    reliability: float | None,
+) -> dict[Any, Contents]:
+    """Under the keys of `fit.by_question`. A form has too many questions for the slow checks."""
+    if not isinstance(fit, QuestionFits):
+        need_fit(fit, "write_report")
+        return {None: gather(fit, bar, target, cost_per_label, prob, reliability)}
+    if (target, cost_per_label) != (None, None):
+        raise InputError(
+            "The report on several questions has no plan. Drop --target and --cost-per-label, "
+            "and give them to `plan`."
+        )
+    scales = {name: reliability for name in fit if "reliability" in fit[name].model.outcome.bars}
+    if reliability is not None and not scales:
+        raise InputError(
+            "min_reliability is for ratings, and no question is one. Use min_accuracy."
+        )
+    return {name: _decided(fit[name], bar, scales.get(name), prob) for name in fit}
 
 
 def gather(
@@ -76,34 +111,35 @@ def gather(
     prob: float,
     reliability: float | None = None,
 ) -> Contents:
+    """One question, with the slow checks and the plan."""
     if None not in (bar, reliability):
         raise InputError("The report draws one bar. Give min_accuracy or min_reliability.")
     price = 1.0 if cost_per_label is None else cost_per_label
     why_no_plan = fit.model.outcome.why_no_plan
     if why_no_plan and (target, cost_per_label) != (None, None):
         raise InputError(f"{why_no_plan} Drop --target and --cost-per-label.")
-    decisions = decide_for_report(fit, bar, reliability, prob)
+    quick = _decided(fit, bar, reliability, prob)
     steps: tuple[Any, ...] = (
         lambda: None if why_no_plan else plan_one(fit, target, price, None, prob),
         partial(check, fit, prob=prob),
         partial(_against_em, fit, prob),
     )
-    budget, tested, comparison = in_parallel(call, steps)
-    given = (bar, reliability) != (None, None)
-    return Contents(fit, prob, given, cost_per_label, decisions, budget, tested, comparison)
+    plan, tested, comparison = in_parallel(call, steps)
+    return replace(
+        quick, check=tested, comparison=comparison, plan=plan, cost_per_label=cost_per_label
+    )
 
 
-def decide_for_report(
-    fit: Fit, bar: float | None, reliability: float | None, prob: float
-) -> Decisions:
+def _decided(fit: Fit, bar: float | None, reliability: float | None, prob: float) -> Contents:
     """With no bar, ratings are held to half of the usual reliability, which suits any scale."""
     bars = {"accuracy": bar} if reliability is None else {"reliability": reliability}
-    if (bar, reliability) == (None, None):
+    was_given = (bar, reliability) != (None, None)
+    if not was_given:
         if raters := fit.scores and WorkerEvidence.of(fit).raters:
             bars = {"reliability": max(round(raters.standard / 2 * BAR_STEPS), 1) / BAR_STEPS}
         else:
             bars = {"accuracy": default_bar(fit)}
-    return decide_one(fit, bars, CERTAINTY, MAX_ERROR, prob)
+    return Contents(fit, prob, was_given, decide_one(fit, bars, CERTAINTY, MAX_ERROR, prob))
 
 
 def _against_em(fit: Fit, prob: float) -> Comparison | None:

@@ -16,7 +16,9 @@ from bayescrowd.text import quoted
 MOST_CONTRASTS = 50
 
 
-def groups(fit: Fit, prob: float) -> View:
+def groups(fit: Fit, prob: float) -> View | None:
+    if not fit.labels.groups:
+        return None
     return {
         "basis": group_basis(fit),
         "picture": picture(group_plot.groups(fit, prob=prob)),

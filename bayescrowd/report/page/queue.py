@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bayescrowd.checks.calibration import Calibration
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.report.page.formats import chance
-from bayescrowd.report.page.lists import Listing, View
+from bayescrowd.report.page.lists import Listing, Shown, View
 
 TOP_SHARE = 0.1
 
@@ -27,24 +27,19 @@ def overview(decisions: Decisions, calibration: Calibration | None) -> View:
     }
 
 
-def listing(decisions: Decisions) -> Listing:
-    return Listing.of("relabel", decisions.relabel(), lambda rows: _shown(rows, decisions))
-
-
-def listing_by_question(decisions: Mapping[str, Decisions]) -> Listing:
+def listing(decisions: Mapping[Any, Decisions]) -> Listing:
     tables = {name: each.relabel() for name, each in decisions.items()}
     return Listing.by_question("relabel", tables, lambda name, rows: _shown(rows, decisions[name]))
 
 
-def _shown(table: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
+def _shown(table: pd.DataFrame, decisions: Decisions) -> Shown:
     labels = decisions.fit.labels
     is_gold = table["item"].isin(labels.item_ids[labels.gold != NO_GOLD])
-    columns = {
-        "place": np.arange(1, len(table) + 1),
+    return {
+        "place": range(1, len(table) + 1),
         "item": table["item"],
         "label": table["score"].map("{:.2f}".format) if "score" in table else table["label"],
         "confidence_text": table["confidence"].map(chance).mask(is_gold, "gold"),
         "n_labels": table["n_labels"].astype(str),
         "ask": table["ask"].fillna(""),
     }
-    return pd.DataFrame(columns)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.report.page.formats import chance, number, span
-from bayescrowd.report.page.lists import Listing, View
+from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.text import counted, quoted
 
 VERDICTS = {"block": "Block", "need-more": "Need more", "keep": "Keep"}
@@ -41,11 +41,7 @@ def verdicts(decisions: Decisions) -> pd.DataFrame:
     return table.iloc[(table["verdict"] != "block").argsort(kind="stable")].reset_index(drop=True)
 
 
-def listing(decisions: Decisions) -> Listing:
-    return Listing.of("verdicts", verdicts(decisions), lambda rows: _shown(rows, decisions))
-
-
-def listing_by_question(decisions: Mapping[str, Decisions]) -> Listing:
+def listing(decisions: Mapping[Any, Decisions]) -> Listing:
     tables = {name: verdicts(each) for name, each in decisions.items()}
     return Listing.by_question("verdicts", tables, lambda name, rows: _shown(rows, decisions[name]))
 
@@ -56,12 +52,13 @@ def _bar(decisions: Decisions) -> tuple[str, float]:
     return decisions.fit.model.outcome.bars[measure], bar
 
 
-def _shown(table: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
+def _shown(table: pd.DataFrame, decisions: Decisions) -> Shown:
     measure, bar = _bar(decisions)
     low, mean, high = (table[measure + side] for side in ("_low", "", "_high"))
     rows, n_items = list(table.itertuples()), decisions.fit.labels.n_items
     order = table.assign(verdict=table["verdict"].map(list(VERDICTS).index))
-    columns = {
+    style = "--low:{:.1%};--mean:{:.1%};--high:{:.1%};" + f"--bar:{bar:.1%}"
+    return {
         "worker": table["worker"],
         "tone": table["verdict"],
         "verdict_text": table["verdict"].map(VERDICTS),
@@ -72,14 +69,12 @@ def _shown(table: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
         "measure": mean.round(5),
         "measure_text": map(chance, mean),
         "interval": map(span, low, high),
-        "style": map("--low:{:.1%};--mean:{:.1%};--high:{:.1%};".format, low, mean, high),
+        "style": map(style.format, low, mean, high),
         "labels_text": map(number, table["n_labels"]),
         "below_text": map(chance, table["p_below"]),
         "rank_text": map(number, table["rank"]),
         "rank_interval": map("({:,}–{:,})".format, table["rank_low"], table["rank_high"]),
     }
-    shown = pd.DataFrame({name: list(column) for name, column in columns.items()})
-    return shown.assign(style=shown["style"] + f"--bar:{bar:.1%}")
 
 
 def _wanted(row: Any, n_items: int) -> str:

@@ -10,11 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath, as_path, check_writable, staged
-from bayescrowd.report.page import formats, questions, views
-from bayescrowd.report.page.contents import gather
+from bayescrowd.report.page import formats, views
+from bayescrowd.report.page.contents import gather_each
 from bayescrowd.report.page.lists import View
 from bayescrowd.report.page.workers import VERDICTS
-from bayescrowd.results.fit import Fit, need_fit
+from bayescrowd.results.fit import Fit
 from bayescrowd.results.questions import QuestionFits
 from bayescrowd.text import counted, for_terminal, money, percent
 
@@ -53,25 +53,16 @@ def write_report(
         The path of the file that was written.
     """
     file = _destination(path)
-    if isinstance(fit, QuestionFits):
-        if (target, cost_per_label) != (None, None):
-            raise InputError(
-                "The report on several questions has no plan. Drop --target and --cost-per-label, "
-                "and give them to `plan`."
-            )
-        template, view = "questions.html", questions.page(fit, min_accuracy, min_reliability, prob)
-    else:
-        need_fit(fit, "write_report")
-        contents = gather(fit, min_accuracy, target, cost_per_label, prob, min_reliability)
-        template, view = "report.html", views.page(contents)
-    text = render(template, view, title)
+    contents = gather_each(fit, min_accuracy, target, cost_per_label, prob, min_reliability)
+    view = views.page(fit, contents)
+    text = render(view, title)
     with staged(file.parent) as scratch:
         (scratch / file.name).write_text(text, encoding="utf-8", newline="\n")
     warn(*view["trust"].warnings)
     return file
 
 
-def render(template: str, view: View, title: str) -> str:
+def render(view: View, title: str) -> str:
     environment = Environment(
         loader=PackageLoader(PACKAGE),
         autoescape=True,
@@ -86,7 +77,7 @@ def render(template: str, view: View, title: str) -> str:
         files(PACKAGE).joinpath("templates", name).read_text(encoding="utf-8") for name in SCRIPTS
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return environment.get_template(template).render(
+    return environment.get_template("report.html").render(
         view, title=str(title), script=script, script_digest=digest
     )
 

@@ -1,4 +1,4 @@
-"""The report on several questions: a line for each, each worker overall, and then the details."""
+"""What only a form's report has: a line and details for each question, and each worker overall."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -8,14 +8,13 @@ import pandas as pd
 
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.decisions.overall import overall_verdicts
-from bayescrowd.errors import InputError
-from bayescrowd.findings import spelled
 from bayescrowd.report import rater_plot, worker_plot
-from bayescrowd.report.page import queue, workers
-from bayescrowd.report.page.contents import decide_for_report
+from bayescrowd.report.page import workers
+from bayescrowd.report.page.contents import Contents
 from bayescrowd.report.page.formats import chance, number, picture, span
 from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.report.page.trust import Trust
+from bayescrowd.results.fit import Fit
 from bayescrowd.results.questions import QuestionFits
 from bayescrowd.text import counted, listed
 
@@ -23,62 +22,41 @@ MOST_SHARES, MOST_PICTURES, MOST_NAMED = 12, 40, 6
 PLOTS = {"workers": worker_plot.workers, "raters": rater_plot.raters}
 
 
-def page(fits: QuestionFits, bar: float | None, reliability: float | None, prob: float) -> View:
-    scales = {name: reliability for name in fits if "reliability" in fits[name].model.outcome.bars}
-    if reliability is not None and not scales:
-        raise InputError(
-            "min_reliability is for ratings, and no question is one. Use min_accuracy."
-        )
-    decisions = {name: decide_for_report(fits[name], bar, scales.get(name), prob) for name in fits}
-    questions = [
-        _question(name, each, prob, has_picture=place < MOST_PICTURES)
-        for place, (name, each) in enumerate(decisions.items())
-    ]
-    has_bars = all((bar, scales.get(name)) != (None, None) for name in fits)
+def view(fits: QuestionFits, contents: Mapping[str, Contents]) -> View:
+    decisions = {name: each.decisions for name, each in contents.items()}
+    prob = next(iter(contents.values())).prob
+    has_bars = all(each.bar_was_given for each in contents.values())
     # Bars that each question set for itself have no common mean to judge by.
     verdicts = overall_verdicts(fits, decisions, prob) if has_bars else None
-    faults = _faults(decisions)
-    blocked = [worker for worker, own in faults.items() if "below the bar" in own]
     return {
-        "questions": questions,
         "failed": fits.failed,
-        "facts": fits.summary(),
-        "prob": prob,
-        "bars_were_given": has_bars,
-        "trust": _trust(fits, decisions),
-        "notes": list(map(spelled, fits.account.plain_notes)),
-        "blocked": sorted(blocked, key=lambda worker: -len(faults[worker]["below the bar"])),
-        "overall": _overall(fits, faults, verdicts, prob),
-        "verdicts": workers.listing_by_question(decisions),
-        "habits": {habit for question in questions for habit in question["workers"]["habits"]},
-        "relabel": queue.listing_by_question(decisions),
+        "overall": _overall(fits, _faults(decisions), verdicts, prob),
+        "details": {
+            name: _details(each.fit, prob, has_picture=place < MOST_PICTURES)
+            for place, (name, each) in enumerate(contents.items())
+        },
     }
 
 
-def _question(name: str, decisions: Decisions, prob: float, *, has_picture: bool) -> View:
-    fit = decisions.fit
+def _details(fit: Fit, prob: float, *, has_picture: bool) -> View:
     plot = PLOTS[fit.model.outcome.plot]
     shares = fit.classes(prob).nlargest(MOST_SHARES, "estimate").sort_index()
     return {
-        "name": name,
-        "fit": fit,
         "expects": fit.expectation(prob),
-        "trust": Trust(decisions.findings, fit.has_draws),
-        "workers": workers.overview(decisions),
         "shares": shares.to_dict("records"),
         "picture": picture(plot(fit, prob=prob)) if has_picture else None,
     }
 
 
-def _trust(fits: QuestionFits, decisions: Mapping[str, Decisions]) -> Trust:
+def trust(fits: QuestionFits, by_question: Mapping[str, Trust]) -> Trust:
     """The headline names the questions that have the worst finding."""
-    found = {name: each.findings for name, each in decisions.items()}
-    trust = Trust(fits.with_own(found), all(fits[name].has_draws for name in fits))
-    if not (leading := trust.leading) or leading.question is None:
-        return trust
-    n_doubted = sum(bool(Trust(own, True).leading) for own in found.values()) + len(fits.failed)
+    found = {name: each.findings for name, each in by_question.items()}
+    whole = Trust(fits.with_own(found), all(each.has_draws for each in by_question.values()))
+    if not (leading := whole.leading) or leading.question is None:
+        return whole
+    n_doubted = sum(bool(each.leading) for each in by_question.values()) + len(fits.failed)
     alike = (name for name, own in found.items() if leading.among(own))
-    return trust._replace(
+    return whole._replace(
         headline=f"There are doubts about {n_doubted:,} of "
         f"{counted(len(fits) + len(fits.failed), 'question')}. "
         f"On {listed(alike, 3)}: {leading.meaning}"
