@@ -6,7 +6,7 @@ import pandas as pd
 
 from bayescrowd.checks.check import Check
 from bayescrowd.report import group_plot
-from bayescrowd.report.page.formats import chance, picture, span
+from bayescrowd.report.page.formats import chance, of_workers, picture
 from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.groups import clearest_contrasts, group_basis
@@ -34,21 +34,17 @@ def workers(check: Check) -> View | None:
     labels, view = fit.labels, dict.fromkeys(("rates", "pairs", "kinds", "against_kinds"))
     is_nominal = not fit.scores  # On a scale, biases say more than exact agreement does.
     if is_nominal and labels.n_classes == 2:
-        view["rates"] = Listing.of("workers", fit.workers(prob), _shown_rates)
+        view["rates"] = Listing.of(
+            "workers",
+            fit.workers(prob),
+            lambda rows: of_workers(rows, "sensitivity", "specificity"),
+        )
     if is_nominal and fit.has_intervals and 1 < labels.n_workers <= MOST_PAIRED:
         view["pairs"] = Listing.of("differences", check.differences(), _shown_pairs)
     if labels.kinds:
         view["kinds"] = fit.kinds(prob).to_dict("records")
         view["against_kinds"] = Listing.of("kind_contrasts", fit.kind_contrasts(prob), _shown_kinds)
     return view if any(view.values()) else None
-
-
-def _shown_rates(table: pd.DataFrame) -> Shown:
-    shown = {"worker": table["worker"]}
-    for name in ("sensitivity", "specificity"):
-        shown[f"{name}_text"] = map(chance, table[name])
-        shown[f"{name}_interval"] = map(span, table[f"{name}_low"], table[f"{name}_high"])
-    return shown
 
 
 def _shown_contrasts(table: pd.DataFrame) -> Shown:

@@ -11,7 +11,7 @@ from bayescrowd.decisions.overall import overall_verdicts
 from bayescrowd.report import rater_plot, worker_plot
 from bayescrowd.report.page import workers
 from bayescrowd.report.page.contents import Contents
-from bayescrowd.report.page.formats import chance, number, picture, span
+from bayescrowd.report.page.formats import of_workers, picture
 from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.report.page.trust import Trust
 from bayescrowd.results.fit import Fit
@@ -92,13 +92,7 @@ def _overall(
 
 
 def _shown_overall(table: pd.DataFrame) -> Shown:
-    shown = {
-        "worker": table["worker"],
-        "accuracy_text": map(chance, table["accuracy"]),
-        "interval": map(span, table["accuracy_low"], table["accuracy_high"]),
-        "labels_text": map(number, table["n_labels"]),
-        "faults": table["faults"],
-    }
+    shown = of_workers(table, "accuracy") | {"faults": table["faults"]}
     if "verdict" in table:
         shown["verdict_text"] = table["verdict"].map(workers.VERDICTS)
     return shown

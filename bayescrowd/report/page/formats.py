@@ -2,7 +2,9 @@
 
 import base64
 import math
+from collections.abc import Iterable
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from bayescrowd.report import canvas
@@ -27,6 +29,18 @@ def span(low: float, high: float, digits: int = 0) -> str:
     step = 10.0 ** -(digits + 2)
     first, last = (f"{100 * end:.{digits}f}" for end in (min(low, 1 - step), max(high, step)))
     return span(low, high, 1) if first == last and not digits else f"{first}–{last}%"
+
+
+def of_workers(table: pd.DataFrame, *names: str) -> dict[str, Iterable[str]]:
+    """What any list of workers shows: who, on how many labels, and `names` with their intervals."""
+    shown: dict[str, Iterable[str]] = {
+        "worker": table["worker"],
+        "labels_text": map(number, table["n_labels"]),
+    }
+    for name in names:
+        shown[f"{name}_text"] = map(chance, table[name])
+        shown[f"{name}_interval"] = map(span, table[f"{name}_low"], table[f"{name}_high"])
+    return shown
 
 
 def number(value: float) -> str:

@@ -11,7 +11,7 @@ from bayescrowd.findings import Severity, spelled, texts
 from bayescrowd.report import chain_plots, check_plots, comparison_plot, rater_plot
 from bayescrowd.report.page import classes, differences, form, plan, queue, workers
 from bayescrowd.report.page.contents import Contents
-from bayescrowd.report.page.formats import chance, number, picture, span
+from bayescrowd.report.page.formats import chance, of_workers, picture
 from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.questions import QuestionFits
@@ -96,12 +96,9 @@ def _comparison(contents: Contents) -> View | None:
 
 def _shown_missed(table: pd.DataFrame) -> Shown:
     return {
-        "worker": table["worker"],
+        **of_workers(table, "accuracy"),
         "finding": table["map_outside"].map({True: "is wrong", False: "hides the doubt"}),
         "em": map(chance, table["map_accuracy"]),
-        "mcmc": map(chance, table["accuracy"]),
-        "interval": map(span, table["accuracy_low"], table["accuracy_high"]),
-        "labels_text": map(number, table["n_labels"]),
     }
 
 

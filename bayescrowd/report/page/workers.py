@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from bayescrowd.decisions.deciding import Decisions
-from bayescrowd.report.page.formats import chance, number, span
+from bayescrowd.report.page.formats import chance, number, of_workers
 from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.text import counted, quoted
 
@@ -55,11 +55,12 @@ def _bar(decisions: Decisions) -> tuple[str, float]:
 def _shown(table: pd.DataFrame, decisions: Decisions) -> Shown:
     measure, bar = _bar(decisions)
     low, mean, high = (table[measure + side] for side in ("_low", "", "_high"))
+    table = table.assign(measure=mean, measure_low=low, measure_high=high)  # Questions differ.
     rows, n_items = list(table.itertuples()), decisions.fit.labels.n_items
     order = table.assign(verdict=table["verdict"].map(list(VERDICTS).index))
     style = "--low:{:.1%};--mean:{:.1%};--high:{:.1%};" + f"--bar:{bar:.1%}"
     return {
-        "worker": table["worker"],
+        **of_workers(table, "measure"),
         "tone": table["verdict"],
         "verdict_text": table["verdict"].map(VERDICTS),
         "verdict_order": order.groupby(["verdict", "more_labels"], dropna=False).ngroup(),
@@ -67,10 +68,7 @@ def _shown(table: pd.DataFrame, decisions: Decisions) -> Shown:
         "confusion": map(_confusion, rows),
         "habit": [HABITS.get(kind, "") for kind in table["kind"]],
         "measure": mean.round(5),
-        "measure_text": map(chance, mean),
-        "interval": map(span, low, high),
         "style": map(style.format, low, mean, high),
-        "labels_text": map(number, table["n_labels"]),
         "below_text": map(chance, table["p_below"]),
         "rank_text": map(number, table["rank"]),
         "rank_interval": map("({:,}–{:,})".format, table["rank_low"], table["rank_high"]),
