@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
+import pandas as pd
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -15,9 +16,9 @@ from matplotlib.ticker import FuncFormatter
 from bayescrowd.text import for_plot, for_terminal
 
 # Told apart under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, PURPLE = "#1f6fb2", "#d9660b", "#1b8a6b", "#9b59a6"
+BLUE, ORANGE = "#1f6fb2", "#d9660b"
 INK, GREY, FAINT = "#1c2430", "#687280", "#e4e8ed"
-CHAIN_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, "#c9a400", "#56b4e9", "#8c564b", GREY)
+CHAIN_COLOURS = (BLUE, ORANGE, "#1b8a6b", "#9b59a6", "#c9a400", "#56b4e9", "#8c564b", GREY)
 SMALL, NORMAL, LARGE = 8.5, 10, 13
 DPI = 110
 # matplotlib's own font has no Chinese, Japanese, Korean, Indic or Thai letters.
@@ -47,6 +48,10 @@ def new_figure(width: float, height: float, title: str) -> Figure:
     FigureCanvasAgg(figure)
     figure.suptitle(title, x=0.01, ha="left", fontsize=LARGE, fontweight="bold", color=INK)
     return figure
+
+
+def titled(subject: str, prob: float, has_intervals: bool) -> str:
+    return subject + (f", with {100 * prob:g}% intervals" if has_intervals else " (point fit)")
 
 
 def style(axes: Axes, title: str = "", *, x: str = "", y: str = "", grid: Any = None) -> None:
@@ -92,6 +97,15 @@ def name_ticks(axis: Any, names: Iterable[str], **text: Any) -> None:
     names = list(names)
     axis.set_ticks(range(len(names)), names, fontfamily=fonts(), **text)
     axis.set_tick_params(length=0)
+
+
+def draw_rows(axes: Axes, table: pd.DataFrame, dot: str = "", band: str | None = None) -> None:
+    """Columns: a name, a count, an estimate and its interval. `dot` and `band` go in a legend."""
+    rows, (names, counts, mean, low, high) = range(len(table)), (table[name] for name in table)
+    axes.hlines(rows, low, high, color=BLUE, alpha=0.35, linewidth=5, label=band or "")
+    axes.plot(mean, rows, "o", color=BLUE, markersize=5, label=dot)
+    name_ticks(axes.yaxis, map("{} ({:,})".format, map(short, names), counts))
+    axes.set_ylim(len(table) - 0.4, -0.6)
 
 
 def short(name: str, width: int = 22) -> str:

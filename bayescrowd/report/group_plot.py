@@ -1,6 +1,5 @@
 """Each group's class shares, with their intervals."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -29,20 +28,16 @@ def groups(fit: Fit, *, prob: float = 0.9) -> Figure:
     sizes = sizes[sizes.index.isin(sizes.nlargest(MOST_GROUPS).index)]
     table, classes = table[table["group"].isin(sizes.index)], shown_classes(fit)
     which = "group" if len(sizes) == len(labels.groups.ids) else "of the largest groups"
-    intervals = f", with {100 * prob:g}% intervals" if fit.has_intervals else " (point fit)"
-    title = f"Class shares in each {which}{intervals}"
+    title = canvas.titled(f"Class shares in each {which}", prob, fit.has_intervals)
     figure = canvas.new_figure(max(7.5, 2 + 2.3 * len(classes)), 1.9 + 0.24 * len(sizes), title)
     panels = figure.subplots(1, len(classes), sharey=True, squeeze=False)[0]
-    overall, rows = fit.classes().set_index("class")["estimate"], np.arange(len(sizes))
+    overall = fit.classes().set_index("class")["estimate"]
     for axes, name in zip(panels, classes, strict=True):
         own, side = table[table["class"] == name], "group (items)" if axes is panels[0] else ""
         canvas.style(axes, f"class {canvas.short(name)}", x="share of items", y=side, grid="x")
         axes.axvline(overall[name], color=canvas.GREY, linewidth=0.8, label="all items")
-        axes.hlines(rows, own["low"], own["high"], color=canvas.BLUE, alpha=0.35, linewidth=5)
-        axes.plot(own["estimate"], rows, "o", color=canvas.BLUE, markersize=5, label="group")
+        canvas.draw_rows(axes, own[["group", "n_items", "estimate", "low", "high"]], "group")
         axes.locator_params("x", nbins=4)
         canvas.as_percent(axes.xaxis)
-    canvas.name_ticks(panels[0].yaxis, (f"{canvas.short(g)} ({n:,})" for g, n in sizes.items()))
-    panels[0].set_ylim(len(sizes) - 0.4, -0.6)
     canvas.legend_below(figure, panels[0])
     return figure

@@ -34,28 +34,21 @@ def raters(fit: Fit, *, prob: float = 0.9) -> Figure:
     if not fit.scores:
         raise InputError("Only the ordinal model has biases and noises. Fit with --model ordinal.")
     table = fit.workers(prob).sort_values("bias", kind="stable")
-    intervals = f", with {100 * prob:g}% intervals" if fit.has_draws else " (point fit)"
-    title = f"Workers' bias and noise{intervals}"
+    title = canvas.titled("Workers' bias and noise", prob, fit.has_draws)
     if len(table) > MOST_NAMED:
         figure = canvas.new_figure(9, 5.6, title)
         _draw_scatter(figure.subplots(), table)
         return figure
-    figure, rows = canvas.new_figure(11, 1.4 + 0.24 * len(table), title), np.arange(len(table))
+    figure = canvas.new_figure(11, 1.4 + 0.24 * len(table), title)
     panels = figure.subplots(1, len(AXES), sharey=True)
     for axes, (name, text) in zip(panels, AXES.items(), strict=True):
         canvas.style(axes, x=text, grid="x")
-        bounds = table[f"{name}_low"], table[f"{name}_high"]
-        axes.hlines(rows, *bounds, color=canvas.BLUE, alpha=0.35, linewidth=5)
-        axes.plot(table[name], rows, "o", color=canvas.BLUE, markersize=5)
-        axes.tick_params(axis="y", length=0)
+        canvas.draw_rows(axes, table[["worker", "n_labels", name, f"{name}_low", f"{name}_high"]])
     bias, noise, within_one = panels
     bias.axvline(0, color=canvas.GREY, linewidth=0.8)
     bias.set_ylabel("worker (labels given)")
-    bias.set_ylim(len(table) - 0.4, -0.6)
     noise.set_xlim(left=0)
     canvas.as_percent(within_one.xaxis)
-    pairs = zip(table["worker"], table["n_labels"], strict=True)
-    canvas.name_ticks(bias.yaxis, (f"{canvas.short(name)} ({n:,})" for name, n in pairs))
     return figure
 
 

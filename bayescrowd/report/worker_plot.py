@@ -33,35 +33,30 @@ def workers(
     table = fit.workers(prob).sort_values("accuracy", kind="stable")
     table["truth"] = np.nan if truth is None else _known(table["worker"], truth)
     interval = f"{100 * prob:g}% interval" if fit.has_intervals else None
-    title = f"Worker accuracy, with {interval}s" if interval else "Worker accuracy (point fit)"
+    title = canvas.titled("Worker accuracy", prob, fit.has_intervals)
     if len(table) <= MOST_NAMED:
         figure = canvas.new_figure(7.5, 1.7 + 0.22 * len(table), title)
         named = figure.subplots()
-        draw_named(named, table, interval)
+        _draw_named(named, table, interval)
     else:
         figure = canvas.new_figure(11, 5.6, title)
         everyone, named = figure.subplots(1, 2)
         _draw_ranked(everyone, table)
         weak = table.nsmallest(NAMED_OF_MANY, "accuracy_high" if interval else "accuracy")
         heading = "most surely weak" if interval else "least accurate"
-        draw_named(named, weak.sort_values("accuracy"), interval, f"The {len(weak)} {heading}")
+        _draw_named(named, weak.sort_values("accuracy"), interval, f"The {len(weak)} {heading}")
     canvas.legend_below(figure, named)
     return figure
 
 
-def draw_named(axes: Axes, table: pd.DataFrame, interval: str | None, title: str = "") -> None:
+def _draw_named(axes: Axes, table: pd.DataFrame, interval: str | None, title: str = "") -> None:
     rows = np.arange(len(table))
     canvas.style(axes, title, x="accuracy", y="worker (labels given)", grid="x")
-    if interval:
-        bounds = table["accuracy_low"], table["accuracy_high"]
-        axes.hlines(rows, *bounds, color=canvas.BLUE, alpha=0.35, linewidth=5, label=interval)
     centre = "posterior mean" if interval else "MAP"
-    axes.plot(table["accuracy"], rows, "o", color=canvas.BLUE, markersize=5, label=centre)
+    columns = ["worker", "n_labels", "accuracy", "accuracy_low", "accuracy_high"]
+    canvas.draw_rows(axes, table[columns], centre, interval)
     if table["truth"].notna().any():
         axes.plot(table["truth"], rows, "|", color=canvas.ORANGE, ms=10, mew=2, label="truth")
-    pairs = zip(table["worker"], table["n_labels"], strict=True)
-    canvas.name_ticks(axes.yaxis, (f"{canvas.short(name)} ({n:,})" for name, n in pairs))
-    axes.set_ylim(len(table) - 0.4, -0.6)
     axes.set_xlim(max(axes.get_xlim()[0] - 0.02, -0.01), 1.01)
     canvas.as_percent(axes.xaxis)
 
