@@ -53,7 +53,7 @@ def tag_models(tags: Sequence[Labels], base: Model) -> list[Tag]:
 
     rates = [_Rates.start(usual, first.n_workers, len(tags)) for usual in USUAL]
     start = np.where(gold == NO_GOLD, present, gold), rates
-    _, rates = settle(step, start, tolerance=SETTLED, most=MOST_ITERATIONS).state
+    _, rates = settle(step, start, tolerance=SETTLED, most=MOST_ITERATIONS)
     (right_0, wrong_0), (right_1, wrong_1) = (rate.betas() for rate in rates)
     counts = np.array([[right_0, wrong_0], [wrong_1, right_1]]).transpose(3, 2, 0, 1).round(4)
     scales = np.column_stack([np.sqrt(rate.level_prior()[1]) for rate in rates])

@@ -93,7 +93,7 @@ def copying_evidence(fit: Fit, first: int, second: int, least_share: float) -> C
 
     def optimum(q: Floats, share: float) -> _State:
         start = _State(q, np.full((len(matching), size), share))
-        return settle(partial(_step, pair), start, tolerance=SETTLED, most=MOST_ITERATIONS).state
+        return settle(partial(_step, pair), start, tolerance=SETTLED, most=MOST_ITERATIONS)
 
     with_copy = optimum(softmax(crowd.with_gold(log(sample.votes().astype(float) + 0.1))), 0.9)
     if with_copy.share < least_share:

@@ -204,9 +204,7 @@ def allowed_log_odds(patterns: Integers, centre: float) -> Floats:
         return new, float(np.abs(new - rate).max())
 
     rate = np.reshape([overall / 2, (1 + overall) / 2], (2, 1, 1))  # of votes, outside it and in it
-    fits = (
-        np.log(joint(settle(step, rate, tolerance=SETTLED, most=ITERATIONS).state).sum(0)) @ count
-    )
+    fits = np.log(joint(settle(step, rate, tolerance=SETTLED, most=ITERATIONS)).sum(0)) @ count
     return centre + STEPS[fits >= fits.max() - HALF_CHI_SQUARED][[0, -1]]
 
 

@@ -42,10 +42,7 @@ class Sampler(ABC):
     """An algorithm bound to one problem. It knows nothing of progress, threads or saving."""
 
     block: int  # the most draws that `advance` makes at once
-
-    def suits_threads(self, thin: int) -> bool:
-        """Whether chains can be advanced side by side, and gain from it."""
-        return True
+    suits_threads = True  # Chains can be advanced side by side.
 
     @abstractmethod
     def init(self, number: int) -> Any:
@@ -62,16 +59,16 @@ class Sampler(ABC):
     def means(self, sums: list[Any], draws: int) -> tuple[Floats, Floats]:
         """Item probabilities and confusion matrices, from the chains' sums over so many draws."""
 
+    @abstractmethod
     def reorient(self, number: int, chain: Chain, class_prior: Floats) -> Any:
         """The state to go on from, halfway through the warm-up. It may rename flipped classes."""
-        return chain.state
+
+    @abstractmethod
+    def flipped_chains(self, chains: list[Chain], class_prior: Floats) -> list[int] | None: ...
 
     def calmed(self, state: Any) -> Any:
         """A state that is less likely to diverge."""
         return state
-
-    def flipped_chains(self, chains: list[Chain], class_prior: Floats) -> list[int] | None:
-        return None
 
 
 class Thinning(NamedTuple):
@@ -160,7 +157,7 @@ class _Driver:
 
     def run_phase(self) -> None:
         while size := min(self._sampler.block, self._lengths[self.phase] - self._done):
-            numbers, threads = range(len(self.chains)), self._sampler.suits_threads(self.thin)
+            numbers, threads = range(len(self.chains)), self._sampler.suits_threads
             in_parallel(partial(self._advance, size), numbers, threads=threads)
             self._done, self.made = self._done + size, self.made + size
             self._monitor.report(size)

@@ -122,13 +122,10 @@ class _Sums(NamedTuple):
 class _CompiledSampler(OrientedSampler):
     def __init__(self, method: MCMC, target: Target, overview: Overview) -> None:
         super().__init__(overview.per_worker, overview.anchor, oriented=method.oriented)
-        self.can_flip = target.model.can_flip
+        self.can_flip, self.suits_threads = target.model.can_flip, target.labels.mesh is None
         self._algorithm = method.algorithm()
         self._target, self._overview = target, overview
         self.block = method.block(overview.table_size, overview.work)
-
-    def suits_threads(self, thin: int) -> bool:
-        return self._target.labels.mesh is None
 
     def init(self, number: int) -> State:
         rng = np.random.default_rng([self._overview.seed, number])

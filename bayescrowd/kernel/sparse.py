@@ -50,9 +50,6 @@ class SparseLabels:
     def per_worker(self, by_cell: Floats) -> Floats:
         return product(self._worker_cells, by_cell)
 
-    def per_item(self, by_label: Floats) -> Floats:
-        return product(self._item_labels, by_label)
-
     def per_item_from_cells(self, by_cell: Floats) -> Floats:
         return product(self._item_cells, by_cell)
 
@@ -102,10 +99,6 @@ class SparseLabels:
         log_joint[self._graded] = -np.inf
         log_joint[gold] = kept
         return log_joint
-
-    @cached_property
-    def _item_labels(self) -> Any:
-        return incidence(self.labels.item, self.labels.n_items)
 
 
 def in_pieces(labels: Labels, n_states: int) -> Iterator[tuple[slice, SparseLabels]]:

@@ -93,7 +93,7 @@ class Grouped(GenerativeModel):
     def conditionals(self, counts: Tables, parameters: Parameters, prior: Prior) -> Parameters:
         within = _without_groups(parameters, prior)
         others = self.within.conditionals(_over_groups(counts), within, prior)
-        return others and others | {GROUP_SHARES: counts.state.sum(2) + prior.classes}
+        return others | {GROUP_SHARES: counts.state.sum(2) + prior.classes}
 
     def marginal_step(
         self, key: Array, parameters: Parameters, prior: Prior, log_likelihood: LogLikelihood

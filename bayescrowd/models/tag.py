@@ -46,10 +46,6 @@ class Tag(DawidSkene):
     dims: ClassVar = {"ease": ("class",)}
 
     @property
-    def has_free_rows(self) -> bool:
-        return False
-
-    @property
     def has_gap(self) -> bool:
         return self.corrected
 

@@ -67,17 +67,17 @@ def learn_assignment(labels: Labels, history: Floats | None) -> Assignment:
     own = incidence(labels.worker, labels.n_workers) @ (
         incidence(labels.label, labels.n_classes).T.multiply(weight[labels.item, None])
     )
-    found = Assignment(nothing, _lifts(labels, by_worker @ (votes * weight[:, None]) - own))
+    found = Assignment(nothing, _lifts(by_worker @ (votes * weight[:, None]) - own))
     shares = normalise(votes.sum(0) + 1)
     if moved(shares, softmax(log(shares) + found.evidence(labels))) < LEAST_CHANGE:
         return Assignment(nothing, nothing)
     for _ in range(ROUNDS):
         q = fit_crowd(Crowd(found.added_to(labels), history)).probabilities()
-        found = Assignment(nothing, _lifts(labels, by_worker @ q))
+        found = Assignment(nothing, _lifts(by_worker @ q))
     return found
 
 
-def _lifts(labels: Labels, counts: Floats) -> Floats:
+def _lifts(counts: Floats) -> Floats:
     """Workers are pooled like groups, so where they get their items at random the lifts vanish."""
     counts = np.maximum(counts, 0)
     lifts = log(normalise(counts + mean_pool(counts))) - log(normalise(counts.sum(0) + 1))

@@ -1,6 +1,5 @@
 """The labels as they are counted: with the history, and without those that teach nothing."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -33,20 +32,12 @@ class Counts(NamedTuple):
 
 
 class Crowd(SparseLabels):
-    """`history` is as in `Prior`. `past_by_cell` and `past_by_worker` hold it as [..., class].
+    """`history` is as in `Prior`. `past_by_cell` and `past_by_worker` hold it as [..., class]."""
 
-    A fit to this crowd calls `report` with 1 after each iteration.
-    """
-
-    def __init__(
-        self,
-        labels: Labels,
-        history: Floats | None = None,
-        report: Callable[[int], None] = lambda steps: None,
-    ) -> None:
+    def __init__(self, labels: Labels, history: Floats | None = None) -> None:
         past = np.zeros((labels.n_workers, labels.n_classes)) if history is None else history.sum(1)
         super().__init__(labels, np.flatnonzero(past).astype(np.int32))
-        self.history, self.report = history, report
+        self.history = history
         self.past_by_cell = np.zeros((1, 1)) if history is None else self.at_cells(history)
         self.past_by_worker = np.zeros((1, 1)) if history is None else history.sum(2)
         # A worker whom nothing can contradict does not show how good workers are. Other workers'
@@ -62,27 +53,18 @@ class Crowd(SparseLabels):
         weights = np.ones(self.labels.n_workers) if guessing is None else 1 - guessing
         return normalise(weights @ self._given_here + 1)
 
-    def votes(self, weights: Floats) -> Floats:
-        """As [item, class], with a weight for each worker."""
-        return self.per_item_from_cells(weights[self.cell_worker, None] * self.is_own_class)
-
-    def hard_counts(self, true: Integers) -> Floats:
-        """`counts` for one class on each checked item."""
-        size, (first, item) = self.n_classes, self._checked_labels
-        flat = np.bincount(first + true[item], minlength=len(self.cell_label) * size)
-        return flat.reshape(-1, size).astype(float)
-
     def uncertain_counts(self, q: Floats) -> Counts:
         """From class probabilities, with the history."""
         log_zero = self.counts(np.log(np.maximum(1 - q, SMALL))) - self.past_by_cell
         by_cell, by_worker = self.with_past(self.counts(q))
         return Counts(Count(by_cell, log_zero), Count(by_worker, self.per_worker(log_zero)))
 
-    def certain_counts(self, by_cell: Floats) -> Counts:
-        """From `hard_counts`, with the history."""
-        return Counts(
-            *(Count(each, np.full_like(each, -np.inf)) for each in self.with_past(by_cell))
-        )
+    def certain_counts(self, true: Integers) -> Counts:
+        """From one class for each item, of which only the checked count, with the history."""
+        size, (first, item) = self.n_classes, self._checked_labels
+        flat = np.bincount(first + true[item], minlength=len(self.cell_label) * size)
+        counts = self.with_past(flat.reshape(-1, size))
+        return Counts(*(Count(each, np.full_like(each, -np.inf)) for each in counts))
 
     def with_past(self, by_cell: Floats) -> tuple[Floats, Floats]:
         """Counts by cell and by worker, with the history added."""
@@ -93,12 +75,11 @@ class Crowd(SparseLabels):
         return self.table(by_cell) + (0 if self.history is None else self.history)
 
     def left_out(self, by_cell: Floats, by_worker: Floats, own: Floats, rows: slice) -> Floats:
-        """Some labels' probabilities in each state, from counts that leave each one's item out.
+        """Some labels' probabilities in each class, from counts that leave each one's item out.
 
-        `own` is what each of them added to the counts, as [label, class, ...].
+        `own` is what each of them added to the counts, as [label, class].
         """
-        shape = (-1,) + (1,) * (own.ndim - 1)
-        same_cell, same_worker = (count[rows].reshape(shape) for count in self._repeats)
+        same_cell, same_worker = (count[rows, None] for count in self._repeats)
         seen = np.maximum(by_cell[self.cell[rows]] - same_cell * own, SMALL)
         return seen / np.maximum(by_worker[self.labels.worker[rows]] - same_worker * own, seen)
 

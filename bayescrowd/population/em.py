@@ -5,7 +5,6 @@ would vouch for itself, and a crowd of such workers would collapse.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +37,6 @@ class CrowdFit:
     rates: Rates
     known: Floats  # [item or 1, class or 1]: what an item's group and probabilities add to the next
     log_joint: Floats  # [item, class]: log p(its labels, its class), without its own gold
-    iterations: int = 0
-    last_change: float = np.inf
     renamed_by_gold: bool = False
 
     @property
@@ -62,6 +59,7 @@ class State(NamedTuple):
     fit: CrowdFit
     q: Floats  # [item, class]: for the next M-step
     move: Floats  # the last change in `q`
+    iterations: int = 0
 
 
 def m_step(crowd: Crowd, population: Population, q: Floats) -> Rates:
@@ -80,26 +78,24 @@ def e_step(crowd: Crowd, rates: Rates) -> CrowdFit:
     return CrowdFit(crowd, rates, known, by_labels + log(rates.shares) + known)
 
 
-def init(crowd: Crowd, used: Floats, population: Population, q: Floats) -> State:
-    fit = e_step(crowd, m_step(crowd, population, q * used[:, None]))
+def init(crowd: Crowd, population: Population, q: Floats) -> State:
+    fit = e_step(crowd, m_step(crowd, population, q * crowd.checked[:, None]))
     return State(fit, first := fit.probabilities(), first - q)
 
 
-def step(used: Floats, state: State) -> tuple[State, float]:
+def step(state: State) -> tuple[State, float]:
     """Items that keep their course gain Nesterov's momentum, and those that turn back are damped.
 
     Plain EM takes hundreds of steps to settle a rare class's share. And two items that are a
     worker's only ones would chase each other for ever.
     """
     before, crowd = state.fit, state.fit.crowd
-    fit = e_step(crowd, m_step(crowd, before.population, state.q * used[:, None]))
-    q, momentum = fit.probabilities(), before.iterations / (before.iterations + 3)
+    fit = e_step(crowd, m_step(crowd, before.population, state.q * crowd.checked[:, None]))
+    q, momentum = fit.probabilities(), state.iterations / (state.iterations + 3)
     ahead = crowd.with_gold(fit.log_joint + momentum * (fit.log_joint - before.log_joint))
     has_turned = np.vecdot(q - state.q, state.move)[:, None] < 0
-    after, change = np.where(has_turned, (q + state.q) / 2, softmax(ahead)), moved(state.q, q)
-    crowd.report(1)
-    fit = replace(fit, iterations=before.iterations + 1, last_change=change)
-    return State(fit, after, after - state.q), change
+    after = np.where(has_turned, (q + state.q) / 2, softmax(ahead))
+    return State(fit, after, after - state.q, state.iterations + 1), moved(state.q, q)
 
 
 def chances(crowd: Crowd, rates: Rates, rows: slice = slice(None)) -> Floats:
@@ -125,35 +121,34 @@ def group_lift(crowd: Crowd, q: Floats) -> Floats:
     return left_out_lift(groups, q) if groups else np.zeros((1, 1))
 
 
-def fit_crowd(crowd: Crowd, used: Floats | float = 1.0, start: Floats | None = None) -> CrowdFit:
-    """Learn from the checked items that are `used`. `start` is as [item, class]."""
-    used = used * crowd.checked.astype(float)
-    population = _screened(crowd, used)
+def fit_crowd(crowd: Crowd, start: Floats | None = None) -> CrowdFit:
+    """Learn from the checked items. `start` is as [item, class]."""
+    population = _screened(crowd)
     if start is not None:
-        return fit_from(crowd, used, population, start)
+        return fit_from(crowd, population, start)
     # A vote without the guessers. With them, it could put every item in one class.
     answers = population.cells_or_guessed(crowd, population.mean.T[crowd.cell_label])
     vote = crowd.e_step(crowd.label_shares(population.guessing), answers)
-    fit = fit_from(crowd, used, population, vote)
+    fit = fit_from(crowd, population, vote)
     if not crowd.labels.random_gold:
         return fit
     q = softmax(fit.log_joint)
     if (order := order_by_gold(q, unpicked_gold(crowd.labels))) is None:
         return fit
     renamed = softmax(crowd.with_gold(log(q[:, order])))
-    return replace(fit_from(crowd, used, population, renamed), renamed_by_gold=True)
+    return replace(fit_from(crowd, population, renamed), renamed_by_gold=True)
 
 
-def fit_from(crowd: Crowd, used: Floats, population: Population, q: Floats) -> CrowdFit:
-    first, limits = init(crowd, used, population, q), (MOST_ITERATIONS, FEWEST_ITERATIONS)
-    return settle(partial(step, used), first, SETTLED, *limits).state.fit
+def fit_from(crowd: Crowd, population: Population, q: Floats) -> CrowdFit:
+    return settle(step, init(crowd, population, q), SETTLED, MOST_ITERATIONS, FEWEST_ITERATIONS).fit
 
 
-def _screened(crowd: Crowd, used: Floats) -> Population:
+def _screened(crowd: Crowd) -> Population:
     """The guessers, found by a vote in which a worker's usual answer counts for nothing."""
     unusual = crowd.is_own_class - normalise(crowd.given + SMALL)[crowd.cell_worker]
     q = crowd.log_e_step(np.zeros(1), SCREENING_VOTE * unusual)
-    counts, population = crowd.uncertain_counts(q * used[:, None]), Population.assumed(crowd)
+    counts = crowd.uncertain_counts(q * crowd.checked[:, None])
+    population = Population.assumed(crowd)
     for _ in range(SCREENING_STEPS):
         population = population.learn(crowd, counts).only_guessers(crowd)
     return population

@@ -1,7 +1,7 @@
 """The one loop of the NumPy fits. Each of them is a pure step."""
 
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,25 +10,19 @@ from bayescrowd.arrays import Floats
 State = TypeVar("State")
 
 
-class Settled(NamedTuple, Generic[State]):
-    state: State
-    iterations: int
-    last_change: float
-
-
 def settle(
     step: Callable[[State], tuple[State, float]],
     state: State,
     tolerance: float,
     most: int,
     fewest: int = 1,
-) -> Settled[State]:
+) -> State:
     """Repeat a step, which also says how much it changed, until that is under the tolerance."""
     for iteration in range(1, most + 1):
         state, change = step(state)
         if iteration >= fewest and change < tolerance:
             break
-    return Settled(state, iteration, change)
+    return state
 
 
 def moved(before: Floats, after: Floats) -> float:

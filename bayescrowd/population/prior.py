@@ -60,7 +60,7 @@ def skilled_rows(fit: CrowdFit, rng: np.random.Generator) -> Floats:
     """
     crowd, population, moments = fit.crowd, fit.population, []
     for _ in range(DRAWS):
-        counts = crowd.certain_counts(crowd.hard_counts(pick(fit.rates.q, rng)))
+        counts = crowd.certain_counts(pick(fit.rates.q, rng))
         population = population.learn(crowd, counts)
         moments.append(_moments(population))
     mean, variance = (np.mean(each, axis=0) for each in zip(*moments, strict=True))

@@ -102,34 +102,23 @@ class Population:
         return np.sum([each[:, None] * normalise(crowd.given + habit) for each, habit in pairs], 0)
 
     def or_guessed(self, crowd: Crowd, answers: Floats) -> Floats:
-        """Mix answer probabilities, as [worker, class, ..., label], with those of a guesser."""
-        between = tuple(range(1, answers.ndim - 1))
-        guessing = np.expand_dims(self.guessing[:, None], between)
-        return answers + guessing * (np.expand_dims(self.guesses(crowd), between) - answers)
+        """Mix answer probabilities, as [worker, class, label], with those of a guesser."""
+        return answers + self.guessing[:, None, None] * (self.guesses(crowd)[:, None] - answers)
 
     def cells_or_guessed(
         self, crowd: Crowd, answers: Floats, cells: Integers | slice = slice(None)
     ) -> Floats:
-        """The same for the answers of these cells, as [cell, class, ...]."""
-        worker, shape = crowd.cell_worker, (-1,) + (1,) * (answers.ndim - 1)
-        guessing = self.guessing[worker]
-        guessed = guessing * self.guesses(crowd)[worker, crowd.cell_label]
-        return (1 - guessing)[cells].reshape(shape) * answers + guessed[cells].reshape(shape)
+        """The same for the answers of these cells, as [cell, class]."""
+        guessing = self.guessing[crowd.cell_worker]
+        guessed = guessing * self.guesses(crowd)[crowd.cell_worker, crowd.cell_label]
+        return (1 - guessing)[cells, None] * answers + guessed[cells, None]
 
     def class_prior(self, crowd: Crowd) -> Floats:
         """A flat prior on the class shares, plus a few items shared out as the labels are."""
         return 1 + VOTE_WEIGHT * crowd.label_shares(self.guessing)
 
-    def newcomer(self) -> Floats:
-        """The expected confusion matrix of a worker who has given no label."""
-        skills, habits = np.split(self.shares, [len(SKILLS)])
-        return np.tensordot(skills, _tilted(self.mean), 1) + habits @ normalise(self.habits)
-
-    def kind_given(self, crowd: Crowd, counts: Counts) -> Floats:
-        """Each worker's posterior over kinds."""
-        return self._kind_given(crowd, counts, Urns(crowd, counts.by_cell))
-
     def _kind_given(self, crowd: Crowd, counts: Counts, urns: Urns) -> Floats:
+        """Each worker's posterior over kinds."""
         chance, count = counts.by_worker.if_any()
         totals = (chance * log_rising(self.concentration, count)).sum(1, keepdims=True)
         given = counts.by_cell.mean.sum(1, keepdims=True)

@@ -9,6 +9,7 @@ from bayescrowd.data.labels import from_codes
 from bayescrowd.population import em
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.dirichlet import fresh_draws, log_marginal
+from bayescrowd.population.loop import moved
 from bayescrowd.population.naming import order_by_gold
 from bayescrowd.population.workers import Population
 from tests.crowds import accuracy, independent
@@ -39,7 +40,7 @@ def test_the_posterior_over_kinds_is_that_of_polya_urns():
     crowd = Crowd(labels)
     population, counts = Population.assumed(crowd), dense_counts(labels, np.eye(3)[truth])
     expected = softmax([log_probability_by_kind(own, population) for own in counts], axis=1)
-    found = population.kind_given(crowd, crowd.certain_counts(crowd.hard_counts(truth)))
+    found = population.learn(crowd, crowd.certain_counts(truth)).kind
     assert_allclose(found, expected, atol=1e-4)
 
 
@@ -58,8 +59,9 @@ def test_the_population_recovers_the_workers_mean_and_concentration():
     crowd = Crowd(from_codes(item, worker, label, (120, 300, 3)))
     population = Population.assumed(crowd)
     for _ in range(60):
-        population = population.learn(crowd, crowd.certain_counts(crowd.hard_counts(truth)))
-    assert_allclose(population.newcomer(), mean, atol=0.035)  # Accuracies lean together.
+        population = population.learn(crowd, crowd.certain_counts(truth))
+    rows = population.table().mean(0) / population.concentration
+    assert_allclose(rows, mean, atol=0.035)  # Accuracies lean together.
     assert population.concentration == pytest.approx(15, rel=0.25)
 
 
@@ -91,7 +93,7 @@ def test_workers_with_a_label_or_two_on_each_class_neither_collapse_nor_oscillat
     labels = from_codes(item, worker, label, (600, workers, classes))
     fit = em.fit_crowd(Crowd(labels))
     assert accuracy(fit.log_joint, truth) > accuracy(labels.votes(), truth) - 0.02
-    assert fit.last_change < 0.002
+    assert moved(fit.rates.q, fit.probabilities()) < 0.002
 
 
 def renaming(fitted, gold, size):
