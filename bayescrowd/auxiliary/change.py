@@ -19,6 +19,7 @@ from scipy.special import expit, logit
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, log, log_sum_exp, normalise, softmax
 from bayescrowd.auxiliary.belief import Belief, ScoredLabels, ranks_within
 from bayescrowd.data.labels import NO_GOLD, Labels, of_items
+from bayescrowd.data.sample import starts_run
 from bayescrowd.findings import Affects, Finding, Topic
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.em import CrowdFit, chances, fit_crowd
@@ -92,23 +93,18 @@ def _most_shared(labels: Labels, workers: NDArray[np.bool_]) -> int:
 
 def _scored_rows(labels: Labels, past: Floats, rng: np.random.Generator) -> Integers:
     """Returning workers' labels, one an item, by worker. Those that can be checked come first."""
-    rows = np.flatnonzero(_starts_run(labels) & past.any((1, 2))[labels.worker])
+    rows = np.flatnonzero(starts_run(labels) & past.any((1, 2))[labels.worker])
     alone = (labels.per_item() == 1) & (labels.gold == NO_GOLD)
     within = (alone[labels.item[rows]] + rng.random(len(rows))) / 2
     rows = rows[np.argsort(labels.worker[rows] + within)]
     return rows[ranks_within(labels.worker[rows]) < MOST_LABELS]
 
 
-def _starts_run(labels: Labels) -> NDArray[np.bool_]:
-    """Whether each label is its worker's first on its item."""
-    return (np.diff(labels.item, prepend=-1) != 0) | (np.diff(labels.worker, prepend=-1) != 0)
-
-
 def _left_out_probabilities(fit: CrowdFit, rows: Integers) -> Floats:
     """As [row, class]: its item's class, from all but that worker's labels."""
     crowd, labels = fit.crowd, fit.crowd.labels
     own = log(chances(crowd, fit.rates))
-    starts = np.flatnonzero(_starts_run(labels))
+    starts = np.flatnonzero(starts_run(labels))
     own = np.add.reduceat(own, starts)[starts.searchsorted(rows, side="right") - 1]
     # The fit learns nothing from lone labels, but with a history they do show the class shares.
     shares, prior = fit.rates.shares, fit.population.class_prior(crowd)

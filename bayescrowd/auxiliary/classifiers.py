@@ -20,6 +20,7 @@ from bayescrowd.inference.method import Problem
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.em import fit_crowd
+from bayescrowd.population.loop import moved
 from bayescrowd.results.pointwise import mean_item_shares
 from bayescrowd.results.record import Record
 from bayescrowd.text import listed
@@ -62,7 +63,7 @@ def calibrate(
         calibration = regress(given, floor, group, len(own_groups), by_labels)
         sample = replace(sample, evidence=calibration.evidence(given, group))
         now = np.exp(calibration.log_probabilities(given, group))
-        if np.abs(now - before).sum(1).mean() / 2 < SETTLED:
+        if moved(before, now) < SETTLED:
             break
         before, fit = now, fit_crowd(Crowd(sample, history))
     calibration = replace(calibration, weight=calibration.weight * used)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.labels import Labels, fields_by_item
@@ -33,12 +34,18 @@ class Sample(Labels):
 
     def one_for_each_worker(self, rng: np.random.Generator) -> "Sample":
         """Of a worker's repeated labels on an item, one at random."""
-        new = (np.diff(self.item, prepend=-1) != 0) | (np.diff(self.worker, prepend=-1) != 0)
-        if new.all():
+        if (new := starts_run(self)).all():
             return self
         first = np.flatnonzero(new)
         rows = first + rng.integers(np.diff(first, append=len(new)))
         return replace(self, item=self.item[rows], worker=self.worker[rows], label=self.label[rows])
+
+
+def starts_run(labels: Labels) -> NDArray[np.bool_]:
+    """Whether each label is its worker's first on its item."""
+    new = np.ones(labels.n_labels, bool)
+    new[1:] = (np.diff(labels.item) != 0) | (np.diff(labels.worker) != 0)
+    return new
 
 
 def sample_items(

@@ -18,6 +18,7 @@ from jax import Array, lax
 
 from bayescrowd.arrays import Floats, Integers, pad, softmax
 from bayescrowd.data.labels import NO_GOLD, Labels
+from bayescrowd.data.sample import starts_run
 from bayescrowd.kernel.tiled import at, put
 from bayescrowd.kernel.tiles import label_cells, round_up
 from bayescrowd.kernel.variates import open_uniforms, subkey
@@ -77,7 +78,7 @@ def scan_of(labels: Labels, cells: Integers, alpha: Floats | None, beta: Floats)
     run = max(1, int(DIGITS / longest_odds))
     swaps = min(SWAP_ITEMS // labels.n_items, labels.n_items // 2)
     n_items, n_labels, repeats = round_up(labels.n_items), round_up(labels.n_labels), None
-    if not np.diff(labels.item * np.int64(labels.n_workers) + labels.worker).all():
+    if not starts_run(labels).all():
         frame = pd.DataFrame({"item": labels.item, "cell": cell, "worker": labels.worker})
         earlier = [frame.groupby(["item", key]).cumcount() for key in ("cell", "worker")]
         repeats = pad(np.stack(earlier, axis=1).astype(np.int32), n_labels)

@@ -35,6 +35,8 @@ class SparseLabels:
         self._item_cells = incidence(labels.item, labels.n_items, self.cell, len(codes))
         self._cell_items = self._item_cells.T
         self._worker_cells = incidence(self.cell_worker, labels.n_workers)
+        # [item or 1, class or 1]: what is known of the items besides their labels, in log odds
+        self.evidence = np.zeros((1, 1)) if labels.evidence is None else labels.evidence
         self._graded = np.flatnonzero(labels.gold != NO_GOLD)
 
     def at_cells(self, table: Floats) -> Floats:
@@ -53,10 +55,11 @@ class SparseLabels:
     def per_item_from_cells(self, by_cell: Floats) -> Floats:
         return product(self._item_cells, by_cell)
 
-    def item_sums(self, of_rows: Callable[[slice], Floats], at_once: int) -> Floats:
-        """From values as [label, ...] to [item, ...], making only so many labels' at once."""
-        labels = self.labels
-        sums = np.zeros((labels.n_items, *of_rows(slice(0)).shape[1:]))
+    def item_sums(self, of_rows: Callable[[slice], Floats]) -> Floats:
+        """From values as [label, ...] to [item, ...], making only some labels' at once."""
+        labels, shape = self.labels, of_rows(slice(0)).shape[1:]
+        sums = np.zeros((labels.n_items, *shape))
+        at_once = max(1, CELLS_AT_ONCE // math.prod(shape))
         for start in range(0, labels.n_labels, at_once):
             rows = slice(start, start + at_once)
             first = np.flatnonzero(np.diff(labels.item[rows], prepend=-1))
@@ -73,24 +76,15 @@ class SparseLabels:
         return product(self._cell_items, q)
 
     def e_step(self, state: Floats, answers: Floats) -> Floats:
-        """Each item's state probabilities, from answer probabilities as [cell, class, ...]."""
+        """Each item's class probabilities, from answer probabilities as [cell, class]."""
         return self.log_e_step(log(state), log(answers))
 
     def log_e_step(self, log_state: Floats, log_answers: Floats) -> Floats:
-        joint = self.per_item_from_cells(log_answers) + log_state
-        joint = self.with_gold(self.with_evidence(joint))
-        return softmax(joint.reshape(len(joint), -1)).reshape(joint.shape)
+        return softmax(self._log_joint(log_state, log_answers))
 
     def log_joint(self, tables: Tables) -> Floats:
         """log p(an item's labels and gold, its state), as [item, class, substate]."""
-        by_labels = self.per_item_from_cells(log(self.at_cells(tables.answer)))
-        return self.with_gold(self.with_evidence(by_labels + log(tables.state)))
-
-    def with_evidence(self, log_joint: Floats) -> Floats:
-        """Add, in place, what is known of the items besides their labels."""
-        if (evidence := self.labels.evidence) is not None:
-            log_joint += evidence.reshape(evidence.shape + (1,) * (log_joint.ndim - 2))
-        return log_joint
+        return self._log_joint(log(tables.state), log(self.at_cells(tables.answer)))
 
     def with_gold(self, log_joint: Floats) -> Floats:
         """Rule out, in place, the other classes of each gold item in [item, class, ...]."""
@@ -99,6 +93,12 @@ class SparseLabels:
         log_joint[self._graded] = -np.inf
         log_joint[gold] = kept
         return log_joint
+
+    def _log_joint(self, log_state: Floats, log_answers: Floats) -> Floats:
+        joint = self.per_item_from_cells(log_answers) + log_state
+        if (evidence := self.labels.evidence) is not None:
+            joint += evidence.reshape(evidence.shape + (1,) * (joint.ndim - 2))
+        return self.with_gold(joint)
 
 
 def in_pieces(labels: Labels, n_states: int) -> Iterator[tuple[slice, SparseLabels]]:

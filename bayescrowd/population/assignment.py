@@ -11,9 +11,9 @@ import numpy as np
 from bayescrowd.arrays import Arrays, Floats, Integers, log, normalise, softmax
 from bayescrowd.data.labels import Labels, of_items
 from bayescrowd.kernel.sparse import incidence
-from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.crowd import Crowd, labels_given
 from bayescrowd.population.em import fit_crowd
-from bayescrowd.population.groups import mean_pool
+from bayescrowd.population.groups import mean_shares
 from bayescrowd.population.loop import moved
 from bayescrowd.population.prior import affordable_items
 from bayescrowd.population.rules import LEAST_CHANGE, could_be_rules, rule_votes, rule_weights
@@ -64,9 +64,7 @@ def learn_assignment(labels: Labels, history: Floats | None) -> Assignment:
     # At first each item is judged by the other workers, so that a worker's habits play no part.
     votes, others = labels.votes().astype(float), labels.per_item() - 1.0
     weight, by_worker = np.where(others > 0, 1 / others.clip(min=1), 0), _by_item(labels).T
-    own = incidence(labels.worker, labels.n_workers) @ (
-        incidence(labels.label, labels.n_classes).T.multiply(weight[labels.item, None])
-    )
+    own = labels_given(labels, weight[labels.item])
     found = Assignment(nothing, _lifts(by_worker @ (votes * weight[:, None]) - own))
     shares = normalise(votes.sum(0) + 1)
     if moved(shares, softmax(log(shares) + found.evidence(labels))) < LEAST_CHANGE:
@@ -80,7 +78,7 @@ def learn_assignment(labels: Labels, history: Floats | None) -> Assignment:
 def _lifts(counts: Floats) -> Floats:
     """Workers are pooled like groups, so where they get their items at random the lifts vanish."""
     counts = np.maximum(counts, 0)
-    lifts = log(normalise(counts + mean_pool(counts))) - log(normalise(counts.sum(0) + 1))
+    lifts = log(mean_shares(counts)) - log(normalise(counts.sum(0) + 1))
     return np.pad(lifts, ((0, 1), (0, 0)))
 
 

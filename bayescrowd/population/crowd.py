@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, normalise
 from bayescrowd.data.labels import Labels
+from bayescrowd.data.sample import starts_run
 from bayescrowd.kernel.sparse import SparseLabels, incidence
 from bayescrowd.kernel.tiles import label_cells
 
@@ -45,7 +46,7 @@ class Crowd(SparseLabels):
         self.checked = (labels.per_item() > 1) | labels.has_other_evidence
         known = np.bincount(labels.worker, self.checked[labels.item]) >= FEWEST_CHECKED
         self.checked[labels.item[known[labels.worker]]] = True
-        self._given_here = np.bincount(label_cells(labels), minlength=past.size).reshape(past.shape)
+        self._given_here = labels_given(labels)
         self.given = self._given_here + past  # [worker, label]
 
     def label_shares(self, guessing: Floats | None = None) -> Floats:
@@ -85,9 +86,7 @@ class Crowd(SparseLabels):
 
     def given_on_item(self) -> Floats:
         """As [label, class]: how often the label's worker named each class on its item."""
-        labels = self.labels
-        pairs = labels.item * np.int64(labels.n_workers) + labels.worker
-        pair = np.unique(pairs, return_inverse=True)[1]
+        pair = starts_run(self.labels).cumsum() - 1
         return (incidence(pair, len(pair)) @ self.is_own_class[self.cell].astype(float))[pair]
 
     @cached_property
@@ -98,13 +97,19 @@ class Crowd(SparseLabels):
     @cached_property
     def _repeats(self) -> tuple[Integers, Integers]:
         """How often each label's cell, and its worker, occur on its item."""
-        item = self.labels.item.astype(np.int64) * (len(self.cell) + self.labels.n_workers)
-        if np.diff(item + self.labels.worker).all():
-            once = np.broadcast_to(1, len(item))
+        if (new := starts_run(self.labels)).all():
+            once = np.broadcast_to(1, len(new))
             return once, once
-        return _occurrences(item + self.cell), _occurrences(item + self.labels.worker)
+        pair = new.cumsum()
+        return _occurrences(pair * self.n_classes + self.labels.label), _occurrences(pair)
 
 
 def _occurrences(keys: Integers) -> Integers:
     _, where, count = np.unique(keys, return_inverse=True, return_counts=True)
     return count[where]
+
+
+def labels_given(labels: Labels, weights: Floats | None = None) -> Floats:
+    """How often each worker gave each label, as [worker, label], or the sums of their `weights`."""
+    size = labels.n_workers * labels.n_classes
+    return np.bincount(label_cells(labels), weights, size).reshape(-1, labels.n_classes)

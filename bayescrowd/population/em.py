@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.arrays import CELLS_AT_ONCE, Floats, log, normalise, softmax
+from bayescrowd.arrays import Floats, log, normalise, softmax
 from bayescrowd.data.labels import unpicked_gold
 from bayescrowd.population.crowd import SMALL, Crowd
 from bayescrowd.population.groups import left_out_lift
@@ -35,7 +35,7 @@ class Rates(NamedTuple):
 class CrowdFit:
     crowd: Crowd
     rates: Rates
-    known: Floats  # [item or 1, class or 1]: what an item's group and probabilities add to the next
+    known: Floats  # the `side_evidence`, which is part of the next
     log_joint: Floats  # [item, class]: log p(its labels, its class), without its own gold
     renamed_by_gold: bool = False
 
@@ -71,10 +71,8 @@ def m_step(crowd: Crowd, population: Population, q: Floats) -> Rates:
 
 
 def e_step(crowd: Crowd, rates: Rates) -> CrowdFit:
-    at_once = max(1, CELLS_AT_ONCE // crowd.n_classes)
-    by_labels = crowd.item_sums(lambda rows: log(chances(crowd, rates, rows)), at_once)
-    lift, evidence = group_lift(crowd, rates.q), crowd.labels.evidence
-    known = lift if evidence is None else lift + evidence
+    by_labels = crowd.item_sums(lambda rows: log(chances(crowd, rates, rows)))
+    known = side_evidence(crowd, rates.q)
     return CrowdFit(crowd, rates, known, by_labels + log(rates.shares) + known)
 
 
@@ -116,9 +114,10 @@ def chances_of_right(crowd: Crowd, rates: Rates) -> Floats:
     return chance + population.guessing[worker, None] * (population.guesses(crowd)[worker] - chance)
 
 
-def group_lift(crowd: Crowd, q: Floats) -> Floats:
+def side_evidence(crowd: Crowd, q: Floats) -> Floats:
+    """What an item's group and probabilities add to its log odds, as [item or 1, class or 1]."""
     groups = crowd.labels.groups
-    return left_out_lift(groups, q) if groups else np.zeros((1, 1))
+    return crowd.evidence + left_out_lift(groups, q) if groups else crowd.evidence
 
 
 def fit_crowd(crowd: Crowd, start: Floats | None = None) -> CrowdFit:

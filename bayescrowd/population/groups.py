@@ -32,16 +32,12 @@ def left_out_lift(groups: Partition, q: Floats) -> Floats:
 def mean_pool(counts: Floats) -> Floats:
     if len(counts) < FEWEST_POOLED:
         return np.ones(counts.shape[1])
-    sizes, means, chance = _pools(counts)
-    return np.exp(chance @ np.log(sizes)) * (chance @ normalise(means))
-
-
-def _pools(counts: Floats) -> tuple[Floats, Floats, Floats]:
-    """The pool's possible totals, the Dirichlet posterior of its mean under each, and chances."""
     n_classes, n_items = counts.shape[1], counts.sum(1)
     sizes = n_classes * POOL_SIZES
-    # A large group tells little more about the pool than one of the pool's own size does.
-    means = ((sizes[:, None] + 1) / (sizes[:, None] + np.maximum(n_items, 1))) @ counts + 1
-    pools = sizes[:, None] * normalise(means)
-    fits = np.array([log_marginal(counts, pool).sum() for pool in pools])
-    return sizes, means, softmax(fits + n_classes * np.log(sizes) - POOL_RATE * sizes)
+    # The pool's mean under each of its possible totals. A large group tells little more about it
+    # than one of the pool's own size does.
+    weights = (sizes[:, None] + 1) / (sizes[:, None] + np.maximum(n_items, 1))
+    means = normalise(weights @ counts + 1)
+    fits = np.array([log_marginal(counts, pool).sum() for pool in sizes[:, None] * means])
+    chance = softmax(fits + n_classes * np.log(sizes) - POOL_RATE * sizes)
+    return np.exp(chance @ np.log(sizes)) * (chance @ means)

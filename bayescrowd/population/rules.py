@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 from bayescrowd.arrays import Floats, log, softmax
 from bayescrowd.data.labels import NO_GOLD, Labels, select
 from bayescrowd.population.em import CrowdFit
+from bayescrowd.population.loop import moved
 from bayescrowd.population.workers import KNOWS
 
 ONE_CLASS, MOST_ITEMS = 0.9, 0.9  # A rule gives one class this often, on under this share of items.
@@ -48,8 +49,8 @@ def rule_weights(base: CrowdFit) -> Floats:
     own, knows = given[suspects].argmax(1), KNOWS * is_rule
     weights[suspects, own] = np.log1p(knows / ((1 - knows) * shares[own]))
     weights *= 1 + TIE_BREAK * np.tanh(_silence(labels, weights, q))
-    moved = np.abs(softmax(log(q) + rule_votes(labels, weights)) - q).sum() / 2
-    return weights if moved > LEAST_CHANGE * np.sum(labels.gold == NO_GOLD) else 0 * weights
+    items_moved = len(q) * moved(q, softmax(log(q) + rule_votes(labels, weights)))
+    return weights if items_moved > LEAST_CHANGE * np.sum(labels.gold == NO_GOLD) else 0 * weights
 
 
 def _agree(labels: Labels) -> bool:

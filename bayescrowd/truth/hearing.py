@@ -9,8 +9,7 @@ from bayescrowd.arrays import Floats, Integers, normalise
 from bayescrowd.data.labels import Labels, select
 from bayescrowd.models.prediction import typical_weights
 from bayescrowd.population.crowd import Crowd
-from bayescrowd.population.em import fit_crowd
-from bayescrowd.population.groups import left_out_lift
+from bayescrowd.population.em import fit_crowd, side_evidence
 from bayescrowd.population.prior import concentrations
 from bayescrowd.truth.crossing import errors_cross
 from bayescrowd.truth.prior import GapPrior
@@ -45,7 +44,7 @@ def by_kind(whole: Heard, q: Floats, gap: GapPrior) -> Heard:
     apart, rng = _heard(crowd, q, voice, q[None], whole.prior), np.random.default_rng(0)
     said = np.einsum("ikvf,vf->vik", apart.seen.features, gap.means(apart.voices))
     judged, prior = np.empty(said.shape), whole.prior.copy()
-    for number, others in enumerate(said.sum(0) - said + _known(labels, q)):
+    for number, others in enumerate(said.sum(0) - said + side_evidence(crowd, q)):
         own = voice == number
         alone = replace(select(labels, own[labels.worker]), groups=None, evidence=others)
         past = None if crowd.history is None else crowd.history * own[:, None, None]
@@ -73,13 +72,8 @@ def _heard(crowd: Crowd, q: Floats, voice: Integers, judged: Floats, prior: Floa
         np.append(voice, 0),
         np.pad(crowd.given, ((0, 1), (0, 0))),
     )
-    seen = voices.perceive(crowd, np.arange(labels.n_workers), chances, _known(labels, q))
+    seen = voices.perceive(crowd, np.arange(labels.n_workers), chances, side_evidence(crowd, q))
     return Heard(crowd, voices, seen, prior)
-
-
-def _known(labels: Labels, q: Floats) -> Floats:
-    known = np.zeros((1, 1)) if labels.evidence is None else labels.evidence
-    return known + left_out_lift(labels.groups, q) if labels.groups else known
 
 
 def _voices(labels: Labels) -> Integers:

@@ -102,24 +102,19 @@ def correct(layer: Layer, first: Estimate, seed: int) -> tuple[Gap, Estimate]:
 
     A point fit stays a point, unless it has random gold.
     """
-    gap, rng, labels = (
-        layer.gap(layer.gold, seed),
-        np.random.default_rng(seed),
-        layer.heard.crowd.labels,
-    )
+    gap, rng = layer.gap(layer.gold, seed), np.random.default_rng(seed)
+    labels = layer.heard.crowd.labels
     # Items that have only probabilities would make the shares surer than their calibration is.
     counted = labels.is_labelled | bool(gap.n_gold)
     found = draws.tally(gap, layer.heard, first.item_probabilities, counted, rng)
     chains, length = first.draws["accuracy"].shape[:2]
-    if length > 1:
-        return gap, draws.corrected(
-            first, found, gap, layer.heard, (chains, length, first.stride), rng
-        )
-    if labels.random_gold:
-        shape = 1, POINT_DRAWS, storage_plan(1, POINT_DRAWS, first.confusion_mean.size)[1]
-        return gap, draws.corrected(first, found, gap, layer.heard, shape, rng)
-    shape = 1, gap.n_draws, gap.n_draws
-    return gap, _as_point(draws.corrected(first, found, gap, layer.heard, shape, rng))
+    stride, is_point = first.stride, length == 1 and not labels.random_gold
+    if is_point:
+        length = stride = gap.n_draws
+    elif length == 1:
+        length, stride = POINT_DRAWS, storage_plan(1, POINT_DRAWS, first.confusion_mean.size)[1]
+    estimate = draws.corrected(first, found, gap, layer.heard, (chains, length, stride), rng)
+    return gap, _as_point(estimate) if is_point else estimate
 
 
 def _as_point(estimate: Estimate) -> Estimate:

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from bayescrowd.arrays import Floats, log, softmax
 from bayescrowd.data.labels import Partition
 from bayescrowd.kernel.sparse import SparseLabels
@@ -19,7 +17,6 @@ def corrected_prediction(gap: Gap, groups: Partition | None, batch: Batch, first
         labels = replace(labels, groups=replace(groups, codes=codes[labels.groups.codes]))
     sums = SparseLabels(labels)
     answers = sums.at_cells(answers_for(voices.confusion[:-1, :, None], batch)[:, :, 0])
-    known = np.zeros((1, 1)) if labels.evidence is None else labels.evidence
     workers = batch.fitted_worker % len(voices.voice)
-    seen = voices.perceive(sums, workers, lambda rows: answers[sums.cell[rows]], known)
+    seen = voices.perceive(sums, workers, lambda rows: answers[sums.cell[rows]], sums.evidence)
     return softmax(sums.with_gold(log(gap.mixed(first, seen))))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, log, softmax
+from bayescrowd.arrays import Floats, Integers, log, softmax
 from bayescrowd.data.labels import Labels, of_items
 from bayescrowd.kernel.sparse import SparseLabels
 
@@ -83,8 +83,7 @@ class Voices:
 
         own, of_cell = member[workers], workers[crowd.cell_worker]
         evidence = crowd.item_sums(
-            lambda rows: own[labels.worker[rows], :, None] * log(chances(rows))[:, None],
-            max(1, CELLS_AT_ONCE // (size * self.n_voices)),
+            lambda rows: own[labels.worker[rows], :, None] * log(chances(rows))[:, None]
         )
         evidence -= evidence.max(2, keepdims=True)
         # Kish's effective number of labels: an expert among guessers still counts as one.
