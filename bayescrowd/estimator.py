@@ -176,20 +176,10 @@ class MACE(_ByEM):
     random_state: int = 0
     verbose: int = 0
 
-    def fit(self, data: pd.DataFrame, true_labels: pd.Series | None = None) -> Self:
-        """Fit the model.
-
-        Args:
-            data: A frame of `task`, `worker` and `label`.
-            true_labels: The known classes of some tasks, indexed by task.
-
-        Returns:
-            This object, with its attributes set.
-        """
-        draws = super().fit(data, true_labels).fit_.estimate.draws
+    def _keep(self, probabilities: Floats, skills: Floats) -> None:
+        draws = self.fit_.estimate.draws
         self.spamming_, self.thetas_ = draws["knows"][0, 0, :, ::-1], draws["habit"][0, 0]
-        self.skills_ = pd.Series(self.spamming_[:, 1], self._workers, name="skill")
-        return self
+        super()._keep(probabilities, self.spamming_[:, 1])
 
     def _run(self, labels: Labels) -> Fit:
         if not isinstance(self.model, Spammer):

@@ -83,16 +83,15 @@ class Gibbs(MCMC):
     def run(self, problem: Problem, run: Run) -> Estimate:
         if not _is_collapsed(problem, run):
             return super().run(problem, run)
-        thinning = self.collapsed_thinning(problem, default_draws(problem.table_size))
-        schedule = Schedule(self.chains, self.warmup, self.draws, thinning)
+        schedule = Schedule(self.chains, self.warmup, self.draws, self.collapsed_thinning(problem))
         with run.monitor(*self.steps(), partial(self.fingerprint, problem)) as monitor:
             return run_chains(CollapsedSampler(self, problem), schedule, problem.model, monitor)
 
-    def collapsed_thinning(self, problem: Problem, usual_draws: int) -> Thinning:
+    def collapsed_thinning(self, problem: Problem) -> Thinning:
         work = problem.labels.n_labels * (8 + problem.labels.n_classes) // 12
         # Where sweeps are cheap beside a kept draw, a few more cost less than a second verdict.
         first = min(-(-2 * min(problem.table_size, MOST_KEPT_CELLS) // work), MOST_FIRST_THIN)
-        return self.within_budget(work, usual_draws, first)
+        return self.within_budget(work, default_draws(problem.table_size), first)
 
     def thinning(self, model: Model, overview: Overview, processes: int) -> Thinning:
         work = overview.work + (SUM_WORK if processes > 1 else SWEEP_WORK)

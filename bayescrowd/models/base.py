@@ -69,6 +69,7 @@ class Model(Settings):
     relative_budget: ClassVar[int] = 1  # of a default Gibbs run
     has_gibbs_step: ClassVar[bool] = False
     can_use_kinds: ClassVar[bool] = False  # of worker. Other models only summarise by kind.
+    in_log_odds: ClassVar[bool] = False  # Its point fit is, whatever the concentrations.
     can_learn_prior: ClassVar[bool] = False  # `population.prior` suits it.
 
     def __post_init__(self) -> None:
@@ -121,7 +122,7 @@ class Model(Settings):
         classes = priors.class_concentration(self.prior_class, labels.classes)
         confusion = priors.by_worker(self._shared_prior(labels), self.worker_priors or {}, labels)
         smallest = min(confusion.min(), 1 if self.uniform_classes else classes.min())
-        mode_shift = np.float64(1 if smallest >= 1 else 0)
+        mode_shift = np.float64(smallest >= 1 and not self.in_log_odds)
         if labels.groups and self.uniform_classes:
             raise InputError(
                 "--uniform-classes holds the class shares equal, and --groups asks how they differ "

@@ -3,11 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-import numpy as np
 from jax import Array
 
-from bayescrowd.arrays import Floats
-from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.variates import random_bits
@@ -34,6 +31,7 @@ class Pooled(DawidSkene):
     """
 
     name: ClassVar = "pooled"
+    in_log_odds: ClassVar = True  # It is variational.
     dims: ClassVar = {"pool": ("true", "given")}
 
     def __post_init__(self) -> None:
@@ -43,10 +41,6 @@ class Pooled(DawidSkene):
                 "The pooled model learns one prior for all workers, so it takes no "
                 "worker_priors. Drop them, or use DawidSkene."
             )
-
-    def bind(self, labels: Labels, history: Floats | None = None) -> Prior:
-        # The variational fit is in log-odds coordinates whatever the concentrations.
-        return replace(super().bind(labels, history), mode_shift=np.float64(0))
 
     def summarise(self, parameters: Parameters) -> Parameters:
         # The point fit's rows are geometric means, which sum to a little under 1.

@@ -43,6 +43,7 @@ class Tag(DawidSkene):
     corrected: bool = False  # for the gap to the truth, as auto is
 
     name: ClassVar = "dawid-skene-tag"
+    in_log_odds: ClassVar = True
     dims: ClassVar = {"ease": ("class",)}
 
     @property
@@ -53,8 +54,7 @@ class Tag(DawidSkene):
         return replace(super().structure(), ease_scale=(), corrected=False)
 
     def bind(self, labels: Labels, history: Floats | None = None) -> Prior:
-        prior = super().bind(labels, history)
-        return replace(prior, mode_shift=np.float64(0), own=np.array(self.ease_scale))
+        return replace(super().bind(labels, history), own=np.array(self.ease_scale))
 
     def summarise(self, parameters: Parameters) -> Parameters:
         return super().summarise(parameters | {"confusion": normalise(parameters["confusion"])})

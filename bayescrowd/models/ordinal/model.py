@@ -78,6 +78,7 @@ class Ordinal(GenerativeModel):
     can_flip: ClassVar = False
     relative_budget: ClassVar = 4  # A precise worker's noise mixes slowly.
     has_gibbs_step: ClassVar = True
+    in_log_odds: ClassVar = True
     dims: ClassVar = {
         **SITES,
         "spread": ("effect",),
@@ -115,7 +116,7 @@ class Ordinal(GenerativeModel):
 
     def bind(self, labels: Labels, history: Floats | None = None) -> Prior:
         own = rating_prior(labels, self.scale, history, float(self.prior_width))
-        return replace(super().bind(labels), mode_shift=np.float64(0), own=own)
+        return replace(super().bind(labels), own=own)
 
     def other_priors(self, prior: Prior) -> Mapping[str, Prior]:
         def widened(factor: float) -> Prior:
