@@ -56,21 +56,12 @@ def log_gammas(shape: Floats, rng: np.random.Generator) -> Floats:
 
 def dirichlets(concentration: Floats, rng: np.random.Generator) -> Floats:
     """One draw along the first axis, where NumPy adds and compares fastest."""
-    draws = log_gammas(concentration, rng)
-    draws -= draws.max(0)
-    np.exp(draws, out=draws)
-    draws /= draws.sum(0)
-    return draws
+    return softmax(log_gammas(concentration, rng), axis=0)
 
 
 def pad(rows: NDArray[Any], length: int, value: int = 0) -> NDArray[Any]:
     """With rows of `value` added, up to `length`."""
     return np.concatenate([rows, np.full((length - len(rows), *rows.shape[1:]), value, rows.dtype)])
-
-
-def confusion_matrix(right: float, wrong_total: float, n_classes: int) -> Floats:
-    """A [class, label] matrix with `right` on its diagonal, and the rest shared equally."""
-    return np.where(np.eye(n_classes, dtype=bool), float(right), wrong_total / (n_classes - 1))
 
 
 def expected_errors(probabilities: Floats) -> float:

@@ -11,9 +11,10 @@ import pandas as pd
 from harness import CROWDS
 
 import bayescrowd as bc
-from bayescrowd.arrays import confusion_matrix, pick
+from bayescrowd.arrays import pick
 from bayescrowd.auxiliary.change import detect_change
 from bayescrowd.data.labels import from_codes
+from bayescrowd.models.priors import confusion_concentration
 from bayescrowd.results.history import carry_over
 
 MIN_ACCURACY = 0.7
@@ -80,7 +81,9 @@ def _simulated(case: Case) -> dict:
 def _batch(case: Case, accuracy: np.ndarray, weeks: int, rng: np.random.Generator) -> bc.Labels:
     """Three labels on each item."""
     n_items, size = weeks * case.per_worker * case.n_workers // 3, case.n_classes
-    confusion = np.array([confusion_matrix(each, 1 - each, size) for each in accuracy])
+    confusion = np.array(
+        [confusion_concentration(each, (1 - each) / (size - 1), size) for each in accuracy]
+    )
     item = np.repeat(np.arange(n_items), 3)
     worker = rng.random((n_items, case.n_workers)).argsort(1)[:, :3].ravel()
     label = pick(confusion[worker, rng.integers(size, size=n_items)[item]], rng)

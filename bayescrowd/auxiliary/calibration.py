@@ -11,6 +11,7 @@ import numpy as np
 
 from bayescrowd.arrays import Arrays, Floats, Integers, log, log_sum_exp, normalise, softmax
 from bayescrowd.data.labels import Probabilities
+from bayescrowd.kernel.sparse import incidence
 
 WEIGHT_SPREAD, BIAS_SPREAD, CONSTANT_SPREAD = 1.5, 1.0, 3.0  # of priors about "as given"
 
@@ -66,21 +67,18 @@ def regress(
     def logits(weight: Floats, bias: Floats, constant: Floats) -> Floats:
         return _logits(logs, present, weight, bias) + constant[group]
 
-    def by_group(values: Floats) -> Floats:
-        sums = np.zeros((n_groups + 1, n_classes))
-        np.add.at(sums, group, values)
-        return sums[:-1]
+    members = incidence(group % (n_groups + 1), n_groups + 1)[:-1]  # [group, item]
 
     def loss(position: Floats) -> tuple[float, Floats]:
         own, pull = logits(*parts(position)), (position * unit - centre) / spread
         gap = softmax(own) - softmax(own + by_labels)
-        slopes = np.einsum("isk,ik->s", logs, gap), present.T @ gap, by_group(gap), gap.sum(0)
+        slopes = np.einsum("isk,ik->s", logs, gap), present.T @ gap, members @ gap, gap.sum(0)
         value = (log_sum_exp(own) - log_sum_exp(own + by_labels)).sum() + pull @ pull / 2
         return value, (np.concatenate(slopes, axis=None) + pull / spread) * unit
 
     best = parts(minimize(loss, np.zeros(len(centre)), jac=True, method="L-BFGS-B").x)
     p = softmax(logits(*best))
-    return Calibration(floor, *best, normalise(np.vstack([by_group(p), p.sum(0)]) + p.mean(0)))
+    return Calibration(floor, *best, normalise(np.vstack([members @ p, p.sum(0)]) + p.mean(0)))
 
 
 def _features(given: Probabilities, floor: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """Probabilities that no weight would make safe, found by setting them beside the labels alone."""
 
 import numpy as np
+import pandas as pd
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.labels import Labels
@@ -47,8 +48,6 @@ def _exchanged(p: Floats, label: Integers) -> tuple[int, int] | None:
 
 def _repeats_labels(p: Floats, q: Floats) -> bool:
     """Where both choose one class, an independent source is not sure just where the labels are."""
-    from scipy.stats import rankdata
-
     label = q.argmax(1)
     agreed = [(label == k) & (p.argmax(1) == k) for k in range(p.shape[1])]
     if sum(map(np.sum, agreed)) < FEWEST_ITEMS:
@@ -56,8 +55,8 @@ def _repeats_labels(p: Floats, q: Floats) -> bool:
 
     def ranks(values: Floats) -> Floats:
         """Of the confidence within each class, about their middle."""
-        each = (rankdata(values[rows, k]) / (rows.sum() + 1) for k, rows in enumerate(agreed))
-        return np.concatenate(list(each)) - 0.5
+        each = [pd.Series(values[rows, k]).rank().to_numpy() for k, rows in enumerate(agreed)]
+        return np.concatenate([own / (len(own) + 1) for own in each]) - 0.5
 
     first, second = ranks(p), ranks(q)
     return bool(first @ second > MOST_CORRELATION * np.linalg.norm(first) * np.linalg.norm(second))

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from bayescrowd.arrays import Floats, Integers
+from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers
 from bayescrowd.errors import InputError
 from bayescrowd.inference import starts
 from bayescrowd.inference.chains import Block, Chain, Schedule, Thinning, run_chains
@@ -25,7 +25,7 @@ from bayescrowd.models.grouped import spread_over_groups
 from bayescrowd.options import whole_number
 from bayescrowd.runtime.progress import Monitor
 
-MOST_BLOCK_DRAWS, MOST_BLOCK_CELLS, MOST_BLOCK_WORK = 125, 2**22, 50_000_000
+MOST_BLOCK_DRAWS, MOST_BLOCK_WORK = 125, 50_000_000
 LEAST_DRAWS = 4  # R-hat splits each chain, and needs a variance in each half.
 # The budget of a default run: the labels that one chain may visit, and bounds on its thinning.
 BUDGET, THIN_BOUNDS = 500_000_000, (4, 64)
@@ -105,7 +105,7 @@ class MCMC(TiledMethod):
 
     def block(self, table_size: int, work: int) -> int:
         """The draws that a chain makes between two returns to the driver."""
-        limits = MOST_BLOCK_CELLS // table_size, MOST_BLOCK_WORK // (work * self.passes_per_draw)
+        limits = CELLS_AT_ONCE // table_size, MOST_BLOCK_WORK // (work * self.passes_per_draw)
         return max(1, min(MOST_BLOCK_DRAWS, *limits))
 
     def solve(self, target: Target, overview: Overview, monitor: Monitor) -> Estimate:

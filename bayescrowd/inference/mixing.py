@@ -5,11 +5,11 @@ against it. ArviZ takes one quantity at a time, which costs more than the Gibbs 
 """
 
 from functools import lru_cache
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from bayescrowd.runtime.threads import in_parallel
 
@@ -62,8 +62,7 @@ def _measure(draws: Floats) -> Mixing:
 def _score_table(size: int) -> Floats:
     """The normal score of each rank and half rank."""
     ranks = np.arange(2, 2 * size + 1) / 2
-    quantile = NormalDist().inv_cdf
-    return np.array([quantile(share) for share in (ranks - 3 / 8) / (size + 1 / 4)], np.float32)
+    return ndtri((ranks - 3 / 8) / (size + 1 / 4)).astype(np.float32)
 
 
 def _normal_scores(rows: Floats) -> tuple[Floats, NDArray[np.int64]]:

@@ -25,8 +25,7 @@ from bayescrowd.models.generative import GenerativeModel, Parameters
 from bayescrowd.options import probability, whole_number
 from bayescrowd.runtime.sharding import ShardedLabels
 
-# An item effect trades off against the error rates and the class shares, along a curved ridge.
-MOST_HALVINGS = 2
+MOST_HALVINGS = 2  # of the step, after a divergence
 
 
 class _Own(NamedTuple):

@@ -3,17 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csc_array
 
-from bayescrowd.arrays import Floats, Integers, confusion_matrix, normalise
+from bayescrowd.arrays import Floats, Integers, normalise
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.tiles import label_cells
+from bayescrowd.models.priors import confusion_concentration
 
 ROW_COUNT = 50.0  # Counts in a made-up row: enough to outweigh a usual prior.
 DIAGONAL_START = 0.8
 RANDOM_CLASS, RANDOM_DIAGONAL, RANDOM_ERROR_TOTAL = 3.0, 4.8, 3.2
 NOISE_SHAPE = 4.0
-LABELS_AT_ONCE = 2**18
 
 
 class Counts(NamedTuple):
@@ -37,15 +38,11 @@ def vote_shares(labels: Labels) -> Floats:
 
 def answer_counts(labels: Labels, probabilities: Floats) -> Floats:
     """Expected counts as [worker, class, label], given each item's class probabilities."""
-    n_workers, n_classes = labels.n_workers, labels.n_classes
-    cells, step = label_cells(labels), max(LABELS_AT_ONCE, n_workers * n_classes)
-    counts = np.zeros((n_workers, n_classes, n_classes))
-    for start in range(0, len(cells), step):
-        own, items = (codes[start : start + step].astype(np.intp) for codes in (cells, labels.item))
-        for true in range(n_classes):
-            sums = np.bincount(own, probabilities[items, true], n_workers * n_classes)
-            counts[:, true] += sums.reshape(n_workers, n_classes)
-    return counts
+    size, bounds = labels.n_classes, np.r_[0, labels.per_item()].cumsum(dtype=np.int32)
+    # The labels are in order of item, so they are a sparse [cell, item] matrix as they stand.
+    parts = np.ones(labels.n_labels), label_cells(labels), bounds
+    by_cell = csc_array(parts, (labels.n_workers * size, labels.n_items)) @ probabilities
+    return by_cell.reshape(-1, size, size).swapaxes(1, 2).copy()
 
 
 def vote_start(labels: Labels) -> Counts:
@@ -59,9 +56,10 @@ def for_restart(number: int, rng: np.random.Generator, first: Counts) -> Counts:
         return first
     shape, size = first.answers.shape, len(first.classes)
     if number == 1:
-        rows = confusion_matrix(DIAGONAL_START, 1 - DIAGONAL_START, size)
+        rows = confusion_concentration(DIAGONAL_START, (1 - DIAGONAL_START) / (size - 1), size)
         return Counts(np.full(size, ROW_COUNT), np.broadcast_to(ROW_COUNT * rows, shape))
-    rows = rng.gamma(confusion_matrix(RANDOM_DIAGONAL, RANDOM_ERROR_TOTAL, size), size=shape)
+    usual = confusion_concentration(RANDOM_DIAGONAL, RANDOM_ERROR_TOTAL / (size - 1), size)
+    rows = rng.gamma(usual, size=shape)
     return Counts(
         ROW_COUNT * rng.dirichlet(np.full(size, RANDOM_CLASS)), ROW_COUNT * normalise(rows)
     )

@@ -18,15 +18,13 @@ from bayescrowd.data.labels import NO_GOLD, Labels, of_items
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.tiles import label_cells
 
-NO_CELLS = np.zeros(0, np.int32)
-
 Sparse = Any  # a SciPy array
 
 
 class SparseLabels:
     """Sums between items, labels, cells and workers. `more_cells` are kept though no label is."""
 
-    def __init__(self, labels: Labels, more_cells: Integers = NO_CELLS) -> None:
+    def __init__(self, labels: Labels, more_cells: Integers | slice = slice(0)) -> None:
         self.labels, self.n_classes = labels, labels.n_classes
         cells, occurs = label_cells(labels), np.zeros(labels.n_workers * self.n_classes, bool)
         occurs[cells] = occurs[more_cells] = True

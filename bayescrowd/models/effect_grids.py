@@ -1,10 +1,10 @@
 """Points and weights that sum out an item's independent normal effects."""
 
 from functools import cache
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from bayescrowd.arrays import Floats, softmax
 
@@ -29,6 +29,5 @@ def grid(n_effects: int) -> Grid:
         return Grid(effects[None], softmax(-(effects**2) / 2))
     size, generator = LATTICES[n_effects]
     ranks = (np.outer(generator ** np.arange(n_effects), np.arange(size)) + size // 2) % size
-    quantiles = [NormalDist(0, SPREAD).inv_cdf((rank + 0.5) / size) for rank in range(size)]
-    points = np.array(quantiles)[ranks]
+    points = SPREAD * ndtri((ranks + 0.5) / size)
     return Grid(points, softmax(-(points**2).sum(0) / 2 * (1 - SPREAD**-2)))

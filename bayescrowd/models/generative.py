@@ -8,14 +8,13 @@ from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from bayescrowd.arrays import Arrays
 from bayescrowd.kernel.tables import Tables, safe_log
 from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import Estimate
-from bayescrowd.models.priors import Prior
+from bayescrowd.models.priors import Prior, confusion_concentration
 
 Parameters = dict[str, Array]
 LogLikelihood = Callable[[Parameters], Array]  # of the labels, with the states summed out
@@ -102,7 +101,7 @@ class GenerativeModel(Model, ABC):
         """By name, priors to try in the place of this one."""
 
         def scaled(right: float, others: float) -> Prior:
-            factor = np.where(np.eye(prior.n_classes, dtype=bool), right, others)
+            factor = confusion_concentration(right, others, prior.n_classes)
             return replace(
                 prior, classes=prior.classes * others, confusion=prior.confusion * factor
             )

@@ -18,7 +18,6 @@ from bayescrowd.models.estimate import Estimate
 from bayescrowd.models.generative import GenerativeModel, Parameters
 from bayescrowd.models.priors import Prior
 
-LOADING_SCALE = 1.0
 # With one loading for all workers, intervals missed half of the time where the true ones differed.
 LOADING_SPREAD = 0.4
 TINY = 1e-30  # Keeps the probit finite, in single precision too.
@@ -50,7 +49,8 @@ class RandomEffects(GenerativeModel):
     has_item_effect: ClassVar = True
     least_labels: ClassVar = 4
     is_slow_to_sample: ClassVar = True
-    target_accept: ClassVar = 0.95  # Its posterior has ridges.
+    # An item effect trades off against the error rates and the class shares, along a curved ridge.
+    target_accept: ClassVar = 0.95
     can_use_kinds: ClassVar = True
 
     def __post_init__(self) -> None:
@@ -98,7 +98,7 @@ class RandomEffects(GenerativeModel):
         shape = (len(self._has_effect), prior.n_classes) if self.kinds else prior.n_classes
         return self.sample_class_prior(prior) | {
             "confusion": sites.dirichlet("confusion", prior.per_worker),
-            "loading": sites.half_normal("loading", jnp.full(shape, LOADING_SCALE)),
+            "loading": sites.half_normal("loading", jnp.ones(shape)),
             "loading_deviation": sites.normal(
                 "loading_deviation", jnp.ones((prior.n_workers, prior.n_classes))
             ),

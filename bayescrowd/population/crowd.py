@@ -64,7 +64,7 @@ class Crowd(SparseLabels):
         """From one class for each item, of which only the checked count, with the history."""
         size, (first, item) = self.n_classes, self._checked_labels
         flat = np.bincount(first + true[item], minlength=len(self.cell_label) * size)
-        counts = self.with_past(flat.reshape(-1, size))
+        counts = self.with_past(flat.reshape(-1, size).astype(float))
         return Counts(*(Count(each, np.full_like(each, -np.inf)) for each in counts))
 
     def with_past(self, by_cell: Floats) -> tuple[Floats, Floats]:
@@ -112,4 +112,5 @@ def _occurrences(keys: Integers) -> Integers:
 def labels_given(labels: Labels, weights: Floats | None = None) -> Floats:
     """How often each worker gave each label, as [worker, label], or the sums of their `weights`."""
     size = labels.n_workers * labels.n_classes
-    return np.bincount(label_cells(labels), weights, size).reshape(-1, labels.n_classes)
+    sums = np.bincount(label_cells(labels), weights, size)
+    return sums.reshape(-1, labels.n_classes).astype(float)

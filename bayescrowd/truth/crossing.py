@@ -5,6 +5,7 @@ would bring back the overconfidence that the gap removes.
 """
 
 import numpy as np
+from scipy.special import ndtri
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.labels import Labels
@@ -19,8 +20,6 @@ def errors_cross(labels: Labels, q: Floats, confusion: Floats, kinds: Integers) 
 
     A kind that never has two labels on an item is left out: it could not show its own correlation.
     """
-    from scipy.special import ndtri
-
     size = int(kinds.max()) + 1
     keys = labels.item.astype(np.int64) * size + kinds[labels.worker]
     keys, part = np.unique(keys, return_inverse=True)  # A part is one kind's labels on one item.

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from bayescrowd.arrays import Floats, softmax
 from bayescrowd.truth.design import EFFECTS
@@ -61,8 +62,6 @@ class GapPrior(NamedTuple):
 
     def mixture(self, voices: Voices, sharing: Floats) -> Mixture:
         """`sharing` is each voice's probability of sharing its errors."""
-        from scipy.special import ndtri
-
         chances, quantiles = np.hsplit(strata(COMPONENTS, len(sharing) + N_SIZES), [len(sharing)])
         factors, scales = self.sizes(ndtri(quantiles), len(voices.shares))
         means = np.where(
@@ -94,8 +93,6 @@ def traits(voices: Voices) -> Floats:
 
 def trace_likelihood(test: SharedErrors, trace: Floats) -> float:
     """The log likelihood of the test's correlation under shared errors, less a constant."""
-    from scipy.special import ndtri
-
     sizes = np.exp(trace[0] + np.exp(trace[1]) * ndtri(strata(TRACES, 1)))
     misses = (test.correlation - sizes * (test.spare + LEAST_SPARE)) / test.error
     return float(np.logaddexp.reduce(-(misses**2) / 2, None) - np.log(TRACES))

@@ -7,6 +7,7 @@ other items. It still settles its own, and teaches the first layer about the wor
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import bdtr, bdtrc, ndtri
 
 from bayescrowd.arrays import Floats, Integers, normalise, softmax
 from bayescrowd.data.labels import FEWEST_RANDOM_GOLD, NO_GOLD, Labels, of_items
@@ -115,8 +116,6 @@ def _unlike_in_doubt(labels: Labels, level: float) -> str | None:
     Wilcoxon's rank-sum test hardly sees that a few unanimous items were passed over, so those are
     also counted.
     """
-    from scipy.special import ndtri
-
     depth, known = np.log2(labels.per_item() + 1).round(), labels.gold != NO_GOLD
     group = group_codes(labels) * (depth.max() + 1) + depth
     ranks = pd.Series(_doubt(labels)).groupby(group).rank(pct=True)
@@ -144,7 +143,5 @@ def _unlikely(
     level: float = FALSE_ALARMS,
 ) -> np.ndarray:
     """Two-sided binomial tests, with Bonferroni's correction for their number."""
-    from scipy.special import bdtr, bdtrc
-
     tail = np.minimum(bdtr(count, trials, chance), bdtrc(count - 1, trials, chance))
     return tail < level / (2 * tail.size)
