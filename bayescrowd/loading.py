@@ -32,7 +32,7 @@ def load(path: FilePath) -> Fit | QuestionFits:
 def _opened(saved: Record) -> Fit:
     """The fit of another release gets today's checks, in place of any warnings that they repeat."""
     fit = Fit(**vars(migrated(saved)))
-    if fit.versions["bayescrowd"] == __version__:
+    if fit.versions.get("bayescrowd") == __version__:
         return fit
     fit = checked(fit)
     again = {each.message for each in fit.checked}

@@ -13,7 +13,7 @@ from bayescrowd.choices import Choices, FitOptions, Inference
 from bayescrowd.data.form import Form, tag_questions
 from bayescrowd.data.inputs import LabelSource, SideTable
 from bayescrowd.data.labels import READING, Labels
-from bayescrowd.data.ledger import log_notes
+from bayescrowd.data.ledger import Ledger, log_notes
 from bayescrowd.data.options import as_list
 from bayescrowd.data.question_classes import by_question
 from bayescrowd.data.question_names import named
@@ -166,12 +166,13 @@ def _fit_form(
 
     fits, failed = for_each(form.labels, fit_one)
     unanimous = [name for name in failed if name in tags and form.labels[name].label.all()]
+    ledger = Ledger(notes=dict.fromkeys(notes, False))
     for name, fit in fits.items():
-        read = form.labels[name].account.notes
-        notes += [
-            f"{quoted(name)}: {note}" for note in fit.labels.account.notes if note not in read
-        ]
-    account = replace(form.account, notes=(*form.account.notes, *notes))
+        own, read = fit.labels.account, form.labels[name].account.notes
+        ledger.notes |= {
+            f"{quoted(name)}: {n}": n in own.doubts for n in own.notes if n not in read
+        }
+    account = ledger.added_to(form.account)
     failed = form.failed | failed
     return QuestionFits(fits, failed, form.tags, account, asked, unanimous, tuple(findings))
 

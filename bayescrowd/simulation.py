@@ -132,5 +132,5 @@ def _distinct_workers(
     repeats = np.flatnonzero((np.diff(np.sort(chosen, axis=1), axis=1) == 0).any(1))
     for rows in np.array_split(repeats, len(repeats) * workers // CELLS_AT_ONCE + 1):
         keys = rng.exponential(size=(len(rows), workers)) / busy
-        chosen[rows] = np.argpartition(keys, per_item - 1, axis=1)[:, :per_item]
+        chosen[rows] = np.argsort(keys, axis=1)[:, :per_item]
     return chosen

@@ -26,7 +26,8 @@ def groups(fit: Fit, *, prob: float = 0.9) -> Figure:
     assert labels.groups is not None
     sizes = pd.Series(labels.groups.sizes(), labels.groups.ids)
     sizes = sizes[sizes.index.isin(sizes.nlargest(MOST_GROUPS).index)]
-    table, classes = table[table["group"].isin(sizes.index)], shown_classes(fit)
+    table = table.assign(n_items=table["group"].map(sizes)).dropna(subset="n_items")
+    table, classes = table.astype({"n_items": int}), shown_classes(fit)
     which = "group" if len(sizes) == len(labels.groups.ids) else "of the largest groups"
     title = canvas.titled(f"Class shares in each {which}", prob, fit.has_intervals)
     figure = canvas.new_figure(max(7.5, 2 + 2.3 * len(classes)), 1.9 + 0.24 * len(sizes), title)

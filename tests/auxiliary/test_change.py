@@ -111,7 +111,7 @@ def test_changed_workers_are_judged_on_the_new_batch_from_then_on(tmp_path):
     assert table.columns[-1] == "p_changed"
     assert list(table["p_changed"].isna()) == [False] * 9 + [True]
     assert list(table["accuracy"][:2]) == pytest.approx([0.5, 0.92], abs=0.1)
-    with pytest.warns(bc.BayescrowdWarning, match="point fit"):
+    with pytest.warns(bc.BayescrowdWarning, match="point fit|probably changed"):
         verdicts = bc.decide(fit, min_accuracy=0.7).workers().set_index("worker")["verdict"]
     assert list(verdicts[["0", "1"]]) == ["block", "keep"]
     carried = carry_over(fit, week(USUAL, seed=2))[1].counts.sum((1, 2))

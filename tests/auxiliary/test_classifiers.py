@@ -86,7 +86,7 @@ def test_predict_uses_the_fits_calibration():
     np.testing.assert_allclose(again, fit.items().filter(like="p_"), atol=0.05)
     one = bc.predict(fit, LABELS[LABELS["item"] == 0], probabilities=given[:5])
     assert one["n_labels"].tolist()[1:] == [0] * 4
-    with pytest.warns(bc.BayescrowdWarning, match="Give --probabilities"):
+    with pytest.warns(bc.BayescrowdWarning, match="Give `probabilities=`"):
         bc.predict(fit, LABELS)
     with pytest.raises(bc.InputError, match="knows nothing of 'b'"):
         bc.predict(fit, LABELS, probabilities={"classifier": given, "b": given})

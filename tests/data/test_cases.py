@@ -3,14 +3,13 @@
 import csv
 import io
 import json
-import warnings
 
 import pytest
 
 from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import InputError
 from tests.conftest import SHARED
-from tests.data.helpers import rows_of, stream
+from tests.data.helpers import read, rows_of, stream
 
 FOLDERS = [SHARED / "inputs", SHARED / "inputs/real_layouts"]
 CASES = [
@@ -30,12 +29,11 @@ def outcome(source, case):
     """The rows, or None after a refusal, and the text of the refusal or the warnings."""
     flags, values = case["args"][::2], case["args"][1::2]
     options = {flag.removeprefix("--"): value for flag, value in zip(flags, values, strict=True)}
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        try:
-            rows = rows_of(read_labels(source, **options))
-        except InputError as error:
-            return None, str(error).rpartition(case["file"])[2].lower()
-    return rows, " ".join(str(warning.message) for warning in caught).lower()
+    try:
+        labels = read(source, **options)
+    except InputError as error:
+        return None, str(error).rpartition(case["file"])[2].lower()
+    return rows_of(labels), " ".join(labels.account.doubts).lower()
 
 
 def is_right(rows, case):

@@ -27,7 +27,7 @@ def test_two_workers_files_may_be_alike(tmp_path):
 @pytest.mark.parametrize("name", ["Unsure", "not sure", "don’t know", "cant_tell", "skip"])
 def test_a_class_that_may_mean_no_answer_draws_advice(name):
     rows = ROWS.assign(label=["x", "y", "y", name])
-    with pytest.warns(bc.BayescrowdWarning, match="use --missing"):
+    with pytest.warns(bc.BayescrowdWarning, match="use `missing="):
         assert bc.read_labels(rows).n_classes == 3
     with pytest.warns(bc.BayescrowdWarning, match="Left out 1"):
         assert bc.read_labels(rows, missing=name).n_classes == 2

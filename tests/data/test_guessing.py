@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from bayescrowd.data.reading import read_labels
-from bayescrowd.errors import BayescrowdWarning, InputError
+from bayescrowd.errors import InputError
 from tests.data import helpers
 from tests.data.helpers import as_csv, as_zip, read, read_form, refusal, rows_of, stream
 
@@ -33,9 +33,7 @@ def n_cells(rows):
 
 
 def warnings_of(content, **options):
-    with pytest.warns(BayescrowdWarning) as caught:
-        read_labels(stream(content), **options)
-    return " ".join(str(warning.message) for warning in caught)
+    return " ".join(read(content, **options).account.doubts)
 
 
 UNRELATED = {

@@ -60,7 +60,7 @@ def batch(truth, workers, per_item, rng, accuracy=0.85, classes=(0, 1, 2)):
 def test_files_that_number_different_items_alike_draw_a_warning(workers, per_item, n_items):
     rng = np.random.default_rng(1)
     files = [batch(rng.integers(3, size=n_items), w, per_item, rng) for w in ("abcde", workers)]
-    with pytest.warns(BayescrowdWarning, match=f"1 and 2 share {n_items} item ids.*--item"):
+    with pytest.warns(BayescrowdWarning, match=f"1 and 2 share {n_items} item ids.*item="):
         read_labels(files)
     apart = [file.assign(batch=number) for number, file in enumerate(files)]
     assert read_labels(apart, item="item,batch").n_items == 2 * n_items

@@ -216,7 +216,7 @@ def test_a_failed_question_warns_and_spares_the_rest():
         form = read_questions(stream(toloka()), questions="all")
     assert list(form.labels) == ["tone"]
     assert "--several split" in form.failed["tags"]
-    assert "--several skip" in str(caught[-1].message)
+    assert 'several="skip"' in str(caught[-1].message)
     assert read_questions(form) is form
     assert "already read" in form_refusal(form, gold={"1": "No"})
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from bayescrowd.cli.app import run
 from bayescrowd.data.classes import positive_class
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.worker_priors import read_worker_priors
+from tests.reference import fit_quietly
 
 LABELS = bc.read_labels([(1, "pcr", "no"), (1, "x-ray", "yes"), (2, "pcr", "yes")])
 SHARED = np.array([[2.0, 1.0], [1.0, 2.0]])
@@ -15,8 +18,10 @@ DIRICHLET = "worker,true,given,count\n"
 
 
 def read(tmp_path, text, labels=LABELS):
+    ledger = Ledger()
     (tmp_path / "priors.csv").write_text(text)
-    priors = read_worker_priors(tmp_path / "priors.csv", labels, SHARED, Ledger())
+    priors = read_worker_priors(tmp_path / "priors.csv", labels, SHARED, ledger)
+    ledger.emit()
     return {worker: matrix.tolist() for worker, matrix in priors.items()}
 
 
@@ -39,7 +44,7 @@ def test_sensitivity_is_of_the_positive_class_and_a_blank_row_keeps_the_shared_p
 
 def test_beta_priors_warn_where_only_the_alphabet_chose_the_positive_class(tmp_path):
     rows, text = [(1, "pcr", "infected"), (2, "pcr", "uninfected")], BETA + "pcr,9,3,40,1\n"
-    with pytest.warns(bc.BayescrowdWarning, match="--classes with 'uninfected' first"):
+    with pytest.warns(bc.BayescrowdWarning, match="`classes=` with 'uninfected' first"):
         read(tmp_path, text, bc.read_labels(rows))
     ordered = bc.read_labels(rows, classes=["uninfected", "infected"])
     assert read(tmp_path, text, ordered) == {"pcr": [[40, 1], [3, 9]]}
@@ -50,8 +55,8 @@ def test_beta_priors_warn_where_only_the_alphabet_chose_the_positive_class(tmp_p
 )
 def test_counts_that_are_probably_a_slip_draw_a_warning(tmp_path, row, message):
     (tmp_path / "priors.csv").write_text(f"{BETA}pcr,{row}\n")
-    with pytest.warns(bc.BayescrowdWarning, match=message):
-        bc.DawidSkene().with_worker_priors(tmp_path / "priors.csv", LABELS, Ledger())
+    fit = fit_quietly(LABELS, method="em", worker_priors=tmp_path / "priors.csv")
+    assert re.search(message, " ".join(fit.warnings))
 
 
 @pytest.mark.parametrize(

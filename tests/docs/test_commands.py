@@ -30,7 +30,8 @@ def test_a_labelling_project():
     assert plain == pytest.approx(38, abs=10)
     assert helped < 0.7 * plain
 
-    later = bc.decide(bc.load("fit2"), min_accuracy=0.65).workers().set_index("worker")
+    with pytest.warns(bc.BayescrowdWarning, match="Worse: 'w03'"):
+        later = bc.decide(bc.load("fit2"), min_accuracy=0.65).workers().set_index("worker")
     assert later.loc["w03", "verdict"] == "block"
     assert pd.read_csv("fit2/workers.csv").query("p_changed > 0.5")["worker"].tolist() == ["w03"]
 

@@ -88,7 +88,7 @@ def test_acceleration_reaches_the_plain_optimum_sooner():
 
 
 def test_the_iteration_cap_warns(crowd):
-    with pytest.warns(bc.BayescrowdWarning, match="--max-iter"):
+    with pytest.warns(bc.BayescrowdWarning, match="max_iter="):
         fit = bc.fit(crowd.labels, method=bc.EM(max_iter=2))
     assert not fit.converged
 

@@ -95,7 +95,7 @@ def test_gold_can_show_that_most_workers_are_wrong():
 
 
 def test_short_gibbs_chains_warn_and_name_nuts(crowd):
-    with pytest.warns(bc.BayescrowdWarning, match="mix slowly.*--method nuts"):
+    with pytest.warns(bc.BayescrowdWarning, match='mix slowly.*method="nuts"'):
         fit = bc.fit(crowd.labels, method=bc.Gibbs(draws=20, warmup=10))
     assert not fit.converged
 

@@ -52,7 +52,7 @@ def test_diagnostics_have_every_parameter_and_agree_with_the_verdict(name):
 def test_a_handful_of_scenarios_has_not_converged():
     labels = sharing_errors(600, 12, [0.6, 0.4], 6)[0]
     fit = fit_quietly(labels, "auto", bc.Gibbs(chains=1, draws=4))
-    assert not fit.converged and "Raise --draws" in fit.warnings[0]
+    assert not fit.converged and "Raise `draws=`" in fit.warnings[0]
 
 
 def test_a_fit_that_did_not_converge_is_marked_and_never_ranked_first(gibbs_fit):

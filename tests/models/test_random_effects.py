@@ -47,7 +47,7 @@ def test_the_map_finds_the_sensitivities_that_dawid_skene_overstates():
     )
     assert (plain.workers()["sensitivity"] - RIGHT[:, 1]).mean() > 0.02
     np.testing.assert_allclose(fit.workers()[["specificity", "sensitivity"]], RIGHT, atol=0.02)
-    assert "--model random-effects" in plain.warnings[0]
+    assert 'model="random-effects"' in plain.warnings[0]
 
 
 @pytest.mark.slow

@@ -148,7 +148,7 @@ def test_gold_that_may_be_the_crowds_mistakes_does_not():
     labels, truth = reversed_majority()
     fit = fit_quietly(labels, method=SHORT, gold={str(i): str(truth[i]) for i in range(30)})
     assert accuracy(fit.estimate.item_probabilities, truth) < 0.1
-    assert any("say so with --random-gold" in text for text in fit.warnings)
+    assert any("say so with `random_gold=True`" in text for text in fit.warnings)
 
 
 def test_a_sample_keeps_the_gold_that_names_the_classes():

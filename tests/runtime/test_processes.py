@@ -136,6 +136,7 @@ def test_em_in_two_processes_with_uneven_shards_equals_one(ragged, alone, capfd)
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_em_on_three_devices_equals_one(tmp_path):
     labels = bc.simulate(items=62_600, workers=40, per_item=12).labels
     alone = bc.fit(labels, "dawid-skene", bc.EM(restarts=1))

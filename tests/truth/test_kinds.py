@@ -138,7 +138,8 @@ def test_errors_that_the_whole_crowd_shares_are_told_from_those_of_one_kind():
 def test_the_bloc_is_named_where_the_kinds_were_not_used():
     labels = judges()[0]
     assert (
-        "--worker-kinds and --model auto" in fit_quietly(labels, "dawid-skene", "em").warnings[-1]
+        '`worker_kinds=` and `model="auto"`'
+        in fit_quietly(labels, "dawid-skene", "em").warnings[-1]
     )
     told = fit_quietly(labels, "dawid-skene", "em", worker_kinds=KINDS)
-    assert "only summarises by kind: use --model auto" in told.warnings[-1]
+    assert 'only summarises by kind: use `model="auto"`' in told.warnings[-1]

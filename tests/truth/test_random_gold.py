@@ -182,7 +182,7 @@ def test_gold_that_was_picked_draws_a_warning(choose, cause):
     rng = np.random.default_rng(0)
     labels, truth = judged(rng, [0.5, 0.4], 1000)
     known = choose(labels, truth) & (rng.random(2000) < 0.15)
-    warning = corrected(with_gold(labels, truth, known), 0).warnings[0]
+    warning = corrected(with_gold(labels, truth, known), 0).findings[0].message
     assert cause in warning
     assert "--random-gold" in warning
 

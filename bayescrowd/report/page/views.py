@@ -129,9 +129,9 @@ IN_DEPTH: dict[str, Callable[[Contents], View | None]] = {
     "final": _final_labels,
     "ratings": _ratings,
     "classes": lambda contents: classes.view(contents.decisions, contents.prob),
-    "compared": lambda contents: contents.check and differences.workers(contents.check),
+    "compared": lambda own: differences.workers(own.check) if own.check else None,
     "groups": lambda contents: differences.groups(contents.fit, contents.prob),
-    "plan": lambda contents: contents.plan and plan.view(contents.plan, contents.cost_per_label),
+    "plan": lambda own: plan.view(own.plan, own.cost_per_label) if own.plan else None,
     "comparison": _comparison,
     "diagnostics": _diagnostics,
 }
