@@ -9,7 +9,6 @@ from .checks.comparison import Comparison as Comparison, compare as compare
 from .checks.prior import prior_predictive as prior_predictive
 from .checks.ranking import compare_models as compare_models
 from .data.labels import Labels as Labels
-from .data.reading import read_labels as read_labels
 from .decisions.api import decide as decide, predict as predict
 from .decisions.deciding import Decisions as Decisions
 from .decisions.planning import Plan as Plan, plan as plan
@@ -34,6 +33,7 @@ from .models.random_effects import RandomEffects as RandomEffects
 from .models.spammer import Spammer as Spammer
 from .models.subtypes import Subtypes as Subtypes
 from .questions import fit_questions as fit_questions
+from .reading.api import read_labels as read_labels
 from .report.page.writing import write_report as write_report
 from .results.fit import Fit as Fit
 from .results.questions import QuestionFits as QuestionFits

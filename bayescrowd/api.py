@@ -14,9 +14,7 @@ from numpy.typing import ArrayLike
 from bayescrowd import catalogue
 from bayescrowd.checks.registry import checked
 from bayescrowd.choices import Choices, FitOptions
-from bayescrowd.data.inputs import LabelSource, SideTable
 from bayescrowd.data.labels import Labels
-from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath
 from bayescrowd.fitting import fit_labels, versions
@@ -26,6 +24,8 @@ from bayescrowd.loading import load
 from bayescrowd.models.base import Model
 from bayescrowd.options import whole_number
 from bayescrowd.own_runs.prior import learned_for, program_prior
+from bayescrowd.reading.api import read_labels
+from bayescrowd.reading.inputs import LabelSource, SideTable
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.questions import QuestionFits
 from bayescrowd.runtime.checkpoint import discard

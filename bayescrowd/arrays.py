@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 SMALLEST_PROBABILITY = 1e-6
+Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
 Arrays = dict[str, NDArray[Any]]

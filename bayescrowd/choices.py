@@ -5,12 +5,12 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self, TypedDict
 
 from bayescrowd import catalogue
-from bayescrowd.data.inputs import Reading, SideTable
 from bayescrowd.errors import InputError
 from bayescrowd.inference.method import Method
 from bayescrowd.models.base import Model
 from bayescrowd.models.priors import ClassPrior
 from bayescrowd.options import whole_number
+from bayescrowd.reading.inputs import Reading, SideTable
 from bayescrowd.results.history import check_fade
 
 

@@ -12,11 +12,11 @@ import pandas as pd
 import pooch
 from requests import RequestException
 
-from bayescrowd.data.gold import read_gold
 from bayescrowd.data.labels import Labels
-from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import BayescrowdError, InputError, warn
 from bayescrowd.files import as_path, make_private
+from bayescrowd.reading.api import read_labels
+from bayescrowd.reading.sides.gold import read_gold
 from bayescrowd.text import quoted
 
 __all__ = ["Dataset", "load", "names"]

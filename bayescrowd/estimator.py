@@ -8,15 +8,13 @@ import pandas as pd
 
 from bayescrowd import api
 from bayescrowd.arrays import Floats
-from bayescrowd.data.classes import match_classes
-from bayescrowd.data.columns import Column
 from bayescrowd.data.labels import Labels
-from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.models.base import Model
 from bayescrowd.models.spammer import Spammer
 from bayescrowd.options import one_of
+from bayescrowd.reading.exact import read_exactly
 from bayescrowd.results.fit import Fit
 from bayescrowd.text import listed
 
@@ -29,15 +27,10 @@ class _Aggregator:
     """Reads a frame of task, worker and label. Results keep the frame's own types."""
 
     def _read(self, data: Any, gold: pd.Series | None = None) -> Labels:
-        frame = _three_columns(data)
-        labels = read_labels(
-            frame, item="task", worker="worker", label="label", layout="long", gold=gold
+        labels, values = read_exactly(_three_columns(data), gold)
+        self._tasks, self._workers, self._classes = (
+            own.rename(name) for own, name in zip(values, _COLUMNS, strict=True)
         )
-        if labels.n_labels == 0:
-            raise InputError("There are no labels to fit. Give rows of task, worker and label.")
-        self._tasks = _as_given(labels.item_ids, frame["task"]).rename("task")
-        self._workers = _as_given(labels.worker_ids, frame["worker"]).rename("worker")
-        self._classes = _classes_as_given(labels.classes, frame["label"], gold).rename("label")
         return labels
 
     def _keep(self, probabilities: Floats, skills: Floats) -> None:
@@ -61,8 +54,7 @@ class _ByEM(_Aggregator):
         Returns:
             This object, with its attributes set.
         """
-        gold = None if true_labels is None or len(true_labels) == 0 else true_labels
-        labels = self._read(data, gold)
+        labels = self._read(data, true_labels)
         self.fit_: Fit = self._run(labels)
         estimate, classes = self.fit_.reported, self._classes
         self._keep(estimate.item_probabilities, estimate.draws["accuracy"][0, 0])
@@ -280,7 +272,6 @@ class MajorityVote(_Aggregator):
 
 
 def _three_columns(data: Any) -> pd.DataFrame:
-    """Other columns could make the frame look like a tool's export."""
     if not hasattr(data, "columns"):
         got = type(data).__name__
         raise InputError(f"data must be a frame of task, worker and label, but is a {got}.")
@@ -295,24 +286,3 @@ def _three_columns(data: Any) -> pd.DataFrame:
 
 def _distinct(column: Any) -> pd.Index:
     return pd.Index(pd.Series(column).dropna().drop_duplicates(), tupleize_cols=False)
-
-
-def _as_given(ids: pd.Index, column: pd.Series) -> pd.Index:
-    """The column's own value for each of `ids`, which reading turned into text."""
-    values = _distinct(column)
-    texts = pd.Index(Column.of(values.array).tolist())
-    is_first = ~texts.duplicated()
-    return values[is_first].take(texts[is_first].get_indexer(ids))
-
-
-def _classes_as_given(classes: pd.Index, column: pd.Series, gold: Any) -> pd.Index:
-    values = _distinct(column)
-    texts = Column.of(values.array).tolist()
-    if gold is not None and len(set(match_classes(texts, list(classes))) - {-1}) < len(classes):
-        values = _distinct([*values, *pd.Series(gold)])  # gold has a class that no worker used
-        texts = Column.of(values.array).tolist()
-    codes = match_classes(texts, list(classes))
-    # Of a class's spellings, the one that names it.
-    position = {code: n for n, code in enumerate(codes)}
-    position |= {codes[n]: n for n, text in enumerate(texts) if text in classes}
-    return values.take([position[code] for code in range(len(classes))])

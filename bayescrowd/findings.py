@@ -115,7 +115,7 @@ def merged(by_question: Mapping[Any, Iterable[Finding]]) -> list[Finding]:
 _QUOTED = r"(?<!\w)'.*?'(?!\w)"  # a user's own text, which stays as it is
 _CHOICE = r"(?:(?<=model)|(?<=method)|(?<=layout)|(?<=repeats)|(?<=several)) ([\w=-]+)"
 _VALUE = r"(?: (?=\w+,\w|each-file|[_A-Z]\w)|=)(\S*[^\s.,;])"
-_FLAG = re.compile(rf"{_QUOTED}|--([a-z]+(?:-[a-z]+)*)(?:{_CHOICE}|{_VALUE}| (\d+|{_QUOTED}))?")
+_FLAG = re.compile(rf"{_QUOTED}|`?--([a-z]+(?:-[a-z]+)*)(?:{_CHOICE}|{_VALUE}| (\d+|{_QUOTED}))?`?")
 _SWITCHES = ("random_gold", "exact_labels")
 
 

@@ -11,13 +11,8 @@ from bayescrowd.api import earlier_fit, shows_progress
 from bayescrowd.auxiliary.tags import tag_models
 from bayescrowd.choices import Choices, FitOptions, Inference
 from bayescrowd.data.form import Form, tag_questions
-from bayescrowd.data.inputs import LabelSource, SideTable
 from bayescrowd.data.labels import READING, Labels
 from bayescrowd.data.ledger import Ledger, log_notes
-from bayescrowd.data.options import as_list
-from bayescrowd.data.question_classes import by_question
-from bayescrowd.data.question_names import named
-from bayescrowd.data.questions import read_questions
 from bayescrowd.data.scales import can_be_scale
 from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath
@@ -29,6 +24,11 @@ from bayescrowd.inference.gibbs import Gibbs, default_draws
 from bayescrowd.inference.method import Method
 from bayescrowd.models.auto import Auto
 from bayescrowd.models.base import Model
+from bayescrowd.reading.api import read_questions
+from bayescrowd.reading.inputs import LabelSource, SideTable
+from bayescrowd.reading.options import as_list
+from bayescrowd.reading.question_classes import by_question
+from bayescrowd.reading.question_names import named
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import UNSUITED
 from bayescrowd.results.overall import OVERALL

@@ -24,7 +24,6 @@ from bayescrowd.checks.check import Check, predictive_checks
 from bayescrowd.checks.patterns import compare_patterns, why_no_patterns
 from bayescrowd.checks.registry import SLOW_CHECKS, checked
 from bayescrowd.checks.symptoms import Figures
-from bayescrowd.data.gold import with_gold
 from bayescrowd.findings import Topic
 
 DESIGNS = (
@@ -113,7 +112,7 @@ def gold(shared: Path) -> Rows:
         ("rte", "dawid-skene", POINT, 30),
     ):
         folder = shared / "data/crowd" / name
-        labels = with_gold(bc.read_labels(folder / "label.csv"), folder / "truth.csv")
+        labels = bc.read_labels(folder / "label.csv", gold=folder / "truth.csv")
         runs = []
         for seed in range(draws):
             told = np.random.default_rng(seed).permutation(labels.n_items) < N_GOLD

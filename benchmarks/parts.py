@@ -19,7 +19,6 @@ from harness import RESULTS, machine, markdown_table
 import bayescrowd as bc
 from bayescrowd import textbook
 from bayescrowd.data.labels import of_items
-from bayescrowd.data.writing import write_csv
 from bayescrowd.inference.mixing import TAILS, measure_mixing
 from bayescrowd.inference.starts import vote_shares
 from bayescrowd.kernel import tiled
@@ -28,6 +27,7 @@ from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.tiles import lay_out
 from bayescrowd.kernel.variates import log_gamma
 from bayescrowd.results.arviz_bridge import arviz
+from bayescrowd.writing import write_csv
 
 REPEATS, ITERATIONS = 5, 40
 PAGE = """# Hand-written parts

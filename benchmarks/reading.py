@@ -24,7 +24,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from bayescrowd.data.reading import read_labels
+from bayescrowd.reading.api import read_labels
 
 LABELS_PER_ITEM, WORKERS, CLASSES = 5, 10_000, ["cat", "dog", "fox", "owl"]
 

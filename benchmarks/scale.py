@@ -18,7 +18,7 @@ import pandas as pd
 from harness import BAYESCROWD, RESULTS, machine, markdown_table, measure
 
 import bayescrowd as bc
-from bayescrowd.data.writing import write_csv
+from bayescrowd.writing import write_csv
 
 WORKERS, CLASSES, PER_ITEM = 10_000, 4, 5
 FLAGS = {

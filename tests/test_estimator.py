@@ -1,3 +1,7 @@
+import inspect
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -135,3 +139,35 @@ def test_mace_is_close_to_crowd_kits(data, kit):
     np.testing.assert_allclose(ours.spamming_[as_first_seen], theirs.spamming_, atol=0.03)
     np.testing.assert_array_equal(ours.skills_, ours.spamming_[:, 1])
     assert ours.thetas_.shape == theirs.thetas_.shape
+
+
+@pytest.mark.parametrize("kind", [DawidSkene, MajorityVote])
+def test_the_frame_is_taken_exactly_as_it_is(data, kind):
+    tasks = {0: "count", 1: "Total", 2: " a", 3: "a", 4: 7, 5: "7", 6: ""}
+    classes = {0: "cat", 5: "Cat", 10: "[1, 2]"}
+    odd = data.assign(
+        task=data.task.map(lambda n: tasks.get(n, f"t{n}")), label=data.label.map(classes)
+    )
+    found, plain = kind().fit_predict_proba(odd), kind().fit_predict_proba(data)
+    plain = plain.rename(index=lambda n: tasks.get(n, f"t{n}"), columns=classes)
+    assert found.shape == (150, 3)
+    np.testing.assert_allclose(found.loc[plain.index, plain.columns], plain, atol=0.03)
+
+
+def test_missing_values_and_gold_that_does_not_match_are_told_of(data):
+    with pytest.warns(bc.BayescrowdWarning, match=r"Left out 1 \(missing value"):
+        MajorityVote().fit(pd.concat([data, data[:1].assign(label=None)]))
+    for gold, words in [({"0": 5}, "None of the tasks"), ({0: "5"}, "same type and spelling")]:
+        with pytest.raises(bc.InputError, match=words):
+            DawidSkene().fit(data, pd.Series(gold))
+
+
+@pytest.mark.parametrize("kind", [DawidSkene, OneCoinDawidSkene, MACE, MajorityVote])
+def test_the_manual_lists_the_arguments_that_are_not_taken(kit, kind):
+    def arguments(own):
+        return {*inspect.signature(own).parameters, *inspect.signature(own.fit).parameters}
+
+    page = (Path(__file__).parents[1] / "docs/crowd-kit.md").read_text("utf-8")
+    row = re.search(rf"(?m)^\| `{kind.__name__}` \|(.*)", page.partition("## Arguments")[2])[1]
+    absent = arguments(getattr(kit, kind.__name__)) - arguments(kind)
+    assert set(re.findall(r"`(\w+)`", row)) == absent

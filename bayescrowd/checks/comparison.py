@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, expected_errors, log_loss
 from bayescrowd.checks.collapse import COLLAPSE
-from bayescrowd.data.gold import read_gold
-from bayescrowd.data.inputs import SideTable
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.errors import InputError
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.options import probability
+from bayescrowd.reading.inputs import SideTable
+from bayescrowd.reading.sides.gold import read_gold
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, same_labels
 from bayescrowd.text import counted, listed

@@ -9,14 +9,14 @@ import pandas as pd
 
 from bayescrowd.catalogue import choose_generative
 from bayescrowd.checks.agreement import NO_PAIRS, REPLICATES, Agreement, replicate_agreement
-from bayescrowd.data.inputs import LabelSource
 from bayescrowd.data.limits import check_size
-from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import InputError
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.base import Model
 from bayescrowd.models.sites import prior_draw
 from bayescrowd.options import probability, whole_number
+from bayescrowd.reading.api import read_labels
+from bayescrowd.reading.inputs import LabelSource
 
 MOST_CELLS, LEAST_DRAWS = 20_000_000, 10
 

@@ -10,8 +10,8 @@ from bayescrowd.checks.collapse import COLLAPSE, collapse
 from bayescrowd.checks.copying import copied_ratings
 from bayescrowd.checks.identification import FEW_TESTS, ONE_CLASS, REVERSAL, TWO_TESTS
 from bayescrowd.checks.informedness import guessers_in_kinds
+from bayescrowd.checks.overlap import overlap_findings
 from bayescrowd.checks.shared_errors import shared_errors
-from bayescrowd.data.overlap import overlap_findings
 from bayescrowd.findings import Finding
 from bayescrowd.models.outcome import CLASSES, SCALE, Outcome
 from bayescrowd.results.fit import Fit

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bayescrowd.checks.scale_evidence import defies_order, scale_order
 from bayescrowd.data.labels import NO_GOLD, Labels
-from bayescrowd.data.scale_evidence import defies_order, scale_order
 from bayescrowd.data.scales import can_be_scale, levels
 from bayescrowd.findings import Finding, Topic
 from bayescrowd.results.fit import Fit

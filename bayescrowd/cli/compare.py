@@ -29,7 +29,7 @@ def compare(
     outputs.check_output(out, FILES, [*source.files(), settings.worker_priors, truth])
     if (out / "fit.nc").exists():
         raise InputError(f"{out} holds a fit, whose workers.csv would be lost. Change --out.")
-    from bayescrowd.data.gold import read_gold
+    from bayescrowd.reading.sides.gold import read_gold
 
     if (settings.method or "").strip().lower() == "em":
         raise InputError("compare always runs EM. --method names its rival: gibbs or nuts.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from bayescrowd.cli.flags import with_flags
 from bayescrowd.cli.input_options import Source
-from bayescrowd.data.names import ROLES
+from bayescrowd.reading.names import ROLES
 from bayescrowd.text import for_terminal
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _CHUNK_ROWS = 250_000
 @with_flags(Source)
 def convert(source: Source) -> None:
     """Print the labels as they were read, as CSV with item,worker,label and any question."""
-    from bayescrowd.data.writing import write_csv
+    from bayescrowd.writing import write_csv
 
     found = source.read().labels
     chunks = (chunk for name, labels in found.items() for chunk in _chunks(labels, name))

@@ -95,7 +95,7 @@ class FitFlags:
 
     def models(self) -> Any:
         """A name; or from `auto,quality=ordinal`, a mapping in which None is any other question."""
-        from bayescrowd.data.options import split_commas
+        from bayescrowd.reading.options import split_commas
 
         if self.model is None or "=" not in self.model:
             return self.model

@@ -23,7 +23,7 @@ class TypedClasses:
 
     def for_form(self) -> tuple[str, ...] | dict[str, tuple[str, ...]]:
         """`tone=low,high` names its question, but `1=low,2=high` and `<=5,>5` are classes."""
-        from bayescrowd.data.options import split_commas
+        from bayescrowd.reading.options import split_commas
 
         question, *rest = re.split("(?<![<>])=", self.text, maxsplit=1)
         if not rest or not question.strip():
@@ -42,7 +42,7 @@ class Source:
         list[str],
         typer.Argument(
             metavar="LABELS...",
-            help="Files of labels (CSV, xlsx, Parquet, JSON, a tool's export), or - for stdin.",
+            help="Files or folders of labels (CSV, xlsx, Parquet, JSON, exports), or - for stdin.",
             show_default=False,
         ),
     ]
@@ -51,7 +51,11 @@ class Source:
     ] = None
     item: Annotated[
         str | None,
-        flag("COL", "The column of item ids, or several that make up the id, as in a,b."),
+        flag(
+            "COL",
+            "The column of item ids, or several that make up the id, as in a,b. In JSON, this "
+            "and the next two flags take an inner key or a dotted path.",
+        ),
     ] = None
     worker: Annotated[
         str | None,
@@ -100,12 +104,17 @@ class Source:
         flag(
             "NAME",
             "long, wide, wide-by-worker, patterns, mturk, label-studio, toloka, prodigy, argilla, "
-            "zooniverse or doccano. Detected by default.",
+            "zooniverse, doccano, labelbox or sagemaker. Detected by default.",
         ),
     ] = None
     repeats: Annotated[
-        str, flag("WHICH", "Which of a worker's labels on one item to keep: all, first or last.")
-    ] = "all"
+        str | None,
+        flag(
+            "WHICH",
+            "Which of a worker's labels on one item to keep: all, first or last. By default all, "
+            "unless another column shows that they are no repeats.",
+        ),
+    ] = None
     exact_labels: Annotated[
         bool, switch("--exact-labels", "Keep apart labels such as Cat and cat, or 1 and 1.0.")
     ] = False
@@ -139,7 +148,7 @@ class Source:
     def read(self) -> "Form":
         """One question is a form of one, which has no name."""
         from bayescrowd.data.form import Form
-        from bayescrowd.data.questions import read_questions
+        from bayescrowd.reading.api import read_questions
 
         if self.is_form:
             return read_questions(self.paths, **self.keywords(form=True))

@@ -25,9 +25,9 @@ def inspect(source: Source) -> None:
     """Show counts, rows left out, overlap and agreement, without fitting."""
     import pandas as pd
 
+    from bayescrowd.checks.overlap import overlap_findings
     from bayescrowd.data.form import tag_questions
     from bayescrowd.data.ledger import counts
-    from bayescrowd.data.overlap import overlap_findings
 
     counts.setLevel("WARNING")  # They are in the table below.
     form = source.read()
@@ -45,7 +45,7 @@ def inspect(source: Source) -> None:
 
 
 def _row(question: str, labels: "Labels", is_tag: bool) -> dict[str, object]:
-    from bayescrowd.data.agreement import agreement
+    from bayescrowd.checks.observed_agreement import agreement
 
     found, undefined = agreement(labels), float("nan")
     ordinal, interval = _scale_alphas(labels) or (undefined, undefined)
@@ -65,7 +65,7 @@ def _row(question: str, labels: "Labels", is_tag: bool) -> dict[str, object]:
 
 
 def _scale_alphas(labels: "Labels") -> tuple[float, float] | None:
-    from bayescrowd.data.agreement import scale_alphas
+    from bayescrowd.checks.observed_agreement import scale_alphas
     from bayescrowd.data.ledger import Ledger
     from bayescrowd.data.scales import can_be_scale, scaled
 
@@ -123,8 +123,8 @@ def _class_shares(labels: "Labels") -> Iterator[Line]:
 def _overlap(labels: "Labels") -> Iterator[Line]:
     import numpy as np
 
-    from bayescrowd.data.agreement import agreement
-    from bayescrowd.data.overlap import worker_groups
+    from bayescrowd.checks.observed_agreement import agreement
+    from bayescrowd.checks.overlap import worker_groups
 
     group = worker_groups(labels)
     sizes = np.bincount(group[group >= 0])

@@ -66,7 +66,7 @@ def replacing_fit(
 
 def write(folder: Path, files: Mapping[str, Any]) -> None:
     """Each value in the format that its name ends in. A table may come as several pieces."""
-    from bayescrowd.data.writing import write_csv, write_parquet
+    from bayescrowd.writing import write_csv, write_parquet
 
     writers: dict[str, Callable[[Any, Path], Any]] = {
         ".csv": write_csv,

@@ -1,1 +1,1 @@
-"""Labels: reading, describing and holding them."""
+"""What a fit is given: labels, forms, classes and scales."""

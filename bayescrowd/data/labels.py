@@ -1,11 +1,12 @@
 """Labels as the models see them: integer codes beside the user's own ids."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers
@@ -264,3 +265,13 @@ def in_order(
     for size, out in ((n_classes, sorted_label), (n_workers, sorted_worker)):
         np.divmod(key, size, out=(key, out), casting="unsafe")
     return key.astype(np.int32), sorted_worker, sorted_label
+
+
+def text_index(texts: pa.Array | Iterable[str]) -> pd.Index:
+    """Ids in the type that the installed pandas has for text. In pandas 2, "str" is fixed-width."""
+    array = (
+        texts
+        if isinstance(texts, pa.Array | pa.ChunkedArray)
+        else pa.array(list(texts), pa.large_string())
+    )
+    return pd.Index(array.to_pandas())

@@ -32,10 +32,6 @@ class Ledger:
         self.left_out.update(other.left_out)
         self.notes.update(other.notes)
 
-    def absorb_notes(self, other: "Ledger", title: str) -> None:
-        """The notes on a table beside the labels. Its rows are not labels, so are not counted."""
-        self.notes.update({f"{title}: {text}": warns for text, warns in other.notes.items()})
-
     def added_to(self, account: Account) -> Account:
         left_out = Counter(account.left_out) + self.left_out
         notes = tuple(dict.fromkeys([*account.notes, *self.notes]))

@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -13,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.data.classes import GAP_MARKS, folded, looks_missing, match_classes, with_classes
-from bayescrowd.data.columns import Column
 from bayescrowd.data.labels import NO_GOLD, Labels, without_gold
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.errors import InputError
@@ -89,45 +89,46 @@ def scaled(labels: Labels, ledger: Ledger) -> Labels:
     if set(old) <= set(new):
         return with_classes(labels, new)
     gold, has = labels.gold.copy(), labels.gold != NO_GOLD
-    truth = Column.of(old)[gold[has]]
-    labels, truth = on_levels(with_classes(without_gold(labels), new), truth, ledger)
-    gold[has] = match_classes(truth.values.to_pylist(), new)[truth.codes]
+    counts = Counter(old[code] for code in gold[has])
+    labels, level = on_levels(with_classes(without_gold(labels), new), counts, ledger)
+    gold[has] = match_classes([level.get(name, name) for name in old], new)[gold[has]]
     return replace(labels, gold=gold)
 
 
-def on_levels(labels: Labels, truth: Column, ledger: Ledger) -> tuple[Labels, Column]:
-    """A scale and its gold, with each number moved to the nearest level. The scale may grow."""
-    classes, truth = list(labels.classes), truth.compact()
-    grid, texts = _numbers(classes), truth.values.to_pylist()
+def on_levels(
+    labels: Labels, gold: Mapping[str, int], ledger: Ledger
+) -> tuple[Labels, dict[str, str]]:
+    """The scale, which may grow, and the nearest level to each number that `gold` counts."""
+    classes, texts = list(labels.classes), list(gold)
+    grid = _numbers(classes)
     if grid is None or len(grid) < 2 or not _ascend(grid):
-        return labels, truth
+        return labels, {}
     is_class = match_classes(texts, classes) >= 0
     loose = {
         text: number
         for text, known in zip(texts, is_class, strict=True)
         if not known and isinstance(number := folded(text), Decimal)
     }
-    past = truth.where([text in loose and not _reaches(grid, loose[text]) for text in texts])
-    if past.mean() > 0.5:  # another scale altogether, which the caller refuses
-        return labels, truth
-    if past.any() and are_numbers(classes) and not labels.account.classes_given:
+    past = sorted(text for text in loose if not _reaches(grid, loose[text]))
+    if 2 * sum(map(gold.__getitem__, past)) > sum(gold.values()):
+        return labels, {}  # another scale altogether, which the caller refuses
+    if past and are_numbers(classes) and not labels.account.classes_given:
         name_of = dict(zip(grid, classes, strict=True))
         grid = _widened(grid, list(loose.values()))
         classes = [name_of.get(level) or _spelled(level) for level in grid]
         labels = with_classes(labels, classes)
         ledger.warn(
-            f"Gold: no worker went as far as {listed(sorted(truth[past].distinct()), 3)}, so the "
+            f"No worker went as far as {listed(past, 3)}, so the "
             f"scale now runs from {classes[0]} to {classes[-1]}. If that is a slip, correct it."
         )
     nearest = {text: _nearest(grid, n) for text, n in loose.items() if _reaches(grid, n)}
-    moved = truth.where([text in nearest and loose[text] != grid[nearest[text]] for text in texts])
-    if moved.any():
-        example = min(truth[moved].distinct())
+    if moved := sorted(text for text in nearest if loose[text] != grid[nearest[text]]):
         ledger.warn(
-            f"Gold: moved {counted(int(moved.sum()), 'value')} to the nearest level of the scale, "
-            f"such as {quoted(example)} to {quoted(classes[nearest[example]])}."
+            f"Moved {counted(sum(map(gold.__getitem__, moved)), 'gold value')} to the nearest "
+            f"level of the scale, such as {quoted(moved[0])} to "
+            f"{quoted(classes[nearest[moved[0]]])}."
         )
-    return labels, truth.map(lambda text: classes[nearest[text]] if text in nearest else text)
+    return labels, {text: classes[place] for text, place in nearest.items()}
 
 
 def are_numbers(texts: Sequence[str]) -> bool:

@@ -5,11 +5,11 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from bayescrowd.data.inputs import LabelSource, Reading, SideTable
 from bayescrowd.decisions.deciding import Decisions, decide_one
 from bayescrowd.decisions.prediction import predict_one
 from bayescrowd.decisions.questions import QuestionDecisions, decide_questions, predict_questions
 from bayescrowd.errors import warn
+from bayescrowd.reading.inputs import LabelSource, Reading, SideTable
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.questions import QuestionFits
 

@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
 from bayescrowd.checks.collapse import COLLAPSE
-from bayescrowd.data.inputs import SideTable
-from bayescrowd.data.item_columns import read_item_columns
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.decisions.bars import Bars
 from bayescrowd.decisions.evidence import FEWEST_LABELS, WorkerEvidence
@@ -22,6 +20,8 @@ from bayescrowd.decisions.verdicts import verdict_table, workers_unknown
 from bayescrowd.errors import InputError
 from bayescrowd.findings import Affects, Finding, Severity, Topic, affecting, texts
 from bayescrowd.options import probability
+from bayescrowd.reading.inputs import SideTable
+from bayescrowd.reading.sides.item_columns import read_item_columns
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import listed, quoted
 

@@ -10,12 +10,12 @@ from bayescrowd.arrays import Floats, log
 from bayescrowd.auxiliary.classifiers import evidence_under
 from bayescrowd.data.classes import with_classes
 from bayescrowd.data.labels import Labels
-from bayescrowd.data.reading import read_labels
 from bayescrowd.errors import InputError
 from bayescrowd.findings import Affects, Finding, Severity, Topic, affecting
 from bayescrowd.models.estimate import GROUP_SHARES, ITEM_PRIOR
 from bayescrowd.models.prediction import Batch
 from bayescrowd.population.assignment import Assignment
+from bayescrowd.reading.api import read_labels
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.history import past_answers

@@ -6,10 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from bayescrowd.data.inputs import SideTable
-from bayescrowd.data.item_columns import read_item_columns
-from bayescrowd.data.question_names import named
-from bayescrowd.data.questions import read_questions
 from bayescrowd.decisions.bars import BY_CLASS
 from bayescrowd.decisions.deciding import NO_BAR, NO_VERDICTS, Decisions, decide_one
 from bayescrowd.decisions.overall import overall_verdicts
@@ -17,6 +13,10 @@ from bayescrowd.decisions.prediction import UNLIKE, predict_one
 from bayescrowd.errors import InputError
 from bayescrowd.findings import Finding, texts
 from bayescrowd.questions import matched_questions
+from bayescrowd.reading.api import read_questions
+from bayescrowd.reading.inputs import SideTable
+from bayescrowd.reading.question_names import named
+from bayescrowd.reading.sides.item_columns import read_item_columns
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.overall import OVERALL
 from bayescrowd.results.questions import QuestionFits, for_each, stacked

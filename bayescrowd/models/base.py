@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 from bayescrowd.arrays import Arrays, Floats, normalise
 from bayescrowd.data.labels import Labels
 from bayescrowd.data.ledger import Ledger
-from bayescrowd.data.worker_priors import read_worker_priors
 from bayescrowd.errors import InputError
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.models import priors
@@ -24,6 +23,7 @@ from bayescrowd.models.outcome import CLASSES, Outcome
 from bayescrowd.models.prediction import Batch, posterior_predictive
 from bayescrowd.models.priors import Prior
 from bayescrowd.options import Settings
+from bayescrowd.reading.sides.worker_priors import read_worker_priors
 from bayescrowd.text import listed
 
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.data.form import FAILED, Tags, tag_questions
-from bayescrowd.data.names import PROBABILITY_PREFIX
 from bayescrowd.errors import BayescrowdError, InputError
 from bayescrowd.files import FilePath
 from bayescrowd.findings import Finding, merged, texts
+from bayescrowd.reading.names import PROBABILITY_PREFIX
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.overall import OVERALL, overall_workers
 from bayescrowd.results.record import FormRecord

@@ -13,8 +13,7 @@ import pyarrow as pa
 import xarray as xr
 
 from bayescrowd.arrays import Arrays
-from bayescrowd.data.columns import text_index
-from bayescrowd.data.labels import Account, Labels, Partition, Probabilities
+from bayescrowd.data.labels import Account, Labels, Partition, Probabilities, text_index
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath, as_path, check_writable, explaining_damage, staged
 from bayescrowd.findings import Finding

@@ -58,7 +58,7 @@ def test_a_calibrated_fit_is_not_called_overconfident(crowd):
 
 @pytest.mark.slow
 def test_a_hundred_gold_items_on_dog_give_the_real_number_of_errors(shared):
-    from bayescrowd.data.gold import read_gold
+    from bayescrowd.reading.sides.gold import read_gold
 
     labels = bc.read_labels(shared / "data/crowd/dog/label.csv")
     truth, ratios = read_gold(labels, shared / "data/crowd/dog/truth.csv"), []

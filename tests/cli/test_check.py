@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from bayescrowd.cli.app import run
-from bayescrowd.data.writing import write_csv
+from bayescrowd.writing import write_csv
 from tests.checks.crowds import quiet_fit, with_hard_items
 
 

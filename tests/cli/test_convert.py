@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from bayescrowd.cli.app import run
-from tests.data.helpers import long_csv
+from tests.reading.helpers import long_csv
 
 
 def test_flags_reach_the_reader_and_the_account_goes_to_standard_error(tmp_path, capsys):

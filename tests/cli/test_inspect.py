@@ -1,7 +1,7 @@
 import re
 
 from bayescrowd.cli.app import run
-from tests.data.helpers import long_csv
+from tests.reading.helpers import long_csv
 
 
 def inspected(rows, tmp_path, capsys):

@@ -21,9 +21,13 @@ MONTE_CARLO = {
     "width": 0.03,
 }
 OTHER_MONTE_CARLO = 0.015
-# What CHANGELOG.md lists as changed: the default model, and the summary of auto's blend.
-NEW_DEFAULTS = {"bayescrowd.fit": "model", "bayescrowd.fit_questions": "model"}
-NEW_FLAG_DEFAULTS = {("fit", "--model"), ("compare", "--model")}
+# What CHANGELOG.md lists as changed: two defaults, and the summary of auto's blend.
+NEW_DEFAULTS = {
+    "bayescrowd.fit": "model",
+    "bayescrowd.fit_questions": "model",
+    "bayescrowd.read_labels": "repeats",
+}
+NEW_FLAG_DEFAULTS = {"--model", "--repeats"}
 BLEND = "member", "rho", "n_guessers"
 
 
@@ -60,7 +64,7 @@ def test_every_command_takes_its_flags_as_before(release):
     for command, before in release["flags"].items():
         assert before.keys() <= now[command].keys(), command
         for flag, old in before.items():
-            assert old[0] or now[command][flag] == old or (command, flag) in NEW_FLAG_DEFAULTS
+            assert old[0] or now[command][flag] == old or flag in NEW_FLAG_DEFAULTS
         assert not any(
             required for flag, (required, _) in now[command].items() if flag not in before
         )

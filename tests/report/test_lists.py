@@ -7,9 +7,9 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from bayescrowd.data.writing import write_csv
 from bayescrowd.report.page import lists, views
 from bayescrowd.report.page.writing import render
+from bayescrowd.writing import write_csv
 from tests.report.awkward import NAMES
 from tests.report.browsing import ITEMS, PHONE, WORKERS, as_shown, as_table, downloaded, texts
 

@@ -11,8 +11,8 @@ import pytest
 import bayescrowd as bc
 from bayescrowd.cli.app import run
 from bayescrowd.cli.scale_options import checkpoint_for
-from bayescrowd.data.writing import write_csv
 from bayescrowd.runtime import checkpoint
+from bayescrowd.writing import write_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore:The fit did not converge")
 GIBBS = bc.Gibbs(warmup=300, draws=300)  # Blocks of 125: two in each half, then three.

@@ -10,8 +10,8 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.cli.app import run
-from bayescrowd.data.writing import write_csv
 from bayescrowd.runtime import memory, progress
+from bayescrowd.writing import write_csv
 
 
 def test_draws_that_no_machine_holds_are_refused_with_advice(crowd):

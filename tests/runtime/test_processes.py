@@ -16,10 +16,10 @@ import bayescrowd as bc
 from bayescrowd.cli.app import run
 from bayescrowd.cli.scale_options import checkpoint_for
 from bayescrowd.data.labels import select
-from bayescrowd.data.writing import write_csv
 from bayescrowd.inference.mixing import measure_mixing
 from bayescrowd.kernel.tiles import join_tiles, lay_out, split_tiles
 from bayescrowd.runtime.distributed.addresses import Host
+from bayescrowd.writing import write_csv
 from tests.reference import fit_quietly
 
 pytestmark = [

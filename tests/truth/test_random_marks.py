@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.data.gold import with_gold
 from tests.crowds import sharing_errors
 
 LABELS, TRUTH, _ = sharing_errors(300, 6, [0.6, 0.4], 5)
@@ -44,7 +43,7 @@ def test_marks_belong_to_the_question_of_their_row():
 
 def test_new_gold_does_not_inherit_the_marks_of_what_it_replaces():
     picked = bc.read_labels(ROWS, gold=gold(0))
-    assert with_gold(picked, gold(0, 30).drop(columns="random")).picked.sum() == 10
+    assert bc.read_labels(picked, gold=gold(0, 30).drop(columns="random")).picked.sum() == 10
 
 
 @pytest.mark.slow

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.arrays import Floats
-from bayescrowd.data.columns import Mask
+from bayescrowd.arrays import Floats, Mask
 from bayescrowd.data.labels import Labels
 from bayescrowd.population.copies import near_copies
 

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from bayescrowd.data.writing import csv_cells
 from bayescrowd.results.questions import stacked
 from bayescrowd.text import for_terminal
+from bayescrowd.writing import csv_cells
 
 View: TypeAlias = dict[str, Any]
 Shown: TypeAlias = Mapping[str, Iterable[Any]]  # by column

@@ -1,0 +1,1 @@
+"""From files, frames and arrays to labels: bytes → table → answers → questions → form → sides."""

@@ -1,0 +1,1 @@
+"""Answers that pick all that apply, and their tags."""
