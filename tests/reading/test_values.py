@@ -160,7 +160,8 @@ def test_repeat_ratings():
 def test_a_list_is_a_label_only_if_it_holds_one():
     assert rows_of(read(frame([(1, "u", ["a"]), (2, "u", [])]))) == [("1", "u", "a")]
     assert "item '2'" in refusal(frame([(1, "u", ["a"]), (2, "u", ["a", "b"])]))
-    assert "not a choice" in refusal(frame([(1, "u", {"x": 3, "label": "a"})]))
+    assert rows_of(read(frame([(1, "u", {"x": 3, "label": "a"})]))) == [("1", "u", "a")]
+    assert "--label label.x" in refusal(frame([(1, "u", {"x": 3, "y": 4})]))
 
 
 def test_labels_pass_through_or_take_other_classes():

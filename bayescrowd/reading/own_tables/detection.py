@@ -38,7 +38,8 @@ def own_format(table: Table, options: Options) -> Format:
         return LONG
     if table.is_survey and _has_items_in_columns(table, options):
         return BY_WORKER
-    if options.worker is not None or numbered_pairs(table):
+    is_item_nested = options.item is not None and not table.positions(options.item)
+    if options.worker is not None or is_item_nested or numbered_pairs(table):
         return LONG
     if workers and len(set(names)) == len(names) and has_named_keys(table, options):
         return LONG
