@@ -59,8 +59,9 @@ class Column:
         return self.values[int(self.codes[row])].as_py()
 
     def tolist(self) -> list[str]:
-        values = self.values.to_pylist()
-        return [values[code] for code in self.codes.tolist()]
+        own = self.compact()
+        values = own.values.to_pylist()
+        return [values[code] for code in own.codes.tolist()]
 
     def counts(self) -> NDArray[np.int64]:
         """How many rows hold each value."""
@@ -99,11 +100,13 @@ class Column:
         return self.values.take(self.codes).equals(counting)
 
     def where(self, per_value: pa.Array | Sequence[bool]) -> Mask:
-        return np.asarray(per_value, dtype=bool)[self.codes]
+        marks = np.asarray(per_value, dtype=bool)
+        return marks[self.codes] if marks.any() else np.zeros(len(self), bool)
 
     def has_repeats(self) -> bool:
         """Whether two rows hold the same value, the empty one aside."""
-        return bool((self[~self.is_empty()].counts() > 1).any())
+        filled = self[~self.is_empty()]
+        return len(filled) > len(self.values) or bool((filled.counts() > 1).any())
 
     def rows_by_value(self) -> dict[str, NDArray[np.intp]]:
         """The rows that hold each value, with the values in order of first appearance."""

@@ -68,7 +68,9 @@ def share_repeated(item: Column, *others: Column) -> float:
 def varies(label: Column, item: Column) -> bool | None:
     """Rule 2, or None if no item has two labels."""
     rows = ~label.is_empty() & ~item.is_empty()
-    return label[rows].varies_within(item[rows]) if item[rows].has_repeats() else None
+    if not rows.all():
+        label, item = label[rows], item[rows]
+    return label.varies_within(item) or (False if item.has_repeats() else None)
 
 
 def agreement(label: Column, item: Column) -> Agreement:
