@@ -281,6 +281,8 @@ def _three_columns(data: Any) -> pd.DataFrame:
             f"The frame has no column {listed(absent)}, only {listed(names)}. Rename its columns "
             "to task, worker and label."
         )
+    if twice := [name for name in _COLUMNS if names.count(name) > 1]:
+        raise InputError(f"The frame has several columns named {listed(twice)}. Keep one of each.")
     return data[_COLUMNS] if isinstance(data, pd.DataFrame) else data.select(_COLUMNS).to_pandas()
 
 

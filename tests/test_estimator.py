@@ -171,3 +171,9 @@ def test_the_manual_lists_the_arguments_that_are_not_taken(kit, kind):
     row = re.search(rf"(?m)^\| `{kind.__name__}` \|(.*)", page.partition("## Arguments")[2])[1]
     absent = arguments(getattr(kit, kind.__name__)) - arguments(kind)
     assert set(re.findall(r"`(\w+)`", row)) == absent
+
+
+def test_a_column_that_stands_twice_is_refused():
+    frame = pd.DataFrame([[1, "u", "a", "b"]], columns=["task", "worker", "label", "label"])
+    with pytest.raises(bc.InputError, match="several columns named 'label'"):
+        MajorityVote().fit(frame)

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
+from bayescrowd.catalogue import choose_method
 from bayescrowd.checks.collapse import COLLAPSE
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.decisions.bars import Bars
@@ -186,8 +187,8 @@ def _about_verdicts(fit: Fit, verdicts: pd.DataFrame) -> Iterator[Finding]:
     if not fit.has_intervals:
         yield APPROXIMATE(
             "This is a point fit, so the verdicts and ranks rest on an approximate posterior that "
-            "takes the fitted classes at their word. Fit with --method gibbs before blocking "
-            "anyone."
+            "takes the fitted classes at their word. Fit with --method "
+            f"{choose_method(None, fit.model).name} before blocking anyone."
         )
     kept = verdicts.loc[(verdicts["verdict"] == "keep") & (verdicts["kind"] == "guesser"), "worker"]
     if len(kept):

@@ -15,7 +15,9 @@ from bayescrowd.reading.nested import parsed
 from bayescrowd.reading.options import Unclear
 from bayescrowd.text import counted, listed, quoted
 
-_WRAPPERS = ("choices", "choice", "rating", "number", "label", "labels", "value", "selected")
+_WRAPPERS = (
+    "choices", "choice", "rating", "number", "answer", "label", "labels", "value", "selected"
+)  # fmt: skip
 _PLACES = frozenset(["x", "start", "startOffset"])
 _OUTLINES = frozenset(["points", "vertices", "rle", "ranges", "sequence"])  # if they hold lists
 

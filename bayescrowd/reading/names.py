@@ -35,7 +35,8 @@ _NAMES = {
         "annotator rater coder judge labeler labeller reviewer grader assessor evaluator observer "
         "contributor performer turker tagger completedby annotatedby labeledby labelledby ratedby "
         "bewerter annotateur évaluateur anotador evaluador",
-        "user participant respondent reader expert volunteer examiner marker voter emailaddress",
+        "user participant respondent reader expert volunteer examiner marker voter emailaddress "
+        "listener radiologist pathologist clinician prolificpid",
     ),
     "label": (
         "label",

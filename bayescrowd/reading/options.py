@@ -60,11 +60,12 @@ class Options:
 class Unclear(InputError):
     """A doubt that could change the result, with the options that would each settle it."""
 
-    def __init__(self, cause: str, choices: Iterable[Choice] = ()) -> None:
+    def __init__(self, cause: str, choices: Iterable[Choice] = (), last: str = "") -> None:
         self.cause, self.choices = cause, list(choices)
         commands = [f"`{' '.join(map(_flag, each.items()))}`" for each in self.choices]
         lead = "Give one of these:" if len(commands) > 1 else "To read it so, give"
-        super().__init__(f"{cause} {lead} {' or '.join(commands)}." if commands else cause)
+        remedy = f"{lead} {' or '.join(commands)}. {last}" if commands else ""
+        super().__init__(f"{cause} {remedy}".strip())
 
 
 def _flag(option: tuple[str, str]) -> str:

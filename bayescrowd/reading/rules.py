@@ -6,13 +6,14 @@
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from bayescrowd.arrays import Integers
 from bayescrowd.data.classes import folded
-from bayescrowd.reading.columns import Column
+from bayescrowd.reading.columns import Column, joined
 from bayescrowd.reading.names import is_aside, is_occasion
 from bayescrowd.reading.options import Options, Unclear
 from bayescrowd.reading.question_content import holds_classes
@@ -22,6 +23,7 @@ RARE = 0.1  # as a share of rows: what "nearly always" leaves out
 _MOST_ROWS = 50_000
 _ENOUGH = 3  # expected matches, if none is seen
 MANY = 30  # labels that all agree
+_MOST_TOGETHER, _MOST_COMBINED = 3, 10  # columns that make up an item, and that are tried for it
 
 
 class Agreement(NamedTuple):
@@ -76,7 +78,7 @@ def varies(label: Column, item: Column) -> bool | None:
 def agreement(label: Column, item: Column) -> Agreement:
     rows = sampled(item)
     rows = rows[~label[rows].is_empty()]
-    n_pairs, n_same, chance = _matches(label, [item], rows)
+    n_pairs, n_same, chance = _matches(label[rows], [item[rows]])
     if not n_pairs or chance == 1:
         return Agreement(0, np.inf)
     error = np.sqrt(chance / (1 - chance) / n_pairs)  # if they were unrelated
@@ -86,29 +88,58 @@ def agreement(label: Column, item: Column) -> Agreement:
 def never_agrees(column: Column, keys: Sequence[Column]) -> bool:
     """Whether rows that are equal in `keys` differ in `column`, more surely than by chance."""
     rows = sampled(keys[0])
-    n_pairs, n_same, chance = _matches(column, keys, rows[~column[rows].is_empty()])
+    rows = rows[~column[rows].is_empty()]
+    n_pairs, n_same, chance = _matches(column[rows], [key[rows] for key in keys])
     return n_pairs * chance >= _ENOUGH and n_same <= RARE * n_pairs * chance
 
 
-def telling_apart(keys: Sequence[Column], columns: Mapping[str, Column]) -> list[str]:
-    """Rule 3: the columns which show that rows with equal `keys`, item first, are no repeats.
+def telling_apart(keys: Sequence[Column], columns: Mapping[str, Column]) -> list[list[str]]:
+    """Rule 3: the columns that, alone or together, show rows with equal `keys` to be no repeats.
 
-    One that differs in every row, such as a time, tells nothing. Nor does one that counts them.
+    The item is the first key. A column that differs in every row, such as a time, tells nothing.
+    Nor does one that counts the repeats.
     """
-    item, repeated = keys[0], share_repeated(*keys)
-
-    def is_part_of_item(column: Column) -> bool:
-        if len(keys) < 2 or repeated < RARE or share_repeated(*keys, column) > RARE * repeated:
-            return False
-        shared = share_repeated(item, column) > share_repeated(item) / 3
-        return shared and repeated * len(item) >= _ENOUGH and len(column.values) > _ENOUGH
-
-    return [
-        name
+    item, rows = keys[0], sampled(keys[0])
+    rows = rows[np.argsort(key := key_of(keys, rows), kind="stable")]
+    again = np.flatnonzero(np.diff(np.sort(key)) == 0)
+    differs = {
+        name: column.codes[rows[again]] != column.codes[rows[again + 1]]
         for name, column in columns.items()
         if not is_occasion(name) and not column.holds_times()
-        if never_agrees(column, keys) or is_part_of_item(column)
-    ]
+    }
+    differs = {name: own for name, own in differs.items() if own.any()}
+
+    def n_expected(names: Sequence[str]) -> float:
+        """The repeats that would be equal in these columns, going by other rows of their item."""
+        if np.any([differs[name] for name in names], axis=0).mean() < 1 - RARE:
+            return 0
+        n_pairs, n_same, _ = _matches(joined([columns[name][rows] for name in names]), [item[rows]])
+        return len(again) * n_same / n_pairs
+
+    alone = [n for n in differs if never_agrees(columns[n], keys) or n_expected([n]) >= _ENOUGH]
+    shared = [n for n in differs if _sizes(key_of([item, columns[n]], rows)).mean() > 1.5]
+    sizes = range(2, _MOST_TOGETHER + 1) if not alone else ()
+    sets = [list(own) for size in sizes for own in combinations(shared[:_MOST_COMBINED], size)]
+    best = max(sets, key=n_expected, default=None)
+    return [best] if best and n_expected(best) >= 2 * _ENOUGH else [[name] for name in alone]
+
+
+def divides(column: Column, item: Column, worker: Column) -> bool:
+    """Rule 1 for parts of items: whether the column splits some, and each part has its workers."""
+    if not column.varies_within(item) or not column.varies_within(worker):
+        return False
+    rows = sampled(item)
+    rows = rows[~column[rows].is_empty()]
+    rows = rows[np.unique(key_of([item, column, worker], rows), return_index=True)[1]]
+    shared = rows[_sizes(key_of([item, column], rows)) > 1]
+    n_parts, n_items = (len(np.unique(key_of(own, shared))) for own in ([item, column], [item]))
+    return n_parts - n_items >= _ENOUGH and len(shared) >= (1 - RARE) * len(rows)
+
+
+def is_own_to_items(label: Column, item: Column) -> bool:
+    """Whether no value is given to two items, as with the texts that are being rated."""
+    filled = ~label.is_empty()
+    return len(label.values) > MANY and not item[filled].varies_within(label[filled])
 
 
 def share_values(first: Column, second: Column) -> bool:
@@ -151,8 +182,9 @@ def refuse_constant(
         )
 
 
-def _matches(column: Column, keys: Sequence[Column], rows: Integers) -> tuple[float, float, float]:
+def _matches(column: Column, keys: Sequence[Column]) -> tuple[float, float, float]:
     """The pairs of rows with equal keys, how many agree, and the chance that any two rows do."""
+    rows = np.arange(len(column))
     n_pairs, n_same, anywhere = (
         float((_sizes(key_of(own, rows)) - 1).sum()) / 2
         for own in (keys, [*keys, column], [column])

@@ -106,6 +106,8 @@ def _warn_of_odd_classes(
     classes: list[str], n_labels: int, options: Options, ledger: Ledger
 ) -> None:
     odd = [name for name in classes if looks_missing(name) or _is_abstention(name)]
+    if any(str(folded(name)).startswith(("pass", "success")) for name in classes):
+        odd = [name for name in odd if not str(folded(name)).startswith("fail")]
     if options.several == "split" and (none := list(filter(means_no_tag, odd))):
         ledger.note(
             f"Kept {listed(none)} as a tag of its own. An answer that ticks nothing else gives 0 "

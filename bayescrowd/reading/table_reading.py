@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,10 @@ def read_table(table: Table, options: Options) -> Part:
         outcomes = {tuple(choice.items()): error for choice, error in tried}
         working = [dict(choice) for choice, error in outcomes.items() if not error]
         then = "" if working else next((f" {error}" for error in outcomes.values()), "")
-        raise Unclear(doubt.cause + _hint(table, options) + then, working[:_MOST_CHOICES]) from None
+        is_open = not options.named_columns and any("worker" in own for own in working)
+        last = "Or name the columns with --item, --worker and --label." * is_open
+        cause = doubt.cause + _hint(table, options) + then
+        raise Unclear(cause, working[:_MOST_CHOICES], last) from None
     except InputError as error:
         raise InputError(f"{error}{_hint(table, options)}") from None
 
@@ -57,7 +60,8 @@ def _tried(
     table: Table, options: Options, so_far: Choice, choices: list[Choice], steps: int
 ) -> Iterator[tuple[Choice, str]]:
     """Each choice, completed if it leaves another doubt, beside the error that it would end in."""
-    for choice in ({**so_far, **each} for each in choices):
+
+    def outcomes(choice: Choice) -> Iterator[tuple[Choice, str]]:
         told: dict[str, Any] = dict(choice)
         told |= {
             name: as_list(told[name]) for name in told.keys() & {"classes", "missing", "questions"}
@@ -73,6 +77,10 @@ def _tried(
             yield choice, str(error)
         else:
             yield choice, ""
+
+    # In turn, so that the completions of one choice do not crowd out the others.
+    for turn in zip_longest(*(outcomes({**so_far, **each}) for each in choices[:_MOST_CHOICES])):
+        yield from filter(None, turn)
 
 
 def _read(table: Table, options: Options) -> Part:

@@ -24,7 +24,7 @@ def marks(seed, n_rows=80):
 def test_a_long_table_whose_questions_share_a_scale():
     rows = [(f"i{n}", who, n % 5, (n + 1) % 5) for n in range(10) for who in "abc"]
     table = pd.DataFrame(rows, columns=["doc", "person", "fluency", "coherence"])
-    assert list(readings(table)[2].labels) == ["fluency", "coherence"]
+    assert "--questions fluency,coherence" in refusal(table) and readings(table)
     assert rows_of(read_form(table, questions="all").labels["fluency"])[0] == ("i0", "a", "0")
 
 

@@ -1,8 +1,11 @@
 import json
+import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from bayescrowd.reading.formats import FORMATS
 from tests.reading.helpers import (
     as_csv,
     as_jsonl,
@@ -302,3 +305,46 @@ def test_sagemaker_as_a_folder_or_an_archive(tmp_path):
     jobs = as_zip({f"{job}/{path}": files[path] for job in "ab"})
     assert (read(jobs).n_items, read(jobs, item="folder").n_items) == (2, 1)
     assert "Only its folder" in refusal(files[path])
+
+
+def test_labelbox_work_counts_unless_its_last_review_rejects_it():
+    def label(worker, *actions):
+        reviews = [{"review_action": action} for action in actions]
+        asked = [{"name": "pet", "radio_answer": {"name": "cat"}}]
+        details = {"created_by": worker, "reviews": reviews}
+        return {"label_details": details, "annotations": {"classifications": asked}}
+
+    labels = [label("u"), label("v", "Reject", "Approve"), label("w", "Approve", "Reject")]
+    found = read([{"data_row": {"id": "1"}, "projects": {"p": {"labels": labels}}}])
+    assert (list(found.worker_ids), found.account.left_out) == (["u", "v"], {"rejected": 1})
+
+
+def test_sagemaker_buttons_with_a_name_each():
+    def job(buttons):
+        answers = [
+            {"workerId": w, "answerContent": {name: {"on": name == c} for name in buttons}}
+            for _, w, c in TWO
+        ]
+        return as_zip({"worker-response/iteration-1/1/a.json": json.dumps({"answers": answers})})
+
+    assert rows_of(read(job(["cat", "dog", "fox"]))) == TWO
+    assert [row[2] for row in rows_of(read(job(["cat"])))] == ["true", "false"]
+
+
+def test_mturk_radio_buttons_beside_a_checkbox():
+    content = (
+        "HITId,WorkerId,Answer.cat.on,Answer.dog.on,Answer.broken.on\n"
+        "1,u,true,false,true\n1,v,false,true,false\n"
+    )
+    assert rows_of(read(content, label="Answer")) == TWO
+
+
+def test_a_prodigy_review_says_whose_labels_it_holds():
+    task = {"_task_hash": 1, "accept": ["cat"], "answer": "accept", "_session_id": "set-boss"}
+    assert "reviewer's label" in read([task | {"_view_id": "review"}]).account.doubts[0]
+
+
+def test_the_help_names_every_format():
+    reference = Path(__file__).parents[2] / "docs" / "reference"
+    for page in ("commands.md", "python.md"):
+        assert set(FORMATS) <= set(re.findall(r"[\w-]+", (reference / page).read_text()))

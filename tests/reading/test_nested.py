@@ -115,3 +115,23 @@ def test_what_cannot_be_paired_is_refused():
     assert "'a.judge', 'b.judge'" in refusal(twice, worker="judge")
     apart = [{"id": 1, "who": [{"rater": "u"}, {"rater": "v"}], "said": [{"pet": "cat"}]}]
     assert "cannot be paired" in refusal(apart, worker="rater", label="pet")
+
+
+def test_a_record_for_each_judge_with_lists_of_items_and_labels():
+    log = [
+        {"id": list(own), "judge": worker, "results": list(own.values())}
+        for worker, own in BY_WORKER.items()
+    ]
+    assert rows_of(read(log)) == ROWS
+
+
+def test_a_list_is_one_id_if_it_is_named_beside_a_single_label():
+    log = [{"id": item, "judge": [worker, "v1"], "score": label} for item, worker, label in ROWS]
+    assert "no list of labels matches" in refusal(log)
+    labels = read(log, worker="judge", label="score")
+    assert (labels.n_labels, labels.n_workers) == (len(ROWS), len(BY_WORKER))
+
+
+def test_the_only_list_left_is_opened_for_its_label():
+    log = [{"id": item, "judge": worker, "runs": [{"won": c}] * 2} for item, worker, c in ROWS]
+    assert rows_of(read(log)) == sorted(ROWS * 2)

@@ -139,3 +139,83 @@ def test_a_column_that_only_orders_the_ratings_is_no_question():
     table = judged().drop(columns="label").assign(turn=[1, 2, 3] * 40)
     form = read_form(table.assign(judge=[f"m{n % 7}" for n in range(120)]), questions="all")
     assert list(form.labels) == ["picked"] and "'turn' (never the same" in form.account.doubts[0]
+
+
+def pooled(parts, n_workers, seed=0):
+    """Each prompt has several parts, and each part goes to three of many workers."""
+    rng = random.Random(seed)
+    cases = [(f"q{n}", part) for n in range(40) for part in parts(n)]
+    rows = [
+        (prompt, *part, f"w{worker}", label)
+        for (prompt, part), labels in zip(cases, ratings(len(cases), 3), strict=True)
+        for worker, label in zip(rng.sample(range(n_workers), 3), labels, strict=True)
+    ]
+    return rows, len(cases)
+
+
+@pytest.mark.parametrize("n_workers", [8, 60, 400])
+@pytest.mark.parametrize(
+    "names, parts",
+    [
+        (["topic_id"], lambda n: [(f"t{(n + k) % 9}",) for k in range(1 + n % 2)]),
+        (["response"], lambda n: [(f"this is answer {k} to {n}",) for k in range(2)]),
+    ],
+)
+def test_parts_of_an_item_are_not_merged_though_few_workers_meet_two(names, parts, n_workers):
+    rows, n_items = pooled(parts, n_workers)
+    table = pd.DataFrame(rows, columns=["doc_id", *names, "annotator", "rating"])
+    try:
+        found = [read(table)]
+    except InputError:
+        found = [own for own in readings(table) if hasattr(own, "gold")]
+    assert n_items in [own.n_items for own in found]
+
+
+def test_columns_may_tell_repeats_apart_only_together():
+    pairs = [("m1", "m2"), ("m1", "m3"), ("m2", "m3")]
+    rows, n_items = pooled(lambda n: [(*pair, turn) for pair in pairs for turn in (1, 2)], 60)
+    table = pd.DataFrame(rows, columns=["question_id", "left", "right", "turn", "judge", "winner"])
+    assert [own.n_items for own in readings(table, label="winner")] == [n_items, 40]
+
+
+def test_stray_repeats_beside_unrelated_columns_stay_repeats():
+    for seed in range(20):
+        rng, table = random.Random(seed), judged().drop(columns="label")
+        table = pd.concat([table, table.sample(4, random_state=seed)], ignore_index=True)
+        table["mood"] = rng.choices(range(5), k=len(table))
+        table["team_id"] = table["judge"].str[-1].astype(int) % 2
+        assert read(table, label="picked").n_labels == 124
+
+
+@pytest.mark.parametrize("name", ["Final decision", "Decision", "Reconciled code"])
+def test_a_settled_label_is_no_worker(name):
+    table = pd.DataFrame(ratings(60, 4), columns=["Anna", "Ben", "Chloe", name])
+    table = table.rename_axis("study").reset_index()
+    found = readings(table)[0] if name == "Decision" else read(table)
+    assert list(found.worker_ids) == ["Anna", "Ben", "Chloe"]
+
+
+def test_fail_beside_pass_is_a_class():
+    table = judged().drop(columns="label").replace({"left": "pass", "right": "fail"})
+    assert not read(table).account.doubts
+
+
+def test_a_series_does_not_join_two_vocabularies():
+    pets, sure = ratings(30, 6, ("cat", "dog", "fox")), ratings(30, 6, ("high", "low"), 1)
+    names = [f"{n}_Q{question}" for question in (2, 3) for n in range(6)]
+    table = pd.DataFrame([[*a, *b] for a, b in zip(pets, sure, strict=True)], columns=names)
+    found = readings(table.rename_axis("item").reset_index())
+    assert [list(own.classes) for own in found] == [["cat", "dog", "fox"], ["high", "low"]]
+
+
+def test_a_code_among_names_may_be_a_gap():
+    table = pd.DataFrame(ratings(30, 3, ("Cat", "Dog")), columns=PANELS[1][:3])
+    table.iloc[::5, 1] = "-99"
+    assert [own.n_labels for own in readings(table)] == [84, 90]
+
+
+def test_copies_of_a_column_are_no_workers():
+    table = judged().drop(columns="label").rename(columns={"judge": "made by", "picked": "pick"})
+    table = table.assign(shown=table["pair_id"] + ".jpg", stored=table["pair_id"] + ".jpg")
+    table.insert(0, "ID", [f"a{n}" for n in range(len(table))])
+    assert (read(table).n_items, read(table).n_workers) == (40, 3)

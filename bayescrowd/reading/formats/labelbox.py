@@ -23,12 +23,20 @@ def read(table: Table, options: Options) -> Found:
         for label in labels:
             answers = dict(_answers(at_path(label, "annotations.classifications")))
             worker = at_path(label, options.worker or "label_details.created_by")
-            unused = "skipped" * exports.is_true(at_path(label, "performance_details.skipped"))
+            unused = _why_unused(label)
             responses.append(
                 exports.Response(row, item, worker, answers, label.get("id"), False, unused)
             )
     found = exports.from_responses(responses, table, options, all_asked=True)
     return replace(found, item_name="data_row.id")
+
+
+def _why_unused(label: dict[str, Any]) -> str:
+    if exports.is_true(at_path(label, "performance_details.skipped")):
+        return "skipped"
+    reviews = objects(at_path(label, "label_details.reviews"), "reviews")
+    last = max(reviews[::-1], key=lambda review: str(review.get("reviewed_at")), default={})
+    return "rejected" * (str(last.get("review_action")).lower() == "reject")
 
 
 def _answers(classifications: Any) -> Iterator[tuple[str, list[Any]]]:

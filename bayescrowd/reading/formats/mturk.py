@@ -100,7 +100,8 @@ def _with_buttons_grouped(
             groups |= finer
     # Buttons with a name each are one radio group if exactly one is on, and else checkboxes.
     lone = {name: name.split(".")[1] for own in groups.values() if len(own) == 1 for name in own}
-    for own in (lone, {name: lone[name] for name in lone if not name.endswith(".on")}):
+    all_but_one = ({name: lone[name] for name in lone if name != other} for other in lone)
+    for own in (lone, {n: lone[n] for n in lone if not n.endswith(".on")}, *all_but_one):
         if len(own) > 1 and (options.several == "split" or (n_ticked(own) == 1).all()):
             groups[_ANSWER] = own
             break

@@ -25,6 +25,11 @@ def recognises(table: Table) -> bool:
 
 def read(table: Table, options: Options) -> Found:
     verdict = table[table.require("label", "answer")]
+    if optional(table, "_view_id").matches("review").any():
+        table.ledger.warn(
+            "Each review task is read as its reviewer's label. For the labels that were reviewed, "
+            "give the annotators' own datasets."
+        )
     item, worker = ids(table, options, "item", "_task_hash"), _workers(table, options)
     key = optional(table, "_timestamp").map(lambda time: time or "no time")
     # A binary task asks whether its own label applies.

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import PurePosixPath
+from typing import Any
 
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.errors import InputError
@@ -12,7 +13,7 @@ from bayescrowd.reading.nested import parsed
 from bayescrowd.reading.options import Options
 from bayescrowd.reading.table import Table
 
-_RESPONSES, _FOLDER = "worker-response/", "folder"
+_RESPONSES, _FOLDER, _BUTTONS = "worker-response/", "folder", "answer"
 
 
 def read(table: Table, options: Options) -> Found:
@@ -26,11 +27,21 @@ def read(table: Table, options: Options) -> Found:
     contents = map(parsed, table[table.require("label", "answerContent")].tolist())
     times = exports.optional(table, "submissionTime").tolist()
     responses = [
-        exports.Response(row, item, worker, content if isinstance(content, dict) else {}, time)
+        exports.Response(row, item, worker, _by_question(content), time)
         for row, (worker, content, time) in enumerate(zip(workers, contents, times, strict=True))
     ]
     read = exports.from_responses(responses, table, options, all_asked=True)
     return replace(read, facts={"job": Column.of([job.removesuffix("annotations/").strip("/")])})
+
+
+def _by_question(content: Any) -> dict[str, Any]:
+    """Buttons with a name each come as {"cat": {"on": true}}, and together are one question."""
+    fields = content if isinstance(content, dict) else {}
+    ticks = {
+        n: own["on"] for n, own in fields.items() if isinstance(own, dict) and {*own} == {"on"}
+    }
+    rest = {name: own for name, own in fields.items() if name not in ticks}
+    return rest | ({_BUTTONS: ticks} if len(ticks) > 1 else ticks)
 
 
 def _by_job(parts: list[Part], options: Options, ledger: Ledger) -> list[Part]:
@@ -53,4 +64,4 @@ def recognises(table: Table) -> bool:
     return table.has("workerId", "answerContent")
 
 
-FORMAT = Format("SageMaker", read, recognises, _by_job, members=_RESPONSES)
+FORMAT = Format("SageMaker", read, recognises, _by_job, nameless=_BUTTONS, members=_RESPONSES)

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from bayescrowd.errors import InputError
 from bayescrowd.reading.answers import Format
-from bayescrowd.reading.names import PROBABILITY_PREFIX, Rank, names_one, plain, rank
-from bayescrowd.reading.options import Choice, Options, Unclear, split_commas
+from bayescrowd.reading.names import PROBABILITY_PREFIX, Rank, means, names_one, plain, rank
+from bayescrowd.reading.nested import first_value
+from bayescrowd.reading.options import Options, Unclear, split_commas
 from bayescrowd.reading.own_tables import panel, roles, vocabulary
 from bayescrowd.reading.own_tables.keys import has_named_keys, passing_keys
 from bayescrowd.reading.own_tables.long import LONG, numbered_pairs
@@ -14,7 +15,7 @@ from bayescrowd.reading.own_tables.unnesting import lists_answers, unnamed_votes
 from bayescrowd.reading.own_tables.vocabulary import tally
 from bayescrowd.reading.own_tables.wide import BY_WORKER, WIDE
 from bayescrowd.reading.question_content import PROBABILITIES_REMEDY, are_probabilities
-from bayescrowd.reading.rules import RARE, share_repeated
+from bayescrowd.reading.rules import MANY, RARE, share_repeated
 from bayescrowd.reading.table import Table
 from bayescrowd.text import counted, listed
 
@@ -145,7 +146,8 @@ def _with_counts(table: Table, free: list[int], options: Options) -> Format | No
     answers = [p for p in spare if p != last and plain(table.names[p]) != "pattern"]
     if len(answers) < 2 or not all(map(is_count, table[last].distinct())):
         return None
-    if options.item is not None or roles.named(table, "item", free):
+    is_rating = not named and means(table.names[last], "label")
+    if is_rating or options.item is not None or roles.named(table, "item", free):
         return None
     if table[last].counts_rows() and len(table[last]) > _MANY_COLUMNS:
         return None
@@ -174,6 +176,8 @@ def _wide_or_long(table: Table, workers: list[int], labels: list[int], options: 
     sure = [position for position in workers if rank(table.names[position], "worker") is Rank.EXACT]
     kept = next(iter(panel.groups_of(table, ids + sure, options)), [])
     is_named = panel.has_numbered_workers(table, kept)
+    if kept and not is_named and _never_differ(table, kept) and passing_keys(table, options):
+        return LONG
     if not kept and is_by_worker and not labels:
         raise Unclear(
             "Each worker has one row, which may be on one item or all.", [_BY_WORKER, _LONG]
@@ -224,6 +228,12 @@ def _wide_or_long(table: Table, workers: list[int], labels: list[int], options: 
     return WIDE
 
 
+def _never_differ(table: Table, positions: list[int]) -> bool:
+    """Rule 2: copies of one column, such as a file's name and its address, are no workers."""
+    first, *others = (table[position][:MANY].tolist() for position in positions[:3])
+    return len(first) >= MANY and all(own == first for own in others)
+
+
 def _has_items(table: Table, options: Options) -> bool:
     return bool(options.item or roles.named(table, "item", roles.free(table, options)))
 
@@ -235,8 +245,10 @@ def _long(table: Table, workers: list[int], options: Options) -> Format:
     error = roles.no_workers(
         f"None of the columns {table.listing()} names the worker.{unnamed_votes(table)}"
     )
-    choices: list[Choice] = [_WIDE, _LONG] if len(table[0]) < _MANY_COLUMNS else [_LONG]
-    raise Unclear(str(error), choices if len(table.names) > 2 else [])
+    n_spare = len(roles.spare(table, roles.free(table, options))) + (options.item is not None)
+    is_short = len(table[0]) < _MANY_COLUMNS and len(table.names) > 2
+    is_plain = all(isinstance(first_value(own), str) for own in table.everything())
+    raise Unclear(str(error), ([_WIDE] * is_short + [_LONG] * (n_spare == 3)) * is_plain)
 
 
 def _may_be_by_worker(table: Table, ids: list[int], kept: list[int], options: Options) -> str:

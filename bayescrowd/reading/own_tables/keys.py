@@ -7,7 +7,7 @@ from bayescrowd.errors import InputError
 from bayescrowd.reading import rules
 from bayescrowd.reading.names import Rank, is_id, is_occasion, is_unnamed, means, rank, words
 from bayescrowd.reading.nested import first_value
-from bayescrowd.reading.options import Choice, Options, Unclear
+from bayescrowd.reading.options import EACH_FILE, Choice, Options, Unclear
 from bayescrowd.reading.own_tables import roles
 from bayescrowd.reading.table import Table
 
@@ -143,8 +143,7 @@ def _displaced(table: Table, proposed: list[Keys], rivals: list[Keys]) -> Keys:
     """No named pair passes. One that does is used if its names agree, and no sure name objects."""
     likely = [keys for keys in rivals if _is_likely(table, keys, proposed)]
     if not proposed:
-        unsure = f"No name among {table.listing()} says which is the item and which the worker."
-        return _only(table, rivals, "" if likely else unsure)
+        return _unnamed(table, rivals, bool(likely))
     (worker, item), first = _ranks(table, proposed[0]), proposed[0]
     is_sure = any(
         (keys.item != first.item and item < Rank.VAGUE)
@@ -160,6 +159,19 @@ def _displaced(table: Table, proposed: list[Keys], rivals: list[Keys]) -> Keys:
         "the worker, workers hardly share an item. With other columns they do."
     )
     return _only(table, [*rivals, *proposed], cause)
+
+
+def _unnamed(table: Table, rivals: list[Keys], is_likely: bool) -> Keys:
+    """The rules cannot tell an item from a worker, nor either from a column that passes by luck."""
+    cause = f"No name among {table.listing()} says which is the item and which the worker."
+    rivals = sorted(rivals, key=lambda keys: len(table[keys.worker or 0].values))
+    (worker, item), first = _ranks(table, rivals[0]), rivals[0]
+    if worker is Rank.NONE and table.among_others and table.stem:
+        choices = [{"worker": EACH_FILE}, *(keys.as_choice(table) for keys in rivals)]
+        raise Unclear(f"{cause} Each file may be one worker's.", choices)
+    if not is_likely and worker is Rank.NONE and item >= Rank.VAGUE:
+        rivals.insert(1, Keys([first.worker or 0], first.item[0]))
+    return _only(table, rivals, "" if is_likely else cause)
 
 
 def _is_likely(table: Table, keys: Keys, proposed: list[Keys]) -> bool:

@@ -99,7 +99,10 @@ def _label(table: Table, keys: Keys, free: list[int], options: Options) -> int:
     def passes(position: int) -> bool:
         is_sure = rank(table.names[position], "label") is Rank.EXACT or options.several == "split"
         label = table[position]
-        return (is_sure or holds_classes(label)) and rules.varies(label, item) is not False
+        if not is_sure and (not holds_classes(label) or rules.is_own_to_items(label, item)):
+            return False
+        of_worker = keys.worker is not None and rules.varies(label, table[keys.worker]) is False
+        return rules.varies(label, item) is not False and (position in top or not of_worker)
 
     def without_noise(positions: list[int]) -> list[int]:
         found = {position: rules.agreement(table[position], item) for position in positions}

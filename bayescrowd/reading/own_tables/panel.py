@@ -21,7 +21,7 @@ _CROWD = 20  # Among more workers, some are sure to guess, and none is looked at
 _NOT_LABELS = re.compile(
     r"(dis)?agree[sd]?|match(es)?|diff(erence)?|sex|gender|age|site|visit|text|totalscore"
     r"|label|answer|key|target|actual|correct"
-    r"|(resolved|adjudicated|adjudication|consensus|final)(label|answer|rating|class)?"
+    r"|(resolved|reconciled|adjudicated|adjudication|consensus|final)\D*"
 )
 _CODE = re.compile(r"(?=.*\d.*\d)[A-Za-z\d]{10,}")  # such as a platform's id for a worker
 
@@ -115,17 +115,18 @@ def _groups(table: Table, tallies: dict[int, Tally], options: Options) -> list[l
             values[position] = set(own)
     for position in (p for p, own in tallies.items() if declared and declared.issuperset(own)):
         values[position] = declared
-    # One of a series, such as rater3, may have classes of its own.
+    groups = [group for group in vocabulary.linked(values) if len(group) > 1]
+    # One of a series, such as rater3, may have classes of its own. But Q3 may ask anything.
     forms = {position: _form(table.names[position]) for position in tallies}
-    counts, shown = Counter(forms.values()), {forms[p] for p in values or tallies}
-    for position, form in forms.items():
+    homes = {forms[position]: group for group in groups[::-1] for position in group}
+    is_first = not groups
+    for position in sorted(set(tallies).difference(*groups)):
         is_text = tallies[position].total() == len(tallies[position]) > _FEW_CELLS
         is_text = is_text and roles.is_text(table, position)
-        if (
-            counts[form] > 1 and form in shown and not is_text and form != "q0"
-        ):  # Q3 may ask anything.
-            values[position] = {f"\0{form}", *values.get(position, ())}
-    return [group for group in vocabulary.linked(dict(sorted(values.items()))) if len(group) > 1]
+        if not is_text and forms[position] != "q0" and (is_first or forms[position] in homes):
+            homes.setdefault(forms[position], []).append(position)
+    found = groups or [group for group in homes.values() if len(group) > 1]
+    return sorted(map(sorted, found), key=len, reverse=True)
 
 
 def _form(name: str) -> str:
@@ -165,6 +166,8 @@ def find_panel(table: Table, taken: list[int], role: str, options: Options) -> P
     kept = _likeliest(table, groups, role, tallies)
     sparse = [p for p, own in tallies.items() if p not in kept and 0 < own.total() < _FEW_CELLS]
     sparse = [p for p in sparse if tallies[p].total() < len(table[p]) or len(table[p]) < 3]
+    if role == "item" and table.is_survey:  # such as a box for comments
+        sparse = []
     if len(kept) > _CROWD or len(table[kept[0]]) < 2 * _FEW_CELLS:
         kept, sparse = sorted(kept + sparse), []
     ids = _ids(table, kept)
@@ -231,6 +234,9 @@ def _doubts(
         constant = [p for p in kept[:1] if len(tallies[p]) == 1 and tallies[p].total() >= _CROWD]
         yield [p for p in constant if p in odd], "has one answer, as a question of consent does"
         return
+    of_labels = [position for position in kept if rank(table.names[position], "label") < Rank.NONE]
+    if 2 * len(of_labels) < len(kept):
+        yield of_labels, "is named like a label, and not like a worker"
     halves = [re.fullmatch(r"(.+)[_ .:-](\D+)", name) for name in names]
     if all(halves):  # such as Ann_spam, Ann_toxic, Bob_spam and Bob_toxic
         first, second = ({match[n] for match in halves if match} for n in (1, 2))

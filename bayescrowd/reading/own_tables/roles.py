@@ -5,10 +5,18 @@ from collections.abc import Collection
 from bayescrowd.errors import InputError
 from bayescrowd.reading import rules
 from bayescrowd.reading.columns import Column
-from bayescrowd.reading.names import Rank, is_aside, is_id, is_unnamed, plain, rank, with_role
+from bayescrowd.reading.names import (
+    Rank,
+    is_aside,
+    is_id,
+    is_occasion,
+    is_unnamed,
+    plain,
+    rank,
+    with_role,
+)
 from bayescrowd.reading.options import Choice, Options, Unclear, with_commas
 from bayescrowd.reading.table import Table
-from bayescrowd.text import listed
 
 Taken = Collection[int | None]
 MOST_COLUMNS = 40  # that are tried for a role which no name settles
@@ -83,24 +91,32 @@ def refuse_false_repeats(
         return
     question = table.field(options.question_column)
     keys = [table.ids(item), *(own for own in (worker, question) if own is not None)]
-    if not (repeated := rules.share_repeated(*keys)):
+    repeated, is_open = rules.share_repeated(*keys), options.item is None and worker is not None
+    if not repeated and (not is_open or rank(table.names[item[0]], "item") is Rank.EXACT):
         return
-    columns = {table.names[p]: p for p in filled(table, others[:MOST_COLUMNS])}
-    telling = rules.telling_apart(keys, {name: table[p] for name, p in columns.items()})
+    others = others[:MOST_COLUMNS] if repeated else spare(table, others[:MOST_COLUMNS])
+    columns = {table.names[p]: p for p in filled(table, others) if not is_unnamed(table.names[p])}
+    found = rules.telling_apart(keys, {name: table[p] for name, p in columns.items()})
+    telling = [[columns[name] for name in own] for own in found]
+    cause = "a worker has several rows for one item, and {} tells them apart"
+    if not telling and worker is not None:  # Among many workers, few meet two parts of one item.
+        parts = [p for p in spare(table, list(columns.values())) if _may_be_item(table, p)]
+        telling = [[p] for p in parts if rules.divides(table[p], keys[0], worker)]
+        cause = "the rows of one item differ in {}, and several workers had each version"
     if telling:
         choices: list[Choice] = []
-        for position in (columns[name] for name in telling[:3]):
-            is_finer = not keys[0].varies_within(table[position])
-            choices.append({"item": flag(table, [position] if is_finer else [*item, position])})
-            if question is None and not is_finer:
-                choices.append({"question_column": table.names[position]})
-            if worker is not None and not worker.varies_within(keys[0]):
-                choices.append({"worker": table.names[position]})
+        for own in telling[:3]:
+            is_finer = not keys[0].varies_within(table.ids(own))
+            choices.append({"item": flag(table, own if is_finer else sorted([*item, *own]))})
+            if question is None and not is_finer and not own[1:]:
+                choices.append({"question_column": table.names[own[0]]})
+            if worker is not None and not worker.varies_within(keys[0]) and not own[1:]:
+                choices.append({"worker": table.names[own[0]]})
         raise Unclear(
-            f"With {table.listing(item)} as the item, a worker has several rows for one item, and "
-            f"{listed(telling)} tells them apart. It may be part of the item, or name the "
-            "question, or the rows may be repeat ratings after all.",
-            [*choices, {"repeats": "all"}],
+            f"With {table.listing(item)} as the item, "
+            f"{cause.format(table.listing(p for own in telling for p in own))}. It may be part of "
+            "the item, or name the question, or the rows may be about one item after all.",
+            [*choices, {"repeats": "all"} if repeated else {"item": flag(table, item)}],
         )
     is_sure = options.item or rank(table.names[item[0]], "item") is Rank.EXACT
     if worker is None and repeated >= 0.5 and not is_sure:
@@ -109,6 +125,14 @@ def refuse_false_repeats(
             "or they may be repeat ratings.",
             [{"item": "#"}, {"repeats": "all"}],
         )
+
+
+def _may_be_item(table: Table, position: int) -> bool:
+    name = table.names[position]
+    if is_occasion(name) or rank(name, "worker") < Rank.NONE:
+        return False
+    is_varied = is_text(table, position) and len(table[position].values) > rules.MANY
+    return is_id(name) or rank(name, "item") < Rank.NONE or is_varied
 
 
 def note_unused(table: Table, unused: list[int], options: Options) -> None:

@@ -89,7 +89,13 @@ def _next(table: Table, options: Options) -> Step | None:
     if not is_single and (step := _towards_workers(table, holders, options)):
         return step
     labels = roles.named(table, "label", [p for p in free if table.is_innermost(p)])
-    has_item = bool(options.item or roles.named(table, "item", free))
+    items = table.positions(options.item) or roles.named(table, "item", free)
+    lists = [p for p in holders if isinstance(first_value(table[p]), list)]
+    for position in set(items[:1]).intersection(lists):  # A record for each worker.
+        if not {*table.asked(options), *labels}.isdisjoint(_parallel(table, position)):
+            return _opened(table, position, options)
+    has_item = bool(options.item or items)
+    others = [p for p in roles.spare(table, free) if p not in (*worker, *items)]
     for position in holders:
         value, is_free = first_value(table[position]), position in free
         if isinstance(value, dict):
@@ -99,7 +105,7 @@ def _next(table: Table, options: Options) -> Step | None:
         elif isinstance(value[0], dict) and worker and is_free and table.is_innermost(position):
             paths = _paths(table, position)
             lacks_label = not options.asked and (not labels or position in labels)
-            if lacks_label and any(means(path, "label") for path in paths[1:]):
+            if lacks_label and (others == [position] or any(means(p, "label") for p in paths[1:])):
                 return _opened(table, position, options)
             if not has_item and any(means(path, "item") for path in paths[1:]):
                 return _opened(table, position, options)
@@ -121,7 +127,10 @@ def _towards_workers(table: Table, holders: list[int], options: Options) -> Step
         return _opened(table, at[0], replace(options, **told))
     if maps := _maps_of_workers(table, options):
         return _by_key(table, maps[0], "worker", options)
+    is_one_id = options.worker is not None and asked and set(asked).isdisjoint(holders)
     if (worker := _listed_workers(table, options)) is not None:
+        if is_one_id and worker in holders:  # such as a judge's model and its prompt
+            return None
         return _by_list_of_workers(table, worker, options)
     return None
 

@@ -147,6 +147,8 @@ def are_vote_counts(columns: list[Column]) -> bool:
 def gap_code(counts: Tally, n_columns: int, is_bare: bool) -> Decimal | None:
     """A number such as -1 or 99 that lies apart from the classes, and fills too many cells."""
     numbers = sorted(value for value in counts if isinstance(value, Decimal))
+    if len(numbers) == 1 and len(counts) > 2 and re.fullmatch(r"-\d+|99+", str(numbers[0])):
+        return numbers[0]  # among names
     if len(numbers) < max(3, len(counts)):
         return None
     for code, rest in ((numbers[0], numbers[1:]), (numbers[-1], numbers[:-1])):

@@ -176,10 +176,15 @@ def _gaps(table: Table, label: Column, options: Options) -> np.ndarray:
 def _refuse_gap_code(table: Table, label: Column, n_columns: int) -> None:
     counts = tally(label)
     if (code := vocabulary.gap_code(counts, n_columns, not table.has_header)) is not None:
+        spelled = {folded(text): text for text in label.distinct()}
+        classes = sorted(counts, key=float if vocabulary.are_numbers(counts) else str)
         raise Unclear(
             f"{code} fills {counts[code] / counts.total():.0%} of the cells, and lies apart from "
             "the other labels. It may mean no answer, or be a class.",
-            [{"missing": str(code)}, {"classes": ",".join(map(str, sorted(counts)))}],
+            [
+                {"missing": str(code)},
+                {"classes": with_commas(spelled.get(c, str(c)) for c in classes)},
+            ],
         )
 
 
