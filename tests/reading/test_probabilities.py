@@ -118,3 +118,9 @@ def test_random_gold_needs_twenty_items():
     assert "20 gold items or more, and there are 19" in refusal(
         table, gold=gold[1:], random_gold=True
     )
+
+
+def test_marks_on_gold_follow_their_items_when_others_are_added():
+    labels = read(frame(), gold=pd.DataFrame({"item": ["p2"], "truth": "cat", "random": False}))
+    more = read(labels, probabilities=TABLE.rename({"p1": "a new item"}))
+    assert list(more.item_ids[more.picked]) == ["p2"]

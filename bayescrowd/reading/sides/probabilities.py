@@ -90,6 +90,7 @@ def _with_items(labels: Labels, item: Column, ledger: Ledger) -> Labels:
     moved = codes[: labels.n_items]
     gold = np.full(len(ids), NO_GOLD, np.int32)
     gold[moved] = labels.gold
+    picked = None if labels.picked is None else np.isin(np.arange(len(ids)), moved[labels.picked])
     if (given := labels.probabilities) is not None:
         values = np.full((len(ids), *given.values.shape[1:]), np.nan)
         values[moved] = given.values
@@ -103,6 +104,7 @@ def _with_items(labels: Labels, item: Column, ledger: Ledger) -> Labels:
         label=labels.label[order],
         item_ids=text_index(ids),
         gold=gold,
+        picked=picked,
         probabilities=given,
     )
 
