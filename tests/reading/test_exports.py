@@ -310,7 +310,9 @@ def test_sagemaker_as_a_folder_or_an_archive(tmp_path):
 def test_labelbox_work_counts_unless_its_last_review_rejects_it():
     def label(worker, *actions):
         reviews = [{"review_action": action} for action in actions]
-        asked = [{"name": "pet", "radio_answer": {"name": "cat"}}]
+        asked = [
+            {"name": "b\u00eate" if actions else "be\u0302te ", "radio_answer": {"name": "cat"}}
+        ]
         details = {"created_by": worker, "reviews": reviews}
         return {"label_details": details, "annotations": {"classifications": asked}}
 

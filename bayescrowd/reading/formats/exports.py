@@ -1,5 +1,6 @@
 """What the readers of tools' exports share."""
 
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -57,6 +58,10 @@ def optional(table: Table, *names: str) -> Column:
 
 def is_true(value: Any) -> bool:
     return str(value).strip().lower() in ("true", "1", "1.0")
+
+
+def question_name(value: Any) -> str:
+    return unicodedata.normalize("NFC", str(value)).strip()
 
 
 def answered(fields: Mapping[str, Column]) -> list[str]:

@@ -1,6 +1,5 @@
 """Label Studio's full JSON export, with a record for each task."""
 
-import unicodedata
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
@@ -84,7 +83,7 @@ def _results(annotation: Annotation) -> dict[str, Any]:
     for result in objects(annotation.get("result"), "result"):
         value, index = result.get("value"), str(result.get(_INDEX))
         if isinstance(value, dict) and not _KINDS.isdisjoint(value):
-            question = unicodedata.normalize("NFC", str(result.get("from_name", "label"))).strip()
+            question = exports.question_name(result.get("from_name", "label"))
             by_question[question].append(
                 value | {_INDEX: int(index)} if index.isdecimal() else value
             )

@@ -44,7 +44,7 @@ def _answers(classifications: Any) -> Iterator[tuple[str, list[Any]]]:
     for question in objects(classifications, "classifications"):
         radio = question.get("radio_answer")
         chosen = objects([radio] if radio else question.get("checklist_answers"), "answers")
-        yield str(question.get("name")), [answer.get("name") for answer in chosen]
+        yield exports.question_name(question.get("name")), [answer.get("name") for answer in chosen]
         for answer in chosen:
             yield from _answers(answer.get("classifications"))
 
