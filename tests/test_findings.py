@@ -164,6 +164,7 @@ def test_a_form_has_the_tables_of_one_question(crowd, form):
     assert set(fits.groups()["question"]) == {"tone", "topic"}
 
 
+@pytest.mark.slow
 def test_gold_recalibrates_a_form_as_it_does_one_question(crowd, form, tmp_path):
     form.to_csv(tmp_path / "form.csv", index=False)
     gold = crowd.truth[:40].reset_index().assign(question="tone")

@@ -33,6 +33,7 @@ def test_fit_with_gold_and_check_give_the_same_honest_errors(tmp_path, capsys):
         assert (out / name).read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_several_folders_are_compared(tmp_path, em_fit, gibbs_fit, capsys):
     folders = saved(em_fit, tmp_path / "em"), saved(gibbs_fit, tmp_path / "gibbs")
     assert run(["check", *folders]) == 0

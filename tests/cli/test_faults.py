@@ -123,6 +123,7 @@ def test_a_refit_moves_aside_what_came_of_the_earlier_fit(fit_into, tmp_path, ca
     assert (tmp_path / "earlier-fit-2/relabel.csv").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
 def test_no_file_that_follows_a_fit_outlasts_a_refit(fit_into, crowd, tmp_path):
     crowd.truth.to_csv(gold := tmp_path / "gold.csv")
@@ -186,6 +187,7 @@ def test_damage_anywhere_in_a_fit_is_refused_before_hdf5_sees_it(em_fit, tmp_pat
                 bc.load(file)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["with_flags", "read_labels", "checksum"])
 def test_a_swallowed_ctrl_c_still_stops_the_fit(fit_into, crowd, tmp_path, moment):
     out = tmp_path / "out"

@@ -11,6 +11,7 @@ from tests.auxiliary.studies import grouped, probabilities
 pytestmark = pytest.mark.xdist_group("grouped")
 
 
+@pytest.mark.slow
 def test_everything_at_once_from_fit_to_report(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     table, truth = grouped([0.2, 0.7], 150, accuracies=(0.9, 0.85, 0.85, 0.8))

@@ -27,6 +27,7 @@ def simulated_files():
     pd.read_csv("crowd/truth.csv")[:30].to_csv("gold.csv", index=False)
 
 
+@pytest.mark.slow
 def test_getting_started_prints_what_it_shows():
     follow(START)
     assert summary("fit")["warnings"] == []

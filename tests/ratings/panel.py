@@ -49,8 +49,12 @@ def form(seed=0):
     return frame, pd.DataFrame({"topic": names[topic], "tags": true_tags}, score.index)
 
 
-@cache
 def fitted(seed=0, method="gibbs"):
+    return _fitted(seed, method)  # A cache would tell a default from the same value spelled out.
+
+
+@cache
+def _fitted(seed, method):
     return bc.fit(panel(seed)[0], "ordinal", method)
 
 

@@ -97,6 +97,7 @@ def test_gold_reaches_its_own_question():
     assert set(result.items().set_index("item").loc[gold["item"], "label"]) == {"fish"}
 
 
+@pytest.mark.slow
 def test_the_commands_write_one_folder(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     form()[0].to_csv("form.csv", index=False)

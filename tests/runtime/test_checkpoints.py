@@ -64,6 +64,7 @@ def test_gibbs_resumes_exactly_from_every_phase(crowd, path, stop_after, saves):
     assert not list(path.parent.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
 def test_a_sample_too_large_to_keep_whole_resumes_exactly(path, stop_after):
     labels = bc.simulate(workers=100, classes=26).labels
