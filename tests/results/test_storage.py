@@ -154,7 +154,14 @@ def test_a_newer_a_foreign_and_a_missing_file_are_told_apart(saved, tmp_path):
     "ignore::bayescrowd.errors.BayescrowdWarning"
 )  # The kept fits are tiny.
 @pytest.mark.parametrize(
-    "kept", [*(f"format_{n + 1}" for n in range(FORMAT_VERSION)), "a9b3400", "ba67fac", "50b9c33"]
+    "kept",
+    [
+        *(f"format_{n + 1}" for n in range(FORMAT_VERSION)),
+        "a9b3400",
+        "ba67fac",
+        "50b9c33",
+        "66c6532",
+    ],
 )
 def test_fits_of_every_released_format_open_whole(kept):
     expected = json.loads((SAVED / f"{kept}.json").read_text())
