@@ -10,9 +10,12 @@ from .checks.prior import prior_predictive as prior_predictive
 from .checks.ranking import compare_models as compare_models
 from .data.labels import Labels as Labels
 from .decisions.api import decide as decide, predict as predict
+from .decisions.assigning import assign as assign
+from .decisions.auditing import audit as audit
 from .decisions.deciding import Decisions as Decisions
 from .decisions.planning import Plan as Plan, plan as plan
 from .decisions.questions import QuestionDecisions as QuestionDecisions
+from .decisions.releasing import Release as Release, release as release
 from .errors import (
     BayescrowdError as BayescrowdError,
     BayescrowdWarning as BayescrowdWarning,

@@ -1,6 +1,6 @@
 """Decisions under `--model auto`, scored against gold that no fit saw.
 
-    python benchmarks/decisions.py [workers queue plan extrapolation replay] [--sets dog rte]
+    python benchmarks/decisions.py [workers queue plan extrapolation] [--sets dog rte]
 
 Each part and data set is merged into results/decisions.json as it ends, so the benchmark can run
 in pieces. Fits are kept in --cache, under a hash of the code that makes them.
@@ -9,7 +9,6 @@ workers        Verdicts at a bar of 0.6, against each worker's accuracy on gold.
 queue          The share of the wrong labels in the first fifth of the queue, over a fifth.
 plan           The plan against refits on 1, 3 and 5 of each item's real labels.
 extrapolation  The plan from a fit on 3 labels per item, against what more of them really gave.
-replay         Buying real labels by the queue, against 5 on every item.
 """
 
 import argparse
@@ -17,7 +16,6 @@ import hashlib
 import json
 import tempfile
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,7 +29,6 @@ from bayescrowd.data.labels import select
 
 BAR, FEWEST_GOLD = 0.6, 20
 DEPTHS, SHORT, LONG = (1, 3, 5), 3, (5, 10)
-FIRST, EVEN, BUDGET, ROUND = 2, 5, 3.75, 0.25  # labels per item
 DEEP_SETS = ("dog", "rte")  # with ten labels on every item
 
 
@@ -68,18 +65,16 @@ class Crowd:
         truth = items["item"].map(self.truth)
         return (items["label"] != truth).astype(float).where(truth.notna())
 
-    def accuracies(self, name: str, fit: Callable[[np.ndarray], bc.Fit], shuffles: int) -> list:
-        """The accuracy of `fit(places)` for each shuffle, kept under `name`."""
+    def subsampled(self, depth: int, shuffles: int) -> list[float]:
+        """The accuracy from so many labels on each item, for each shuffle."""
         scores = []
         for shuffle in range(shuffles):
-            path = self.cache / f"{self.folder.name}-{name}-{shuffle}.txt"
+            path = self.cache / f"{self.folder.name}-{depth}-{shuffle}.txt"
             if not path.exists():
-                path.write_text(str(1 - self.wrong(fit(self.places(shuffle)).items()).mean()))
+                items = self.fit(self.places(shuffle) < depth).items()
+                path.write_text(str(1 - self.wrong(items).mean()))
             scores.append(float(path.read_text()))
         return scores
-
-    def subsampled(self, depth: int, shuffles: int) -> list[float]:
-        return self.accuracies(str(depth), lambda places: self.fit(places < depth), shuffles)
 
 
 def workers(crowd: Crowd, shuffles: int) -> dict:
@@ -135,27 +130,6 @@ def _against_real(crowd: Crowd, result: bc.Plan, depths: tuple[int, ...], shuffl
     }
 
 
-def replay(crowd: Crowd, shuffles: int) -> dict:
-    labels = crowd.labels
-    held = labels.per_item()
-
-    def buy(places: np.ndarray) -> bc.Fit:
-        bought = np.minimum(held, FIRST)
-        while True:
-            fit = crowd.fit(places < bought[labels.item])
-            if (left := int(BUDGET * labels.n_items) - bought.sum()) <= 0:
-                return fit
-            order = labels.item_ids.get_indexer(bc.decide(fit, BAR).relabel()["item"])
-            available = order[bought[order] < held[order]]
-            bought[available[: min(left, int(np.ceil(ROUND * labels.n_items)))]] += 1
-
-    scores = {
-        "by_queue": crowd.accuracies(code_hash("decisions/next_label.py"), buy, shuffles),
-        "even": crowd.subsampled(EVEN, shuffles),
-    }
-    return {name: np.mean(each) for name, each in scores.items()} | {"shuffles": scores}
-
-
 def totals(results: dict) -> dict:
     found = {}
     if "workers" in results:
@@ -182,7 +156,7 @@ def code_hash(pattern: str) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (workers, queue, plan, extrapolation, replay)}
+    parts = {part.__name__: part for part in (workers, queue, plan, extrapolation)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -201,7 +175,7 @@ def main() -> None:
     for name in arguments.sets or sorted(folder.name for folder in arguments.data.iterdir()):
         crowd = Crowd(arguments.data / name, cache)
         for part in arguments.parts:
-            if part in ("extrapolation", "replay") and name not in DEEP_SETS:
+            if part == "extrapolation" and name not in DEEP_SETS:
                 continue
             found = rounded(parts[part](crowd, arguments.shuffles if name in DEEP_SETS else 1))
             print(part, name, json.dumps(found), flush=True)

@@ -5,21 +5,17 @@
 Each set is scored under the prior that benchmarks/gap_prior.py fitted without its source.
 """
 
-import json
 import multiprocessing
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from pathlib import Path
-from unittest.mock import patch
 
-import numpy as np
 import open_crowds
 import pandas as pd
 from harness import RESULTS, machine, markdown_table
 
 import bayescrowd as bc
-from bayescrowd.truth.prior import GapPrior
 
 GOLD, BAR, MARGIN, FEWEST_GRADED = 50, 0.6, 0.05, 20
 RUNS = {
@@ -56,19 +52,12 @@ def verdicts(fit: bc.Fit, frame: pd.DataFrame, truth: pd.Series) -> dict[str, in
 
 def score(run: str, folder: Path) -> dict | None:
     warnings.simplefilter("ignore")
-    (model, n_gold), (frame, truth), fits = RUNS[run], open_crowds.read(folder), []
+    (model, n_gold), (frame, truth) = RUNS[run], open_crowds.read(folder)
     if len(truth) < 3 * n_gold:
         return None
-    table = json.loads((RESULTS / "gap_priors.json").read_text())[open_crowds.source(folder.name)]
-    prior, fit = GapPrior(**{name: np.array(each) for name, each in table.items()}), bc.fit
-
-    def kept(*arguments, **options) -> bc.Fit:
-        fits.append(fit(*arguments, **options))
-        return fits[-1]
-
-    with patch("bayescrowd.truth.layer.gap_prior", lambda: prior), patch.object(bc, "fit", kept):
-        found = open_crowds.script("exam")["measure"](frame, truth, n_gold, model=model)
-    return {"run": run, "set": folder.name} | found | verdicts(fits[0], frame, truth)
+    with open_crowds.source_left_out(folder):
+        found, fit = open_crowds.examined(frame, truth, n_gold, model=model)
+    return {"run": run, "set": folder.name} | found | verdicts(fit, frame, truth)
 
 
 def main() -> None:

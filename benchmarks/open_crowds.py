@@ -1,12 +1,19 @@
 """The open crowds that have gold, and the sources that they come from."""
 
+import json
 import runpy
 import sys
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
-from harness import SHARED
+from harness import RESULTS, SHARED
+
+import bayescrowd as bc
+from bayescrowd.truth.prior import GapPrior
 
 EXAMINED = "crowd", "more_crowds", "harder_crowds", "model_panels"
 # Sets that share workers, items or a study are one source.
@@ -34,6 +41,25 @@ def source(name: str) -> str:
 def read(folder: Path) -> tuple[pd.DataFrame, pd.Series]:
     labels, truth = (pd.read_csv(folder / f"{name}.csv", dtype=str) for name in ("label", "truth"))
     return labels, truth.set_index("item")["truth"]
+
+
+def source_left_out(folder: Path) -> AbstractContextManager:
+    """Within this, fits use the prior on the gap that was learned without the set's source."""
+    table = json.loads((RESULTS / "gap_priors.json").read_text())[source(folder.name)]
+    prior = GapPrior(**{name: np.array(each) for name, each in table.items()})
+    return patch("bayescrowd.truth.layer.gap_prior", lambda: prior)
+
+
+def examined(*arguments, **options) -> tuple[dict[str, float], bc.Fit]:
+    """The figures of ../shared/exam.py, and the fit that it made."""
+    fit, fits = bc.fit, []
+
+    def kept(*arguments, **options) -> bc.Fit:
+        fits.append(fit(*arguments, **options))
+        return fits[-1]
+
+    with patch.object(bc, "fit", kept):
+        return script("exam")["measure"](*arguments, **options), fits[0]
 
 
 @cache

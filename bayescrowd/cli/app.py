@@ -19,8 +19,12 @@ from bayescrowd.text import for_terminal, quoted
 
 BAD_INPUT, FAILED = 2, 1
 _ARGUMENT = re.compile(r"^[a-z]+(_[a-z]+)+(?= must )")  # as Python's errors name a flag
+_IN_RESULTS = "left-out", "nothing-certified"  # warnings that the commands print in their own way
 # Each is the function of that name in the module of that name.
-COMMANDS = "demo fit compare simulate convert inspect check decide plan predict report"
+COMMANDS = (
+    "demo fit compare simulate convert inspect check decide plan assign audit release predict "
+    "report"
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -100,7 +104,6 @@ def _show_once(
     """Python forgets what it has shown whenever a library touches the filters."""
     if cache and re.match(compilation_cache.FAULT, str(message)):
         compilation_cache.empty(cache)
-    # The rows left out are printed with the counts of what was read.
-    elif str(message) not in shown and getattr(message, "code", None) != "left-out":
+    elif str(message) not in shown and getattr(message, "code", None) not in _IN_RESULTS:
         shown.add(str(message))
         _say("Warning", message)

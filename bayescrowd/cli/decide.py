@@ -1,6 +1,5 @@
 """`bayescrowd decide`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import bayescrowd as bc
@@ -8,7 +7,6 @@ from bayescrowd.cli import outputs
 from bayescrowd.cli.flags import FitFolder, Prob, flag
 from bayescrowd.cli.printing import MOST_ROWS, print_table, say
 from bayescrowd.cli.questions import print_verdicts
-from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -75,8 +73,7 @@ def decide(
     if {min_accuracy, min_sensitivity, min_specificity, min_reliability} != {None}:
         files = {"verdicts.csv": decisions.workers()} | files
     out = outputs.folder_of(folder)
-    if item_columns and Path(item_columns).resolve() in {(out / n).resolve() for n in files}:
-        raise InputError(f"This would overwrite the input {item_columns}. Move or rename it.")
+    outputs.check_output(out, files, [item_columns], remedy=outputs.MOVE)
     outputs.save(out, files)
     outputs.note_other_prob(out, prob)
 

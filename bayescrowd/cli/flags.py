@@ -24,6 +24,9 @@ Out = Annotated[Path, flag("DIR", "The folder to write into.")]
 FitFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `fit` wrote.")]
 Prob = Annotated[float, flag("P", "The probability that each interval covers.")]
 Target = Annotated[float | None, flag("A", "Find the cheapest way to reach this accuracy.")]
+MaxError = Annotated[float, flag("E", "The largest share of the released items that may be wrong.")]
+Certainty = Annotated[float, flag("P", "The least probability that this bound holds.")]
+Question = Annotated[str | None, flag("NAME", "Which question, if the fit has several.")]
 
 
 def with_flags(group: Any) -> Callable[[Command], Command]:

@@ -17,6 +17,7 @@ from bayescrowd.files import check_writable
 AnyFit: TypeAlias = "bc.Fit | bc.QuestionFits"
 
 TABLES = ("items", "workers", "confusion", "classes")
+MOVE = "Move or rename it."
 CALIBRATION_FILES = ("items_calibrated.csv", "calibration.csv")
 
 
@@ -36,13 +37,23 @@ def folder_of(saved: Path) -> Path:
     return saved if saved.is_dir() else saved.parent
 
 
-def check_output(out: Path, names: Iterable[str], inputs: Iterable[str | Path | None]) -> None:
+def check_output(
+    out: Path,
+    names: Iterable[str],
+    inputs: Iterable[str | Path | None],
+    remedy: str = "Change --out.",
+) -> None:
     """Before any work: refuse a folder that cannot be written, or that would lose an input."""
     check_writable(out)
     targets = {os.path.realpath(out / name) for name in names}
     for path in filter(None, inputs):
         if os.path.realpath(path) in targets:
-            raise InputError(f"Writing into {out} would overwrite the input {path}. Change --out.")
+            raise InputError(f"Writing into {out} would overwrite the input {path}. {remedy}")
+
+
+def of_question(name: str, question: str | None) -> str:
+    """A file's name, for one of several questions."""
+    return name if question is None else re.sub(r"\W+", "-", question)[:40] + "_" + name
 
 
 def note_other_prob(folder: Path, prob: float) -> None:

@@ -1,15 +1,28 @@
-"""What `fit` and `decide` print for several questions."""
+"""What the commands do and print for several questions."""
 
 from typing import TYPE_CHECKING, Any
 
 import bayescrowd as bc
 from bayescrowd.cli.printing import MOST_ROWS, print_table, say
+from bayescrowd.errors import InputError
 from bayescrowd.text import listed
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_QUESTIONS = 40
+
+
+def one_question(fit: "bc.Fit | bc.QuestionFits", question: str | None) -> "bc.Fit":
+    if isinstance(fit, bc.Fit):
+        if question is not None:
+            raise InputError("This fit has one question. Drop --question.")
+        return fit
+    if question is None:
+        raise InputError(
+            f"This takes one question at a time. Name one of {listed(fit, 20)} with --question."
+        )
+    return fit[question]
 
 
 def print_fits(fits: "bc.QuestionFits", prob: float) -> None:

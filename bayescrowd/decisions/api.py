@@ -83,7 +83,8 @@ def predict(
     Args:
         fit: The result of `fit`, `fit_questions` or `load`.
         labels: The new `Labels`, or anything that `read_labels` reads. Workers are matched by id,
-            and one whom the fit has not seen is taken to be typical of those that it has.
+            and one whom the fit has not seen is taken to be typical of those that it has. Rows
+            with the same item, worker and label count once, unless `repeats` is "all".
         gold: The known classes of some of the new items.
         groups: Each new item's group, if the fit had groups.
         probabilities: The classifiers' probabilities for the new items, if the fit had them.

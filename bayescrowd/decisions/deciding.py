@@ -15,7 +15,7 @@ from bayescrowd.catalogue import choose_method
 from bayescrowd.checks.collapse import COLLAPSE
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.decisions.bars import Bars
-from bayescrowd.decisions.evidence import FEWEST_LABELS, WorkerEvidence
+from bayescrowd.decisions.evidence import WorkerEvidence
 from bayescrowd.decisions.relabel import relabel_queue
 from bayescrowd.decisions.verdicts import verdict_table, workers_unknown
 from bayescrowd.errors import InputError
@@ -111,7 +111,7 @@ class Decisions:
         """The relabel queue, with whom to ask about each item.
 
         Returns:
-            The table of `relabel.csv`: all items, in order of the gain from one more label.
+            The table of `relabel.csv`: the items without gold, by the gain from one more label.
         """
         return self._queue.copy()
 
@@ -137,12 +137,10 @@ class Decisions:
 
     @cached_property
     def _queue(self) -> pd.DataFrame:
-        evidence = self.evidence
-        unfit = evidence.kinds() == "consistently-wrong"
+        is_blocked = np.zeros(self.fit.labels.n_workers, bool)
         if self._verdicts is not None:
-            unfit |= (self._verdicts["verdict"] == "block").to_numpy()
-        known = (evidence.n_labels >= FEWEST_LABELS) & (not workers_unknown(self.fit))
-        return relabel_queue(self.fit, known & ~unfit, evidence.raters)
+            is_blocked = (self._verdicts["verdict"] == "block").to_numpy()
+        return relabel_queue(self.fit, self.evidence, is_blocked)
 
     def bar_text(self) -> str:
         text = " and ".join(f"{name} {level:g}" for name, level in self.bars.levels.items())

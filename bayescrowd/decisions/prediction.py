@@ -9,7 +9,8 @@ import pandas as pd
 from bayescrowd.arrays import Floats, log
 from bayescrowd.auxiliary.classifiers import evidence_under
 from bayescrowd.data.classes import with_classes
-from bayescrowd.data.labels import Labels
+from bayescrowd.data.labels import Labels, select
+from bayescrowd.data.sample import starts_run
 from bayescrowd.errors import InputError
 from bayescrowd.findings import Affects, Finding, Severity, Topic, affecting
 from bayescrowd.models.estimate import GROUP_SHARES, ITEM_PRIOR
@@ -30,6 +31,13 @@ UNLIKE = Finding(
     Affects.ITEMS,
     varies=True,
 )
+SENT_TWICE = Finding(
+    "sent-twice",
+    Topic.ACTION,
+    "The new batch has identical rows, which count once.",
+    Severity.MINOR,
+    Affects.ITEMS,
+)
 
 
 def predict_one(
@@ -46,6 +54,7 @@ def predict_one(
     if fit.model.outcome.ordered:  # The fit's levels, to which any gold is then rounded.
         known |= {"classes": classes, "ordered": True}
     batch = with_classes(read_labels(labels, **known), classes)
+    batch, resent = (batch, []) if known.get("repeats") == "all" else _sent_once(batch)
     evidence, findings = _evidence(fit, batch)
     batch = replace(batch, evidence=evidence)
     workers = batch.worker_ids
@@ -59,7 +68,25 @@ def predict_one(
     if gap := fit.gap_of_items:
         by_class = corrected_prediction(gap, fit.labels.groups, new, by_class)
     table = tables.items(batch, replace(fit.estimate, item_probabilities=by_class), scores)
-    return table, [*affecting(fit.findings, Affects.ITEMS), *findings, *_strangers(fit, batch)]
+    return table, [
+        *affecting(fit.findings, Affects.ITEMS),
+        *resent,
+        *findings,
+        *_strangers(fit, batch),
+    ]
+
+
+def _sent_once(batch: Labels) -> tuple[Labels, list[Finding]]:
+    """A retry repeats a row, and would count as a second vote."""
+    is_first = starts_run(batch)
+    is_first[1:] |= np.diff(batch.label) != 0
+    if is_first.all():
+        return batch, []
+    finding = SENT_TWICE(
+        f"Left out {counted(int(np.sum(~is_first)), 'row')} with the same item, worker and label "
+        "as another. If such rows are separate judgements, give --repeats all."
+    )
+    return select(batch, is_first), [finding]
 
 
 def _evidence(fit: Fit, batch: Labels) -> tuple[Floats | None, list[Finding]]:

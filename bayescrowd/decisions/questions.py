@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -119,7 +120,8 @@ def predict_questions(
         ordered=lambda name: None if named(scales, name) else False,
     )
     names = {fitted: name for name, fitted in matched_questions(form, fits).items()}
-    found, failed = for_each(names, lambda q: predict_one(fits[q], form.labels[names[q]], prob))
+    label = partial(predict_one, prob=prob, repeats=reading.get("repeats"))
+    found, failed = for_each(names, lambda q: label(fits[q], form.labels[names[q]]))
     messages = [f"{quoted(name)} is not labelled. {why}" for name, why in failed.items()]
     if unknown := [name for name in form.labels if name not in names.values()]:
         messages.append(

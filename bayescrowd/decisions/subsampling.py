@@ -10,7 +10,8 @@ import numpy as np
 
 from bayescrowd.arrays import Floats, Integers, normalise, pick
 from bayescrowd.data.labels import Labels, in_order, of_items
-from bayescrowd.decisions.next_label import NextLabel
+from bayescrowd.decisions.next_label import error_correlation, p_own
+from bayescrowd.decisions.worth import OfClasses, novelty
 from bayescrowd.inference.starts import answer_counts
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.em import chances, fit_crowd
@@ -90,7 +91,9 @@ class LearningCurve:
 
 def learning_curve(sample: ItemSubset, depths: Integers, rng: np.random.Generator) -> LearningCurve:
     labels, truth = sample.labels, sample.probabilities.copy()
-    next_label = NextLabel.of(labels, truth, _confusion(sample))
+    confusion = _confusion(sample)
+    rho = error_correlation(labels, truth, confusion)
+    typical = np.tensordot(labels.per_worker() / labels.n_labels, confusion, 1)[None]
     held, everyone = labels.per_item(), np.arange(labels.n_items)
     shuffled, first = np.lexsort((rng.random(labels.n_labels), labels.item)), held.cumsum() - held
     worker, label = np.empty((2, depths[-1], labels.n_items), np.int32)
@@ -102,7 +105,7 @@ def learning_curve(sample: ItemSubset, depths: Integers, rng: np.random.Generato
         worker[bought, real], label[bought, real] = labels.worker[rows], labels.label[rows]
         worker[bought, ~real] = asked = rng.choice(labels.worker, (~real).sum())
         label[bought, ~real], truth[~real] = _next_labels(
-            next_label, truth[~real], votes[~real], asked, rng
+            confusion[asked], rho, truth[~real], votes[~real], rng
         )
         votes[everyone, label[bought]] += 1
         if (depth := bought + 1) in depths:
@@ -111,7 +114,8 @@ def learning_curve(sample: ItemSubset, depths: Integers, rng: np.random.Generato
             so_far = _as_labels(labels, worker[:depth], label[:depth])
             refit = sample.refitted(so_far, share)
             right.append(truth[everyone, refit.argmax(1)])
-            gain.append(next_label.gain(refit, votes))
+            worth = OfClasses(refit, typical, rho).table(everyone, np.zeros(1, int))
+            gain.append(worth[:, 0] * novelty(rho, depth))
     return LearningCurve(depths, held, np.array(right), np.array(gain))
 
 
@@ -123,14 +127,14 @@ def _confusion(sample: ItemSubset) -> Floats:
 
 
 def _next_labels(
-    next_label: NextLabel, truth: Floats, votes: Integers, asked: Integers, rng: np.random.Generator
+    confusion: Floats, rho: float, truth: Floats, votes: Integers, rng: np.random.Generator
 ) -> tuple[Integers, Floats]:
     """One simulated label for each item, and the class probabilities once it is seen."""
     n_labels = votes.sum(1, keepdims=True)
-    p_own = next_label.p_own(n_labels)
-    copied = (1 - p_own) * votes / np.maximum(n_labels, 1)
-    label = pick(p_own * next_label.confusion[asked, pick(truth, rng)] + copied, rng)
-    likelihood = p_own * next_label.confusion[asked, :, label]
+    own, each = p_own(rho, n_labels), np.arange(len(truth))
+    copied = (1 - own) * votes / np.maximum(n_labels, 1)
+    label = pick(own * confusion[each, pick(truth, rng)] + copied, rng)
+    likelihood = own * confusion[each, :, label]
     joint = truth * (likelihood + np.take_along_axis(copied, label[:, None], 1))
     return label, normalise(joint)
 

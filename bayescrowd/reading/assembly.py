@@ -109,7 +109,7 @@ def coded(
         if again.any():
             ledger.note(
                 f"{counted(int(again.sum()), 'repeat rating')} (the same worker on the same item) "
-                "count as labels. Use --repeats first or --repeats last to keep one."
+                "were read as labels. Use --repeats first or --repeats last to keep one."
             )
         yield labels
 
