@@ -9,7 +9,6 @@ import multiprocessing
 import time
 import tracemalloc
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -26,24 +25,24 @@ FEWEST_GOLD, AUDITS, MAX_ERROR, RUNS = 450, 150, 0.1, 200
 PAGE = f"""\
 # Spending less
 
-Made by `python benchmarks/spending.py` on {{machine}} Every call has its default settings, and each \
-set is fitted under a prior on [the gap](../docs/auto.md) that was learned without its source. The \
-rules for `assign` and `audit` were chosen from about ten each with these sets in view, so the \
+Made by `python benchmarks/spending.py` on {{machine}} Every call has its default settings, and
+each set is fitted under a prior on [the gap](../docs/auto.md) that was learned without its source.
+The rules for `assign` and `audit` were chosen from about ten each with these sets in view, so the
 figures are a little hopeful. [A labelling project](../docs/labelling-project.md) explains them.
 
 ## Buying labels
 
-These are the open sets whose median item has {DEEP} labels or more. A replay starts with {FIRST} \
-random labels on each item. It then fits and calls `assign` four times, for a quarter of a label per \
-item, with the labels that really exist as its candidates. The table has the accuracy at 2.5 and 3 \
-labels per item, beside that of a vote and of a fit with the same number of random labels on every \
-item. `bought` is the labels per item at the end, since `assign` may stop early. Each row is the mean \
-of {SHUFFLES} shuffles, or of {3 * SHUFFLES} for sets with under {SMALL} known classes.
+These are the open sets whose median item has {DEEP} labels or more. A replay starts with {FIRST}
+random labels on each item. It then fits and calls `assign` four times, for a quarter of a label
+per item, with the labels that really exist as its candidates. The table has the accuracy at 2.5
+and 3 labels per item, beside that of a vote and of a fit with the same number of random labels on
+every item. `bought` is the labels per item at the end, since `assign` may stop early. Each row is
+the mean of {SHUFFLES} shuffles, or of {3 * SHUFFLES} for sets with under {SMALL} known classes.
 
 {{buying}}
 
-With 2.5 labels it loses over a point to the vote of five on {{worse_than_vote}}. With 3 it loses over \
-a point to the fit of five on {{worse_than_fit}}.
+With 2.5 labels it loses over a point to the vote of five on {{worse_than_vote}}. With 3 it loses
+over a point to the fit of five on {{worse_than_fit}}.
 
 These are the means of [the exam's figures](exam.md) for the same fits.
 
@@ -51,24 +50,25 @@ These are the means of [the exam's figures](exam.md) for the same fits.
 
 ## Releasing
 
-These are the open sets with {FEWEST_GOLD} known classes or more, cut to those items. Each is fitted \
-once, and audited {RUNS} times with {AUDITS} items, for a bound of {MAX_ERROR:.0%} with 90% certainty.
+These are the open sets with {FEWEST_GOLD} known classes or more, cut to those items. Each is
+fitted once, and audited {RUNS} times with {AUDITS} items, for a bound of {MAX_ERROR:.0%} with 90%
+certainty.
 
 | column | meaning |
 | --- | --- |
-| released, broken | The mean share of the items released, and how often over {MAX_ERROR:.0%} of them are wrong |
+| released | The mean share of the items that is released |
+| broken | How often over {MAX_ERROR:.0%} of those are wrong |
 | audited | The share that the expert labels, which is always released |
-| plain | A plain test releases this share. It audits all items alike, tests the surest 30%, 35% and so on \
-by the binomial distribution until one fails, and corrects nothing |
+| plain | What binomial tests of the surest 30%, 35% and so on release, stopping at a failure |
 | best | The largest share of the surest items whose labels really meet the bound, uncorrected |
 | pool | The share of the items that the audit is drawn from |
-| forecast, held | The share that `audit` expects, and how often its 90% interval holds the outcome |
+| forecast, held | The share that `audit` expects, and how often its interval holds the outcome |
 
 {{releasing}}
 
 ## The cost of `assign`
 
-The crowds are simulated, with four classes and three labels on each item. Each time is the best of \
+The crowds are simulated, with four classes and three labels on each item. Each time is the best of
 three, and the memory is the peak that the call allocates.
 
 {{cost}}
@@ -179,11 +179,9 @@ def main() -> None:
     ]
     graded = [folder for folder, (_, truth) in sets.items() if len(truth) >= FEWEST_GOLD]
     # Compiled code piles up in a process.
-    with ProcessPoolExecutor(
-        2, multiprocessing.get_context("spawn"), max_tasks_per_child=9
-    ) as pool:
-        accuracies, exams = zip(*pool.map(replay, *zip(*jobs, strict=True)), strict=True)
-        releasing = pd.DataFrame(pool.map(releases, graded), [each.name for each in graded])
+    with multiprocessing.get_context("spawn").Pool(2, maxtasksperchild=9) as pool:
+        accuracies, exams = zip(*pool.starmap(replay, jobs, 1), strict=True)
+        releasing = pd.DataFrame(pool.map(releases, graded, 1), [each.name for each in graded])
     names = pd.Index([folder.name for folder, _ in jobs])
     buying = pd.DataFrame(accuracies).groupby(names, sort=False).mean()
     means = open_crowds.script("exam")["means"]
