@@ -27,16 +27,18 @@ def labelling_project() -> Files:
     rng, classes, size = np.random.default_rng(0), np.array(["billing", "bug", "login"]), 400
     skill = np.array([0.85, 0.8, 0.85, 0.75, 0.8, 0.75, 0.85, 0.8, 0.6, 1 / 3, 0.85, 0.75])
 
-    def batch(first: int, skill: np.ndarray) -> tuple[pd.DataFrame, pd.Series]:
-        ids = np.array([f"t{first + n:03}" for n in range(size)])
-        true = rng.choice(3, size, p=[0.45, 0.35, 0.2])
-        item, worker = assign(rng, size, len(skill), per_item=4)
+    def answered(ids: np.ndarray, true: np.ndarray, skill: np.ndarray, each: int) -> pd.DataFrame:
+        item, worker = assign(rng, size, len(skill), per_item=each)
         slips = rng.random(len(item)) > skill[worker]
         answer = (true[item] + slips * rng.integers(1, 3, len(item))) % 3
         answer = np.where(worker == 10, np.array([0, 2, 1])[answer], answer)
         names = [f"w{n + 1:02}" for n in worker]
-        labels = pd.DataFrame({"item": ids[item], "worker": names, "label": classes[answer]})
-        return labels, pd.Series(true, pd.Index(ids, name="item"))
+        return pd.DataFrame({"item": ids[item], "worker": names, "label": classes[answer]})
+
+    def batch(first: int, skill: np.ndarray) -> tuple[pd.DataFrame, pd.Series]:
+        ids = np.array([f"t{first + n:03}" for n in range(size)])
+        true = rng.choice(3, size, p=[0.45, 0.35, 0.2])
+        return answered(ids, true, skill, each=4), pd.Series(true, pd.Index(ids, name="item"))
 
     labels, true = batch(1, skill)
     later, _ = batch(1 + size, np.where(np.arange(len(skill)) == 2, 1 / 3, skill))
@@ -50,6 +52,7 @@ def labelling_project() -> Files:
         "texts.csv": pd.DataFrame({"item": true.index, "text": "The text of " + true.index}),
         "classifier.csv": guesses.add_prefix("p_").round(3).reset_index(),
         "truth.csv": truth,
+        "vendor.csv": answered(true.index.to_numpy(), true.to_numpy(), skill, each=len(skill)),
     }
 
 

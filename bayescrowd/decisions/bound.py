@@ -4,8 +4,8 @@ Put the items in an order that is fixed before the audit, and walk down it. The 
 random sample, so whether it includes the first wrong item, the second and so on has a known law,
 however many are wrong and wherever they lie. The limit for k is the most wrong items that can pass
 unseen before the audit finds one more than k. All the limits hold together with the stated
-certainty, so the cutoff may be chosen afterwards. This is a one-sided confidence band with equal
-local levels on the sample's order statistics, whose chance of being crossed is counted exactly.
+certainty, so the cutoff may be chosen afterwards. This is the simultaneous band of Säilynoja,
+Bürkner and Vehtari (2022), made one-sided and for sampling without replacement.
 """
 
 from functools import lru_cache

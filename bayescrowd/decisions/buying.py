@@ -4,7 +4,6 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import isotonic_regression
 
 from bayescrowd.arrays import TINY, Floats, Integers, pick
 from bayescrowd.decisions.subsampling import LearningCurve
@@ -23,9 +22,8 @@ def spending_curve(learning: LearningCurve, way: str, start: str) -> pd.DataFram
     From "now", each item keeps the labels it has. From "scratch", all are paid for.
     """
     depths, held = learning.depths, learning.held
-    owned = held if start == "now" else np.zeros_like(held)
-    floor, last_real = np.maximum(np.searchsorted(depths, [owned, held], side="right") - 1, 0)
-    everyone = np.arange(len(held))
+    last_real, everyone = learning.last_real, np.arange(len(held))
+    owned, floor = (held, last_real) if start == "now" else np.zeros((2, len(held)), int)
 
     def point(stop: Integers) -> tuple[float, ...]:
         total = np.maximum(depths[stop], owned)
@@ -44,7 +42,9 @@ def spending_curve(learning: LearningCurve, way: str, start: str) -> pd.DataFram
         stops = ((lowest > level).sum(0) for level in (*levels, -1))
     columns = ["labels_per_item", "bought", "accuracy", "real_share", "simulated_gain"]
     points = pd.DataFrame(map(point, stops), columns=columns).drop_duplicates("labels_per_item")
-    return points.assign(accuracy=isotonic_regression(points["accuracy"]).x)
+    as_now = held.max() if (way, start) == ("even", "scratch") else held.mean()
+    has_enough = points["labels_per_item"].to_numpy() >= as_now
+    return points.assign(accuracy=learning.rising(points["accuracy"].to_numpy(), has_enough))
 
 
 def cheapest_ways(

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import isotonic_regression
 from scipy.special import ndtri
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.checks.identification import ONE_CLASS
+from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.decisions import buying
 from bayescrowd.decisions.subsampling import ItemSubset, LearningCurve, learning_curve
 from bayescrowd.errors import InputError, warn
@@ -60,7 +60,7 @@ class Plan:
 
     Attributes:
         target: The accuracy that was asked for, or None.
-        current: The expected accuracy of the fit's own labels.
+        current: The expected accuracy of the fit's own labels, had gold settled none of them.
     """
 
     target: float | None
@@ -194,13 +194,12 @@ def plan_one(
     depths, rng = _depths(most, usual), np.random.default_rng(fit.seed)
 
     sample, doubt = _reference(fit, prob, rng)
-    best = float(sample.probabilities.max(1).mean())  # the accuracy that auto expects of itself
-    chosen = fit.reported.item_probabilities[sample.items].argmax(1)
-    current = float(np.take_along_axis(sample.probabilities, chosen[:, None], 1).mean())
     n_items = max(FEWEST_ITEMS, CURVE_WORK // (int(depths.sum()) * (fit.labels.n_classes + 2)))
     repeats = min(-(-min(ENOUGH_ITEMS, n_items) // len(sample.items)), MOST_REPEATS)
     parts = (sample.reduced(n_items, rng) for _ in range(repeats))
     learning = LearningCurve.joined([learning_curve(each, depths, rng) for each in parts])
+    current, best = _in_hand(fit, sample, learning)
+    learning = replace(learning, in_hand=current)
 
     band = partial(_band, doubt, prob, min(n_items, len(sample.items)))
     table = _even_table(learning, band)
@@ -272,6 +271,19 @@ def _reference(fit: Fit, prob: float, rng: np.random.Generator) -> tuple[ItemSub
     return sample, (n_items - np.array(wrong.interval(prob)[::-1])) / (n_items - wrong.expected)
 
 
+def _in_hand(fit: Fit, sample: ItemSubset, learning: LearningCurve) -> tuple[float, float]:
+    """The accuracy of the fit's labels, and that of auto's.
+
+    Gold items count as they do in the curve, or it would seem to fall from today's figure.
+    """
+    p, is_gold = sample.probabilities, sample.labels.gold != NO_GOLD
+    own = p[np.arange(len(p)), fit.reported.item_probabilities[sample.items].argmax(1)]
+    refitted = learning.right[learning.last_real, np.arange(len(learning.held))]
+    hidden = refitted[learning.is_gold if learning.is_gold.any() else slice(None)].mean()
+    current, best = np.where(is_gold, hidden, [own, p.max(1)]).mean(1)
+    return float(current), float(best)
+
+
 def _by_auto(fit: Fit, sample: ItemSubset) -> Fit:
     """A quick point fit, with the hierarchical model for its first layer."""
     found, rng = fit_crowd(Crowd(sample.labels, sample.known())), np.random.default_rng(0)
@@ -303,8 +315,8 @@ def _band(
     spread, (below, above) = ndtri((1 + prob) / 2), doubt - 1
     sampling_error = np.sqrt(accuracy * (1 - accuracy) / n_items)
     noise = spread * np.hypot(sampling_error, EXTRAPOLATION_DOUBT * simulated_gain)
-    low = np.maximum(accuracy - np.hypot(noise, accuracy * below), 0)
-    return low, np.minimum(accuracy + np.hypot(noise, accuracy * above), 1)
+    low, high = accuracy + [[-1], [1]] * np.hypot(noise, np.outer([below, above], accuracy))
+    return np.maximum.accumulate(low.clip(0)), np.maximum.accumulate(high.clip(max=1))
 
 
 def _even_table(
@@ -312,7 +324,9 @@ def _even_table(
 ) -> pd.DataFrame:
     depths = learning.depths
     rows = np.arange(1, depths[-1] + 1)
-    accuracy = np.interp(rows, depths, isotonic_regression(learning.right.mean(1)).x)
+    accuracy = np.interp(
+        rows, depths, learning.rising(learning.right.mean(1), depths >= learning.held.max())
+    )
     real_share = 1 - _shortfalls(learning.held, depths[-1]) / (rows * len(learning.held))
     share_exhausted = (learning.held[:, None] < rows).mean(0)
     simulated_gain = np.cumsum(np.diff(accuracy, prepend=accuracy[0]) * share_exhausted)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
-from bayescrowd.arrays import Floats, Integers, normalise, pick
-from bayescrowd.data.labels import Labels, in_order, of_items
+from bayescrowd.arrays import Floats, Integers, Mask, normalise, pick
+from bayescrowd.data.labels import NO_GOLD, Labels, in_order, of_items
 from bayescrowd.decisions.next_label import error_correlation, p_own
 from bayescrowd.decisions.worth import OfClasses, novelty
 from bayescrowd.inference.starts import answer_counts
@@ -82,11 +83,24 @@ class LearningCurve:
     held: Integers  # [item]: how many real labels it has
     right: Floats  # [depth, item]: the probability that the refit's label is right
     gain: Floats  # [depth, item]: what one more label on the item would be worth
+    is_gold: Mask  # [item]
+    in_hand: float = 0.0  # the accuracy today
 
     @classmethod
     def joined(cls, parts: list["LearningCurve"]) -> "LearningCurve":
-        arrays = zip(*((part.held, part.right, part.gain) for part in parts), strict=True)
-        return cls(parts[0].depths, *(np.concatenate(each, axis=-1) for each in arrays))
+        names = "held", "right", "gain", "is_gold"
+        arrays = {name: np.hstack([getattr(part, name) for part in parts]) for name in names}
+        return replace(parts[0], **arrays)  # type: ignore[arg-type]
+
+    @property
+    def last_real(self) -> Integers:
+        """For each item, the deepest refit that needs no simulated label."""
+        return np.maximum(np.searchsorted(self.depths, self.held, side="right") - 1, 0)
+
+    def rising(self, accuracy: Floats, has_enough: Mask) -> Floats:
+        """Smoothed so that it never falls, nor lies below today's where it `has_enough` labels."""
+        smooth = isotonic_regression(accuracy).x
+        return np.maximum(smooth, np.where(has_enough, self.in_hand, 0))
 
 
 def learning_curve(sample: ItemSubset, depths: Integers, rng: np.random.Generator) -> LearningCurve:
@@ -116,7 +130,7 @@ def learning_curve(sample: ItemSubset, depths: Integers, rng: np.random.Generato
             right.append(truth[everyone, refit.argmax(1)])
             worth = OfClasses(refit, typical, rho).table(everyone, np.zeros(1, int))
             gain.append(worth[:, 0] * novelty(rho, depth))
-    return LearningCurve(depths, held, np.array(right), np.array(gain))
+    return LearningCurve(depths, held, np.array(right), np.array(gain), labels.gold != NO_GOLD)
 
 
 def _confusion(sample: ItemSubset) -> Floats:

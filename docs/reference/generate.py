@@ -52,6 +52,7 @@ NAMES = {
     "Checking a fit": "check Check calibrate Calibration prior_predictive compare_models compare "
     "Comparison",
     "Deciding and reporting": "decide Decisions plan Plan write_report",
+    "Spending less": "assign audit release Release",
     "Several questions": "fit_questions QuestionFits QuestionDecisions",
     "Your own NumPyro model": "numpyro_model from_numpyro",
     "Simulating": "simulate Simulation",

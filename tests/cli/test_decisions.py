@@ -1,3 +1,5 @@
+import json
+
 import pandas as pd
 import pytest
 
@@ -58,3 +60,37 @@ def test_a_bad_flag_exits_2_and_writes_nothing(folder, arguments, cause, capsys)
     assert run([*arguments, str(folder)]) == 2
     assert cause in capsys.readouterr().err
     assert [file.name for file in folder.iterdir()] == ["fit.nc"]
+
+
+def test_assign_reads_its_limits_and_skips_whom_decide_blocked(folder, gibbs_fit, tmp_path, capsys):
+    def assigned(*flags):
+        assert run(["assign", str(folder), "-n", "40", *flags]) == 0
+        return read(folder / "assignments.csv")
+
+    first = assigned()
+    pd.testing.assert_frame_equal(first, bc.assign(gibbs_fit, 40), check_dtype=False, atol=1e-5)
+    busiest = first["worker"].mode()[0]
+    (folder / "verdicts.csv").write_text(f"worker,verdict\n{busiest},block\n")
+    assert busiest not in set(assigned()["worker"])
+    assert "Skipped 1 blocked worker" in capsys.readouterr().out
+    (folder / "verdicts.csv").unlink()
+    (tmp_path / "free.csv").write_text(f"Worker;Capacity\r\n{busiest};3\r\n=new;6\r\n")
+    load = assigned("--capacity", str(tmp_path / "free.csv"))["worker"].value_counts()
+    assert load.to_dict() == {busiest: 3, "'=new": 6}
+    assert "No further label that is available is worth buying" in capsys.readouterr().out
+
+
+def test_an_audit_is_filled_in_and_released_and_never_lost(folder, crowd, capsys):
+    audit, bound = folder / "audit.csv", ["--max-error", "0.1"]
+    assert run(["audit", str(folder), "-n", "80", *bound]) == 0
+    assert "80 audits should release about" in capsys.readouterr().out
+    assert run(["release", str(folder), str(audit)]) == 2
+    assert "It is incomplete" in capsys.readouterr().err
+    done = read(audit).assign(truth=lambda rows: rows["item"].map(crowd.truth))
+    done.to_csv(audit, index=False)
+    assert run(["release", str(folder), str(audit), *bound]) == 0
+    size = read(folder / "release.csv")["released"].sum()
+    assert size > 80 and f"Release {size} of" in capsys.readouterr().out
+    assert json.loads((folder / "release.json").read_text())["n_released"] == size
+    assert run(["audit", str(folder), "-n", "90", *bound]) == 0
+    assert read(folder / "audit.csv.bak")["truth"].notna().all()

@@ -5,9 +5,8 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.data.labels import select
-from bayescrowd.decisions import relabel
 from bayescrowd.decisions.deciding import abstentions
-from bayescrowd.decisions.next_label import NextLabel, error_correlation
+from bayescrowd.decisions.next_label import error_correlation
 from tests.decisions.crowds import draw_crowd, even_confusion, exact_posterior, oracle_fit
 
 
@@ -28,47 +27,27 @@ def test_the_queue_holds_every_item_with_the_wrong_ones_early(known):
     assert wrong[:600].sum() > 0.55 * wrong.sum()
 
 
-def test_the_worker_to_ask_is_the_best_by_brute_force(known):
-    confusion = known[0].estimate.confusion_mean[:32]  # All are on the shortlist.
-    fit = oracle_fit(draw_crowd(confusion, 9000, 4)[0], confusion)
-    decisions = bc.decide(fit, 0.7)
-    allowed = set(decisions.workers().query("verdict != 'block'")["worker"].astype(int))
-    assert len(allowed) < 32
-    assert 9000 * len(allowed) * 3 > relabel.CELLS_IN_CACHE  # The items come in several parts.
-    for row in decisions.relabel().head(40).itertuples():
-        item, risk = int(row.item), {}
-        for worker in allowed - set(fit.labels.worker[fit.labels.item == item]):
-            joint = fit.estimate.item_probabilities[item] * fit.estimate.confusion_mean[worker].T
-            risk[worker] = sum(
-                each.sum() * (1 - ((each / each.sum()) ** 2).sum()) for each in joint
-            )
-        assert int(row.ask) == min(risk, key=risk.get)
-
-
-def test_the_shortlist_loses_little(known):
-    labels, estimate = known[0].labels, known[0].estimate
-    queue = bc.decide(known[0], 0.5).relabel()[["item", "ask"]].astype(int)
-    of_all = relabel._best_askers(
-        labels, estimate.item_probabilities, estimate.confusion_mean, np.arange(40)
+def test_the_queue_follows_the_rule_of_assign_and_spreads_its_load(known):
+    queue, batch = bc.decide(known[0]).relabel(), bc.assign(known[0], 50)
+    assert (
+        queue[["item", "ask"]][:1].to_numpy().tolist()
+        == batch[["item", "worker"]][:1].to_numpy().tolist()
     )
-    assert (queue["ask"] == of_all[queue["item"]]).mean() > 0.98
+    assert queue["gain"][0] == pytest.approx(batch["gain"][0])
+    assert set(batch["item"]) <= set(queue["item"][:50])
+    for size in 10, 200, 1000:
+        assert queue["ask"][:size].value_counts().max() <= size / 5
 
 
-def test_nobody_is_asked_twice_and_gold_comes_last():
+def test_nobody_is_asked_twice_and_gold_is_left_out():
     confusion = even_confusion([0.8, 0.7, 0.9], 2)
     labels, _ = draw_crowd(confusion, 60, 3)
     labels = select(labels, (labels.item != 7) | (labels.worker != 1))
     labels = replace(labels, gold=np.where(np.arange(60) == 3, 0, -1).astype(np.int32))
     queue = bc.decide(oracle_fit(labels, confusion), 0.6).relabel().set_index("item")
     assert queue["ask"].dropna().to_dict() == {"7": "1"}
-    assert (queue.index[-1], queue["gain"].iloc[-1]) == ("3", 0)
-
-
-def test_the_gain_is_exact_at_a_tie_and_smaller_where_errors_are_shared():
-    typical, tie, votes = even_confusion([0.8], 2), np.full((2, 2), 0.5), np.array([[1, 1], [5, 5]])
-    assert NextLabel(typical, typical[0], 0.0).gain(tie, votes) == pytest.approx([0.3, 0.3])
-    few, many = NextLabel(typical, typical[0], 0.2).gain(tie, votes)
-    assert 0.3 > few > many > 0
+    assert len(queue) == 59 and "3" not in queue.index
+    assert (queue["gain"] > 0).all()  # from a newcomer
 
 
 @pytest.mark.parametrize("rho", [0, 0.1, 0.4])

@@ -121,3 +121,16 @@ def test_a_target_inside_the_band_may_be_missed(independent):
     )
     assert "are enough" not in near.advice() and "may be missed" in near.advice()
     assert "are enough" in far.advice() and "may be missed" not in far.advice()
+
+
+@pytest.mark.parametrize("n_gold", [0, 200, 400])
+def test_accuracy_never_falls_as_labels_are_added(n_gold):
+    labels, truth = draw_crowd(EQUALS, 400, 4, rho=0.3)
+    gold = np.where(np.arange(400) < n_gold, truth, -1).astype(np.int32)
+    fit = oracle_fit(replace(labels, gold=gold), EQUALS)
+    result = bc.plan(fit, max_per_item=8)
+    curves = result.table().filter(regex="^(accuracy|low|high|by_queue(_low|_high)?)$")
+    assert curves.shape[1] == 6 and (curves.diff()[1:] >= 0).all(axis=None)
+    assert (curves[["accuracy", "by_queue"]][3:] >= result.current).all(axis=None)
+    if n_gold == 400:  # Gold must not lift today's figure, and with it the curve.
+        assert result.current == pytest.approx((labels.votes().argmax(1) == truth).mean(), abs=0.05)

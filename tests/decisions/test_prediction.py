@@ -65,3 +65,12 @@ def test_richer_models_predict_and_decide(crowd, model):
     right = (fit.items()["label"].to_numpy() == crowd.truth.to_numpy()).mean()
     row = bc.plan(fit, max_per_item=5).table().iloc[-1]
     assert row["low"] < right < row["high"]
+
+
+@pytest.mark.parametrize("read", [lambda rows: rows, bc.read_labels])
+def test_a_row_that_is_sent_twice_counts_once(em_fit, read):
+    rows = em_fit.labels.to_frame().groupby("item").head(2).head(40)
+    once, resent = bc.predict(em_fit, rows), read(pd.concat([rows, rows[:7], rows[:1]]))
+    with pytest.warns(bc.BayescrowdWarning, match="Left out 8 rows"):
+        pd.testing.assert_frame_equal(bc.predict(em_fit, resent), once)
+    assert bc.predict(em_fit, resent, repeats="all")["n_labels"].sum() == 48

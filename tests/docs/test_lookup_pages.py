@@ -60,6 +60,8 @@ def test_the_outputs_page_names_every_file_and_column(checked, monkeypatch):
         f"fit crowd/labels.csv --method em {known} --history gold --out known",
         "decide known --min-accuracy 0.6 --min-sensitivity 0.5 --min-specificity 0.5",
         "plan gold --max-per-item 5",
+        "assign gold -n 10",
+        "audit gold -n 60 --max-error 0.2",
         "compare crowd/labels.csv --truth crowd/truth.csv --out compared",
     ):
         run_line(f"bayescrowd {line}")

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from bayescrowd.checks.calibration import Calibration
-from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.report.page.formats import chance
 from bayescrowd.report.page.lists import Listing, Shown, View
@@ -29,17 +28,15 @@ def overview(decisions: Decisions, calibration: Calibration | None) -> View:
 
 def listing(decisions: Mapping[Any, Decisions]) -> Listing:
     tables = {name: each.relabel() for name, each in decisions.items()}
-    return Listing.by_question("relabel", tables, lambda name, rows: _shown(rows, decisions[name]))
+    return Listing.by_question("relabel", tables, lambda _, rows: _shown(rows))
 
 
-def _shown(table: pd.DataFrame, decisions: Decisions) -> Shown:
-    labels = decisions.fit.labels
-    is_gold = table["item"].isin(labels.item_ids[labels.gold != NO_GOLD])
+def _shown(table: pd.DataFrame) -> Shown:
     return {
         "place": range(1, len(table) + 1),
         "item": table["item"],
         "label": table["score"].map("{:.2f}".format) if "score" in table else table["label"],
-        "confidence_text": table["confidence"].map(chance).mask(is_gold, "gold"),
+        "confidence_text": table["confidence"].map(chance),
         "n_labels": table["n_labels"].astype(str),
         "ask": table["ask"].fillna(""),
     }
