@@ -79,6 +79,7 @@ COMMANDS = {
     "Fitting": "fit predict",
     "Checking a fit": "check compare",
     "Deciding and reporting": "decide plan report",
+    "Spending less": "assign audit release",
 }
 READING = {field.name for field in fields(Source)}
 SHARED_FLAGS = {
