@@ -21,17 +21,22 @@ def assign(
     candidates: Annotated[
         str | None, flag("FILE", "The allowed pairs of item and worker, or the items alone.")
     ] = None,
+    verdicts: Annotated[
+        Path | None,
+        flag("FILE", "Skip the workers whom this verdicts.csv blocks. By default, the fit's own."),
+    ] = None,
     min_gain: Annotated[
         float, flag("G", "The least that a label must gain: its price over a wrong item's cost.")
     ] = 0.005,
 ) -> None:
-    """Choose the next labels to buy: which items, and from whom.
+    """Choose the next labels to buy: which items, and from whom."""
+    from bayescrowd.reading.sides.availability import read_blocked
+    from bayescrowd.results.overall import OVERALL
 
-    It skips the workers whom `decide` has blocked in the same folder.
-    """
     out = outputs.folder_of(folder)
     outputs.check_output(out, ["assignments.csv"], [capacity, candidates], remedy=outputs.MOVE)
-    fit, blocked = bc.load(folder), _blocked(out / "verdicts.csv")
+    fit, own = bc.load(folder), out / "verdicts.csv"
+    blocked = read_blocked(verdicts or own, OVERALL) if verdicts or own.exists() else []
     rows = bc.assign(
         fit, n, capacity=capacity, candidates=candidates, blocked=blocked, min_gain=min_gain
     )
@@ -48,12 +53,5 @@ def assign(
         load = rows.groupby("worker")["gain"].agg(n_items="size", gain="sum")
         print_table(load.nlargest(MOST_ROWS, "n_items").reset_index())
     if len(rows) < n:
-        say(f"No {'further ' * bool(len(rows))}label that is available is worth buying.")
+        say(f"No {'further ' * bool(len(rows))}label is both available and worth buying.")
     say("", f"Wrote assignments.csv to {out}.")
-
-
-def _blocked(verdicts: Path) -> list[str]:
-    from bayescrowd.reading.sides.availability import read_blocked
-    from bayescrowd.results.overall import OVERALL
-
-    return read_blocked(verdicts, OVERALL) if verdicts.exists() else []

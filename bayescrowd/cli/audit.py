@@ -22,5 +22,7 @@ def audit(
     """Draw the items that an expert should label, and forecast what they will certify."""
     fit, out = one_question(bc.load(folder), question), outputs.folder_of(folder)
     table = bc.audit(fit, n, max_error=max_error, certainty=certainty, seed=seed)
+    if question is not None:  # so that it serves as gold for the form
+        table.insert(1, "question", question)
     outputs.save(out, {(name := outputs.of_question("audit.csv", question)): table})
     say(table.attrs["advice"], "", f"Wrote {name} to {out}. Fill in its truth, then run release.")

@@ -112,7 +112,8 @@ class Source:
         flag(
             "WHICH",
             "Which of a worker's labels on one item to keep: all, first or last. By default all, "
-            "unless another column shows that they are no repeats.",
+            "unless another column shows that they are no repeats. `predict` counts identical "
+            "rows once.",
         ),
     ] = None
     exact_labels: Annotated[

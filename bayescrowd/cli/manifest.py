@@ -65,9 +65,11 @@ def _read(out: Path) -> dict[str, str]:
 
 def _stale(out: Path, listed: dict[str, str], new: Collection[str]) -> Iterator[Path]:
     has_unlisted_fit = "fit.nc" not in listed and (out / "fit.nc").is_file()
+    # An audit that is out with the expert is of no use without the fit that it was drawn from.
+    kept = {"fit.nc"} if any(name.endswith("audit.csv") for name in listed) else set()
     for file in filter(Path.is_file, sorted(out.glob("*"))):
         if file.name in listed:
-            if file.name not in new and not _CROWD.fullmatch(file.name):
+            if (file.name not in new or file.name in kept) and not _CROWD.fullmatch(file.name):
                 yield file
         elif has_unlisted_fit and _UNLISTED.fullmatch(file.name):
             yield file

@@ -8,20 +8,21 @@ import pandas as pd
 
 from bayescrowd.arrays import Integers
 from bayescrowd.data.labels import text_index
-from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.ledger import Ledger, log_notes
 from bayescrowd.decisions.batch import SHARE, Batch
 from bayescrowd.decisions.evidence import WorkerEvidence
 from bayescrowd.decisions.market import Market
 from bayescrowd.errors import InputError, warn
 from bayescrowd.findings import Affects, affecting
 from bayescrowd.options import whole_number
-from bayescrowd.reading.columns import Column, text_of
+from bayescrowd.reading.columns import Column
 from bayescrowd.reading.inputs import SideTable, Table
+from bayescrowd.reading.options import as_texts
 from bayescrowd.reading.sides.availability import read_candidates, read_capacity
 from bayescrowd.reading.sides.tables import id_codes
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.questions import QuestionFits
-from bayescrowd.text import listed
+from bayescrowd.text import counted, listed
 
 
 def assign(
@@ -63,16 +64,17 @@ def assign(
     fits, ledger = list(fit.by_question.values()), Ledger()
     items = _union(*(each.labels.item_ids for each in fits))
     workers = _union(*(each.labels.worker_ids for each in fits))
-    most = None if capacity is None else read_capacity(capacity, workers, ledger)
+    seen = _union(workers, *(each.history.worker_ids for each in fits if each.history))
+    most = None if capacity is None else read_capacity(capacity, seen, ledger)
     item, worker = (
-        (None, None) if candidates is None else read_candidates(candidates, items, workers, ledger)
+        (None, None) if candidates is None else read_candidates(candidates, items, seen, ledger)
     )
     ledger.emit()
     (items, item_codes), (workers, worker_codes) = _with(items, item), _with(workers, worker)
     workers = workers if most is None else _union(workers, most.index)
     room = np.full(len(workers), np.inf) if most is None else most.reindex(workers, fill_value=0)
-    names = list(map(text_of, [blocked] if isinstance(blocked, str) else blocked))
-    if strangers := [name for name in names if name not in workers]:
+    names = as_texts(blocked)
+    if strangers := [name for name in names if name not in workers and name not in seen]:
         raise InputError(
             f"There is no worker {listed(strangers)} to block. Ids here look like "
             f"{listed(workers, 3)}."
@@ -85,7 +87,12 @@ def assign(
     elif item is not None:
         is_wanted &= np.bincount(item_codes, minlength=len(items)) > 0
     batch = Batch(market, np.where(workers.isin(names), 0.0, room), SHARE if most is None else 1)
-    batch.fill(n, is_wanted, min_gain, np.random.default_rng(fits[0].seed))
+    unserved = items[batch.fill(n, is_wanted, min_gain, np.random.default_rng(fits[0].seed))]
+    if len(unserved) and len(batch.rows) < n:
+        log_notes(
+            f"Nobody who is available and allowed can label {counted(len(unserved), 'item')} "
+            f"({listed(unserved, 3)}) that would gain from it. Add workers with --capacity."
+        )
 
     pairs, gain = (
         np.array(list(batch.rows), int).reshape(-1, 2),

@@ -4,21 +4,27 @@ import hashlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.data.ledger import Ledger
 from bayescrowd.decisions.bound import Design
 from bayescrowd.decisions.forecast import best_design, forecast, shifts_for
 from bayescrowd.errors import InputError, warn
 from bayescrowd.findings import Affects, Finding, Severity, Topic, affecting
 from bayescrowd.options import probability, whole_number
+from bayescrowd.reading.sides.tables import respelled
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import counted, listed, percent
 
-_DRAW = re.compile(r"(\d{1,15}) of the surest (\d{1,15}); seed (\d{1,40}); fit ([0-9a-f]+)")
+_SHARE = r"(\d(?:\.\d+)?(?:e-\d+)?)"
+_DRAW = re.compile(
+    rf"(\d{{1,15}}) of (\d{{1,15}}); seed (\d{{1,40}}); fit ([0-9a-f]+); for {_SHARE} at {_SHARE}"
+)
 AS_DRAWN = "The bound holds only for the audit as it was drawn, so change nothing but truth."
 TOO_SMALL = Finding(
     "audit-too-small",
@@ -27,6 +33,14 @@ TOO_SMALL = Finding(
     Severity.MINOR,
     Affects.PLAN,
 )
+
+
+class Drawn(NamedTuple):
+    design: Design
+    places: Integers  # in the ranking, in order
+    truth: pd.Series  # by item, in the same order
+    max_error: float  # and the certainty, that it was drawn for
+    certainty: float
 
 
 @dataclass(frozen=True)
@@ -66,32 +80,38 @@ class Ranking:
         keys = np.random.PCG64([seed, int(self.mark, 16)]).random_raw(design.pool)
         return np.argsort(keys, kind="stable")[: design.n]
 
-    def table(self, design: Design, seed: int) -> pd.DataFrame:
+    def table(self, design: Design, seed: int, max_error: float, certainty: float) -> pd.DataFrame:
         """It leaves out the fit's labels, which would sway the expert."""
         columns = {
             "item": self.fit.labels.item_ids.take(self.items[self.places(design, seed)]),
             "truth": pd.Series([None] * design.n, dtype=object),
             "probability": design.n / design.pool,
-            "random": design.pool == len(self.items),
-            "draw": f"{design.n} of the surest {design.pool}; seed {seed}; fit {self.mark}",
+            "random": int(design.pool == len(self.items)),  # A spreadsheet would translate true.
+            "draw": f"{design.n} of {design.pool}; seed {seed}; fit {self.mark}; "
+            f"for {max_error:g} at {certainty:g}",
         }
         return pd.DataFrame(columns)
 
-    def verified(self, audit: pd.DataFrame) -> tuple[Design, Integers]:
-        """The design of an audit, as `read_audit` gives it, and its places in the ranking."""
+    def verified(self, audit: pd.DataFrame, ledger: Ledger) -> Drawn:
+        """An audit, as `read_audit` gives it, if it is still the draw that it records."""
         if audit["draw"].nunique() != 1 or not (found := _DRAW.fullmatch(audit["draw"].iloc[0])):
             raise InputError(f"Its column draw was edited, or holds several audits. {AS_DRAWN}")
         n, pool, seed = map(int, found.groups()[:3])
         if found[4] != self.mark:
             raise InputError(
-                "It was drawn from another fit. Give release the fit that it was drawn from, or "
-                "draw a new audit. A fit that has the audit as gold counts as another fit."
+                "It was drawn from another fit, or for another question. Give release that fit, "
+                "which a later one in its folder has moved to earlier-fit-1 or the like, or draw a "
+                "new audit. A fit that has the audit as gold counts as another fit."
             )
         if not 0 < n <= pool <= len(self.items):
             raise InputError(f"Its column draw was edited. {AS_DRAWN}")
         design = Design(n, pool, self.n_gold)
-        drawn, given = self.table(design, seed)["item"], audit["item"]
-        is_changed = ~((audit["probability"] * pool / n - 1).abs() < 0.01)
+        places, given = np.sort(self.places(design, seed)), audit["item"]
+        drawn = self.fit.labels.item_ids.take(self.items[places])
+        if meant := respelled(list(given[~given.isin(drawn)]), drawn[~drawn.isin(given)]):
+            ledger.note(f"Read {listed(meant, 3)} as the drawn {listed(meant.values(), 3)}.")
+            given = given.replace(meant)
+        is_changed = ~((audit["probability"] - n / pool).abs() <= 0.005)  # It may be rounded.
         faults = {
             "It lacks {} of the draw": drawn[~drawn.isin(given)],
             "It has {} from outside the draw": given[~given.isin(drawn)],
@@ -105,7 +125,8 @@ class Ranking:
         ]
         if told:
             raise InputError(" ".join([*told, AS_DRAWN]))
-        return design, np.sort(self.places(design, seed))
+        truth = audit["truth"].set_axis(given)[drawn]
+        return Drawn(design, places, truth, float(found[5]), float(found[6]))
 
 
 def audit(
@@ -157,7 +178,7 @@ def audit(
             )
         )
     warn(*findings)
-    table = ranking.table(design, int(seed))
+    table = ranking.table(design, int(seed), max_error, certainty)
     table.attrs = {"released": usual, "released_low": low, "released_high": high, "advice": advice}
     return table
 

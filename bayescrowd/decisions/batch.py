@@ -10,6 +10,7 @@ from bayescrowd.models.prediction import WELL_KNOWN
 
 # The most of a batch for one worker whose capacity is unknown, and for all the newcomers' trials.
 SHARE = 0.2
+IN_DOUBT = 0.1  # The risk of an item that is wrong about one time in nine.
 NOBODY = -1
 
 
@@ -32,11 +33,12 @@ class Batch:
             best.append(np.append(offers.gain, 0)[first])
         return np.concatenate(best) * self._scale(items)
 
-    def fill(self, n: int, is_wanted: Mask, least: float, rng: np.random.Generator) -> None:
-        """With up to `n` rows that gain `least`, on the wanted items."""
+    def fill(self, n: int, is_wanted: Mask, least: float, rng: np.random.Generator) -> Mask:
+        """With up to `n` rows that gain `least`. Returns the doubtful items that nobody can do."""
         market, wanted = self.market, np.flatnonzero(is_wanted)
         hope, floor = np.zeros(len(is_wanted)), np.where(market.is_new, TINY, max(least, TINY))
         hope[wanted] = self.best_gains(wanted)
+        is_unserved = is_wanted & (hope == 0) & (market.risk > IN_DOUBT)
         if (hope >= floor).any():
             self._try_newcomers(n, is_wanted, rng)
         patience = 1
@@ -52,6 +54,7 @@ class Batch:
             served, best = self.serve(items, floor[items], hope[items] / 2, n)
             hope[items], floor[items[served != NOBODY]] = best, max(least, TINY)
             patience = 1 if (served != NOBODY).any() else 2 * patience
+        return is_unserved
 
     def serve(
         self, items: Integers, floor: Floats, expected: Floats, n: float = np.inf

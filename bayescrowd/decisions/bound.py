@@ -33,9 +33,17 @@ class Cutoff(NamedTuple):
 
 
 def cutoff(
-    design: Design, places: Integers, is_wrong: Mask, max_error: float, certainty: float
+    design: Design,
+    places: Integers,
+    is_wrong: Mask,
+    max_error: float,
+    certainty: float,
+    n_held: int = 0,
 ) -> Cutoff:
-    """The largest release. The audited items have rising `places`, and both are [..., audit]."""
+    """The largest release. The audited items have rising `places`, and both are [..., audit].
+
+    `n_held` of them are held back all the same.
+    """
     n, pool, n_gold = design
     limit = np.append(
         limits(n, pool, int(max_error * (pool + n_gold)), certainty), np.full(n + 1, pool)
@@ -43,15 +51,16 @@ def cutoff(
     # The best cutoffs lie just before an audited item, or at the end of the pool.
     ends, seen = np.insert(places, n, pool, axis=-1), np.arange(n + 1)
     found = np.insert(is_wrong.cumsum(-1), 0, 0, axis=-1)
-    size, most_wrong = n_gold + n + ends - seen, limit[found]
+    n_known = n_gold + n - n_held
+    size, most_wrong = n_known + ends - seen, limit[found]
     # The known classes could otherwise carry a few labels that the audit shows to be mostly wrong.
     passes = (most_wrong <= max_error * size) & (2 * found < seen)
     best = np.where(passes, size, 0).argmax(-1)[..., None]
     reach, size, most_wrong = (
         np.take_along_axis(np.where(passes, each, otherwise), best, -1)[..., 0]
-        for each, otherwise in ((ends, 0), (size, n_gold + n), (most_wrong, 0))
+        for each, otherwise in ((ends, 0), (size, n_known), (most_wrong, 0))
     )
-    return Cutoff(reach, size, np.minimum(most_wrong, size - n_gold - n))
+    return Cutoff(reach, size, np.minimum(most_wrong, size - n_known))
 
 
 @lru_cache(256)

@@ -10,6 +10,7 @@ RUNS, POOLS = 300, 12
 MOST_ITEMS = 2000  # by which a run is matched to its number of wrong labels
 # Of the items. A sample of them all also measures the gap when it is used as gold.
 WORTH_NARROWING = 0.02
+MISJUDGED = 1.5  # how far a fit may misjudge its own errors, in log odds
 
 
 def shifts_for(doubt: Floats, n_wrong: Floats) -> Floats:
@@ -37,7 +38,7 @@ def best_design(
 
     That loses much if the fit is too modest, so the fit's own doubt is widened for this choice.
     """
-    shifts = shifts + np.random.default_rng(1).standard_normal(RUNS)
+    shifts = shifts + np.random.default_rng(1).normal(0, MISJUDGED, RUNS)
     pools = np.unique(np.linspace(n, len(doubt), POOLS + 1)[1:].round().astype(int))
     designs = [Design(n, pool, n_gold) for pool in pools.tolist()]
     sizes = [forecast(each, doubt, shifts, max_error, certainty).mean() for each in designs]

@@ -1,5 +1,6 @@
 """The largest set of items that can be shipped with a bound on its wrong labels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,9 @@ from scipy.optimize import isotonic_regression
 from bayescrowd.arrays import Integers, Mask
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.data.ledger import Ledger
-from bayescrowd.decisions.auditing import Ranking, check_promise
+from bayescrowd.decisions.auditing import Drawn, Ranking, check_promise
 from bayescrowd.decisions.bound import Design, cutoff
-from bayescrowd.decisions.forecast import RUNS, best_design, forecast
+from bayescrowd.decisions.forecast import RUNS, WORTH_NARROWING, best_design, forecast
 from bayescrowd.errors import InputError, warn
 from bayescrowd.findings import Affects, Finding, Severity, Topic
 from bayescrowd.reading.inputs import Table
@@ -29,6 +30,14 @@ NOTHING = Finding(
     "The audit certifies no label that the expert did not see.",
     Severity.MINOR,
     Affects.PLAN,
+)
+AUDIT = Finding(
+    "audit",
+    Topic.ACTION,
+    "The audit has a class that the fit lacks, or was drawn for a stricter bound.",
+    Severity.MINOR,
+    Affects.PLAN,
+    varies=True,
 )
 
 
@@ -91,34 +100,39 @@ def release(fit: Fit, audit: Table, *, max_error: float = 0.05, certainty: float
     ranking, ledger = Ranking(fit), Ledger()
     with titled("Audit", ledger) as own:
         table = read_audit(audit, own)
-        design, places = ranking.verified(table)
-        _need_every_truth(table["item"][table["truth"] == ""])
+        drawn = ranking.verified(table, own)
+        _need_every_truth(drawn.truth.index[drawn.truth == ""])
     ledger.emit()
-    truth = read_gold(fit.labels, table[["item", "truth"]], ordered=fit.model.outcome.ordered)
+    design, places, *_ = drawn
+    truth = read_gold(fit.labels, drawn.truth, ordered=fit.model.outcome.ordered)
     with titled("Audit", ledger):
-        _need_every_truth(table["item"][~table["item"].isin(truth.index)])
+        _need_every_truth(drawn.truth.index.difference(truth.index))
 
     items, audited = fit.items()[["item", "label"]], ranking.items[places]
-    known = truth[items["item"].iloc[audited]].to_numpy()
-    is_wrong = items["label"].iloc[audited].to_numpy() != known
-    reach, size, most_wrong = map(int, cutoff(design, places, is_wrong, max_error, certainty))
+    known = truth[drawn.truth.index]
+    is_wrong = items["label"].iloc[audited].to_numpy() != known.to_numpy()
+    is_odd = ~known.isin(fit.labels.classes).to_numpy()
+    found = cutoff(design, places, is_wrong, max_error, certainty, int(is_odd.sum()))
+    reach, size, most_wrong = map(int, found)
     source = np.where(fit.labels.gold == NO_GOLD, "crowd", "gold")
-    source[audited], items.loc[audited, "label"] = "audit", known
+    source[audited], items.loc[audited, "label"] = "audit", known.to_numpy()
     released = source != "crowd"
-    released[ranking.items[:reach]] = True
+    released[ranking.items[:reach]], released[audited[is_odd]] = True, False
+    warn(*_doubts(drawn, known[is_odd], max_error, certainty))
 
     promise = (
         f"Release {size:,} of {counted(len(items), 'item')}: at most {max_error * 100:g}% of them "
         f"are wrong, with {certainty * 100:g}% certainty."
     )
-    if is_empty := size == design.n + design.n_gold < len(items):
+    if is_empty := "crowd" in source and "crowd" not in source[released]:
         promise = (
             f"Nothing can be certified at {max_error * 100:g}% wrong with {certainty * 100:g}% "
             f"certainty, beyond the {counted(size, 'item')} of known class."
         )
     advice = f"{promise} The expert corrected {is_wrong.sum():,} of {counted(design.n, 'label')}."
-    if size < len(items):
-        advice += " " + _way_on(ranking, design, places, is_wrong, size, max_error, certainty)
+    settled = size + int(is_odd.sum())
+    if is_empty or settled < (1 - WORTH_NARROWING) * len(items):
+        advice += " " + _way_on(ranking, design, places, is_wrong, settled, max_error, certainty)
     if is_empty:
         warn(NOTHING(advice))
     summary = {
@@ -136,7 +150,23 @@ def release(fit: Fit, audit: Table, *, max_error: float = 0.05, certainty: float
     return Release(items.assign(released=released, source=source), summary)
 
 
-def _need_every_truth(lacking: pd.Series) -> None:
+def _doubts(drawn: Drawn, odd: pd.Series, max_error: float, certainty: float) -> Iterator[Finding]:
+    if len(odd):
+        yield AUDIT(
+            f"The expert gave {listed(odd.unique(), 3)}, which the fit lacks as a class. In case "
+            f"that is a slip, the release leaves out {counted(len(odd), 'item')} "
+            f"({listed(odd.index, 3)})."
+        )
+    if float(f"{max_error:g}") > drawn.max_error or float(f"{certainty:g}") < drawn.certainty:
+        yield AUDIT(
+            f"The audit was drawn for {drawn.max_error * 100:g}% wrong with "
+            f"{drawn.certainty * 100:g}% certainty, and this release promises less. If you meant "
+            "those, give --max-error and --certainty again. A bound that is chosen after seeing "
+            "the audit is less certain than it says."
+        )
+
+
+def _need_every_truth(lacking: pd.Index) -> None:
     if len(lacking):
         raise InputError(
             f"It is incomplete: there is no truth for {counted(len(lacking), 'item')} "

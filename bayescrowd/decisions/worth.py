@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayescrowd.arrays import TINY, Floats, Integers, Mask
+from bayescrowd.checks.informedness import classify_workers
 from bayescrowd.decisions.evidence import FEWEST_LABELS, WorkerEvidence
 from bayescrowd.decisions.next_label import error_correlation, p_own
 from bayescrowd.decisions.verdicts import workers_unknown
@@ -95,11 +96,13 @@ class Worth:
             rows >= 0, evidence.n_labels[rows], 0 if past is None else past.sum((1, 2))
         )
         is_known = (rows >= 0) & (not workers_unknown(fit))
-        is_unfit = np.isin(evidence.kinds(), ["guesser", "consistently-wrong"])[rows]
-        is_unfit &= is_known & (n_checked >= FEWEST_LABELS)
-        if (
-            not fit.has_draws and fit.learned_prior is None
-        ):  # A mode takes a few labels at their word.
+        kinds = evidence.kinds()[rows]
+        if past is not None and not fit.scores:
+            kinds = np.where(rows >= 0, kinds, classify_workers(past, evidence.efficiency))
+        is_unfit = np.isin(kinds, ["guesser", "consistently-wrong"]) & (n_checked >= FEWEST_LABELS)
+        is_unfit &= is_known | (rows < 0) & (not fit.scores)
+        # A mode would take a few labels at their word.
+        if not fit.has_draws and fit.learned_prior is None:
             is_known &= n_checked >= FEWEST_LABELS
         if (scores := fit.scores) and (raters := evidence.raters):
             grid = scores.grid.reshape(fit.labels.n_items, -1)

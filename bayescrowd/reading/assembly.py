@@ -108,8 +108,8 @@ def coded(
         again = (labels.item[1:] == labels.item[:-1]) & (labels.worker[1:] == labels.worker[:-1])
         if again.any():
             ledger.note(
-                f"{counted(int(again.sum()), 'repeat rating')} (the same worker on the same item) "
-                "were read as labels. Use --repeats first or --repeats last to keep one."
+                f"Found {counted(int(again.sum()), 'repeat rating')} (the same worker on the same "
+                "item). A fit counts them all. Use --repeats first or --repeats last to keep one."
             )
         yield labels
 

@@ -77,7 +77,7 @@ def test_assign_reads_its_limits_and_skips_whom_decide_blocked(folder, gibbs_fit
     (tmp_path / "free.csv").write_text(f"Worker;Capacity\r\n{busiest};3\r\n=new;6\r\n")
     load = assigned("--capacity", str(tmp_path / "free.csv"))["worker"].value_counts()
     assert load.to_dict() == {busiest: 3, "'=new": 6}
-    assert "No further label that is available is worth buying" in capsys.readouterr().out
+    assert "No further label is both available and worth buying" in capsys.readouterr().out
 
 
 def test_an_audit_is_filled_in_and_released_and_never_lost(folder, crowd, capsys):
@@ -94,3 +94,15 @@ def test_an_audit_is_filled_in_and_released_and_never_lost(folder, crowd, capsys
     assert json.loads((folder / "release.json").read_text())["n_released"] == size
     assert run(["audit", str(folder), "-n", "90", *bound]) == 0
     assert read(folder / "audit.csv.bak")["truth"].notna().all()
+
+
+def test_a_new_fit_keeps_the_one_that_an_audit_was_drawn_from(crowd, tmp_path):
+    rows, out, done = crowd.labels.to_frame(), tmp_path / "out", tmp_path / "done.csv"
+    refit = ["fit", str(tmp_path / "labels.csv"), "--method", "em", "--out", str(out)]
+    rows.to_csv(refit[1], index=False)
+    assert run(refit) == run(["audit", str(out), "-n", "80"]) == 0
+    audit = read(out / "audit.csv")
+    audit.assign(truth=audit["item"].map(crowd.truth)).to_csv(done, index=False)
+    rows[1:].to_csv(refit[1], index=False)
+    assert run(refit) == 0 and run(["release", str(out), str(done)]) == 2
+    assert run(["release", str(out / "earlier-fit-1"), str(done)]) == 0

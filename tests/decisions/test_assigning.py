@@ -9,6 +9,7 @@ import pytest
 import bayescrowd as bc
 from bayescrowd.decisions import market, worth
 from bayescrowd.errors import quietly
+from bayescrowd.results.record import History
 from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
 from tests.reference import fit_quietly
 
@@ -166,7 +167,9 @@ def test_a_form_is_assigned_by_its_questions_together():
         fits = bc.fit_questions(rows, questions=["topic", "tone"], method="em")
         both = bc.assign(fits, 20).drop_duplicates("item")
         only = both[["item", "worker"]]
-        parts = [bc.assign(fits[q], 20, candidates=only, min_gain=0).set_index("item") for q in fits]
+        parts = [
+            bc.assign(fits[q], 20, candidates=only, min_gain=0).set_index("item") for q in fits
+        ]
     summed = (parts[0]["gain"] + parts[1]["gain"])[both["item"]]
     assert len(both) > 10 and list(both["gain"]) == pytest.approx(list(summed), rel=0.15)
     assert pairs(both).isdisjoint(pairs(rows))
@@ -189,6 +192,8 @@ def test_ratings_go_to_the_least_noisy_raters():
         ({"min_gain": -1}, "min_gain must be"),
         ({"blocked": ["zed"]}, "no worker 'zed'"),
         ({"capacity": {"1": -3}}, "Worker '1' has '-3'"),
+        ({"capacity": {"01": 9, "2": 9}}, "worker '01', where the fit has '1'"),
+        ({"candidates": pd.DataFrame({"item": ["7.0"]})}, "item '7.0', where the fit has '7'"),
         ({"capacity": {"1": 2.5}}, "whole number of items"),
         ({"capacity": {"1": None, "2": 4}}, "Worker '1' has ''"),
         ({"capacity": pd.Series([1, 2], ["1", "1"])}, "several rows"),
@@ -201,6 +206,13 @@ def test_bad_input_is_named(fit, options, words):
         bc.assign(fit, **{"n": 5} | options)
 
 
-def test_ids_that_match_nothing_are_warned_of(fit):
-    with pytest.warns(bc.BayescrowdWarning, match="has not seen 1 worker.*check the spelling"):
-        assert set(bc.assign(fit, 5, capacity={"01": 9})["worker"]) == {"01"}
+def test_a_guesser_who_skipped_this_batch_still_gets_no_work(fit):
+    counts = 60 * MIXED[[0, int(GUESSER)]]
+    returning = replace(fit, history=History(pd.Index(["good", "bad"]), counts))
+    assert set(bc.assign(returning, 40, capacity={"good": 9, "bad": 9})["worker"]) == {"good"}
+
+
+def test_it_says_when_nobody_is_left_to_ask(caplog):
+    caplog.set_level("INFO", "bayescrowd")
+    assert bc.assign(random_crowd(50, 3), 5).empty
+    assert "Add workers with --capacity" in caplog.text

@@ -134,6 +134,24 @@ def test_an_audit_survives_a_saved_fit_and_a_spreadsheet(gibbs_fit, crowd, tmp_p
     pd.testing.assert_frame_equal(back.items(), bc.release(gibbs_fit, table, max_error=0.2).items())
 
 
+def test_ids_that_a_spreadsheet_changed_are_matched(honest, audited):
+    changed = audited.assign(item=audited["item"] + ".0")
+    pd.testing.assert_frame_equal(*(bc.release(honest[0], t).items() for t in (changed, audited)))
+
+
+def test_a_slip_of_the_expert_is_not_shipped(honest, audited):
+    with pytest.warns(bc.BayescrowdWarning) as caught:
+        result = bc.release(honest[0], first_set(audited, truth="11"))
+    assert "leaves out 1 item" in str(caught[-1].message)
+    shipped = result.items().query("released")
+    assert set(shipped["label"]) == {"0", "1"} and len(shipped) == result.summary()["n_released"]
+
+
+def test_a_looser_bound_than_the_audits_is_warned_of(honest, audited):
+    with pytest.warns(bc.BayescrowdWarning, match="drawn for 5% wrong with 90% certainty"):
+        bc.release(honest[0], audited, max_error=0.1)
+
+
 def first_set(table, **cells):
     return pd.concat([table[:1].assign(**cells), table[1:]])
 

@@ -14,7 +14,7 @@ from bayescrowd.reading.containers.sources import read_each
 from bayescrowd.reading.names import is_unnamed
 from bayescrowd.reading.options import Options
 from bayescrowd.reading.own_tables import roles
-from bayescrowd.reading.sides.tables import Side, id_codes, titled
+from bayescrowd.reading.sides.tables import Side, id_codes, respelled, titled
 from bayescrowd.reading.table import Table
 from bayescrowd.text import counted, listed, quoted
 
@@ -79,14 +79,16 @@ def read_candidates(
 
 
 def _tell_of_new(ids: Column, side: Side, ledger: Ledger) -> None:
-    """New ids are allowed, so this is all that shows ids that were written another way."""
-    is_new = id_codes(ids, side.known) < 0
-    if new := ids[is_new].distinct():
-        text = f"The fit has not seen {counted(len(new), side.role)} ({listed(new, 3)})."
-        if is_new.all():
-            ledger.warn(f"{text} Its own look like {listed(side.known, 3)}: check the spelling.")
-        else:
-            ledger.note(text)
+    """New ids are allowed, but a known one in disguise would be given what it has had already."""
+    new = ids[id_codes(ids, side.known) < 0].distinct()
+    for given, own in respelled(new, side.known).items():
+        raise InputError(
+            f"It has the {side.role} {quoted(given)}, where the fit has {quoted(own)}. Write ids "
+            "as the labels do, and have a spreadsheet keep them as text. If this one is really "
+            "new, give it an id that differs more."
+        )
+    if new:
+        ledger.note(f"The fit has not seen {counted(len(new), side.role)} ({listed(new, 3)}).")
 
 
 def read_blocked(verdicts: Any, overall: str) -> list[str]:

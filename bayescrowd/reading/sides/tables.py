@@ -1,6 +1,7 @@
 """The one way in for a table beside the labels, whatever its form and whatever it holds."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayescrowd.data.classes import folded
 from bayescrowd.data.labels import Codes, text_index
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.errors import InputError
@@ -136,6 +138,16 @@ def titled(title: str, ledger: Ledger) -> Iterator[Ledger]:
 def id_codes(ids: Column, known: pd.Index) -> Codes:
     found = pc.index_in(ids.values, value_set=pa.array(known).cast(TEXT))
     return pc.fill_null(found, -1).to_numpy()[ids.codes]
+
+
+def respelled(ids: Collection[str], known: pd.Index) -> dict[str, str]:
+    """Each of these unknown ids that a spreadsheet could have made of a known one, as 7 of 007."""
+    keys = {folded(text): text for text in ids}
+    found = [
+        (keys[key], own) for own in (known.tolist() if keys else ()) if (key := folded(own)) in keys
+    ]
+    counts = Counter(text for text, _ in found)
+    return {text: own for text, own in found if counts[text] == 1}
 
 
 def _n_found(column: Column, ids: pd.Index) -> int:
