@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from bayescrowd import catalogue
 from bayescrowd.checks.registry import checked
-from bayescrowd.choices import Choices, FitOptions
+from bayescrowd.choices import Choices, OneQuestionOptions
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath
@@ -58,7 +58,7 @@ def fit(
     progress: bool | None = None,
     checkpoint: FilePath | None = None,
     processes: int = 1,
-    **options: Unpack[FitOptions],
+    **options: Unpack[OneQuestionOptions],
 ) -> Fit:
     """Infer each item's class and each worker's quality.
 
@@ -91,8 +91,8 @@ def fit(
         checkpoint: A file in which a long run keeps its state. If the file exists, the run
             continues from it and reaches the same result. It is removed at the end.
         processes: The number of local processes that share the items, for EM and Gibbs.
-        **options: Any other keyword of `read_labels`, such as `item` or `label`. Or an option of
-            the model or method that has a flag, such as `prior_diagonal` or `draws`.
+        **options: Any other keyword of `read_labels`, such as `item`, `pairs` or `paired`. Or an
+            option of the model or method that has a flag, such as `prior_diagonal` or `draws`.
 
     Returns:
         A `Fit`. Read its `converged` and `warnings` before you use its tables.
@@ -242,9 +242,9 @@ def _check_reading(reading: dict[str, Any]) -> None:
 
 def _for_numpyro(source: Any, model: Model | None = None) -> Labels:
     labels = read_labels(source, ordered=model is not None and model.outcome.ordered)
-    if labels.groups or labels.probabilities or labels.random_gold:
+    if labels.groups or labels.probabilities or labels.random_gold or labels.pairs:
         raise InputError(
-            "Groups, probabilities and random gold are for `fit`. In a NumPyro model of your own, "
-            "read the labels without them, and give class_prior a row for each item."
+            "Groups, pairs, probabilities and random gold are for `fit`. In a NumPyro model of "
+            "your own, read the labels without them, and give class_prior a row for each item."
         )
     return replace(labels, evidence=None)

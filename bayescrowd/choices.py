@@ -10,7 +10,7 @@ from bayescrowd.inference.method import Method
 from bayescrowd.models.base import Model
 from bayescrowd.models.priors import ClassPrior
 from bayescrowd.options import whole_number
-from bayescrowd.reading.inputs import Reading, SideTable
+from bayescrowd.reading.inputs import Comparing, Reading, SideTable
 from bayescrowd.results.history import check_fade
 
 
@@ -33,6 +33,10 @@ class MethodOptions(TypedDict, total=False):
 
 
 class FitOptions(Reading, ModelOptions, MethodOptions, total=False):
+    pass
+
+
+class OneQuestionOptions(FitOptions, Comparing, total=False):
     pass
 
 

@@ -20,6 +20,7 @@ from bayescrowd.choices import Choices, Inference
 from bayescrowd.data.labels import Account, Labels
 from bayescrowd.data.ledger import Ledger, log_notes
 from bayescrowd.data.limits import check_size
+from bayescrowd.data.pairs import CLASSES
 from bayescrowd.data.scales import as_scale
 from bayescrowd.errors import InputError
 from bayescrowd.findings import Finding
@@ -31,9 +32,10 @@ from bayescrowd.results.correction import as_reported
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import UNSUITED, carry_over
 from bayescrowd.results.record import History
+from bayescrowd.results.systems import with_known_shares
 from bayescrowd.runtime.memory import check_memory
 from bayescrowd.runtime.run import Run
-from bayescrowd.text import quoted
+from bayescrowd.text import listed, quoted
 
 
 def fit_labels(
@@ -54,12 +56,14 @@ def fit_labels(
     if not ordered:
         labels = _with_scale_note(labels)
     check_size(labels)
+    _check_comparisons(labels, model)
     known = prepare(labels, carried, chosen.fade, seed, by_assignment=model.has_gap)
     labels, model = known.labels, model.for_labels(labels)
     if chosen.worker_priors is not None:
         model = model.with_worker_priors(chosen.worker_priors, labels, ledger := Ledger())
         findings += ledger.added_to(Account()).findings
-    problem = Problem(labels, model.structure(), model.bind(labels, known.past), seed)
+    prior = with_known_shares(model.bind(labels, known.past), labels, known.extras)
+    problem = Problem(labels, model.structure(), prior, seed)
     method = method.suited_to(problem, given)
     check_memory(memory_needed(problem, method, run))
 
@@ -112,6 +116,22 @@ def _check_shardable(model: Model, method: Method) -> None:
         raise InputError(
             "A model or method of your own runs in one process, since the others do not have its "
             "class. Drop --processes."
+        )
+
+
+def _check_comparisons(labels: Labels, model: Model) -> None:
+    if labels.paired and not (labels.groups or labels.pairs):
+        raise InputError("--paired matches items across groups or pairs. Add --groups or --pairs.")
+    if labels.pairs and (model.uniform_classes or model.prior_class is not None):
+        raise InputError(
+            "The strengths set the class shares. Drop --prior-class and --uniform-classes."
+        )
+    if labels.pairs and (
+        model.outcome.ordered or tuple(labels.classes) != CLASSES[: labels.n_classes]
+    ):
+        raise InputError(
+            f"Pairs have the unordered classes {listed(CLASSES)}, and this fit would have "
+            f"{listed(labels.classes)}. Drop any --classes, --history or --model that changes them."
         )
 
 

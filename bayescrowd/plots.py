@@ -10,9 +10,10 @@ from bayescrowd.report.comparison_plot import comparison
 from bayescrowd.report.confusion_plot import confusion
 from bayescrowd.report.group_plot import groups
 from bayescrowd.report.rater_plot import raters
+from bayescrowd.report.system_plot import systems
 from bayescrowd.report.worker_plot import workers
 
 __all__ = [
     "calibration", "check", "comparison", "confusion", "em_trace", "groups", "prior_predictive",
-    "ranks", "raters", "trace", "workers",
+    "ranks", "raters", "systems", "trace", "workers",
 ]  # fmt: skip

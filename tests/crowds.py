@@ -1,6 +1,7 @@
 """Simulated crowds that share no code with the package's own simulator."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 
 from bayescrowd.data.labels import from_codes
@@ -87,3 +88,42 @@ def accuracy(probabilities, truth):
 def _assign(rng, items, workers, per_item):
     worker = np.argsort(rng.random((items, workers)), axis=1)[:, :per_item]
     return np.repeat(np.arange(items), per_item), worker.ravel()
+
+
+def arena(systems, items, *, per_item=3, judges=12, orders="uneven", favour=0.0, ties=0.0, seed=0):
+    """Pairs, with their true strengths and winners. A quarter of the judges are careless.
+
+    A judge who does not look picks the first answer four times in five. With `uneven` orders, the
+    system with the lower number is first four times in five; with `both`, each judge sees both.
+    `favour` is the share of its losses in which every judge takes the second best for the winner.
+    """
+    rng = np.random.default_rng(seed)
+    strength = rng.standard_normal(systems)
+    strength -= strength.mean()
+    one = rng.permutation(items) % systems
+    pair = np.sort([one, (one + rng.integers(1, systems, items)) % systems], axis=0).T
+    is_turned = rng.random(items) < {"uneven": 0.2, "both": 0.5, "fixed": 0}[orders]
+    pair[is_turned] = pair[is_turned, ::-1]
+    lead = strength[pair[:, 0]] - strength[pair[:, 1]]
+    odds = np.column_stack([np.exp(lead / 2), np.exp(-lead / 2), np.full(items, ties)])
+    true = (odds.cumsum(1) < rng.random((items, 1)) * odds.sum(1, keepdims=True)).sum(1)
+    is_favoured = (pair == np.argsort(strength)[-2]) & (rng.random((items, 1)) < favour)
+    seen = np.where(is_favoured.any(1), is_favoured.argmax(1), true)
+
+    care = np.where(np.arange(judges) % 4 == 3, 0.15, rng.uniform(0.6, 0.95, judges))
+    item = np.arange(items).repeat(per_item)
+    worker = rng.random((items, judges)).argsort(1)[:, :per_item].ravel()
+    is_swapped = np.zeros(len(item), bool)
+    if orders == "both":
+        item, worker, is_swapped = (
+            np.tile(item, 2),
+            np.tile(worker, 2),
+            np.r_[is_swapped, ~is_swapped],
+        )
+    looked = np.where(is_swapped, np.array([1, 0, 2])[seen[item]], seen[item])
+    label = np.where(rng.random(len(item)) < care[worker], looked, rng.random(len(item)) > 0.8)
+    names, words = np.array([f"s{n}" for n in range(systems)]), np.array(["first", "second", "tie"])
+    first, second = names[np.where(is_swapped[:, None], pair[item, ::-1], pair[item])].T
+    rows = {"item": item, "first": first, "second": second, "worker": worker, "label": words[label]}
+    winners = np.where(true == 2, "tie", names[pair[np.arange(items), true % 2]])
+    return pd.DataFrame(rows), pd.Series(strength, names), pd.Series(winners), 0.6 * (1 - care)

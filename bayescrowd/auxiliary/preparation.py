@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from bayescrowd.arrays import Arrays, Floats
 from bayescrowd.auxiliary import classifiers
 from bayescrowd.auxiliary.change import without_changed
+from bayescrowd.auxiliary.strengths import learn_strengths, pair_evidence
 from bayescrowd.data.labels import Labels
 from bayescrowd.findings import Finding
 from bayescrowd.population.assignment import learn_assignment
@@ -36,6 +37,10 @@ def prepare(
         if (history.counts != whole).any():  # The calibration leaned on counts that are now gone.
             known = _calibrated(labels, history, seed)
         known = replace(known, history=history, findings=[*known.findings, *changes])
+    if labels.pairs:
+        strengths = learn_strengths(labels, known.past)
+        labels = replace(labels, evidence=pair_evidence(strengths, labels))
+        return replace(known, labels=labels, extras=strengths.to_arrays())
     if not by_assignment:
         return known
     found = learn_assignment(known.labels, known.past)

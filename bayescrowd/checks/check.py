@@ -16,6 +16,7 @@ from bayescrowd.checks.correlations import residual_correlations
 from bayescrowd.checks.item_shares import share_ratios
 from bayescrowd.checks.loo import loo, why_no_loo
 from bayescrowd.checks.pairs import LEAST_COMMON, Pairs, compare_pairs
+from bayescrowd.checks.panel import Panel, panel
 from bayescrowd.checks.patterns import compare_patterns, why_no_patterns
 from bayescrowd.checks.registry import SLOW_CHECKS
 from bayescrowd.checks.sensitivity import sensitivity, why_no_sensitivity
@@ -39,7 +40,7 @@ class Check:
 
     A replicate is a set of labels simulated from the fit, with the same workers on the same items.
 
-    `figures` and `findings` are internal.
+    `figures`, `findings` and `panel` are internal.
 
     Attributes:
         fit: The `Fit` that was checked.
@@ -194,7 +195,12 @@ class Check:
             if self.figures.sensitivity is None
             else _records(self.figures.sensitivity),
             "calibration": self.calibration and self.calibration.summary(),
+            "panel": self.panel and self.panel.summary(),
         }
+
+    @cached_property
+    def panel(self) -> Panel | None:
+        return panel(self.fit, self.calibration, self.prob)
 
     def __repr__(self) -> str:
         name = f"{self.fit.model.name} by {self.fit.method.name}"
@@ -205,7 +211,8 @@ class Check:
         else:
             lines = [f"No misfit found in {name}."]
         lines += [f"- {reason}" for reason in self.reasons]
-        return "\n".join(lines + [f"Note: {note}" for note in self.notes])
+        lines += [f"Note: {note}" for note in self.notes]
+        return "\n".join(lines + (self.panel.sentences() if self.panel else []))
 
     @cached_property
     def _correlations(self) -> pd.DataFrame:

@@ -49,6 +49,15 @@ def overlap_findings(labels: Labels) -> Iterator[Finding]:
     """What the pattern of shared items makes it impossible to learn."""
     if labels.random_gold:  # Quality is then learned from the gold.
         return
+    if labels.pairs:  # Their systems link the judges.
+        if not labels.has_gold and labels.per_item().max() == 1:
+            yield OVERLAP(
+                "Every comparison has one label, so judges are scored only against the systems' "
+                "strengths. Ranks hold, but the level of the judges' accuracy, and the scale of "
+                "the strengths, are rough. Give some --gold, or a second label on some items.",
+                severity=Severity.MINOR,
+            )
+        return
     if not labels.probabilities:  # Any evidence is then from who labels what, which links nobody.
         labels = replace(labels, evidence=None)
     is_bare = not labels.has_gold and labels.per_item().max(initial=0) == 1

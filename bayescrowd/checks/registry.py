@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from bayescrowd.checks import groups, identification, scales, symptoms
+from bayescrowd.checks import groups, identification, leaderboard, scales, symptoms
 from bayescrowd.checks.blocs import blocs
 from bayescrowd.checks.collapse import COLLAPSE, collapse
 from bayescrowd.checks.copying import copied_ratings
@@ -46,6 +46,8 @@ CHECKS = [
     Entry(scales.disorder, SCALE),
     Entry(scales.weak_ratings, SCALE, (scales.DISORDER,)),
     Entry(copied_ratings, SCALE),
+    Entry(leaderboard.connections),
+    Entry(leaderboard.one_order),
     Entry(groups.group_bias),
     Entry(groups.unlabelled_groups),
 ]

@@ -2,12 +2,10 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bayescrowd.cli.flags import with_flags
 from bayescrowd.cli.input_options import Source
-from bayescrowd.reading.names import ROLES
 from bayescrowd.text import for_terminal
 
 if TYPE_CHECKING:
@@ -30,13 +28,11 @@ def convert(source: Source) -> None:
 
 
 def _chunks(labels: "Labels", question: str) -> Iterator["pd.DataFrame"]:
-    if sys.stdout.isatty():  # a file or a pipe gets the exact text
-        ids = "item_ids", "worker_ids", "classes"
-        labels = replace(labels, **{name: getattr(labels, name).map(for_terminal) for name in ids})
-        question = for_terminal(question)
+    from bayescrowd.data.labels import select
+
     for start in range(0, labels.n_labels, _CHUNK_ROWS):
         part = slice(start, start + _CHUNK_ROWS)
-        frame = replace(labels, **{n: getattr(labels, n)[part] for n in ROLES}).to_frame()
+        frame = select(labels, part).to_frame()
         if question:
             frame.insert(2, "question", question)
-        yield frame
+        yield frame.map(for_terminal) if sys.stdout.isatty() else frame  # Files get the exact text.

@@ -59,6 +59,7 @@ def _hand_over(
     result: outputs.AnyFit, out: Path, inputs: list[Any], prob: float, *, plots: bool, parquet: bool
 ) -> None:
     from bayescrowd.checks.calibration import why_no_calibration
+    from bayescrowd.checks.panel import panel
     from bayescrowd.runtime.checkpoint import discard
 
     with outputs.replacing_fit(out, inputs) as folder:
@@ -78,6 +79,8 @@ def _hand_over(
         print_fits(result, prob)
     for name, each in tested.items():
         say("", *heading(name), *each.sentences()[: 1 if each.fit.is_measured else None])
+    if isinstance(result, bc.Fit) and (judges := panel(result, tested.get(None), prob)):
+        say(*judges.sentences())
     if not all(each.fit.is_measured for each in tested.values()):
         say(f"{outputs.CALIBRATION_FILES[0]} has the recalibrated probabilities.")
     names += outputs.CALIBRATION_FILES if tested else ()

@@ -126,6 +126,19 @@ class Source:
         str | None, flag("NAME", "The encoding of text files, such as cp1251. Detected by default.")
     ] = None
 
+    pairs: Annotated[
+        str | None,
+        flag(
+            "A,B",
+            "Rank systems from pairs: the two columns that name the systems shown first and "
+            "second. A label is first, second, tie or the better system's name.",
+        ),
+    ] = None
+    paired: Annotated[
+        str | None,
+        flag("COL", "A column, such as the prompt, that matches items across groups or pairs."),
+    ] = None
+
     @property
     def is_form(self) -> bool:
         """Whether the flags ask for several questions."""
@@ -137,6 +150,8 @@ class Source:
         options = {name: value for name, value in vars(self).items() if name != "paths"}
         options["label"] = _last("--label", self.label or [])
         if form:
+            if (options.pop("pairs"), options.pop("paired")) != (None, None):
+                raise InputError("--pairs and --paired take one question. Choose it with --label.")
             return options | {"classes": [c.for_form() for c in self.classes or []] or None}
         if self.is_form:
             raise InputError(
@@ -196,7 +211,11 @@ class FitSource(BatchSource):
     def tables(self) -> list[str]:
         """Those that these flags add to a fit's own."""
         given = {"groups": self.groups, "contrasts": self.groups, "classifiers": self.probabilities}
-        given |= {"kinds": self.worker_kinds, "kind_contrasts": self.worker_kinds}
+        given |= {
+            "kinds": self.worker_kinds,
+            "kind_contrasts": self.worker_kinds,
+            "systems": self.pairs,
+        }
         return [name for name, on in given.items() if on] + ["tags"] * self.is_form
 
 

@@ -133,6 +133,8 @@ def _plots(fit: "bc.Fit", prob: float) -> dict[str, Any]:
         files |= {"em_trace.png": plots.em_trace(fit)}
     if fit.scores:
         files |= {"raters.png": plots.raters(fit, prob=prob)}
+    if fit.labels.pairs:
+        files |= {"systems.png": plots.systems(fit, prob=prob)}
     if fit.labels.groups:
         files |= {"groups.png": plots.groups(fit, prob=prob)}
     return files

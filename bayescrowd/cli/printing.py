@@ -1,5 +1,6 @@
 """Results on standard output, as plain text."""
 
+import re
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -35,11 +36,28 @@ def print_table(table: "pd.DataFrame", digits: int = 3) -> None:
 
 def print_fit(fit: "bc.Fit", prob: float) -> None:
     say(f"{fit.model.name} by {fit.method.name} in {fit.seconds:.1f} s.", *_how_it_went(fit))
-    if fit.scores:
+    if fit.labels.pairs:
+        _print_pairs(fit, prob)
+    elif fit.scores:
         _print_ratings(fit, fit.scores.margin(prob), prob)
     else:
         _print_classes(fit, prob)
     _print_what_else(fit, prob)
+
+
+def _print_pairs(fit: "bc.Fit", prob: float) -> None:
+    from bayescrowd.results.groups import group_basis
+
+    systems, workers = fit.systems(prob), fit.workers(prob)
+    say("", f"Strengths in log odds, with {prob * 100:g}% intervals{_shown(len(systems), 'best')}:")
+    print_table(systems.head(MOST_ROWS), digits=2)
+    say(group_basis(fit), "", f"Judges{_intervals(fit, prob)}{_shown(len(workers), 'busiest')}:")
+    shown = workers.nlargest(MOST_ROWS, "n_labels").filter(regex="^(worker$|n_labels|acc|position)")
+    print_table(shown.rename(columns=lambda name: re.sub(".*_(low|high)", r"\1", name)))
+    say(
+        "A position bias above zero favours the answer shown first.",
+        fit.wrong_labels.sentence(prob),
+    )
 
 
 def _print_ratings(fit: "bc.Fit", margin: float, prob: float) -> None:
@@ -100,7 +118,7 @@ def _print_what_else(fit: "bc.Fit", prob: float) -> None:
     labels = fit.labels
     if labels.groups:
         table = fit.groups(prob)
-        table = table[table["class"].isin(shown_classes(fit))]
+        table = table[table["class"].isin(shown_classes(fit))].sort_values(["class", "rank"])
         say("", f"Class shares by group{_shown(len(table), 'top rows')}:")
         print_table(table.head(MOST_ROWS))
         say("", "The clearest differences, as group less other:")

@@ -20,6 +20,9 @@ def simulate(
     per_item: Annotated[int, flag("R", "The number of labels on each item.")] = 5,
     seed: Annotated[int, flag("S", "The random seed.")] = 0,
     model: Annotated[str, flag("NAME", f"The model to draw from: {MODEL_NAMES}.")] = "dawid-skene",
+    systems: Annotated[
+        int | None, flag("S", "Draw pairs of this many systems, in 2 classes or, with ties, 3.")
+    ] = None,
     prior_class: Annotated[
         float | None, flag("A", "The Dirichlet prior's count for each class (default 10).")
     ] = None,
@@ -45,7 +48,13 @@ def simulate(
         prior_off_diagonal=prior_off_diagonal,
     )
     crowd = bc.simulate(
-        items=items, workers=workers, classes=classes, per_item=per_item, model=chosen, seed=seed
+        items=items,
+        workers=workers,
+        classes=classes,
+        per_item=per_item,
+        model=chosen,
+        seed=seed,
+        systems=systems,
     )
     parameters = {name: array.tolist() for name, array in crowd.parameters.items()}
     tables = crowd.labels.to_frame(), crowd.truth.reset_index(), crowd.accuracy.reset_index()

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers
+from bayescrowd.data.pairs import Pairs, turned
 from bayescrowd.findings import Finding, Severity, Topic
 
 NO_GOLD = -1
@@ -79,8 +80,8 @@ class Labels:
     by item, then worker, then label. An item that has a classifier's probabilities may have no
     label.
 
-    `groups`, `kinds`, `probabilities`, `random_gold`, `picked`, `evidence`, `is_classified`,
-    `has_other_evidence` and `labelled_by_group` are internal.
+    `groups`, `kinds`, `probabilities`, `random_gold`, `picked`, `evidence`, `pairs`, `swapped`,
+    `paired`, `is_classified`, `has_other_evidence` and `labelled_by_group` are internal.
 
     Attributes:
         item: For each label, the position of its item in `item_ids`.
@@ -109,6 +110,11 @@ class Labels:
     # [item, class]: the log likelihood of all but the labels, once a fit has calibrated it
     evidence: Floats | None = None
     picked: NDArray[np.bool_] | None = None  # [item]: its gold is marked as not random
+    pairs: Pairs | None = None
+    swapped: NDArray[np.bool_] | None = (
+        None  # [label]: it saw its item's systems the other way round
+    )
+    paired: Partition | None = None  # the items' prompts
 
     @property
     def n_labels(self) -> int:
@@ -191,14 +197,16 @@ class Labels:
         """The labels under your own ids.
 
         Returns:
-            A table of `item`, `worker` and `label`, with a row for each label.
+            A table of `item`, `worker` and `label`, with a row for each label. Pairs add the
+            systems that the worker saw `first` and `second`, to which the label refers.
         """
+        swapped = False if self.swapped is None else self.swapped
         columns = {
             "item": self.item_ids.take(self.item),
             "worker": self.worker_ids.take(self.worker),
-            "label": self.classes.take(self.label),
+            "label": self.classes.take(turned(self.label, swapped) if self.pairs else self.label),
         }
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns | (self.pairs.names(self.item, swapped) if self.pairs else {}))
 
     def __repr__(self) -> str:
         return (
@@ -207,10 +215,11 @@ class Labels:
         )
 
 
-def select(labels: Labels, keep: NDArray[np.bool_]) -> Labels:
+def select(labels: Labels, keep: NDArray[np.bool_] | slice) -> Labels:
     """The labels where `keep` is true. Ids keep their codes, so some may end up with no label."""
     item, worker, label = labels.item[keep], labels.worker[keep], labels.label[keep]
-    return replace(labels, item=item, worker=worker, label=label)
+    swapped = None if labels.swapped is None else labels.swapped[keep]
+    return replace(labels, item=item, worker=worker, label=label, swapped=swapped)
 
 
 def of_items(labels: Labels, items: slice | Integers) -> Labels:
@@ -231,6 +240,8 @@ def fields_by_item(labels: Labels, items: slice | Integers) -> dict[str, Any]:
         "probabilities": given and replace(given, values=given.values[items]),
         "evidence": None if evidence is None else evidence[items],
         "picked": None if labels.picked is None else labels.picked[items],
+        "pairs": labels.pairs and labels.pairs.of_items(items),
+        "paired": labels.paired and replace(labels.paired, codes=labels.paired.codes[items]),
     }
 
 

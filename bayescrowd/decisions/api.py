@@ -9,12 +9,12 @@ from bayescrowd.decisions.deciding import Decisions, decide_one
 from bayescrowd.decisions.prediction import predict_one
 from bayescrowd.decisions.questions import QuestionDecisions, decide_questions, predict_questions
 from bayescrowd.errors import warn
-from bayescrowd.reading.inputs import LabelSource, Reading, SideTable
+from bayescrowd.reading.inputs import Comparing, LabelSource, Reading, SideTable
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.questions import QuestionFits
 
 
-class BatchReading(Reading, total=False):
+class BatchReading(Reading, Comparing, total=False):
     classes: Iterable[object] | None
     several: str
     questions: str | Iterable[object] | None

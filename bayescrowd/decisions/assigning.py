@@ -15,11 +15,10 @@ from bayescrowd.decisions.market import Market
 from bayescrowd.errors import InputError, warn
 from bayescrowd.findings import Affects, affecting
 from bayescrowd.options import whole_number
-from bayescrowd.reading.columns import Column
+from bayescrowd.reading.columns import Column, id_codes
 from bayescrowd.reading.inputs import SideTable, Table
 from bayescrowd.reading.options import as_texts
 from bayescrowd.reading.sides.availability import read_candidates, read_capacity
-from bayescrowd.reading.sides.tables import id_codes
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.questions import QuestionFits
 from bayescrowd.text import counted, listed

@@ -82,8 +82,10 @@ class Ranking:
 
     def table(self, design: Design, seed: int, max_error: float, certainty: float) -> pd.DataFrame:
         """It leaves out the fit's labels, which would sway the expert."""
+        labels, items = self.fit.labels, self.items[self.places(design, seed)]
         columns = {
-            "item": self.fit.labels.item_ids.take(self.items[self.places(design, seed)]),
+            "item": labels.item_ids.take(items),
+            **(labels.pairs.names(items) if labels.pairs else {}),
             "truth": pd.Series([None] * design.n, dtype=object),
             "probability": design.n / design.pool,
             "random": int(design.pool == len(self.items)),  # A spreadsheet would translate true.

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayescrowd.arrays import Floats, log
 from bayescrowd.auxiliary.classifiers import evidence_under
+from bayescrowd.auxiliary.strengths import pair_evidence
 from bayescrowd.data.classes import with_classes
 from bayescrowd.data.labels import Labels, select
 from bayescrowd.data.sample import starts_run
@@ -20,7 +21,9 @@ from bayescrowd.reading.api import read_labels
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.results.history import past_answers
+from bayescrowd.results.systems import Strengths
 from bayescrowd.text import counted, listed
+from bayescrowd.truth.bradley_terry import TIES
 from bayescrowd.truth.prediction import corrected_prediction
 
 UNLIKE = Finding(
@@ -53,6 +56,8 @@ def predict_one(
         known["classes"] = classes
     if fit.model.outcome.ordered:  # The fit's levels, to which any gold is then rounded.
         known |= {"classes": classes, "ordered": True}
+    if fit.labels.pairs and not isinstance(labels, Labels) and known.get("pairs") is None:
+        known["pairs"] = tuple(fit.labels.pairs.columns)
     batch = with_classes(read_labels(labels, **known), classes)
     batch, resent = (batch, []) if known.get("repeats") == "all" else _sent_once(batch)
     evidence, findings = _evidence(fit, batch)
@@ -66,6 +71,7 @@ def predict_one(
     else:
         by_class, scores = fit.model.score(fit.estimate, new), {}
     if gap := fit.gap_of_items:
+        new = new._replace(labels=_in_fitted_systems(fit, batch))
         by_class = corrected_prediction(gap, fit.labels.groups, new, by_class)
     table = tables.items(batch, replace(fit.estimate, item_probabilities=by_class), scores)
     return table, [
@@ -80,6 +86,8 @@ def _sent_once(batch: Labels) -> tuple[Labels, list[Finding]]:
     """A retry repeats a row, and would count as a second vote."""
     is_first = starts_run(batch)
     is_first[1:] |= np.diff(batch.label) != 0
+    if batch.swapped is not None:
+        is_first[1:] |= batch.swapped[1:] != batch.swapped[:-1]
     if is_first.all():
         return batch, []
     finding = SENT_TWICE(
@@ -113,6 +121,21 @@ def _evidence(fit: Fit, batch: Labels) -> tuple[Floats | None, list[Finding]]:
                     "here."
                 )
             )
+    if bool(batch.pairs) != bool(fitted.pairs):
+        raise InputError(
+            "Only one of the fit and this batch has pairs. Give --pairs to both, or neither."
+        )
+    if batch.pairs and fitted.pairs:
+        found = Strengths.from_arrays(fit.estimate.extras)
+        found = replace(found, point=np.insert(found.point, TIES, 0))
+        workers = fitted.worker_ids.get_indexer(batch.worker_ids)
+        parts.append(pair_evidence(found, _in_fitted_systems(fit, batch), workers))
+        if len(new := batch.pairs.ids.difference(fitted.pairs.ids)):
+            findings.append(
+                UNLIKE(
+                    f"The fit has not seen {listed(new, 3)}, and takes each for an average system."
+                )
+            )
     if batch.probabilities:
         by_classifiers, mismatches = evidence_under(fit, batch)
         parts.append(by_classifiers)
@@ -129,6 +152,15 @@ def _evidence(fit: Fit, batch: Labels) -> tuple[Floats | None, list[Finding]]:
                 )
             )
     return np.sum(parts, axis=0) if parts else None, findings
+
+
+def _in_fitted_systems(fit: Fit, batch: Labels) -> Labels:
+    """With the fit's codes for them, and one more for any new system."""
+    if not (batch.pairs and fit.labels.pairs):
+        return batch
+    ids = fit.labels.pairs.ids.insert(len(fit.labels.pairs.ids), "")
+    codes = ids.get_indexer(batch.pairs.ids)[batch.pairs.codes] % len(ids)
+    return replace(batch, pairs=replace(batch.pairs, codes=codes, ids=ids))
 
 
 def _strangers(fit: Fit, batch: Labels) -> list[Finding]:

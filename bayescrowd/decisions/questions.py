@@ -112,6 +112,8 @@ def decide_questions(
 def predict_questions(
     fits: QuestionFits, labels: Any, prob: float, **reading: Any
 ) -> tuple[pd.DataFrame, list[Finding]]:
+    if (reading.pop("pairs", None), reading.pop("paired", None)) != (None, None):
+        raise InputError("Pairs are for a fit of one question. Drop --pairs and --paired.")
     scales = [name for name in fits if fits[name].model.outcome.ordered]
     form = read_questions(
         labels,

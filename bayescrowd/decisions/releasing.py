@@ -104,11 +104,12 @@ def release(fit: Fit, audit: Table, *, max_error: float = 0.05, certainty: float
         _need_every_truth(drawn.truth.index[drawn.truth == ""])
     ledger.emit()
     design, places, *_ = drawn
-    truth = read_gold(fit.labels, drawn.truth, ordered=fit.model.outcome.ordered)
+    items, audited = fit.items().filter(regex="^(item|label|first|second)$"), ranking.items[places]
+    given = items.iloc[audited].drop(columns="label").assign(truth=drawn.truth.to_numpy())
+    truth = read_gold(fit.labels, given, ordered=fit.model.outcome.ordered)
     with titled("Audit", ledger):
         _need_every_truth(drawn.truth.index.difference(truth.index))
 
-    items, audited = fit.items()[["item", "label"]], ranking.items[places]
     known = truth[drawn.truth.index]
     is_wrong = items["label"].iloc[audited].to_numpy() != known.to_numpy()
     is_odd = ~known.isin(fit.labels.classes).to_numpy()
@@ -147,7 +148,8 @@ def release(fit: Fit, audit: Table, *, max_error: float = 0.05, certainty: float
         "draw": table["draw"].iloc[0],
         "advice": advice,
     }
-    return Release(items.assign(released=released, source=source), summary)
+    items.insert(2, "released", released)
+    return Release(items.assign(source=source), summary)
 
 
 def _doubts(drawn: Drawn, odd: pd.Series, max_error: float, certainty: float) -> Iterator[Finding]:

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from bayescrowd.arrays import Floats, Integers, Mask, normalise, pick
+from bayescrowd.checks.repeating import error_correlation, p_own
 from bayescrowd.data.labels import NO_GOLD, Labels, in_order, of_items
-from bayescrowd.decisions.next_label import error_correlation, p_own
 from bayescrowd.decisions.worth import OfClasses, novelty
 from bayescrowd.inference.starts import answer_counts
 from bayescrowd.population.crowd import Crowd
@@ -158,4 +158,4 @@ def _as_labels(like: Labels, worker: Integers, label: Integers) -> Labels:
     item = np.tile(np.arange(like.n_items), len(worker))
     shape = like.n_items, like.n_workers, like.n_classes
     items, workers, labels = in_order(item, worker.ravel(), label.ravel(), shape)
-    return replace(like, item=items, worker=workers, label=labels)
+    return replace(like, item=items, worker=workers, label=labels, swapped=None)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers
+from bayescrowd.arrays import Floats
 from bayescrowd.checks.collapse import COLLAPSE
 from bayescrowd.checks.identification import ONE_CLASS
 from bayescrowd.decisions.bars import Bars
@@ -18,7 +18,6 @@ from bayescrowd.findings import Topic
 from bayescrowd.results import tables
 from bayescrowd.results.fit import Fit
 
-MOST_RANKED_DRAWS = 1000
 FEWEST_MISTAKES = 2  # of one kind, before it is named as a habit
 
 
@@ -37,7 +36,9 @@ def verdict_table(
     needs_gold = verdicts.pop("needs_gold")
     # A worker who uses one class has the confusion matrix of a guesser, however good they are.
     judged = (evidence.n_labels >= FEWEST_LABELS) & (not (unknown or ONE_CLASS.among(fit.findings)))
-    rank_low, rank, rank_high = _ranks(evidence.accuracy.draws, prob)
+    rank_low, rank, rank_high = tables.rank_interval(
+        tables.rank_draws(evidence.accuracy.draws), prob
+    )
     accuracy = fit.reported.draws["accuracy"] if evidence.raters else evidence.accuracy.draws
     columns = {
         "worker": fit.labels.worker_ids,
@@ -116,18 +117,3 @@ def _commonest_confusion(fit: Fit, counts: Floats, weak: NDArray[np.bool_]) -> p
         "confused_labels": pd.array(chances.round(), "Int64"),
     }
     return pd.DataFrame(columns)[weak & (made.round() >= FEWEST_MISTAKES)]
-
-
-def _ranks(accuracy: Floats, prob: float) -> Integers:
-    """The interval's bottom, the median and the top of each worker's rank. The best is 1."""
-    flat = accuracy.reshape(-1, accuracy.shape[2])
-    flat = flat[:: -(-len(flat) // MOST_RANKED_DRAWS)]
-    ranks = np.empty(flat.shape[::-1], np.int32)
-    step = max(1, CELLS_AT_ONCE // flat.shape[1])
-    for start in range(0, len(flat), step):
-        order = np.argsort(-flat[start : start + step], axis=1)
-        places = np.arange(1, flat.shape[1] + 1)[:, None]
-        np.put_along_axis(ranks[:, start : start + step], order.T, places, axis=0)
-    ranks.sort(axis=1)
-    positions = np.array([1 - prob, 1, 1 + prob]) / 2 * (len(flat) - 1)
-    return ranks[:, positions.round().astype(int)].T

@@ -24,6 +24,9 @@ class Answers(NamedTuple):
     question: Column | None = None  # `read_table` fills this in
     unused: Column | None = None  # why the format says to leave the row out
     row: NDArray[np.integer] | None = None  # in the table, unless there is one answer a row
+    first: Column | None = None  # the systems of a pair, as they were shown
+    second: Column | None = None
+    prompt: Column | None = None  # under --paired
 
     @property
     def size(self) -> int:

@@ -47,6 +47,8 @@ def read_labels(
     exact_labels: bool = False,
     sheet: str | Iterable[str] | None = None,
     encoding: str | None = None,
+    pairs: str | Sequence[str] | None = None,
+    paired: str | None = None,
 ) -> Labels:
     """Read labels, working out the kind of file and its layout.
 
@@ -85,6 +87,9 @@ def read_labels(
         exact_labels: Whether to keep apart spellings such as Cat and cat, or 1 and 1.0.
         sheet: The sheet of a workbook to read, or several.
         encoding: The encoding of text files, such as "cp1251". By default it is detected.
+        pairs: The two columns that name the systems shown first and second. A label is then first,
+            second or tie, another usual word for these, or the better system's name.
+        paired: A column, such as the prompt, that matches items across groups, or across pairs.
 
     Returns:
         `Labels`, which `fit` takes.
@@ -100,6 +105,7 @@ def read_labels(
     options = _options(
         roles, groups, missing, layout, repeats, several, exact_labels, sheet, encoding
     )
+    options = _comparing(options, pairs, paired, ordered)
     declared = None if classes is None else as_list(classes)
     sides = Sides.of(gold, random_gold, groups, worker_kinds, probabilities)
     if isinstance(source, Labels):
@@ -220,6 +226,19 @@ def _options(
         sheets=as_texts(sheet),
         encoding=encoding,
     )
+
+
+def _comparing(options: Options, pairs: Any, paired: Any, ordered: bool) -> Options:
+    names = () if pairs is None else as_list(pairs)
+    if pairs is not None and not len(names) == len(set(names)) == 2:
+        raise InputError(
+            f"--pairs takes two columns, as in first,second, but has {listed(names) or 'none'}."
+        )
+    if names and ordered:
+        raise InputError("A verdict on a pair is not a rating. Drop --pairs, or --model ordinal.")
+    if not isinstance(paired, str | int | None):
+        raise InputError("paired takes the name of a column of the labels, such as 'prompt'.")
+    return replace(options, pairs=names, paired=None if paired is None else text_of(paired))
 
 
 def _asking(options: Options, questions: Any, column: str | int | None) -> Options:

@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bayescrowd.data.classes import folded, looks_missing, with_classes
-from bayescrowd.data.labels import NO_GOLD, Account, Labels, in_order, text_index
+from bayescrowd.data.labels import NO_GOLD, Account, Labels, Partition, in_order, text_index
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import MAX_CLASSES, check_classes
 from bayescrowd.data.scales import fit_a_scale
 from bayescrowd.errors import InputError
 from bayescrowd.reading.answers import Answers
 from bayescrowd.reading.choices import comparable, has_several, unwrapped
-from bayescrowd.reading.columns import Column, Mask
+from bayescrowd.reading.columns import Column, Mask, id_codes
 from bayescrowd.reading.joined_tags import SEVERAL_REMEDY, joined_texts, warn_of_joined
 from bayescrowd.reading.limits import MAX_SPELLINGS
 from bayescrowd.reading.options import EACH_FILE, Options, as_texts
@@ -90,15 +90,16 @@ def coded(
     layout: str,
     options: Options,
     ledger: Ledger,
+    swapped: Mask | None = None,
 ) -> Iterator[Labels]:
     """The answers' items and workers as `Labels`, once for each way of coding their classes."""
     item, item_ids = _coded(answers.item, "item", ledger)
     worker, worker_ids = _coded(answers.worker, "worker", ledger)
-    shape = (len(item_ids), len(worker_ids), len(classes))
+    shape = (len(item_ids), len(worker_ids), len(classes) * (1 if swapped is None else 2))
     account = Account(layout, classes_given=options.classes is not None)
     for label in codes:
         labels = Labels(
-            *in_order(item, worker, label, shape),
+            *in_order(item, worker, label if swapped is None else 2 * label + swapped, shape),
             item_ids,
             worker_ids,
             text_index(classes),
@@ -106,12 +107,34 @@ def coded(
             account,
         )
         again = (labels.item[1:] == labels.item[:-1]) & (labels.worker[1:] == labels.worker[:-1])
+        if swapped is not None:  # It was sorted as a part of the label.
+            labels = replace(
+                labels, label=labels.label // 2, swapped=(is_odd := labels.label % 2 == 1)
+            )
+            again &= is_odd[1:] == is_odd[:-1]
+        if answers.prompt is not None:
+            prompts, ids = in_natural_order(
+                values_by_item(labels, answers.item, answers.prompt, "--paired")
+            )
+            labels = replace(labels, paired=Partition(prompts, text_index(ids)))
         if again.any():
             ledger.note(
                 f"Found {counted(int(again.sum()), 'repeat rating')} (the same worker on the same "
                 "item). A fit counts them all. Use --repeats first or --repeats last to keep one."
             )
         yield labels
+
+
+def values_by_item(labels: Labels, item: Column, values: Column, name: str) -> Column:
+    """Each item's one value, from a column beside `item`."""
+    codes, row = id_codes(item, labels.item_ids), np.zeros(labels.n_items, int)
+    row[codes] = np.arange(len(codes))
+    if (odd := values.is_empty() | (values.codes[row][codes] != values.codes)).any():
+        raise InputError(
+            f"The rows of item {quoted(item.at(odd.argmax()))} do not have one value for {name}. "
+            "Give each row of an item the same, or make that column part of --item."
+        )
+    return values[row]
 
 
 @contextmanager

@@ -189,6 +189,12 @@ def joined(columns: Sequence[Column]) -> Column:
     return Column.from_arrow(pc.if_else(pa.array(empty), pa.scalar("", TEXT), text))
 
 
+def id_codes(ids: Column, known: pd.Index) -> NDArray[np.int32]:
+    """Each row's place among the known ids, or -1."""
+    found = pc.index_in(ids.values, value_set=pa.array(known).cast(TEXT))
+    return pc.fill_null(found, -1).to_numpy()[ids.codes]
+
+
 def text_of(value: Any) -> str:
     """A typed cell as text. Whole numbers have no point, and lists and mappings become JSON."""
     if isinstance(value, str):

@@ -22,6 +22,7 @@ from bayescrowd.reading.draft import Draft
 from bayescrowd.reading.gathering import Gathered
 from bayescrowd.reading.names import means
 from bayescrowd.reading.options import Options, as_list, as_texts
+from bayescrowd.reading.pairs import assembled_pairs
 from bayescrowd.reading.question_classes import ClassLists, by_question
 from bayescrowd.reading.question_content import is_free_text, other_content
 from bayescrowd.reading.question_names import named
@@ -162,6 +163,15 @@ class FormAssembly:
                 "left out. If it is pick-all, read it alone with --several split."
             )
         options = self._with_classes(answers.label, options, ledger, not options.is_one_question)
+        if options.pairs:
+            if carried[1] is not None:
+                ledger.warn("The gold in the export is not used for pairs. Give it with --gold.")
+            self.draft.add(
+                name,
+                assembled_pairs(answers, self.draft.layout, options, ledger),
+                replace(options, classes=None),
+            )
+            return
         labels = assembled(answers, self.draft.layout, options, ledger)
         if options.ordered:
             own_column = self.source

@@ -78,7 +78,7 @@ def _without_copies(parts: list[Part], ledger: Ledger) -> list[Part]:
 def _digest(answers: Answers) -> int:
     """The same for the same rows in any order."""
     is_form = answers.question is not None and len(answers.question.values) > 1
-    columns = filter(None, (*answers[:3], answers.question if is_form else None))
+    columns = filter(None, (*answers[:3], answers.first, answers.question if is_form else None))
     hashes = [pd.util.hash_array(np.array(c.values.to_pylist(), object))[c.codes] for c in columns]
     return int(pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(hashes))), index=False).sum())
 

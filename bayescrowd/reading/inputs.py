@@ -39,3 +39,8 @@ class Reading(TypedDict, total=False):
     exact_labels: bool
     sheet: str | Iterable[str] | None
     encoding: str | None
+
+
+class Comparing(TypedDict, total=False):
+    pairs: str | Sequence[str] | None
+    paired: str | None

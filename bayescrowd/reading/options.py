@@ -20,6 +20,8 @@ class Options:
     worker: str | None = None
     label: str | None = None
     group: str | None = None
+    pairs: tuple[str, ...] = ()
+    paired: str | None = None
     classes: tuple[str, ...] | None = None
     missing: tuple[str, ...] = ()
     layout: str | None = None

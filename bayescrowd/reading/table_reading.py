@@ -18,6 +18,7 @@ from bayescrowd.reading.formats import DIALECTS, FORMATS
 from bayescrowd.reading.names import ROLES, means
 from bayescrowd.reading.options import EACH_FILE, Choice, Options, Unclear, as_list
 from bayescrowd.reading.own_tables.detection import is_survey, own_format
+from bayescrowd.reading.pairs import in_one_order, with_keys
 from bayescrowd.reading.question_names import choose_questions
 from bayescrowd.reading.table import Table
 from bayescrowd.text import quoted
@@ -85,25 +86,30 @@ def _tried(
 
 def _read(table: Table, options: Options) -> Part:
     _check_distinct(table, options)
-    exports = (own for own in FORMATS.values() if own.recognises(table))
-    kind = (
-        FORMATS[options.layout]
-        if options.layout
-        else next(exports, None) or own_format(table, options)
-    )
+    exports, key = (own for own in FORMATS.values() if own.recognises(table)), list[str]()
+    kind = FORMATS[options.layout] if options.layout else next(exports, None)
+    if (options.pairs or options.paired) and (kind is None or kind.is_own):
+        table, options, key = with_keys(table, options)
+    kind = kind or own_format(table, options)
     found = kind.read(table, options)
     table = found.table or table
     chosen = choose_questions(found, kind, options, table.ledger, table.among_others)
     parts = [
         _with_question(found.answers(own), name, table, options) for name, own in chosen.items()
     ]
+    parts = [_with_systems(own, table, options) for own in parts]
     grouping = None
     if options.group is not None:
         grouping = parts[0].item, _beside(parts[0], table, "groups", options.group)
     others = _others(found, parts[0], table, options)
+    if key and options.pairs:  # So far, each order of a pair has been an item of its own.
+        ids = table.ids([table.require("item", name) for name in key])
+        parts = [own._replace(item=ids if own.row is None else ids[own.row]) for own in parts]
     answers = combined([_used(own._replace(row=None), table.ledger) for own in parts])
     if kind.is_own and options.several != "split":
         answers = with_repeats_apart(answers, table.ledger)
+    if options.pairs:
+        answers = in_one_order(answers, options, found.items_are_numbered)
     return Part(
         kind,
         table.stem,
@@ -121,6 +127,7 @@ def _check_distinct(table: Table, options: Options) -> None:
     """The groups may be part of the item, but otherwise a column has one part."""
     for flag, name, roles in (
         ("groups", options.group, ROLES[1:]),
+        ("paired", options.paired, ROLES[1:]),
         ("question-column", options.question_column, ROLES),
     ):
         for role in roles:
@@ -137,6 +144,15 @@ def _beside(answers: Answers, table: Table, flag: str, name: str) -> Column:
             f"--{flag} names {quoted(name)}, which is {what}. The columns are {table.listing()}."
         )
     return column if answers.row is None else column[answers.row]
+
+
+def _with_systems(answers: Answers, table: Table, options: Options) -> Answers:
+    if options.pairs:
+        first, second = (_beside(answers, table, "pairs", name) for name in options.pairs)
+        answers = answers._replace(first=first, second=second)
+    if options.paired is None:
+        return answers
+    return answers._replace(prompt=_beside(answers, table, "paired", options.paired))
 
 
 def _with_question(answers: Answers, name: str, table: Table, options: Options) -> Answers:

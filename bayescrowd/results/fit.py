@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import expected_errors
+from bayescrowd.arrays import Floats, expected_errors
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath
 from bayescrowd.models.ordinal.model import Ordinal
 from bayescrowd.options import instance_of, whole_number
-from bayescrowd.results import groups, kinds, tables
+from bayescrowd.results import groups, kinds, systems, tables
 from bayescrowd.results.classifiers import classifiers
 from bayescrowd.results.notebook import summary_html
 from bayescrowd.results.record import FormRecord, Record
@@ -33,8 +33,8 @@ class Fit(Record):
     fit, unless random gold supplies them.
 
     `estimate`, `history`, `corrected`, `learned_prior`, `gap`, `gap_of_items`, `reported`,
-    `checked`, `findings`, `is_measured`, `wrong_labels`, `scores`, `by_question`, `pieces` and
-    `expectation` are internal.
+    `checked`, `findings`, `is_measured`, `wrong_labels`, `scores`, `pair_draws`, `by_question`,
+    `pieces` and `expectation` are internal.
 
     Attributes:
         labels: The `Labels` that were fitted.
@@ -54,7 +54,8 @@ class Fit(Record):
         Returns:
             The table of `items.csv`: `item`, `label`, `confidence` (the probability of that label),
             `n_labels` and a `p_<class>` for each class. The ordinal model adds the item's `score`
-            on the scale, with `score_low` and `score_high`.
+            on the scale, with `score_low` and `score_high`. Pairs add the systems that the label
+            calls `first` and `second`.
         """
         return tables.items(
             self.labels, self.reported, self.scores.columns(prob) if self.scores else None
@@ -80,11 +81,14 @@ class Fit(Record):
             `sensitivity` and `specificity`, and the ordinal model adds `bias`, `noise`,
             `within_one` and `slope`. Each measure has a `_low` and a `_high` column. A history adds
             `p_changed`, the probability that the worker no longer answers as before, and kinds of
-            worker add `worker_kind`.
+            worker add `worker_kind`. Pairs add `position_bias`.
         """
         table = tables.workers(self.labels, self.reported, prob)
         for name in self.model.outcome.measures:
             table = table.assign(**tables.summarised(name, self.estimate.draws[name], prob))
+        if self.labels.pairs:
+            bias = systems.position_bias(self, self.pair_draws)
+            table = table.assign(**tables.summarised("position_bias", bias, prob))
         if self.history is not None:
             p_changed = pd.Series(self.history.p_changed, self.history.worker_ids, dtype=float)
             table["p_changed"] = p_changed.reindex(self.labels.worker_ids).to_numpy()
@@ -143,9 +147,11 @@ class Fit(Record):
             prob: The probability that each interval covers.
 
         Returns:
-            The table of `groups.csv`: `group`, `class`, `estimate`, `low` and `high`.
+            The table of `groups.csv`: `group`, `class`, `estimate`, `low` and `high`. `rank`,
+            `rank_low` and `rank_high` place the group by that class's share, where 1 is the
+            largest, and `p_best` is the probability that it is first.
         """
-        return groups.shares(self.labels, self.reported, prob)
+        return groups.shares(self, prob)
 
     def contrasts(self, prob: float = 0.9) -> pd.DataFrame:
         """A class's share in one group minus its share in another, among the 100 largest groups.
@@ -157,7 +163,20 @@ class Fit(Record):
             The table of `contrasts.csv`: `group`, `other`, `class`, `difference`, `low`, `high` and
             `p_greater`, the probability that the difference is above 0.
         """
-        return groups.contrasts(self.labels, self.reported, prob)
+        return groups.contrasts(self, prob)
+
+    def systems(self, prob: float = 0.9) -> pd.DataFrame:
+        """The leaderboard, with the best system first. The fit needs `pairs`.
+
+        Args:
+            prob: The probability that each interval covers.
+
+        Returns:
+            The table of `systems.csv`: `system`, `strength`, `low`, `high`, `rank`, `rank_low`,
+            `rank_high`, `p_best` and `n_items`. Strengths are Bradley-Terry's, in log odds, and
+            average to zero. They have intervals under every method.
+        """
+        return systems.leaderboard(self, self.pair_draws, prob)
 
     def kinds(self, prob: float = 0.9) -> pd.DataFrame:
         """The mean accuracy of each kind of worker. The fit needs `worker_kinds`.
@@ -249,6 +268,10 @@ class Fit(Record):
             return Scores(cast(Ordinal, self.model), self.labels, self.estimate)
         return None
 
+    @cached_property
+    def pair_draws(self) -> Floats:
+        return systems.column_draws(self)
+
     @property
     def by_question(self) -> Mapping[Any, Self]:
         """One question is a form of one, which has no name."""
@@ -265,6 +288,8 @@ class Fit(Record):
         }
         if labels.groups:
             found |= {"groups": [self.groups(prob)], "contrasts": [self.contrasts(prob)]}
+        if labels.pairs:
+            found["systems"] = [self.systems(prob)]
         if labels.kinds:
             found |= {"kinds": [self.kinds(prob)], "kind_contrasts": [self.kind_contrasts(prob)]}
         return found | ({"classifiers": [self.classifiers()]} if labels.probabilities else {})

@@ -16,6 +16,7 @@ from bayescrowd.findings import Finding, Topic
 from bayescrowd.inference.starts import answer_counts
 from bayescrowd.models.priors import Prior
 from bayescrowd.results.record import Hashes, History, Record
+from bayescrowd.results.systems import with_known_shares
 from bayescrowd.text import counted, listed
 
 HASHES_PER_FIT = 4096
@@ -37,7 +38,7 @@ def past_answers(fit: Record, worker_ids: pd.Index) -> Floats | None:
 def prior_of(fit: Record) -> Prior:
     """The prior that the fit was made under."""
     prior = fit.model.bind(fit.labels, past_answers(fit, fit.labels.worker_ids))
-    return prior.with_learned(fit.learned_prior)
+    return with_known_shares(prior, fit.labels, fit.estimate.extras).with_learned(fit.learned_prior)
 
 
 def answers_so_far(fit: Record, probabilities: Floats) -> Floats:

@@ -132,6 +132,8 @@ class Record:
         }
         if labels.groups:
             summary["n_groups"] = len(labels.groups.ids)
+        if labels.pairs:
+            summary["n_systems"] = len(labels.pairs.ids)
         if labels.kinds:
             summary["n_kinds"] = len(labels.kinds.ids)
         if labels.probabilities:

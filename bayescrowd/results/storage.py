@@ -14,10 +14,11 @@ import xarray as xr
 
 from bayescrowd.arrays import Arrays
 from bayescrowd.data.labels import Account, Labels, Partition, Probabilities, text_index
+from bayescrowd.data.pairs import Pairs
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath, as_path, check_writable, explaining_damage, staged
 from bayescrowd.findings import Finding
-from bayescrowd.models.estimate import GROUP_SHARES, WRONG_LABELS, Estimate
+from bayescrowd.models.estimate import GROUP_SHARES, PAIR_SCORES, WRONG_LABELS, Estimate
 from bayescrowd.options import as_json
 from bayescrowd.results.migration import earlier_findings
 from bayescrowd.results.netcdf import open_netcdf, write_netcdf
@@ -33,7 +34,7 @@ from bayescrowd.results.tree import (
 )
 from bayescrowd.truth.gap import Gap
 
-FORMAT_VERSION = 5  # One reader opens them all. `migration` completes the older fits.
+FORMAT_VERSION = 6  # One reader opens them all. `migration` completes the older fits.
 MEANS = "item_probabilities", "confusion_mean"
 CORRECTED = "class_prior", "accuracy", "confusion", GROUP_SHARES
 FILE_NAME = "fit.nc"
@@ -171,9 +172,20 @@ def _groups(fit: Record) -> Groups:
         constants |= {"history": fit.history.counts, "history_marks": fit.history.hashes}
         if fit.history.p_changed is not None:
             constants["history_p_changed"] = fit.history.p_changed
-    for name, partition in (("groups", labels.groups), ("kinds", labels.kinds)):
+    for name, partition in (
+        ("groups", labels.groups),
+        ("kinds", labels.kinds),
+        ("paired", labels.paired),
+    ):
         if partition:
             ids[name], constants[name] = partition.ids, partition.codes
+    if pairs := labels.pairs:
+        ids |= {"systems": pairs.ids, "pair_columns": pairs.columns}
+        constants |= {
+            "pairs": pairs.codes,
+            "order": pairs.order,
+            "swapped": np.asarray(labels.swapped),
+        }
     if given := labels.probabilities:
         ids["sources"], constants["probabilities"] = given.sources, given.values
     if labels.evidence is not None:
@@ -211,6 +223,9 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
         return kind(constants[name], ids(ids_name)) if name in constants else None
 
     constants, estimates, unthinned = map(arrays, ("constant_data", "estimates", "unthinned"))
+    pairs = None
+    if "pairs" in constants:
+        pairs = Pairs(constants["pairs"], constants["order"], ids("systems"), ids("pair_columns"))
     labels = Labels(
         **arrays("observed_data"),
         item_ids=ids("items"),
@@ -224,6 +239,9 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
         random_gold=header.get("random_gold", False),
         evidence=constants.get("evidence"),
         picked=constants.get("picked"),
+        swapped=constants.get("swapped"),
+        paired=part(Partition, "paired", "paired"),
+        pairs=pairs,
     )
     own = FIRST_LAYER if FIRST_LAYER in groups else "posterior"
     estimate = Estimate.from_summary(
@@ -244,7 +262,7 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
             {name: parts[name] for name in CORRECTED if name in parts},
             parts.get("mean", estimates["confusion_mean"]),
             stride,
-            extras={name: parts[name] for name in parts.keys() & {WRONG_LABELS}},
+            extras={name: parts[name] for name in parts.keys() & {WRONG_LABELS, PAIR_SCORES}},
         )
     history = None
     if "history" in constants:

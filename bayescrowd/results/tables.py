@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import CELLS_AT_ONCE, Arrays, Floats
+from bayescrowd.arrays import CELLS_AT_ONCE, Arrays, Floats, Integers
 from bayescrowd.data.classes import positive_class
 from bayescrowd.data.labels import Labels
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.options import probability
 
 ROWS_AT_ONCE, ALL = 2**18, slice(None)
+MOST_RANKED_DRAWS = 1000
 
 
 def interval(draws: NDArray[np.floating], prob: float) -> tuple[Floats, Floats]:
@@ -35,6 +36,37 @@ def interval(draws: NDArray[np.floating], prob: float) -> tuple[Floats, Floats]:
 
 def mean(draws: NDArray[np.floating]) -> Floats:
     return draws.mean((0, 1), dtype=np.float64)
+
+
+def rank_draws(draws: Floats) -> Integers:
+    """From [chain, draw, thing] to each thing's ranks in order, as [thing, draw]. The best is 1."""
+    flat = draws.reshape(-1, draws.shape[2])
+    flat = flat[:: -(-len(flat) // MOST_RANKED_DRAWS)]
+    ranks = np.empty(flat.shape[::-1], np.int32)
+    step = max(1, CELLS_AT_ONCE // flat.shape[1])
+    for start in range(0, len(flat), step):
+        order = np.argsort(-flat[start : start + step], axis=1)
+        places = np.arange(1, flat.shape[1] + 1)[:, None]
+        np.put_along_axis(ranks[:, start : start + step], order.T, places, axis=0)
+    ranks.sort(axis=1)
+    return ranks
+
+
+def rank_interval(ranks: Integers, prob: float) -> Integers:
+    """The bottom, the median and the top of each row of `rank_draws`."""
+    positions = np.array([1 - prob, 1, 1 + prob]) / 2 * (ranks.shape[1] - 1)
+    return ranks[:, positions.round().astype(int)].T
+
+
+def standings(draws: Floats, prob: float) -> dict[str, Any]:
+    """The columns of a leaderboard, from [chain, draw, entrant]. The rank is that of the mean."""
+    rank, ranks = np.argsort(np.argsort(-mean(draws), kind="stable")) + 1, rank_draws(draws)
+    (low, _, high), is_point = rank_interval(ranks, prob), ranks.shape[1] == 1
+    ends = {"rank_low": np.minimum(low, rank), "rank_high": np.maximum(high, rank)}
+    figures = ends | {"p_best": (ranks == 1).mean(1)}
+    return {"rank": rank} | {
+        k: np.full(len(v), np.nan) if is_point else v for k, v in figures.items()
+    }
 
 
 def items(labels: Labels, estimate: Estimate, scores: Arrays | None = None) -> pd.DataFrame:
@@ -112,4 +144,5 @@ def _item_rows(labels: Labels, estimate: Estimate, more: Arrays, rows: slice) ->
         }
         | {name: column[rows] for name, column in more.items()}
         | {f"p_{name}": probabilities[:, k] for k, name in enumerate(labels.classes)}
+        | (labels.pairs.names(rows) if labels.pairs else {})
     )

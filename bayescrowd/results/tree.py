@@ -21,6 +21,7 @@ DIMS: dict[str, tuple[str, ...]] = {
     ITEM_PRIOR: ("item", "class"),
     GROUP_SHARES: ("group", "class"),
     GROUP_POOL: ("class",),
+    "strength": ("system",),
 }
 AXES = (*SAMPLE, *CONFUSION, "class", "item", "label")
 
@@ -75,6 +76,8 @@ def labelled(fit: Record, variables: dict[str, Any]) -> xr.Dataset:
     ids |= dict.fromkeys(("class", "true", "given"), labels.classes)
     if labels.groups:
         ids["group"] = labels.groups.ids
+    if labels.pairs:
+        ids["system"] = labels.pairs.ids
     if labels.kinds:
         ids["kind"] = labels.kinds.ids
     return dataset.assign_coords(

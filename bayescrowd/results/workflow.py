@@ -24,8 +24,10 @@ from bayescrowd.models.priors import Prior
 from bayescrowd.results import pointwise
 from bayescrowd.results.history import prior_of
 from bayescrowd.results.record import Record
+from bayescrowd.results.systems import column_draws
 from bayescrowd.results.tree import SAMPLE, Groups, arviz_groups, draws_dataset, labelled
 from bayescrowd.runtime.memory import check_memory
+from bayescrowd.truth.bradley_terry import TIES
 
 MOST_LIKELIHOODS = 2**25  # draws × items
 MOST_SIMULATED = 2**23  # draws × labels, and draws of the prior × confusion cells
@@ -38,6 +40,11 @@ def workflow_groups(fit: Record, per_chain: int | None) -> Groups:
     length = fit.estimate.draws["confusion"].shape[1]
     step = -(-length // (per_chain or length))
     groups = arviz_groups(fit)
+    if fit.labels.pairs:
+        strengths, shape = column_draws(fit)[:, :TIES], groups["posterior"]["accuracy"].shape[:2]
+        strengths = strengths if shape[1] > 1 else strengths.mean(0, keepdims=True)
+        strengths = np.resize(strengths, (*shape, strengths.shape[1]))
+        groups["posterior"] = groups["posterior"].merge(draws_dataset(fit, {"strength": strengths}))
     groups = {
         name: each.isel(
             draw=slice(None, None, -(-each.sizes["draw"] // (per_chain or each.sizes["draw"])))

@@ -3,7 +3,8 @@
     log p(class) = base + slopes · features + effects + a constant
 
 The effects let gold correct each thing that is reported: a class's share, that share in a group,
-a class that the crowd takes for another, a worker's accuracy, and that accuracy on one answer.
+a class that the crowd takes for another, a worker's accuracy, that accuracy on one answer, and a
+system's strength.
 """
 
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 from bayescrowd.arrays import Integers
 from bayescrowd.data.labels import of_items
 from bayescrowd.kernel.sparse import Sparse, incidence
+from bayescrowd.truth.bradley_terry import halves, leads
 from bayescrowd.truth.voices import FEATURES, VOTE_PRIOR, Perception, Voices
 
 EFFECTS = ("class", "group", "mistake", "worker", "answer")
@@ -24,6 +26,7 @@ class Design:
 
     voices: Voices
     n_groups: int  # The last is for items of any other group. Without groups there are none.
+    n_systems: int = 0  # The same for pairs. Their effects come last, on the scale of a group's.
 
     @property
     def n_slopes(self) -> int:
@@ -34,7 +37,8 @@ class Design:
         """For each column after the slopes, its place in `EFFECTS`."""
         n_workers, size = self.voices.given.shape
         sizes = size, self.n_groups * size, self.voices.n_voices * size**2, n_workers
-        return np.repeat(np.arange(len(EFFECTS)), [*sizes, n_workers * size])
+        places = *range(len(EFFECTS)), EFFECTS.index("group")
+        return np.repeat(places, [*sizes, n_workers * size, self.n_systems])
 
     def rows(self, seen: Perception, items: slice | Integers) -> Sparse:
         """With a row for each class of each of these items, which must be in order."""
@@ -59,4 +63,7 @@ class Design:
             csr_array((weight, (row, worker[label])), (n_items * size, n_workers)),
             csr_array((weight, (row, cell[label])), (n_items * size, n_workers * size)),
         ]
+        if self.n_systems:
+            codes = labels.pairs.codes if labels.pairs else np.zeros((n_items, 2), int)
+            parts.append(kron(leads(codes, self.n_systems), halves(size)))
         return hstack(parts, format="csr")

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from bayescrowd.arrays import TINY, Arrays, Floats, dirichlets, normalise
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.kernel.sparse import incidence, product
-from bayescrowd.models.estimate import GROUP_SHARES, WRONG_LABELS, Estimate
+from bayescrowd.models.estimate import GROUP_SHARES, PAIR_SCORES, WRONG_LABELS, Estimate
 from bayescrowd.population.groups import mean_pool
+from bayescrowd.truth.bradley_terry import design
 from bayescrowd.truth.gap import Gap
 from bayescrowd.truth.hearing import Heard
 from bayescrowd.truth.sampling import group_codes
@@ -27,6 +28,7 @@ class Tally(NamedTuple):
     by_cell: Floats  # [cell, class, draw]
     by_group: Floats  # [group or 1, class, draw]
     wrong: Floats  # [draw]
+    pair_scores: Floats  # [column of `bradley_terry.design`, draw]: its sums over the probabilities
 
 
 def tally(
@@ -46,12 +48,15 @@ def tally(
     )
     by_cell: Any = np.zeros((cells.shape[0], size, gap.n_draws), np.float32)
     by_group = np.zeros((groups.shape[0], size, gap.n_draws))
-    found = Tally(np.empty(first.shape), by_cell, by_group, np.zeros(gap.n_draws))
+    scores = np.zeros((len(labels.pairs.ids) + 2 if labels.pairs else 0, gap.n_draws))
+    found = Tally(np.empty(first.shape), by_cell, by_group, np.zeros(gap.n_draws), scores)
     for items, p in gap.probabilities(seen):
         known = labels.gold[items] != NO_GOLD
         p[known] = (labels.gold[items][known, None] == np.arange(size))[..., None]
         mean = gap.exact * first[items] + (1 - gap.exact) * p.mean(2, dtype=float)
         found.probabilities[items] = normalise(mean)
+        if labels.pairs:
+            scores += design(labels.pairs.of_items(items), size).T @ p.reshape(-1, gap.n_draws)
         for k in range(1, size):
             p[:, k] += p[:, k - 1]
         chance = rng.random((len(p), 1, gap.n_draws), np.float32)
@@ -124,7 +129,10 @@ def corrected(
         mix = shares[:, None] if pool is None else _dirichlets(tried + pool * shares[:, None], rng)
         draws["accuracy"][which, place] = (diagonal * mix).sum(2)
     mean = exact * chain.confusion_mean + (1 - exact) * mean / n_draws
-    return Estimate(found.probabilities, draws, mean, stride, extras={WRONG_LABELS: found.wrong})
+    extras = {WRONG_LABELS: found.wrong} | (
+        {PAIR_SCORES: found.pair_scores} if labels.pairs else {}
+    )
+    return Estimate(found.probabilities, draws, mean, stride, extras=extras)
 
 
 def _lightened(concentration: Floats, most: float) -> Floats:

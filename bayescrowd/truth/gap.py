@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from bayescrowd.arrays import CELLS_AT_ONCE, Arrays, Floats, Integers, normalise, softmax
+from bayescrowd.runtime.threads import one_blas_thread
 from bayescrowd.truth.design import Design
 from bayescrowd.truth.prior import Mixture
-from bayescrowd.truth.regression import informative_columns, regress_under_each
+from bayescrowd.truth.regression import informative_columns, regress
 from bayescrowd.truth.voices import Perception, Voices
 
 FEWEST_DRAWS, MOST_DRAWS, MOST_WORK = 64, 400, 200_000_000  # Work is draws × labels × classes.
@@ -52,14 +53,18 @@ class Gap:
         return normalise(self.exact * first + (1 - self.exact) * mean)
 
     def to_arrays(self) -> Arrays:
-        own = vars(self.design.voices) | vars(self) | {"design": self.design.n_groups}
+        own = (
+            vars(self.design.voices)
+            | vars(self)
+            | {"design": self.design.n_groups, "n_systems": self.design.n_systems}
+        )
         return {name: np.asarray(value) for name, value in own.items()}
 
     @classmethod
     def from_arrays(cls, saved: dict[str, Any]) -> "Gap":
         voices = Voices(*(saved[name] for name in Voices.__dataclass_fields__))
         own = {name: saved[name][()] for name in cls.__dataclass_fields__}
-        own["design"] = Design(voices, int(own["design"]))
+        own["design"] = Design(voices, int(own["design"]), int(saved.get("n_systems", 0)))
         return cls(**own)
 
     def _weights(self) -> Floats:
@@ -84,10 +89,11 @@ def draw_gap(
         rows, usual = design.rows(seen, gold), np.median(prior.scales, axis=0)
         chosen = informative_columns(rows[:, n_slopes:], usual[design.effects])
         columns, effects = np.r_[columns, n_slopes + chosen], design.effects[chosen]
-        problem = rows[:, columns], seen.base[gold], labels.gold[gold]
+        problem = rows[:, columns], seen.base[gold], np.eye(labels.n_classes)[labels.gold[gold]]
         means = np.pad(prior.means, ((0, 0), (0, len(effects))))
         spreads = np.hstack([prior.spreads, prior.scales[:, effects]])
-        found = regress_under_each(*problem, means, spreads)
+        with one_blas_thread():
+            found = [regress(*problem, *each) for each in zip(means, spreads, strict=True)]
         normals = [(each.mode, each.root) for each in found]
         chances = softmax(np.array([each.log_evidence for each in found]))
 

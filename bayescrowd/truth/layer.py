@@ -38,7 +38,9 @@ class Layer(NamedTuple):
         labels, voices = self.heard.crowd.labels, self.heard.voices
         is_certain = self.exact > 0 and not len(gold)  # in the draws that are not `exact`
         prior = gap_prior().mixture(voices, np.ones(1) if is_certain else self.sharing)
-        design = Design(voices, len(labels.groups.ids) + 1 if labels.groups else 0)
+        design = Design(
+            voices, *(len(own.ids) + 1 if own else 0 for own in (labels.groups, labels.pairs))
+        )
         return draw_gap(
             design, self.heard.seen, prior, gold, 0.0 if len(gold) else self.exact, seed
         )

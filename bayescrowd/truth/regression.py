@@ -22,41 +22,36 @@ def informative_columns(rows: Sparse, scales: Floats) -> Integers:
     return np.sort(np.argsort(-worth, kind="stable")[: min(MOST_COLUMNS, np.count_nonzero(worth))])
 
 
-def regress_under_each(
-    rows: Sparse, base: Floats, true: Integers, means: Floats, spreads: Floats
-) -> list[Posterior]:
-    """The matrices are small. On a busy machine, BLAS's threads made this eight times slower."""
-    import scipy.linalg  # noqa: F401  Only a library that is loaded can be limited.
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1, "blas"):
-        return [regress(rows, base, true, *each) for each in zip(means, spreads, strict=True)]
-
-
-def regress(rows: Sparse, base: Floats, true: Integers, mean: Floats, spread: Floats) -> Posterior:
-    """`rows` has a row for each cell of `base`, which is [item, class].
+def regress(
+    rows: Sparse,
+    base: Floats,
+    counts: Floats,
+    mean: Floats,
+    spread: Floats,
+    start: Floats | None = None,
+) -> Posterior:
+    """`rows` has a row for each cell of `base` and of `counts`, which are [item, class].
 
     The prior has this `mean` and `spread` in each column. A spread may be 0.
     """
     from scipy.linalg import cho_solve, solve_triangular
 
-    each, by_item = (
-        np.arange(len(base)),
-        incidence(np.arange(base.size) // base.shape[1], len(base)),
-    )
-    observed = rows[each * base.shape[1] + true].sum(0)
+    by_item = incidence(np.arange(base.size) // base.shape[1], len(base))
+    observed, totals = counts.ravel() @ rows, counts.sum(1, keepdims=True)
 
     def at(position: Floats) -> tuple[float, Floats]:
         logits = base + (rows @ (mean + spread * position)).reshape(base.shape)
-        fit = (logits[each, true] - log_sum_exp(logits)).sum()
+        fit = np.vdot(counts, logits) - totals[:, 0] @ log_sum_exp(logits)
         return fit - position @ position / 2, logits
 
     position = np.zeros(len(mean))
+    if start is not None:
+        np.divide(start - mean, spread, out=position, where=spread > 0)
     value, logits = at(position)
     for _ in range(MOST_STEPS):
-        weighted = rows.multiply(softmax(logits).reshape(-1, 1)).tocsr()
+        weighted = rows.multiply((totals * softmax(logits)).reshape(-1, 1)).tocsr()
         expected = by_item @ weighted
-        information = (rows.T @ weighted - expected.T @ expected).toarray()
+        information = (rows.T @ weighted - expected.T @ expected.multiply(1 / totals)).toarray()
         lower = np.linalg.cholesky(spread[:, None] * information * spread + np.eye(len(mean)))
         slope = spread * (observed - expected.sum(0)) - position
         step = cho_solve((lower, True), slope)

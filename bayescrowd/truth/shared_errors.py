@@ -7,12 +7,12 @@ Every item counts, and none is weighed by its number of labels. A score then kee
 where more labels were bought on seeing the first ones.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayescrowd.arrays import Floats, Integers
-from bayescrowd.data.labels import Labels
+from bayescrowd.data.labels import Labels, select
 from bayescrowd.data.sample import Sample, sample_items
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.em import chances_of_right, fit_crowd
@@ -53,6 +53,8 @@ class Expectations:
 
 def independence_test(labels: Labels, start: Floats, seed: int) -> SharedErrors | None:
     """The test of Dawid-Skene. `start` has a fit's class probabilities, as [item, class]."""
+    if labels.swapped is not None:  # A position bias would hide shared errors in both orders.
+        labels = replace(select(labels, ~labels.swapped), evidence=None)
     sample = sample_for_test(labels, 1, seed)
     return None if sample is None else score_test(sample, _left_out(sample, start[sample.codes]))
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import bayescrowd as bc
+from bayescrowd.checks.repeating import error_correlation
 from bayescrowd.data.labels import select
 from bayescrowd.decisions.deciding import abstentions
-from bayescrowd.decisions.next_label import error_correlation
 from tests.decisions.crowds import draw_crowd, even_confusion, exact_posterior, oracle_fit
 
 

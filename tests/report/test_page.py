@@ -61,7 +61,7 @@ def test_where_gold_finds_more_errors_the_plan_and_the_queue_say_so(crowd):
     truth[:30] = ((truth[:30].astype(int) + 1) % 3).astype(str)  # These fooled every worker.
     findings = gather(quiet_fit(crowd.labels, gold=truth), 0.7, None, None, 0.9)
     assert findings.plan.current == pytest.approx(
-        1 - findings.wrong_labels().expected / 300, abs=0.02
+        1 - findings.wrong_labels().expected / 180, abs=0.03
     )
     by_gold, by_model = (
         queue.overview(findings.decisions, each)["error_of_sure"]

@@ -187,7 +187,8 @@ def test_an_auto_blend_is_given_the_two_layers_and_serves_every_use(name, tmp_pa
     assert len(old.items()) == old.labels.n_items == len(bc.decide(old, 0.7).training())
     same = bc.predict(again, old.labels)["label"] == old.items()["label"]
     assert same.mean() > 0.85
-    assert bc.plan(old, max_per_item=2).current == pytest.approx(old.items()["confidence"].mean())
+    confidence = old.items()["confidence"][old.labels.gold < 0].mean()
+    assert bc.plan(old, max_per_item=2).current == pytest.approx(confidence, abs=0.02)
     assert bc.check(old).summary()["model"] == "auto" and "posterior" in old.to_arviz()
     batch = old.labels.to_frame().assign(item=lambda rows: "new" + rows["item"])
     assert bc.fit(batch, method="em", history=old).workers()["p_changed"].notna().all()

@@ -23,7 +23,7 @@ def test_the_regression_matches_its_posterior_by_quadrature():
     true = (rng.random(200) < expit(base + x @ [1.0, -0.5])).astype(int)
     mean, spread = np.array([0.5, 0.0]), np.array([0.4, 1.0])
     design = csr_array(np.stack([0 * x, x], axis=1).reshape(-1, 2))
-    found = regress(design, np.c_[0 * base, base], true, mean, spread)
+    found = regress(design, np.c_[0 * base, base], np.eye(2)[true], mean, spread)
 
     grid = np.mgrid[-1:3:0.02, -2:2:0.02].reshape(2, -1).T
     likelihood = expit((2 * true - 1) * (base + grid @ x.T)).prod(1)

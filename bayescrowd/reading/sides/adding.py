@@ -38,6 +38,13 @@ class Sides(NamedTuple):
 def add_sides(draft: Draft, sides: Sides, source: Any) -> None:
     for keyword in ("gold", "groups", "worker_kinds"):
         _refuse_column_of(source, draft, getattr(sides, keyword), keyword)
+    if any(own.pairs for own in draft.labels.values()) and not (
+        sides.groups is sides.probabilities is None
+    ):
+        raise InputError(
+            "With --pairs, the systems' strengths are all that is known of an item beforehand. "
+            "Drop --groups and --probabilities. To rank within each group, fit its rows apart."
+        )
     if sides.groups is not None:
         draft.labels = {key: replace(own, groups=None) for key, own in draft.labels.items()}
     # Probabilities come first, since they can add items that gold and groups then name.

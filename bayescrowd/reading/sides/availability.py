@@ -9,12 +9,12 @@ import pandas as pd
 from bayescrowd.data.labels import text_index
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.errors import InputError
-from bayescrowd.reading.columns import Column, concatenated
+from bayescrowd.reading.columns import Column, concatenated, id_codes
 from bayescrowd.reading.containers.sources import read_each
 from bayescrowd.reading.names import is_unnamed
 from bayescrowd.reading.options import Options
 from bayescrowd.reading.own_tables import roles
-from bayescrowd.reading.sides.tables import Side, id_codes, respelled, titled
+from bayescrowd.reading.sides.tables import Side, respelled, titled
 from bayescrowd.reading.table import Table
 from bayescrowd.text import counted, listed, quoted
 

@@ -22,11 +22,11 @@ from bayescrowd.data.scales import on_levels
 from bayescrowd.errors import InputError
 from bayescrowd.reading.answers import Answers
 from bayescrowd.reading.choices import unwrapped
-from bayescrowd.reading.columns import Column, concatenated
+from bayescrowd.reading.columns import Column, concatenated, id_codes
 from bayescrowd.reading.draft import Draft
 from bayescrowd.reading.options import Options
 from bayescrowd.reading.sides.gold_tables import GoldRows, gold_rows, target
-from bayescrowd.reading.sides.tables import Side, id_codes, titled
+from bayescrowd.reading.sides.tables import Side, titled
 from bayescrowd.reading.spellings import key_function, marked_missing
 from bayescrowd.reading.tags.pick_all import tag_gold
 from bayescrowd.text import counted, listed, quoted

@@ -15,7 +15,9 @@ from bayescrowd.reading.draft import Draft
 from bayescrowd.reading.limits import MAX_QUESTIONS
 from bayescrowd.reading.names import is_unnamed, with_role, words
 from bayescrowd.reading.own_tables import roles
+from bayescrowd.reading.pairs import VERDICT_COLUMNS
 from bayescrowd.reading.question_names import named
+from bayescrowd.reading.sides.pair_gold import pair_gold
 from bayescrowd.reading.sides.tables import Side, is_columns
 from bayescrowd.reading.table import Table
 from bayescrowd.text import listed, quoted
@@ -78,6 +80,10 @@ def _from_table(table: Table, draft: Draft, side: Side) -> list[GoldRows]:
         asking = None  # It is the item.
     taken = [position for position in (marks, asking) if position is not None]
     truth = next(iter(with_role(table.names, "gold")), None)
+    if (only := next(iter(draft.labels.values()))).pairs:
+        value = table.find(*VERDICT_COLUMNS) if truth is None else truth
+        found_pairs = pair_gold(table, only, side, value, taken)
+        return [_filled(GoldRows(None, *found_pairs, _marks(table, marks)))]
     columns = {} if asking is not None else _question_columns(table, draft)
     if columns and (truth is None or len(draft.questions) > 1):
         taken += [p for p in range(len(table.names)) if _asks(table, p, draft)]

@@ -11,10 +11,10 @@ from bayescrowd.data.classes import GAP_MARKS, folded
 from bayescrowd.data.labels import Partition, text_index
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.errors import InputError
-from bayescrowd.reading.columns import Column, concatenated, text_of
+from bayescrowd.reading.columns import Column, concatenated, id_codes, text_of
 from bayescrowd.reading.draft import Draft
 from bayescrowd.reading.ordering import in_natural_order
-from bayescrowd.reading.sides.tables import Side, id_codes, is_columns, titled
+from bayescrowd.reading.sides.tables import Side, is_columns, titled
 from bayescrowd.reading.table import Table
 from bayescrowd.text import counted, listed, quoted
 

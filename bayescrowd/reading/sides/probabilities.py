@@ -11,14 +11,14 @@ import pyarrow as pa
 from bayescrowd.data.labels import NO_GOLD, Labels, Probabilities, text_index
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.errors import InputError
-from bayescrowd.reading.columns import Column, concatenated, text_of
+from bayescrowd.reading.columns import Column, concatenated, id_codes, text_of
 from bayescrowd.reading.containers.files import STANDARD_INPUT, STREAM, errors_naming, is_file
 from bayescrowd.reading.containers.frames import is_frame
 from bayescrowd.reading.containers.sources import each_source, read_each
 from bayescrowd.reading.options import Options
 from bayescrowd.reading.ordering import in_natural_order
 from bayescrowd.reading.sides.probability_tables import Rows, read_rows
-from bayescrowd.reading.sides.tables import id_codes, titled
+from bayescrowd.reading.sides.tables import titled
 from bayescrowd.reading.table import Table
 from bayescrowd.text import counted, listed, quoted
 
@@ -84,6 +84,8 @@ def _with_items(labels: Labels, item: Column, ledger: Ledger) -> Labels:
         raise InputError(
             f"It adds {added}, which the labels' groups do not cover. Give --groups again with it."
         )
+    if labels.paired is not None:
+        raise InputError(f"It adds {added}, which --paired cannot match. Leave those rows out.")
     ledger.note(f"Added {added}.")
     both = [Column.from_arrow(pa.array(labels.item_ids)), Column.from_arrow(new)]
     codes, ids = in_natural_order(concatenated(both))

@@ -11,10 +11,10 @@ from bayescrowd.arrays import Floats
 from bayescrowd.data.classes import GAP_MARKS, match_classes
 from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
-from bayescrowd.reading.columns import SPACES, TEXT, Column, Mask
+from bayescrowd.reading.columns import SPACES, TEXT, Column, Mask, id_codes
 from bayescrowd.reading.names import PROBABILITY_PREFIX
 from bayescrowd.reading.options import Options
-from bayescrowd.reading.sides.tables import Side, id_codes
+from bayescrowd.reading.sides.tables import Side
 from bayescrowd.reading.table import Table
 from bayescrowd.text import counted, listed, quoted
 

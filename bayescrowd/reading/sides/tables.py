@@ -7,14 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from bayescrowd.data.classes import folded
 from bayescrowd.data.labels import Codes, text_index
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.errors import InputError
-from bayescrowd.reading.columns import TEXT, Column, concatenated, text_of
+from bayescrowd.reading.columns import Column, concatenated, id_codes, text_of
 from bayescrowd.reading.containers.sources import read_each
 from bayescrowd.reading.names import Rank, is_unnamed, rank
 from bayescrowd.reading.options import Options
@@ -133,11 +131,6 @@ def titled(title: str, ledger: Ledger) -> Iterator[Ledger]:
     except InputError as error:
         raise InputError(f"{title}: {error}") from None
     ledger.notes |= {f"{title}: {text}": warns for text, warns in own.notes.items()}
-
-
-def id_codes(ids: Column, known: pd.Index) -> Codes:
-    found = pc.index_in(ids.values, value_set=pa.array(known).cast(TEXT))
-    return pc.fill_null(found, -1).to_numpy()[ids.codes]
 
 
 def respelled(ids: Collection[str], known: pd.Index) -> dict[str, str]:

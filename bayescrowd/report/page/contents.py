@@ -67,7 +67,7 @@ class Contents:
             return ErrorCount(
                 own.expected, own.expected, "gap", own.interval(self.prob), own.advice(self.prob)
             )
-        by_auto = (1 - self.plan.current) * self.fit.labels.n_items if self.plan else 0
+        by_auto = (1 - self.plan.current) * own.n_items if self.plan else 0
         is_too_sure = (self.check and self.check.misfit) or not self.fit.has_draws
         if is_too_sure and by_auto > own.expected + 0.5:
             return ErrorCount(by_auto, own.expected, "auto")

@@ -5,27 +5,20 @@ from collections.abc import Iterable
 import pandas as pd
 
 from bayescrowd.checks.check import Check
-from bayescrowd.report import group_plot
-from bayescrowd.report.page.formats import chance, of_workers, picture
+from bayescrowd.report.page.formats import chance, of_workers
 from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.groups import clearest_contrasts, group_basis
+from bayescrowd.results.groups import clearest_contrasts
 from bayescrowd.results.raters import MOST_PAIRED
 from bayescrowd.text import quoted
 
 MOST_CONTRASTS = 50
 
 
-def groups(fit: Fit, prob: float) -> View | None:
+def groups(fit: Fit, prob: float) -> Listing | None:
     if not fit.labels.groups:
         return None
-    return {
-        "basis": group_basis(fit),
-        "picture": picture(group_plot.groups(fit, prob=prob)),
-        "contrasts": Listing.of(
-            "contrasts", clearest_contrasts(fit, prob, MOST_CONTRASTS), _shown_contrasts
-        ),
-    }
+    return Listing.of("contrasts", clearest_contrasts(fit, prob, MOST_CONTRASTS), _shown_contrasts)
 
 
 def workers(check: Check) -> View | None:
@@ -33,7 +26,7 @@ def workers(check: Check) -> View | None:
     fit, prob = check.fit, check.prob
     labels, view = fit.labels, dict.fromkeys(("rates", "pairs", "kinds", "against_kinds"))
     is_nominal = not fit.scores  # On a scale, biases say more than exact agreement does.
-    if is_nominal and labels.n_classes == 2:
+    if is_nominal and labels.n_classes == 2 and not labels.pairs:
         view["rates"] = Listing.of(
             "workers",
             fit.workers(prob),
@@ -44,6 +37,7 @@ def workers(check: Check) -> View | None:
     if labels.kinds:
         view["kinds"] = fit.kinds(prob).to_dict("records")
         view["against_kinds"] = Listing.of("kind_contrasts", fit.kind_contrasts(prob), _shown_kinds)
+    view["panel"] = check.panel and check.panel.sentences()
     return view if any(view.values()) else None
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from bayescrowd.checks.calibration import gold_advice
 from bayescrowd.findings import Severity, spelled, texts
 from bayescrowd.report import chain_plots, check_plots, comparison_plot, rater_plot
-from bayescrowd.report.page import classes, differences, form, plan, queue, workers
+from bayescrowd.report.page import classes, differences, form, leaderboard, plan, queue, workers
 from bayescrowd.report.page.contents import Contents
 from bayescrowd.report.page.formats import chance, of_workers, picture
 from bayescrowd.report.page.lists import Listing, Shown, View
@@ -125,7 +125,8 @@ def _diagnostics(contents: Contents) -> View:
 
 
 # The views of a question that has had the slow checks, under their names in the templates.
-IN_DEPTH: dict[str, Callable[[Contents], View | None]] = {
+IN_DEPTH: dict[str, Callable[[Contents], View | Listing | None]] = {
+    "leaderboard": lambda contents: leaderboard.view(contents.fit, contents.prob),
     "final": _final_labels,
     "ratings": _ratings,
     "classes": lambda contents: classes.view(contents.decisions, contents.prob),

@@ -1,0 +1,127 @@
+"""The systems' strengths and the judges' habits, learned together before a model is fitted.
+
+Here each order of a pair is apart, so that a judge's confusion matrix is about the answers as they
+were shown, and holds their position bias. Every model then takes the result as `Labels.evidence`:
+what the strengths say of each item, and what the order says of each label.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, Integers, log, softmax
+from bayescrowd.data.labels import NO_GOLD, Labels, from_codes
+from bayescrowd.data.pairs import TURNED, turned
+from bayescrowd.kernel.sparse import Sparse, incidence
+from bayescrowd.population.crowd import Crowd
+from bayescrowd.population.em import CrowdFit, chances, fit_crowd, m_step
+from bayescrowd.population.loop import moved, settle
+from bayescrowd.results.systems import Strengths
+from bayescrowd.runtime.threads import one_blas_thread
+from bayescrowd.truth.bradley_terry import TIES, Contests, item_scores, spreads
+
+MOST_ITERATIONS, SETTLED = 150, 1e-4
+# The strengths' variance leans on 1, as if this many more systems had shown it.
+UNSEEN_SYSTEMS = 2
+
+
+class _State(NamedTuple):
+    judges: CrowdFit
+    point: Floats
+    spread: float  # of the strengths
+    q: Floats  # [item, class]
+
+
+class _Showings:
+    """The labels as they were given, with an item for each order of each pair."""
+
+    def __init__(self, labels: Labels, history: Floats | None) -> None:
+        assert labels.swapped is not None
+        keys, showing = np.unique(2 * labels.item + labels.swapped, return_inverse=True)
+        shape = len(keys), labels.n_workers, labels.n_classes
+        given = turned(labels.label, labels.swapped)
+        self.crowd = Crowd(from_codes(showing, labels.worker, given, shape), history)
+        self._item, self._swapped = np.divmod(keys, 2)
+        self.sums: Sparse = incidence(self._item, labels.n_items)
+
+    def of_items(self, values: Floats) -> Floats:
+        """From [item, class] to [showing, class]."""
+        return self._turned(values[self._item])
+
+    def to_items(self, values: Floats) -> Floats:
+        return self.sums @ self._turned(values)
+
+    def _turned(self, values: Floats) -> Floats:
+        return np.where(self._swapped[:, None], values[:, TURNED[: values.shape[1]]], values)
+
+
+def learn_strengths(labels: Labels, history: Floats | None) -> Strengths:
+    """By EM, with the true classes summed out."""
+    assert labels.pairs is not None and labels.swapped is not None
+    shown, contests = _Showings(labels, history), Contests(labels.pairs, labels.n_classes)
+    crowd, n_systems = shown.crowd, len(labels.pairs.ids)
+    is_open = (labels.gold[:, None] == NO_GOLD) | (
+        labels.gold[:, None] == np.arange(labels.n_classes)
+    )
+
+    def classes(judges: CrowdFit, point: Floats) -> Floats:
+        said = shown.to_items(crowd.item_sums(lambda rows: log(chances(crowd, judges.rates, rows))))
+        return softmax(np.where(is_open, said + log(contests.probabilities(point)), -np.inf))
+
+    def step(state: _State) -> tuple[_State, float]:
+        prior = spreads(n_systems, state.spread, has_position=False)
+        point, root, _ = contests.fitted(state.q, prior, state.point)
+        squares = point[:TIES] @ point[:TIES] + np.sum(root[:TIES] ** 2)
+        spread = np.sqrt((squares + UNSEEN_SYSTEMS) / (n_systems + UNSEEN_SYSTEMS))
+        rates = m_step(crowd, state.judges.population, shown.of_items(state.q))
+        judges = replace(state.judges, rates=rates)
+        q = (classes(judges, point) + state.q) / 2  # Undamped, a judge's few items would see-saw.
+        return _State(judges, point, float(spread), q), moved(state.q, q)
+
+    judges, point = fit_crowd(crowd), np.zeros(n_systems + 2)
+    with one_blas_thread():
+        state = settle(
+            step, _State(judges, point, 1, classes(judges, point)), SETTLED, MOST_ITERATIONS
+        )
+    prior, confusion = contests.probabilities(state.point), state.judges.confusion()
+    scores = item_scores(labels.pairs, state.q - prior)
+    information = _information(scores, shown, state.q, confusion)
+    swapped = np.bincount(labels.worker, labels.swapped) / labels.per_worker().clip(min=1)
+    return Strengths(state.point, state.spread, information, prior.mean(0), confusion, swapped)
+
+
+def _information(scores: Sparse, shown: _Showings, q: Floats, confusion: Floats) -> Floats:
+    """Fisher's, less what it costs not to know the judges' common accuracy and bias.
+
+    Where items have one label, good judges of even systems look much like poor ones of uneven
+    systems. So every judge's log odds may shift together, under a standard normal prior.
+    """
+    labels = shown.crowd.labels
+    residuals = np.eye(labels.n_classes)[labels.label][:, None] - confusion[labels.worker]
+    shifts = shown.crowd.item_sums(lambda rows: residuals[rows]) * shown.of_items(q)[..., None]
+    shifts = shown.sums @ shifts.reshape(len(shifts), -1)
+    mixed, own = scores.T @ shifts, shifts.T @ shifts + np.eye(shifts.shape[1])
+    return (scores.T @ scores).toarray() - mixed @ np.linalg.solve(own, mixed.T)
+
+
+def pair_evidence(
+    found: Strengths, labels: Labels, workers: Integers | slice = slice(None)
+) -> Floats:
+    """`workers` are the labels' own in the fit, or -1 for a newcomer, who counts as typical.
+
+    A model has one matrix for each judge, which is a mixture over the orders that they saw.
+    """
+    assert labels.pairs is not None and labels.swapped is not None
+    prior = Contests(labels.pairs, labels.n_classes).probabilities(found.point)
+    as_shown, share = (
+        np.concatenate([each, each.mean(0, keepdims=True)])[workers][: labels.n_workers]
+        for each in (found.confusion, found.swapped)
+    )
+    turn = TURNED[: labels.n_classes]
+    either = np.stack([as_shown, as_shown[:, turn][:, :, turn]])
+    mixture = either[0] + share[:, None, None] * (either[1] - either[0])
+    ratios = (log(either) - log(mixture))[
+        labels.swapped.astype(int), labels.worker, :, labels.label
+    ]
+    return log(prior) - log(found.shares) + incidence(labels.item, labels.n_items) @ ratios
