@@ -127,3 +127,13 @@ def arena(systems, items, *, per_item=3, judges=12, orders="uneven", favour=0.0,
     rows = {"item": item, "first": first, "second": second, "worker": worker, "label": words[label]}
     winners = np.where(true == 2, "tie", names[pair[np.arange(items), true % 2]])
     return pd.DataFrame(rows), pd.Series(strength, names), pd.Series(winners), 0.6 * (1 - care)
+
+
+def graded(prompts, seed=0):
+    """Three judges grade two systems on the same prompts. Also the true lead of a over b."""
+    rng, skill = np.random.default_rng(seed), np.array([0.6, 0.3])
+    passes = skill + 3 * rng.normal(size=(prompts, 1)) + rng.normal(size=(prompts, 2)) > 0
+    prompt, system, worker = np.indices((prompts, 2, 3)).reshape(3, -1)
+    label = np.where(passes[prompt, system] == (rng.random(len(prompt)) < 0.92), "pass", "fail")
+    rows = {"prompt": prompt, "system": np.array(["a", "b"])[system], "worker": worker}
+    return pd.DataFrame(rows | {"label": label}), -np.diff(ndtr(skill / np.sqrt(10))).item()

@@ -17,11 +17,13 @@ from bayescrowd.kernel.sparse import Sparse, incidence
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.em import CrowdFit, chances, fit_crowd, m_step
 from bayescrowd.population.loop import moved, settle
+from bayescrowd.population.workers import KNOWS
 from bayescrowd.results.systems import Strengths
 from bayescrowd.runtime.threads import one_blas_thread
 from bayescrowd.truth.bradley_terry import TIES, Contests, item_scores, spreads
 
-MOST_ITERATIONS, SETTLED = 150, 1e-4
+MOST_ITERATIONS, SETTLED, LONGEST_STEP = 100, 1e-4, 0.1
+KNOWS_SPREAD = 0.25  # of the prior on how much the judges know on average, in logs
 # The strengths' variance leans on 1, as if this many more systems had shown it.
 UNSEEN_SYSTEMS = 2
 
@@ -49,8 +51,9 @@ class _Showings:
         """From [item, class] to [showing, class]."""
         return self._turned(values[self._item])
 
-    def to_items(self, values: Floats) -> Floats:
-        return self.sums @ self._turned(values)
+    def by_item(self, values: Floats) -> Floats:
+        """Sums from [label, class] to [item, class]."""
+        return self.sums @ self._turned(self.crowd.item_sums(lambda rows: values[rows]))
 
     def _turned(self, values: Floats) -> Floats:
         return np.where(self._swapped[:, None], values[:, TURNED[: values.shape[1]]], values)
@@ -61,13 +64,35 @@ def learn_strengths(labels: Labels, history: Floats | None) -> Strengths:
     assert labels.pairs is not None and labels.swapped is not None
     shown, contests = _Showings(labels, history), Contests(labels.pairs, labels.n_classes)
     crowd, n_systems = shown.crowd, len(labels.pairs.ids)
+    is_strength = np.arange(n_systems + 2) < n_systems
     is_open = (labels.gold[:, None] == NO_GOLD) | (
         labels.gold[:, None] == np.arange(labels.n_classes)
     )
 
-    def classes(judges: CrowdFit, point: Floats) -> Floats:
-        said = shown.to_items(crowd.item_sums(lambda rows: log(chances(crowd, judges.rates, rows))))
-        return softmax(np.where(is_open, said + log(contests.probabilities(point)), -np.inf))
+    def classes(said: Floats, point: Floats) -> Floats:
+        """`said` is each label's probability, as [label, class]."""
+        logs = shown.by_item(log(said)) + log(contests.probabilities(point))
+        return softmax(np.where(is_open, logs, -np.inf))
+
+    def rescaled(judges: CrowdFit, point: Floats) -> tuple[Floats, Floats]:
+        """Newton's step in the scales of the strengths and of what the judges know.
+
+        Where items have one label, good judges of even systems look much like poor judges of
+        uneven ones. EM alone would drift along that ridge, by the least bias in its counts.
+        """
+        said, prior = chances(crowd, judges.rates), contests.probabilities(point)
+        telling, q = said - said.mean(1, keepdims=True), classes(said, point)
+        leads = log(contests.probabilities(point * is_strength))
+        scores = np.column_stack(
+            [np.vecdot(q - prior, leads), np.vecdot(q, shown.by_item(telling / said))]
+        )
+        traces = np.trace(judges.confusion(), axis1=1, axis2=2) @ labels.per_worker()
+        knows = max((traces / labels.n_labels - 1) / (labels.n_classes - 1), KNOWS / 10)
+        precision = np.array([1, KNOWS_SPREAD**-2])
+        slope = scores.sum(0) - precision * [0, np.log(knows / KNOWS)]
+        move = np.linalg.solve(scores.T @ scores + np.diag(precision), slope)
+        move /= max(1, np.abs(move).max() / LONGEST_STEP)
+        return np.maximum(said + move[1] * telling, said / 2), point * (1 + move[0] * is_strength)
 
     def step(state: _State) -> tuple[_State, float]:
         prior = spreads(n_systems, state.spread, has_position=False)
@@ -76,14 +101,14 @@ def learn_strengths(labels: Labels, history: Floats | None) -> Strengths:
         spread = np.sqrt((squares + UNSEEN_SYSTEMS) / (n_systems + UNSEEN_SYSTEMS))
         rates = m_step(crowd, state.judges.population, shown.of_items(state.q))
         judges = replace(state.judges, rates=rates)
-        q = (classes(judges, point) + state.q) / 2  # Undamped, a judge's few items would see-saw.
+        # Undamped, a judge's few items would see-saw.
+        q = (classes(*rescaled(judges, point)) + state.q) / 2
         return _State(judges, point, float(spread), q), moved(state.q, q)
 
     judges, point = fit_crowd(crowd), np.zeros(n_systems + 2)
+    first = _State(judges, point, 1, classes(chances(crowd, judges.rates), point))
     with one_blas_thread():
-        state = settle(
-            step, _State(judges, point, 1, classes(judges, point)), SETTLED, MOST_ITERATIONS
-        )
+        state = settle(step, first, SETTLED, MOST_ITERATIONS)
     prior, confusion = contests.probabilities(state.point), state.judges.confusion()
     scores = item_scores(labels.pairs, state.q - prior)
     information = _information(scores, shown, state.q, confusion)
@@ -94,8 +119,7 @@ def learn_strengths(labels: Labels, history: Floats | None) -> Strengths:
 def _information(scores: Sparse, shown: _Showings, q: Floats, confusion: Floats) -> Floats:
     """Fisher's, less what it costs not to know the judges' common accuracy and bias.
 
-    Where items have one label, good judges of even systems look much like poor ones of uneven
-    systems. So every judge's log odds may shift together, under a standard normal prior.
+    Every judge's log odds may shift together, under a standard normal prior.
     """
     labels = shown.crowd.labels
     residuals = np.eye(labels.n_classes)[labels.label][:, None] - confusion[labels.worker]

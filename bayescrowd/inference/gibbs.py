@@ -30,7 +30,8 @@ from bayescrowd.runtime.run import Run
 # fewer draws by default. Each pair is a number of cells, and the draws in a chain from there on.
 DEFAULT_DRAWS = (0, 1000), (2000, 500), (10_000, 300)
 MANY_LABELS, SHORTER_WARMUP, SHORTER_DRAWS = 3_000_000, 100, 500  # A sweep then takes long.
-DENSE = 10  # labels for each cell of the table
+# From so many labels, with so many for each cell of the table, a blocked sweep is the quicker.
+DENSE = (50_000, 50), (MANY_LABELS, 10)
 MOST_FIRST_THIN = 8
 MOST_KEPT_CELLS = 45_000  # Larger tables are not drawn in full for every draw.
 TILED_SPEED = 4  # A blocked sweep's `work` goes about this much faster than a collapsed one's.
@@ -102,14 +103,14 @@ class Gibbs(MCMC):
 def _is_collapsed(problem: Problem, run: Run) -> bool:
     """A collapsed sweep takes one item after another, so it cannot use wide or several devices.
 
-    It also loses to the blocked sweep on very many labels from few workers, and it has one
+    It also loses to the blocked sweep on many labels from few workers, and it has one
     set of class shares.
     """
     if problem.labels.groups:
         return False
     size, devices = problem.labels.n_labels, sharding.useful_devices(problem.labels.n_labels)
     on_one_cpu = run.team is None and len(devices) == 1 and not sharding.wants_wide_steps()
-    is_dense = size >= max(MANY_LABELS, DENSE * problem.table_size)
+    is_dense = any(size >= max(least, each * problem.table_size) for least, each in DENSE)
     return problem.model.has_free_rows and on_one_cpu and not is_dense
 
 
