@@ -36,8 +36,8 @@ LARGE = (100, 100_000, 1, 12), (100, 100_000, 1, 300), (100, 100_000, 3, 50)
 PAGE = f"""\
 # Leaderboards
 
-Made by `python benchmarks/leaderboards.py` on {{machine}} Every fit has its default
-settings. [The guide to judges](../docs/judges.md) explains the methods.
+Made by `python benchmarks/leaderboards.py` on {{machine}} Every fit has its default settings. [The
+guide to judges](../docs/judges.md) explains the methods.
 
 ## Simulated arenas
 
@@ -46,18 +46,20 @@ others at 60% to 95%. One who does not look picks the first answer four times in
 `uneven` order the system with the lower number is first four times in five, and in `both` each
 judge sees both orders. The same simulator was used to develop the method.
 
-Each row is the mean of {SEEDS} arenas. The errors are root mean squares in log odds, for our fit and
-for crowd-kit's `BradleyTerry` and `NoisyBradleyTerry`, and `ratio` is ours over the better peer's.
-The next three columns say how often the 90% intervals hold, and `width` is that of the strengths'.
+Each row is the mean of {SEEDS} arenas. The errors are root mean squares in log odds, for our fit
+and for crowd-kit's `BradleyTerry` and `NoisyBradleyTerry`, and `ratio` is ours over the better
+peer's. The next three columns say how often the 90% intervals hold, and `width` is that of the
+strengths'.
 
 {{arenas}}
 
 ## Judges who favour one system
 
-Every judge takes the second best system for the winner in 60% of the comparisons that it does not
-win. There are 4,000 comparisons with three labels each, and each row is the mean of {2 * SEEDS}
-arenas. `right_first` is how often the best system is ranked first, and `gold_alone` is the same for
-a fit to nothing but the gold.
+Every judge takes the second best system, which trails by 0.5, for the winner in 60% of the
+comparisons that it does not win. There are 4,000 comparisons with three labels each, and each row
+is the mean of {2 * SEEDS} arenas. `right_first` is how often the best system is ranked first, and
+`gold_alone` is the same for a fit to nothing but the gold. `favoured` is how often the favoured
+system's own interval holds.
 
 {{favoured}}
 
@@ -76,17 +78,18 @@ These are the seconds from a table in memory to the strengths, compilation inclu
 
 ## Paired groups
 
-Two systems answer the same 300 prompts, which differ much in difficulty, and three judges grade each
-answer independently. The table is about the 90% interval on the difference, over {10 * SEEDS} fits of
-`dawid-skene`.
+Two systems answer the same 300 prompts, which differ much in difficulty, and three judges grade
+each answer independently. The table is about the 90% interval on the difference, over {10 * SEEDS}
+fits of `dawid-skene`.
 
 {{paired}}
 
 ## Panels
 
-These panels are model-labelled, and their credit is in [the exam](exam.md). Each fit has {GOLD // 2}
-random gold items. `chosen` is the size of the smallest set of judges that it names. `claimed` is
-that set's accuracy less that of the whole fit, by cross-validation on the gold, in points.
+These panels are model-labelled, and their credit is in [the exam](exam.md). Each fit has {
+    GOLD // 2
+} random gold items. `chosen` is the size of the smallest set of judges that it names. `claimed`
+is that set's accuracy less that of the whole fit, by cross-validation on the gold, in points.
 
 {{panels}}
 """
@@ -137,7 +140,10 @@ def one_favoured(systems: int, n_gold: int, seed: int) -> dict:
     if n_gold:
         known = bc.fit(rows[rows["item"].isin(gold.index)], method="em", pairs=PAIRS, gold=gold)
         alone = float(scored(known, true)["right_first"])
-    return {"systems": systems, "gold": n_gold} | scored(fit, true) | {"gold_alone": alone}
+    second = true.nlargest(2).index[1]
+    own = fit.systems().set_index("system").loc[second]
+    more = {"gold_alone": alone, "favoured": own["low"] <= true[second] <= own["high"]}
+    return {"systems": systems, "gold": n_gold} | scored(fit, true) | more
 
 
 def one_time(design: tuple) -> dict:

@@ -96,9 +96,12 @@ def arena(systems, items, *, per_item=3, judges=12, orders="uneven", favour=0.0,
     A judge who does not look picks the first answer four times in five. With `uneven` orders, the
     system with the lower number is first four times in five; with `both`, each judge sees both.
     `favour` is the share of its losses in which every judge takes the second best for the winner.
+    The best then leads it by 0.5.
     """
     rng = np.random.default_rng(seed)
     strength = rng.standard_normal(systems)
+    if favour:
+        strength[strength.argmax()] = np.sort(strength)[-2] + 0.5
     strength -= strength.mean()
     one = rng.permutation(items) % systems
     pair = np.sort([one, (one + rng.integers(1, systems, items)) % systems], axis=0).T

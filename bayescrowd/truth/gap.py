@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.arrays import CELLS_AT_ONCE, Arrays, Floats, Integers, normalise, softmax
+from bayescrowd.arrays import CELLS_AT_ONCE, Arrays, Floats, Integers, Mask, normalise, softmax
 from bayescrowd.runtime.threads import one_blas_thread
 from bayescrowd.truth.design import Design
 from bayescrowd.truth.prior import Mixture
@@ -15,6 +15,7 @@ from bayescrowd.truth.voices import Perception, Voices
 
 FEWEST_DRAWS, MOST_DRAWS, MOST_WORK = 64, 400, 200_000_000  # Work is draws × labels × classes.
 MOST_GOLD_CELLS = 20_000  # gold items × classes. From more, a sample is used.
+LOOSE = 3.0  # a spread in log odds
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,9 @@ def draw_gap(
         means = np.pad(prior.means, ((0, 0), (0, len(effects))))
         spreads = np.hstack([prior.spreads, prior.scales[:, effects]])
         with one_blas_thread():
+            if design.n_systems:
+                is_system = columns >= n_slopes + len(design.effects) - design.n_systems
+                spreads = _with_outliers(problem, means, spreads, is_system)
             found = [regress(*problem, *each) for each in zip(means, spreads, strict=True)]
         normals = [(each.mode, each.root) for each in found]
         chances = softmax(np.array([each.log_evidence for each in found]))
@@ -106,6 +110,17 @@ def draw_gap(
     return Gap(
         design, exact, columns, values.astype(np.float32), prior.scales[component], seed, len(gold)
     )
+
+
+def _with_outliers(problem: tuple[Any, ...], means: Floats, spreads: Floats, which: Mask) -> Floats:
+    """Judges tend to favour one system, their own, and a shared scale would shrink that away.
+
+    So an effect that stands clear of its noise under a loose prior keeps a spread of its own size.
+    """
+    loose = np.where(which, LOOSE, np.median(spreads, axis=0))
+    mode, root, _ = regress(*problem, means.mean(0), loose)
+    excess = mode**2 - 2 * np.vecdot(root, root)
+    return np.sqrt(np.maximum(spreads**2, which * excess))
 
 
 def _mirrored(size: int, draws: int, rng: np.random.Generator) -> Floats:
