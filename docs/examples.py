@@ -7,7 +7,7 @@ holds the true classes, which no fit is shown.
 """
 
 import argparse
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
@@ -93,7 +93,26 @@ def judges() -> Files:
             {"worker": [*models, *people], "kind": ["model"] * 4 + ["person"] * 3}
         ),
         "truth.csv": truth,
+        "pairs.csv": arena(rng),
     }
+
+
+def arena(rng: np.random.Generator) -> pd.DataFrame:
+    """Four systems, of which `old` is mostly shown first. judge-c seldom reads past the first."""
+    names, strength = np.array(["old", "small", "tuned", "large"]), np.array([-0.6, -0.2, 0, 0.8])
+    pair = np.tile(list(combinations(range(4), 2)), (150, 1))
+    pair = np.where(rng.random((len(pair), 1)) < 0.2, pair[:, ::-1], pair)
+    first_wins = rng.logistic(size=len(pair)) < strength[pair] @ [1, -1]
+    rows = pd.DataFrame(names[pair], columns=["first", "second"])
+    rows.insert(0, "prompt", np.arange(len(pair)) // 6 + 1)
+
+    def verdicts(worker: str, care: float) -> pd.DataFrame:
+        looks, leans = rng.random((2, len(pair))) < [[care], [0.9]]
+        picks = np.where(looks, first_wins, leans)
+        return rows.assign(worker=worker, label=np.where(picks, "first", "second"))
+
+    judges = {"judge-a": 0.9, "judge-b": 0.75, "judge-c": 0.3, "judge-d": 0.7}
+    return pd.concat(map(verdicts, judges, judges.values())).sort_index(kind="stable")
 
 
 def ratings_and_questions() -> Files:

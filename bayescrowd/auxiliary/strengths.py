@@ -55,6 +55,10 @@ class _Showings:
         """Sums from [label, class] to [item, class]."""
         return self.sums @ self._turned(self.crowd.item_sums(lambda rows: values[rows]))
 
+    def knowing(self, said: Floats, q: Floats) -> Floats:
+        """Each item's score for a factor on how far all answers depend on the class."""
+        return np.vecdot(q, self.by_item(1 - said.mean(1, keepdims=True) / said))
+
     def _turned(self, values: Floats) -> Floats:
         return np.where(self._swapped[:, None], values[:, TURNED[: values.shape[1]]], values)
 
@@ -83,9 +87,7 @@ def learn_strengths(labels: Labels, history: Floats | None) -> Strengths:
         said, prior = chances(crowd, judges.rates), contests.probabilities(point)
         telling, q = said - said.mean(1, keepdims=True), classes(said, point)
         leads = log(contests.probabilities(point * is_strength))
-        scores = np.column_stack(
-            [np.vecdot(q - prior, leads), np.vecdot(q, shown.by_item(telling / said))]
-        )
+        scores = np.column_stack([np.vecdot(q - prior, leads), shown.knowing(said, q)])
         traces = np.trace(judges.confusion(), axis1=1, axis2=2) @ labels.per_worker()
         knows = max((traces / labels.n_labels - 1) / (labels.n_classes - 1), KNOWS / 10)
         precision = np.array([1, KNOWS_SPREAD**-2])
@@ -119,12 +121,14 @@ def learn_strengths(labels: Labels, history: Floats | None) -> Strengths:
 def _information(scores: Sparse, shown: _Showings, q: Floats, confusion: Floats) -> Floats:
     """Fisher's, less what it costs not to know the judges' common accuracy and bias.
 
-    Every judge's log odds may shift together, under a standard normal prior.
+    Every judge's log odds may shift together, under a standard normal prior, and what they
+    know may be scaled together.
     """
     labels = shown.crowd.labels
     residuals = np.eye(labels.n_classes)[labels.label][:, None] - confusion[labels.worker]
     shifts = shown.crowd.item_sums(lambda rows: residuals[rows]) * shown.of_items(q)[..., None]
-    shifts = shown.sums @ shifts.reshape(len(shifts), -1)
+    knowing = shown.knowing(confusion[labels.worker, :, labels.label], q)
+    shifts = np.column_stack([shown.sums @ shifts.reshape(len(shifts), -1), KNOWS_SPREAD * knowing])
     mixed, own = scores.T @ shifts, shifts.T @ shifts + np.eye(shifts.shape[1])
     return (scores.T @ scores).toarray() - mixed @ np.linalg.solve(own, mixed.T)
 

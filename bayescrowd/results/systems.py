@@ -66,6 +66,9 @@ def column_draws(fit: Record) -> Floats:
     with one_blas_thread():
         centre, root, _ = contests.fitted(p, prior, learned.point)
         precision = prior[:, None] * learned.information * prior + np.eye(len(prior))
+        # The prior's spread was learned from these strengths, so it says little of their scale.
+        along = np.r_[centre[:TIES] / learned.spread, 0, 0]
+        precision -= np.outer(along, along) / (1 + along @ along)
         noise = prior[:, None] * np.linalg.inv(np.linalg.cholesky(precision)).T
         draws = rng.standard_normal((DRAWS, len(prior))) @ noise.T
         if fit.gap:

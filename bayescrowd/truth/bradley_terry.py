@@ -29,13 +29,13 @@ def halves(n_classes: int) -> Floats:
 
 def design(pairs: Pairs, n_classes: int) -> Sparse:
     """With a row for each class of each item."""
-    from scipy.sparse import hstack, kron
+    from scipy.sparse import csr_array, hstack, kron
 
     is_tie, every = np.eye(3)[:n_classes, 2:], np.ones((len(pairs.order), 1))
     parts = [
         kron(leads(pairs.codes, len(pairs.ids)), halves(n_classes)),
-        kron(every, is_tie),
-        kron(pairs.order[:, None], halves(n_classes)),
+        kron(csr_array(every), is_tie),
+        kron(csr_array(pairs.order[:, None]), halves(n_classes)),
     ]
     return hstack(parts, format="csr")
 

@@ -15,7 +15,7 @@ from bayescrowd.truth.voices import Perception, Voices
 
 FEWEST_DRAWS, MOST_DRAWS, MOST_WORK = 64, 400, 200_000_000  # Work is draws × labels × classes.
 MOST_GOLD_CELLS = 20_000  # gold items × classes. From more, a sample is used.
-LOOSE = 3.0  # a spread in log odds
+LOOSE, CLEAR = 3.0, 1.5  # a spread in log odds, and a number of standard errors
 
 
 @dataclass(frozen=True)
@@ -112,15 +112,17 @@ def draw_gap(
     )
 
 
-def _with_outliers(problem: tuple[Any, ...], means: Floats, spreads: Floats, which: Mask) -> Floats:
+def _with_outliers(
+    problem: tuple[Any, Floats, Floats], means: Floats, spreads: Floats, which: Mask
+) -> Floats:
     """Judges tend to favour one system, their own, and a shared scale would shrink that away.
 
-    So an effect that stands clear of its noise under a loose prior keeps a spread of its own size.
+    So an effect that stands clear of its noise under a loose prior keeps that prior.
     """
     loose = np.where(which, LOOSE, np.median(spreads, axis=0))
     mode, root, _ = regress(*problem, means.mean(0), loose)
-    excess = mode**2 - 2 * np.vecdot(root, root)
-    return np.sqrt(np.maximum(spreads**2, which * excess))
+    is_clear = which & (mode**2 > CLEAR**2 * np.vecdot(root, root))
+    return np.where(is_clear, np.maximum(spreads, LOOSE), spreads)
 
 
 def _mirrored(size: int, draws: int, rng: np.random.Generator) -> Floats:

@@ -57,8 +57,8 @@ NAMES = {
     "Your own NumPyro model": "numpyro_model from_numpyro",
     "Simulating": "simulate Simulation",
     "Errors and warnings": "BayescrowdError InputError BayescrowdWarning",
-    "Plots": "workers confusion raters groups em_trace trace ranks comparison check calibration "
-    "prior_predictive",
+    "Plots": "workers confusion raters groups systems em_trace trace ranks comparison check "
+    "calibration prior_predictive",
     "Public data sets": "names load Dataset",
     "The textbook model": "sample log_joint e_step expected_counts m_step model",
     "In place of crowd-kit": "DawidSkene OneCoinDawidSkene MACE MajorityVote",

@@ -85,15 +85,11 @@ def the_priors_give_the_published_medians_for_strongyloides():
 
 
 @pytest.mark.slow
-def test_a_judge_evaluation(crowd):
+def test_a_judge_evaluation():
     enter_example("judges")
-    pairs = crowd.labels.to_frame()
-    pairs["label"] = pairs["label"].map({"0": "A", "1": "B", "2": "tie"})
-    pairs.to_csv("pairs.csv", index=False)
-    lead = follow("docs/judges.md")["lead"]
-    true = crowd.truth.value_counts(normalize=True)
-    assert lead.quantile(0.01) < true["0"] - true["1"] < lead.quantile(0.99)
-    assert lead.std() < 0.08
+    table = follow("docs/judges.md")["arena"].systems().set_index("system")
+    true = pd.Series([-0.6, -0.2, 0, 0.8], ["old", "small", "tuned", "large"])[table.index]
+    assert true.between(table["low"], table["high"]).all()
 
     assert len(pd.read_csv("to-label.csv").drop_duplicates()) == 300
     alone, corrected = (

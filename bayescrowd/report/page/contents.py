@@ -145,9 +145,8 @@ def _decided(fit: Fit, bar: float | None, reliability: float | None, prob: float
 def _against_em(fit: Fit, prob: float) -> Comparison | None:
     if not (fit.has_draws and fit.method.uses_model_prior and EM().can_fit(fit.model)):
         return None
-    point = replace(
-        fit, method=EM(), estimate=refit(fit, EM(), started(fit)), corrected=None, gap=None
-    )
+    estimate = replace(refit(fit, EM(), started(fit)), extras=fit.estimate.extras)
+    point = replace(fit, method=EM(), estimate=estimate, corrected=None, gap=None)
     return compare(checked(with_gap(point) if fit.model.has_gap else point), fit, prob=prob)
 
 
