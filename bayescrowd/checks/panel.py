@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayescrowd.arrays import Floats, Integers, log, normalise
-from bayescrowd.checks.calibration import FOLDS, Calibration
+from bayescrowd.checks.calibration import Calibration
 from bayescrowd.checks.repeating import error_correlation
 from bayescrowd.data.labels import of_items
 from bayescrowd.data.sample import starts_run
@@ -27,6 +27,7 @@ class Subset:
     accuracy_of_all: float
     difference_low: float
     difference_high: float
+    accuracy_of_first: float  # of the `workers`, alone
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Panel:
             return [worth, "No smaller set of workers was found that does as well as all."]
         verb = "better than" if best.difference_low > 0 else "about as well as"
         names = f"{counted(len(best.workers), 'worker')} ({listed(best.workers, 20)})"
+        if len(best.workers) > 1:
+            figures += f" The best one alone gets {best.accuracy_of_first:.1%}."
         return [worth, f"Just {names} would do {verb} all {self.n_workers:,}. {figures}"]
 
 
@@ -84,24 +87,22 @@ def _smallest_set(fit: Fit, calibration: Calibration, prob: float) -> Subset:
     gold, order = of_items(fit.labels, np.sort(items)), np.argsort(items)
     votes = np.zeros((gold.n_workers, gold.n_items, gold.n_classes))
     np.add.at(votes, (gold.worker, gold.item, gold.label), 1)
-    of_all = calibration.gold[
-        "recalibrated_right"
-        if calibration.corrected.is_measured and fit.gap_of_items
-        else "model_right"
-    ].to_numpy()[order]
-    is_right = np.empty(len(items), bool)
-    for fold in range(FOLDS):
-        is_hidden = order % FOLDS == fold
-        is_right[is_hidden] = (_chosen(votes, gold.gold, ~is_hidden)[1] == gold.gold)[is_hidden]
+    source = "recalibrated" if fit.is_measured else "model"
+    of_all = calibration.gold[f"{source}_right"].to_numpy()[order]
+    is_right = np.empty((2, len(items)), bool)
+    for fold in range(calibration.folds):
+        is_hidden = order % calibration.folds == fold
+        classes = _chosen(votes, gold.gold, ~is_hidden)[1][[-1, 0]]
+        is_right[:, is_hidden] = (classes == gold.gold)[:, is_hidden]
     workers, _ = _chosen(votes, gold.gold, np.ones(len(items), bool))
-    lead = is_right - of_all.astype(float)
+    (of_set, of_first), lead = is_right.mean(1), is_right[0] - of_all.astype(float)
     margin = ndtri((1 + prob) / 2) * np.sqrt(lead.var() * len(lead) + 1) / len(lead)
-    figures = is_right.mean(), of_all.mean(), lead.mean() - margin, lead.mean() + margin
+    figures = of_set, of_all.mean(), lead.mean() - margin, lead.mean() + margin, of_first
     return Subset(list(fit.labels.worker_ids[workers]), *map(float, figures))
 
 
 def _chosen(votes: Floats, true: Integers, is_seen: np.ndarray) -> tuple[list[int], Integers]:
-    """Workers, added one by one, and each item's class by them. `votes` is [worker, item, label].
+    """Workers in the order added, and the classes after each. `votes` is [worker, item, label].
 
     The smallest set within a standard error of the best is kept. Each seen item is scored by
     counts that leave it out, or every worker added would seem to help.
@@ -124,4 +125,5 @@ def _chosen(votes: Floats, true: Integers, is_seen: np.ndarray) -> tuple[list[in
         for n, (_, right, _) in enumerate(path)
         if (top - right).sum() <= np.sqrt(np.abs(top - right).sum())
     )
-    return [worker for worker, _, _ in path[: enough + 1]], path[enough][2]
+    workers, _, classes = zip(*path[: enough + 1], strict=True)
+    return list(workers), np.array(classes)

@@ -94,15 +94,17 @@ def test_many_judges_with_one_label_each_do_not_stretch_the_scale():
     assert np.polyfit(true[table["system"]], table["strength"], 1)[0] == pytest.approx(1, abs=0.2)
 
 
+@pytest.mark.slow
 def test_random_gold_unseats_a_system_that_the_judges_favour():
-    rows, true, winners, _ = arena(5, 2000, favour=0.6, seed=2)
-    best, favoured = true.nlargest(2).index
-    assert by_em(rows).systems()["system"][0] == favoured
-    table = by_em(rows, gold=winners[:400], random_gold=True).systems().set_index("system")
-    assert (
-        table["rank"][best] == 1
-        and table["low"][favoured] < true[favoured] < table["high"][favoured]
-    )
+    outcomes = []
+    for seed in range(6):
+        rows, true, winners, _ = arena(5, 2000, favour=0.6, seed=seed)
+        best, favoured = true.nlargest(2).index
+        assert by_em(rows).systems()["system"][0] == favoured
+        table = by_em(rows, gold=winners[:400], random_gold=True).systems().set_index("system")
+        is_held = table["low"][favoured] < true[favoured] < table["high"][favoured]
+        outcomes.append([table["rank"][best] == 1, is_held])
+    assert (np.sum(outcomes, axis=0) >= [5, 4]).all()
 
 
 def test_comparisons_that_repeat_a_prompt_count_for_less():

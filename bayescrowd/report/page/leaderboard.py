@@ -56,7 +56,9 @@ def _signed(table: pd.DataFrame, value: str, low: str, high: str) -> Shown:
 def _ranks(table: pd.DataFrame) -> Shown:
     return {
         "rank_text": table["rank"].astype(str),
-        "rank_interval": _between(table["rank_low"], table["rank_high"], "{:.0f} to {:.0f}"),
+        "rank_interval": _between(table["rank_low"], table["rank_high"], "({:.0f} to {:.0f})").mask(
+            table["rank_low"] == table["rank_high"], ""
+        ),
         "best": table["p_best"].map(chance, na_action="ignore").fillna(""),
     }
 
