@@ -55,10 +55,6 @@ class _Showings:
         """Sums from [label, class] to [item, class]."""
         return self.sums @ self._turned(self.crowd.item_sums(lambda rows: values[rows]))
 
-    def knowing(self, said: Floats, q: Floats) -> Floats:
-        """Each item's score for a factor on how far all answers depend on the class."""
-        return np.vecdot(q, self.by_item(1 - said.mean(1, keepdims=True) / said))
-
     def _turned(self, values: Floats) -> Floats:
         return np.where(self._swapped[:, None], values[:, TURNED[: values.shape[1]]], values)
 
@@ -78,23 +74,21 @@ def learn_strengths(labels: Labels, history: Floats | None) -> Strengths:
         logs = shown.by_item(log(said)) + log(contests.probabilities(point))
         return softmax(np.where(is_open, logs, -np.inf))
 
-    def rescaled(judges: CrowdFit, point: Floats) -> tuple[Floats, Floats]:
-        """Newton's step in the scales of the strengths and of what the judges know.
+    def rescaling(judges: CrowdFit, said: Floats, point: Floats) -> tuple[Floats, Floats]:
+        """The slope and the precision in two log scales: of the strengths, and of what judges know.
 
         Where items have one label, good judges of even systems look much like poor judges of
         uneven ones. EM alone would drift along that ridge, by the least bias in its counts.
         """
-        said, prior = chances(crowd, judges.rates), contests.probabilities(point)
-        telling, q = said - said.mean(1, keepdims=True), classes(said, point)
-        leads = log(contests.probabilities(point * is_strength))
-        scores = np.column_stack([np.vecdot(q - prior, leads), shown.knowing(said, q)])
+        q, leads = classes(said, point), log(contests.probabilities(point * is_strength))
+        knowing = np.vecdot(q, shown.by_item(1 - said.mean(1, keepdims=True) / said))
+        scores = np.column_stack([np.vecdot(q - contests.probabilities(point), leads), knowing])
         traces = np.trace(judges.confusion(), axis1=1, axis2=2) @ labels.per_worker()
         knows = max((traces / labels.n_labels - 1) / (labels.n_classes - 1), KNOWS / 10)
-        precision = np.array([1, KNOWS_SPREAD**-2])
-        slope = scores.sum(0) - precision * [0, np.log(knows / KNOWS)]
-        move = np.linalg.solve(scores.T @ scores + np.diag(precision), slope)
-        move /= max(1, np.abs(move).max() / LONGEST_STEP)
-        return np.maximum(said + move[1] * telling, said / 2), point * (1 + move[0] * is_strength)
+        prior = np.array([1, KNOWS_SPREAD**-2])
+        return scores.sum(0) - prior * [0, np.log(knows / KNOWS)], scores.T @ scores + np.diag(
+            prior
+        )
 
     def step(state: _State) -> tuple[_State, float]:
         prior = spreads(n_systems, state.spread, has_position=False)
@@ -103,33 +97,36 @@ def learn_strengths(labels: Labels, history: Floats | None) -> Strengths:
         spread = np.sqrt((squares + UNSEEN_SYSTEMS) / (n_systems + UNSEEN_SYSTEMS))
         rates = m_step(crowd, state.judges.population, shown.of_items(state.q))
         judges = replace(state.judges, rates=rates)
+        slope, precision = rescaling(judges, said := chances(crowd, rates), point)
+        move = np.linalg.solve(precision, slope)
+        move /= max(1, np.abs(move).max() / LONGEST_STEP)
+        said = np.maximum(said + move[1] * (said - said.mean(1, keepdims=True)), said / 2)
         # Undamped, a judge's few items would see-saw.
-        q = (classes(*rescaled(judges, point)) + state.q) / 2
+        q = (classes(said, point * (1 + move[0] * is_strength)) + state.q) / 2
         return _State(judges, point, float(spread), q), moved(state.q, q)
 
     judges, point = fit_crowd(crowd), np.zeros(n_systems + 2)
     first = _State(judges, point, 1, classes(chances(crowd, judges.rates), point))
     with one_blas_thread():
-        state = settle(step, first, SETTLED, MOST_ITERATIONS)
-    prior, confusion = contests.probabilities(state.point), state.judges.confusion()
-    scores = item_scores(labels.pairs, state.q - prior)
-    information = _information(scores, shown, state.q, confusion)
+        judges, point, spread, q = settle(step, first, SETTLED, MOST_ITERATIONS)
+    prior, confusion = contests.probabilities(point), judges.confusion()
+    information = _information(item_scores(labels.pairs, q - prior), shown, q, confusion)
+    _, precision = rescaling(judges, chances(crowd, judges.rates), point)
+    scale = np.sqrt(max(np.linalg.inv(precision)[0, 0] - 1 / precision[0, 0], 0))
     swapped = np.bincount(labels.worker, labels.swapped) / labels.per_worker().clip(min=1)
-    return Strengths(state.point, state.spread, information, prior.mean(0), confusion, swapped)
+    return Strengths(point, spread, scale, information, prior.mean(0), confusion, swapped)
 
 
 def _information(scores: Sparse, shown: _Showings, q: Floats, confusion: Floats) -> Floats:
-    """Fisher's, less what it costs not to know the judges' common accuracy and bias.
+    """Fisher's, less what it costs not to know the judges' common liking for each answer.
 
-    Every judge's log odds may shift together, under a standard normal prior, and what they
-    know may be scaled together.
+    That is a shift in all their log odds, under a standard normal prior.
     """
     labels = shown.crowd.labels
-    residuals = np.eye(labels.n_classes)[labels.label][:, None] - confusion[labels.worker]
-    shifts = shown.crowd.item_sums(lambda rows: residuals[rows]) * shown.of_items(q)[..., None]
-    knowing = shown.knowing(confusion[labels.worker, :, labels.label], q)
-    shifts = np.column_stack([shown.sums @ shifts.reshape(len(shifts), -1), KNOWS_SPREAD * knowing])
-    mixed, own = scores.T @ shifts, shifts.T @ shifts + np.eye(shifts.shape[1])
+    expected = np.einsum("lk,lkc->lc", shown.of_items(q)[labels.item], confusion[labels.worker])
+    residuals = np.eye(labels.n_classes)[labels.label] - expected
+    shifts = shown.sums @ shown.crowd.item_sums(lambda rows: residuals[rows])
+    mixed, own = scores.T @ shifts, shifts.T @ shifts + np.eye(labels.n_classes)
     return (scores.T @ scores).toarray() - mixed @ np.linalg.solve(own, mixed.T)
 
 

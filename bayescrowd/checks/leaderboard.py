@@ -7,7 +7,7 @@ import numpy as np
 from bayescrowd.findings import Affects, Finding, Severity, Topic
 from bayescrowd.kernel.sparse import incidence
 from bayescrowd.results.fit import Fit
-from bayescrowd.text import counted, listed
+from bayescrowd.text import listed
 from bayescrowd.truth.bradley_terry import leads
 
 RARELY, USUAL_ITEMS = 0.02, 3  # as a share of the labels, and on a pair of systems
@@ -78,7 +78,7 @@ def one_order(fit: Fit) -> Iterator[Finding]:
     if is_confounded or len(pair) >= USUAL_ITEMS * len(met):
         how = "cannot be told from strength" if is_confounded else "shows only indirectly"
         yield ONE_ORDER(
-            f"The order never varies: each of the {counted(len(met), 'pair')} of systems is shown "
-            f"one way round. So a liking for one position {how}, and the intervals are wider for "
+            f"The order never varies: each pair of systems is always shown the same "
+            f"way round. So a liking for one position {how}, and the intervals are wider for "
             "it. Show the pairs in both orders, or add random gold."
         )

@@ -53,8 +53,8 @@ def overlap_findings(labels: Labels) -> Iterator[Finding]:
         if not labels.has_gold and labels.per_item().max() == 1:
             yield OVERLAP(
                 "Every comparison has one label, so judges are scored only against the systems' "
-                "strengths. Ranks hold, but the level of the judges' accuracy, and the scale of "
-                "the strengths, are rough. Give some --gold, or a second label on some items.",
+                "strengths. So the level of the judges' accuracy, and the scale of the "
+                "strengths, are rough. Give some --gold, or a second label on some items.",
                 severity=Severity.MINOR,
             )
         return

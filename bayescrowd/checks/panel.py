@@ -49,13 +49,18 @@ class Panel:
         return {name: getattr(self, name) for name in names} | {"smallest_set": smallest}
 
     def sentences(self) -> list[str]:
+        verb = "are" if self.is_measured else "may be"
         worth = (
-            f"The {self.per_item:.3g} workers on a usual item are worth about "
+            f"The {self.per_item:.0f} workers on a usual item {verb} worth about "
             f"{self.independent_workers:.1f} independent ones, since their errors have a "
             f"correlation of {self.error_correlation:.2f}."
         )
         if not (best := self.smallest):
-            return [worth + " Random gold would measure that." * (not self.is_measured)]
+            return [
+                worth
+                + " Until random gold measures it, that leans on the model."
+                * (not self.is_measured)
+            ]
         figures = (
             f"On gold that had no part in the choice, such a set gets {best.accuracy:.1%} right, "
             f"and the fit of all {best.accuracy_of_all:.1%} (the difference lies between "

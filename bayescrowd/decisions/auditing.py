@@ -38,7 +38,7 @@ TOO_SMALL = Finding(
 class Drawn(NamedTuple):
     design: Design
     places: Integers  # in the ranking, in order
-    truth: pd.Series  # by item, in the same order
+    rows: pd.DataFrame  # by item, in the same order
     max_error: float  # and the certainty, that it was drawn for
     certainty: float
 
@@ -127,8 +127,9 @@ class Ranking:
         ]
         if told:
             raise InputError(" ".join([*told, AS_DRAWN]))
-        truth = audit["truth"].set_axis(given)[drawn]
-        return Drawn(design, places, truth, float(found[5]), float(found[6]))
+        return Drawn(
+            design, places, audit.set_axis(given).loc[drawn], float(found[5]), float(found[6])
+        )
 
 
 def audit(

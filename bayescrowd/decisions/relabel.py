@@ -36,4 +36,4 @@ def relabel_queue(fit: Fit, evidence: WorkerEvidence, is_blocked: Mask) -> pd.Da
     }
     if fit.scores:
         columns["score"] = fit.scores.columns(0.9)["score"][items]
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns | (labels.pairs.names(items) if labels.pairs else {}))

@@ -101,16 +101,24 @@ def release(fit: Fit, audit: Table, *, max_error: float = 0.05, certainty: float
     with titled("Audit", ledger) as own:
         table = read_audit(audit, own)
         drawn = ranking.verified(table, own)
-        _need_every_truth(drawn.truth.index[drawn.truth == ""])
+        _need_every_truth(drawn.rows.index[drawn.rows["truth"] == ""])
     ledger.emit()
     design, places, *_ = drawn
     items, audited = fit.items().filter(regex="^(item|label|first|second)$"), ranking.items[places]
-    given = items.iloc[audited].drop(columns="label").assign(truth=drawn.truth.to_numpy())
+    # The expert's truth refers to the order of a pair in their own table.
+    own_order = {
+        name: drawn.rows[name].to_numpy() for name in items if name in drawn.rows and name != "item"
+    }
+    given = (
+        items.iloc[audited]
+        .drop(columns="label")
+        .assign(truth=drawn.rows["truth"].to_numpy(), **own_order)
+    )
     truth = read_gold(fit.labels, given, ordered=fit.model.outcome.ordered)
     with titled("Audit", ledger):
-        _need_every_truth(drawn.truth.index.difference(truth.index))
+        _need_every_truth(drawn.rows.index.difference(truth.index))
 
-    known = truth[drawn.truth.index]
+    known = truth[drawn.rows.index]
     is_wrong = items["label"].iloc[audited].to_numpy() != known.to_numpy()
     is_odd = ~known.isin(fit.labels.classes).to_numpy()
     found = cutoff(design, places, is_wrong, max_error, certainty, int(is_odd.sum()))

@@ -4,6 +4,7 @@ While files are gathered, an id ends in its systems' names and a label refers to
 alphabetical order. So the two orders of one pair are one item, and their labels can agree.
 """
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayescrowd.arrays import Integers, Mask
+from bayescrowd.data.classes import folded
 from bayescrowd.data.labels import Labels, text_index
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.pairs import CLASSES, MOST_SYSTEMS, Pairs, turned
@@ -28,9 +30,9 @@ from bayescrowd.reading.spellings import marked_missing
 from bayescrowd.reading.table import Table
 from bayescrowd.text import counted, listed, quoted
 
-_SIDES = "first left a 1", "second right b 2"
+_SIDES = "first left a 1 a>b", "second right b 2 b>a"
 _NOUNS = "", "model", "system", "answer", "response", "output", "option", "assistant"
-_TIES = "tie tied draw equal same both neither bothbad bothgood tiebothbad nopreference"
+_TIES = "tie tied draw equal same both neither bothbad bothgood tiebothbad nopreference c a=b 1.5"
 _WORDS = dict.fromkeys(_TIES.split(), 2) | {
     noun + word + end: side
     for side, words in enumerate(_SIDES)
@@ -60,6 +62,7 @@ def with_keys(table: Table, options: Options) -> tuple[Table, Options, list[str]
             "of its own. If several rows judge the same answers, name their id with --item."
         )
     if not key:
+        table.ledger.note("With no column of ids, each row is a comparison of its own.")
         table = table.with_columns({"#": table.numbered(len(table[0]))})
         key = table.positions("#")
     if sides and options.label is None and (found := table.find(*VERDICT_COLUMNS)) is not None:
@@ -95,16 +98,22 @@ def sides_named(label: Column, first: Column, second: Column, columns: tuple[str
     """Each label as its place in `CLASSES`. A word that is also a system's name could be either."""
     label = label.compact()
     words = {plain(name): side for side, name in enumerate(columns)} | _WORDS
-    # A sign would be lost from -1, and 0 and 1 can mean either side.
-    texts = [text if text.startswith("-") else plain(text) for text in label.values.to_pylist()]
-    by_word = np.array([words.get(text, _NEITHER) for text in texts], int)[label.codes]
-    cells = concatenated([label, first, second])
-    cells = cells.renamed(pc.utf8_lower(cells.values))
-    own, *systems = cells.codes.reshape(3, -1)
-    by_name = np.select([own == each for each in systems], [0, 1], _NEITHER)
+    by_word = np.array([words.get(_word(text), _NEITHER) for text in label.values.to_pylist()], int)
+    by_word, cells = by_word[label.codes], concatenated([label, first, second])
+    exact, lower = (
+        each.codes.reshape(3, -1) for each in (cells, cells.renamed(pc.utf8_lower(cells.values)))
+    )
+    by_name = np.select(
+        [*(exact[0] == exact[1:]), *(lower[0] == lower[1:])], [0, 1, 0, 1], _NEITHER
+    )
     side = np.where(by_name == _NEITHER, by_word, by_name)
-    if (np.isin(own, systems) & (by_name == _NEITHER)).any():
+    if (np.isin(lower[0], lower[1:]) & (by_name == _NEITHER)).any():
         side = by_word if _NEITHER not in by_word else np.where(by_word == 2, 2, by_name)
+    elif _NEITHER not in by_word and (differs := (side != by_word) & (exact[1] != exact[2])).any():
+        raise InputError(
+            f"The label {quoted(label.at(differs.argmax()))} could be the name of a system, or its "
+            "place in the pair. Write first and second, or give the systems other names."
+        )
     if (odd := side == _NEITHER).any():
         row = odd.argmax()
         raise InputError(
@@ -139,8 +148,11 @@ def assembled_pairs(answers: Answers, layout: str, options: Options, ledger: Led
             f"{listed(options.pairs)} name {counted(len(ids), 'system')}, and a leaderboard takes "
             f"from 2 to {MOST_SYSTEMS:,}. Give --pairs the columns of names, and not the answers."
         )
+    names = text_index(ids)
+    if len(alike := names[names.str.lower().duplicated(keep=False)]):
+        ledger.warn(f"Names are kept as typed, so {listed(alike, 4)} are different systems.")
     order = 1 - 2 * np.bincount(labels.item, labels.swapped) / labels.per_item()
-    pairs = Pairs(codes.reshape(2, -1).T, order, text_index(ids), text_index(options.pairs))
+    pairs = Pairs(codes.reshape(2, -1).T, order, names, text_index(options.pairs))
     return replace(labels, pairs=pairs)
 
 
@@ -157,6 +169,13 @@ def without_systems(item: Column, first: Column, second: Column) -> Column:
 
 def column_of(ids: pd.Index) -> Column:
     return Column.from_arrow(pa.array(ids))
+
+
+def _word(text: str) -> str:
+    """Signs and points are kept where they matter. 0 and -1 are no words: they can mean either."""
+    if not isinstance(key := folded(text), str):
+        return f"{float(key):g}"
+    return re.sub(r"[^\w>=]|_|(?<=>)>", "", key)
 
 
 def _suffixes(first: Column, second: Column) -> pa.Array:

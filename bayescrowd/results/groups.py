@@ -74,7 +74,10 @@ def shown_classes(fit: Record) -> pd.Index:
     """Those that differ most between groups. With two classes, the other says the same."""
     classes = fit.labels.classes
     if len(classes) == 2:
-        return classes[[positive_class(classes)]]
+        # A leaderboard must not be led by the group that is most often incorrect.
+        shown, other = classes[[(positive := positive_class(classes)), 1 - positive]].str.casefold()
+        is_fault = shown in ("wrong", *(prefix + other for prefix in ("in", "un", "im")))
+        return classes[[positive ^ is_fault]]
     spread = mean(fit.reported.draws[GROUP_SHARES]).std(0)
     return classes[np.sort(np.argsort(-spread, kind="stable")[:MOST_SHOWN])]
 

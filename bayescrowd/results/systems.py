@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Arrays, Floats, normalise, softmax
-from bayescrowd.data.labels import Labels, select
-from bayescrowd.data.pairs import TURNED
+from bayescrowd.arrays import Arrays, Floats
+from bayescrowd.data.labels import Labels
 from bayescrowd.errors import InputError
-from bayescrowd.inference.starts import answer_counts
+from bayescrowd.kernel.sparse import incidence
 from bayescrowd.models.estimate import PAIR_SCORES
 from bayescrowd.models.priors import Prior
 from bayescrowd.results import tables
@@ -21,6 +20,7 @@ from bayescrowd.truth import bradley_terry
 from bayescrowd.truth.bradley_terry import POSITION, TIES
 
 DRAWS = 4000
+LEAST_VARIANCE = 0.01  # between the judges' position biases
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Strengths:
 
     point: Floats  # [column]
     spread: float  # of the strengths' prior
+    scale: float  # the spread of a log factor on them all, which the judges' accuracy leaves open
     information: Floats  # [column, column]: what the labels add to the prior's precision
     shares: Floats  # [class]
     confusion: Floats  # [worker, class, label], for the answers as they were shown
@@ -66,9 +67,6 @@ def column_draws(fit: Record) -> Floats:
     with one_blas_thread():
         centre, root, _ = contests.fitted(p, prior, learned.point)
         precision = prior[:, None] * learned.information * prior + np.eye(len(prior))
-        # The prior's spread was learned from these strengths, so it says little of their scale.
-        along = np.r_[centre[:TIES] / learned.spread, 0, 0]
-        precision -= np.outer(along, along) / (1 + along @ along)
         noise = prior[:, None] * np.linalg.inv(np.linalg.cholesky(precision)).T
         draws = rng.standard_normal((DRAWS, len(prior))) @ noise.T
         if fit.gap:
@@ -81,6 +79,8 @@ def column_draws(fit: Record) -> Floats:
         if labels.paired:
             influence = bradley_terry.item_scores(pairs, p - contests.probabilities(centre))
             draws = paired(draws, influence, labels.paired, noise @ noise.T @ level, rng) @ level
+    factor = rng.lognormal(-(learned.scale**2) / 2, learned.scale, (DRAWS, 1))
+    draws[:, :TIES] *= factor / factor.mean()
     return draws
 
 
@@ -97,24 +97,38 @@ def leaderboard(fit: Record, columns: Floats, prob: float) -> pd.DataFrame:
 def position_bias(fit: Record, columns: Floats) -> Floats:
     """How much more often each judge picks the first of two equal systems than the second.
 
-    It is [chain, draw, worker].
+    That is the lead of the first in their labels, less the part that the strengths of the systems
+    shown first explain. It is [chain, draw, worker].
     """
-    labels, confusion = fit.labels, fit.reported.draws["confusion"]
+    labels, confusion, rng = (
+        fit.labels,
+        fit.reported.draws["confusion"],
+        np.random.default_rng(fit.seed),
+    )
     assert labels.pairs is not None and labels.swapped is not None
-    size = confusion.shape[0] * confusion.shape[1]
-    ties, position = (
-        np.resize(columns, (size, columns.shape[1])) if size > 1 else columns.mean(0)[None]
-    )[:, [TIES, POSITION]].T
-    lead = position * np.abs(labels.pairs.order).mean() / 2
-    even = softmax(np.column_stack([lead, -lead, ties])[:, : labels.n_classes])
-    bias = np.einsum("cdk,cdwk->cdw", even.reshape(*confusion.shape[:2], -1), _leaning(confusion))
-    # The model's matrices are in each item's own order. Count the labels as shown in their place.
-    p, turn = fit.reported.item_probabilities, TURNED[: labels.n_classes]
-    own, swapped = answer_counts(labels, p), answer_counts(select(labels, labels.swapped), p)
-    shown = own - swapped + swapped[:, turn][:, :, turn]
-    before, after = (_leaning(normalise(n + 3 * normalise(n.sum(0) + 1))) for n in (own, shown))
-    return bias + (after - before) @ even.mean(0)
+    sign, sizes = 1 - 2.0 * labels.swapped, labels.per_worker().clip(min=1)
+    of_worker = incidence(labels.worker, labels.n_workers).multiply(1 / sizes[:, None]).tocsr()
+    of_items = of_worker.multiply(sign) @ incidence(labels.item, labels.n_items).T
+    centre = np.r_[columns.mean(0)[:POSITION], 0]
+    p = bradley_terry.Contests(labels.pairs, labels.n_classes).probabilities(centre)
+    lead, side = p[:, 0] - p[:, 1], np.array([1, -1, 0])[: labels.n_classes]
+    slopes = of_items @ bradley_terry.item_scores(labels.pairs, p * (side - lead[:, None]))
 
-
-def _leaning(confusion: Floats) -> Floats:
-    return confusion[..., 0] - confusion[..., 1]
+    shape = confusion.shape[:3]
+    moves = (columns - centre)[:, :POSITION] * (shape[1] > 1)
+    moves = np.resize(moves, (shape[0] * shape[1], moves.shape[1])) @ slopes[:, :POSITION].T
+    knows = (confusion[..., 0, :] - confusion[..., 1, :]) @ side / 2
+    mean_knows = tables.mean(knows)
+    surplus = sign * (side[labels.label] - mean_knows[labels.worker] * lead[labels.item])
+    own = of_worker @ surplus
+    # A judge with few labels is drawn towards the others, by as much as judges are alike.
+    usual, noise = np.average(own, weights=sizes), surplus.var() / sizes
+    between = max(np.average((own - usual) ** 2 - noise, weights=sizes), LEAST_VARIANCE)
+    trust = between / (between + noise)
+    errors = (
+        rng.standard_normal(shape)
+        * np.sqrt(trust * noise + (1 - trust) ** 2 / sizes.sum())
+        * (shape[1] > 1)
+    )
+    explained = (knows - mean_knows) * (of_items @ lead) + knows * moves.reshape(shape)
+    return (usual + trust * (own - usual) + errors - explained).clip(-1, 1)

@@ -19,6 +19,8 @@ def description(figures: dict[str, Any]) -> str:
 
 def _sharing(who: str, figures: dict[str, Any]) -> str:
     chance = figures["shared_errors_probability"]
+    if chance == 1 and figures.get("shared_errors_z", 0) is None:
+        return f"{who} hardly overlap, so they are taken to share their errors."
     if chance > 0.8:
         return f"{who} share their errors (probability {chance:.2f})."
     if chance < 0.2:

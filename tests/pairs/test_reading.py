@@ -33,8 +33,9 @@ def test_both_orders_are_one_item_and_every_row_comes_back_as_it_was():
         ("A", "B", "Tie"),
         ("model_a", "model_b", "tie (bothbad)"),
         ("Left", "Right", "both"),
-        (1, 2, "draw"),
-        ("[[A]]", "[[B]]", "equal"),
+        ("1.0", "2.0", "1.5"),
+        ("[[A]]", "[[B]]", "[[C]]"),
+        ("A>>B", "B>A", "A=B"),
         None,
     ],
 )
@@ -59,6 +60,18 @@ def test_systems_named_like_positions_are_told_from_them():
     by_place = rows["label"].map({"first": "A", "second": "B"})
     for label in by_name, by_place:
         assert as_given(read(rows.assign(label=label)).to_frame()) == as_given(rows)
+
+
+def test_names_that_differ_in_case_are_kept_apart():
+    rows = ROWS.query("label != 'tie'").replace({"s0": "GPT", "s1": "gpt"})
+    with pytest.warns(bc.BayescrowdWarning, match="are different systems"):
+        labels = bc.read_labels(rows.assign(label=rows["second"]), pairs=PAIRS)
+    assert set(labels.to_frame()["label"]) == {"second"}
+
+
+def test_a_table_of_pairs_read_without_the_flag_points_to_it():
+    notes = bc.read_labels(ROWS.drop_duplicates(["item", "worker"])[:80]).account.notes
+    assert any("--pairs first,second" in note for note in notes)
 
 
 @pytest.mark.parametrize("options", [{}, {"item": "prompt,first,second"}, {"paired": "prompt"}])
@@ -107,6 +120,7 @@ def first_set(**cells):
         (first_set(label="s9"), {}, "'s9' names neither"),
         (first_set(label=0), {}, "'0' names neither"),
         (first_set(label=-1), {}, "'-1' names neither"),
+        (ROWS[:2].assign(first=["A", "B"], second=["B", "A"], label="A"), {}, "or its place"),
         (first_set(first=None), {}, "A system is missing on 1 row"),
         (ROWS, {"pairs": "first"}, "takes two columns"),
         (ROWS, {"pairs": "first,other"}, "no column 'other'"),

@@ -161,6 +161,28 @@ def test_a_saved_fit_decides_predicts_and_releases(study, tmp_path):
     )
 
 
+def test_an_audit_may_show_its_pairs_the_other_way_round(study):
+    audit = bc.audit(study[0], 150, max_error=0.15).assign(truth="first")
+    turned = audit.assign(first=audit["second"], second=audit["first"], truth="second")
+    with quietly():
+        one, other = (bc.release(study[0], each).items() for each in (audit, turned))
+    pd.testing.assert_frame_equal(one, other)
+
+
+def test_one_judge_leaves_the_scale_in_doubt_but_not_the_winner_or_the_bias():
+    rows, true, _, bias = arena(2, 1500, per_item=1, judges=1, orders="both", seed=1)
+    rows = rows.sample(frac=1, random_state=0).drop_duplicates("item")
+    fit = fit_quietly(rows, "dawid-skene", pairs=PAIRS, warmup=100, draws=200)
+    best, judge = fit.systems().iloc[0], fit.workers().iloc[0]
+    assert best["system"] == true.idxmax() and best["low"] > 0 and best["p_best"] > 0.99
+    assert (
+        judge["position_bias_high"] - 0.1
+        < judge["position_bias_low"]
+        < bias[0]
+        < judge["position_bias_high"]
+    )
+
+
 def test_a_biased_judges_second_says_more_than_their_first(study):
     rows = {"item": [1, 2], "first": "new", "second": "newer", "worker": 3, "label": PAIRS}
     with pytest.warns(bc.BayescrowdWarning, match="has not seen 'new'"):

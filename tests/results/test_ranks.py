@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
+from bayescrowd.results.groups import shown_classes
 from bayescrowd.results.tables import standings
 from tests.crowds import graded
 from tests.reference import fit_quietly
@@ -44,3 +45,13 @@ def test_paired_alone_finds_the_item_and_needs_something_to_compare():
     assert bc.read_labels(rows, groups="system", paired="prompt").n_items == 60
     with pytest.raises(bc.InputError, match="Add --groups or --pairs"):
         bc.fit(rows, item="prompt,system", paired="prompt")
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [("correct", "incorrect"), ("pass", "fail"), ("Safe", "Unsafe")]
+)
+def test_a_leaderboard_is_of_the_good_class(good, bad):
+    rows = graded(30)[0].replace({"pass": good, "fail": bad})
+    assert list(
+        shown_classes(fit_quietly(rows, method="em", groups="system", paired="prompt"))
+    ) == [good]

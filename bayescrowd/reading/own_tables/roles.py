@@ -14,11 +14,13 @@ from bayescrowd.reading.names import (
     plain,
     rank,
     with_role,
+    words,
 )
 from bayescrowd.reading.options import Choice, Options, Unclear, with_commas
 from bayescrowd.reading.table import Table
 
 Taken = Collection[int | None]
+_OTHER_SIDE = {"a": "b", "1": "2", "first": "second", "left": "right"}
 MOST_COLUMNS = 40  # that are tried for a role which no name settles
 
 
@@ -108,7 +110,7 @@ def refuse_false_repeats(
         for own in telling[:3]:
             is_finer = not keys[0].varies_within(table.ids(own))
             choices.append({"item": flag(table, own if is_finer else sorted([*item, *own]))})
-            if question is None and not is_finer and not own[1:]:
+            if question is None and not (is_finer or own[1:] or options.pairs):
                 choices.append({"question_column": table.names[own[0]]})
             if worker is not None and not worker.varies_within(keys[0]) and not own[1:]:
                 choices.append({"worker": table.names[own[0]]})
@@ -144,9 +146,13 @@ def note_unused(table: Table, unused: list[int], options: Options) -> None:
         )
     if others := [p for p in unused if p not in gold and not is_unnamed(table.names[p])]:
         hint = " To compare groups of items, name their column with --groups."
+        if options.pairs or options.group:
+            hint = ""
+        elif sides := _like_pairs(table, others):
+            hint = f" If each row compares two systems, give --pairs {sides}."
         table.ledger.note(
             f"Not used: the {'column' if len(others) == 1 else 'columns'} "
-            f"{table.listing(others)}.{'' if options.group else hint}"
+            f"{table.listing(others)}.{hint}"
         )
 
 
@@ -154,5 +160,15 @@ def no_workers(cause: str) -> InputError:
     return InputError(
         f"{cause} Worker ids are needed, since the model learns how reliable each worker is. "
         "Name their column with --worker, export the labels again with the annotator's id, or "
-        "give one file for each worker."
+        "give one file for each worker, with --worker each-file if there is only one."
     )
+
+
+def _like_pairs(table: Table, positions: list[int]) -> str | None:
+    """Two columns whose names differ only as those of a pair's sides do."""
+    found = {tuple(words(table.names[position])): position for position in positions}
+    for name, position in found.items():
+        other = (*name[:-1], _OTHER_SIDE.get("".join(name[-1:]), "?"))
+        if other in found and name[:-1] in ((), ("model",), ("system",)):
+            return flag(table, [position, found[other]])
+    return None
