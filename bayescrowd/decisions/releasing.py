@@ -97,28 +97,10 @@ def release(fit: Fit, audit: Table, *, max_error: float = 0.05, certainty: float
     """
     need_fit(fit, "release")
     check_promise(max_error, certainty)
-    ranking, ledger = Ranking(fit), Ledger()
-    with titled("Audit", ledger) as own:
-        table = read_audit(audit, own)
-        drawn = ranking.verified(table, own)
-        _need_every_truth(drawn.rows.index[drawn.rows["truth"] == ""])
-    ledger.emit()
+    ranking = Ranking(fit)
+    drawn, known = _answered(ranking, audit)
     design, places, *_ = drawn
     items, audited = fit.items().filter(regex="^(item|label|first|second)$"), ranking.items[places]
-    # The expert's truth refers to the order of a pair in their own table.
-    own_order = {
-        name: drawn.rows[name].to_numpy() for name in items if name in drawn.rows and name != "item"
-    }
-    given = (
-        items.iloc[audited]
-        .drop(columns="label")
-        .assign(truth=drawn.rows["truth"].to_numpy(), **own_order)
-    )
-    truth = read_gold(fit.labels, given, ordered=fit.model.outcome.ordered)
-    with titled("Audit", ledger):
-        _need_every_truth(drawn.rows.index.difference(truth.index))
-
-    known = truth[drawn.rows.index]
     is_wrong = items["label"].iloc[audited].to_numpy() != known.to_numpy()
     is_odd = ~known.isin(fit.labels.classes).to_numpy()
     found = cutoff(design, places, is_wrong, max_error, certainty, int(is_odd.sum()))
@@ -153,11 +135,29 @@ def release(fit: Fit, audit: Table, *, max_error: float = 0.05, certainty: float
         "n_audited": design.n,
         "n_corrected": int(is_wrong.sum()),
         "n_gold": design.n_gold,
-        "draw": table["draw"].iloc[0],
+        "draw": drawn.rows["draw"].iloc[0],
         "advice": advice,
     }
     items.insert(2, "released", released)
     return Release(items.assign(source=source), summary)
+
+
+def _answered(ranking: Ranking, audit: Table) -> tuple[Drawn, pd.Series]:
+    """The draw, and the expert's class for each of its items, in the ranking's order."""
+    labels, ledger = ranking.fit.labels, Ledger()
+    with titled("Audit", ledger) as own:
+        drawn = ranking.verified(read_audit(audit, own), own)
+        ids = drawn.rows.index
+        _need_every_truth(ids[drawn.rows["truth"] == ""])
+    ledger.emit()
+    # The truth of a pair refers to its order in the expert's own table, if that has one.
+    shown = labels.pairs.names(ranking.items[drawn.places]) if labels.pairs else {}
+    shown = {name: drawn.rows.get(name, own).to_numpy() for name, own in shown.items()}
+    given = pd.DataFrame({"item": ids, **shown, "truth": drawn.rows["truth"].to_numpy()})
+    truth = read_gold(labels, given, ordered=ranking.fit.model.outcome.ordered)
+    with titled("Audit", ledger):
+        _need_every_truth(ids.difference(truth.index))
+    return drawn, truth[ids]
 
 
 def _doubts(drawn: Drawn, odd: pd.Series, max_error: float, certainty: float) -> Iterator[Finding]:
