@@ -47,8 +47,8 @@ others at 60% to 95%. One who does not look picks the first answer four times in
 judge sees both orders. The same simulator was used to develop the method.
 
 Each row is the mean of {SEEDS} arenas. The errors are root mean squares in log odds, for our fit
-and for crowd-kit's `BradleyTerry` and `NoisyBradleyTerry`, and `ratio` is ours over the better
-peer's. The next three columns say how often the 90% intervals hold, and `width` is that of the
+and for crowd-kit's `BradleyTerry` and `NoisyBradleyTerry`, and `ratio` is ours over the better peer's.
+`floor` is our error when every comparison's true winner is given. The next three columns say how often the 90% intervals hold, and `width` is that of the
 strengths'.
 
 {{arenas}}
@@ -117,7 +117,7 @@ def scored(fit: bc.Fit, true: pd.Series) -> dict[str, float]:
 def one_arena(design: tuple, seed: int) -> dict:
     warnings.simplefilter("ignore")
     systems, items, per_item, judges, orders = design
-    rows, true, _, bias = arena(
+    rows, true, winners, bias = arena(
         systems, items, per_item=per_item, judges=judges, orders=orders, seed=seed
     )
     fit = bc.fit(rows, pairs=PAIRS)
@@ -129,7 +129,14 @@ def one_arena(design: tuple, seed: int) -> dict:
     bias = pd.Series(bias[workers["worker"].astype(int)])
     held = bias.between(workers["position_bias_low"], workers["position_bias_high"]).mean()
     names = dict(zip(("systems", "pairs", "labels", "judges", "order"), design, strict=True))
-    return names | {"error": own["error"]} | peers | own | {"biases": held}
+    known = bc.fit(rows, method="em", pairs=PAIRS, gold=winners, random_gold=True)
+    return (
+        names
+        | {"error": own["error"], "floor": scored(known, true)["error"]}
+        | peers
+        | own
+        | {"biases": held}
+    )
 
 
 def one_favoured(systems: int, n_gold: int, seed: int) -> dict:
@@ -220,7 +227,7 @@ def main() -> None:
     with spawn.Pool(1, maxtasksperchild=1) as pool:
         times = pool.map(one_time, LARGE, 1)
     arenas = means(arenas, 5).drop(columns="right_first")
-    arenas.insert(8, "ratio", arenas["error"] / arenas[["BT", "noisy BT"]].min(axis=1))
+    arenas.insert(9, "ratio", arenas["error"] / arenas[["BT", "noisy BT"]].min(axis=1))
     arenas["width"] = arenas.pop("width")
     panels = (
         "judges/civilcomments",
@@ -237,7 +244,7 @@ def main() -> None:
         "paired": means(paired, 1),
         "panels": pd.DataFrame(map(panel, panels)),
     }
-    texts = {name: markdown_table(table, 2) for name, table in tables.items()}
+    texts = {name: markdown_table(table.round(3)) for name, table in tables.items()}
     (RESULTS / "leaderboards.md").write_text(PAGE.format(machine=machine("crowd-kit"), **texts))
 
 
