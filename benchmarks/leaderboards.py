@@ -47,9 +47,9 @@ others at 60% to 95%. One who does not look picks the first answer four times in
 judge sees both orders. The same simulator was used to develop the method.
 
 Each row is the mean of {SEEDS} arenas. The errors are root mean squares in log odds, for our fit
-and for crowd-kit's `BradleyTerry` and `NoisyBradleyTerry`, and `ratio` is ours over the better peer's.
-`floor` is our error when every comparison's true winner is given. The next three columns say how often the 90% intervals hold, and `width` is that of the
-strengths'.
+and for crowd-kit's `BradleyTerry` and `NoisyBradleyTerry`, and `ratio` is ours over the better
+peer's. `floor` is our error when every comparison's true winner is given. The next three columns
+say how often the 90% intervals hold, and `width` is that of the strengths'.
 
 {{arenas}}
 
