@@ -81,6 +81,8 @@ def panel(fit: Fit, calibration: Calibration | None, prob: float) -> Panel | Non
     per_item = starts_run(labels).sum() / np.count_nonzero(labels.per_item())
     if fit.scores or per_item < max(2, labels.n_workers / 2):
         return None
+    if not (fit.model.has_gap or calibration):  # The model has assumed the answer.
+        return None
     rho = error_correlation(labels, fit.reported.item_probabilities, fit.reported.confusion_mean)
     smallest = _smallest_set(fit, calibration, prob) if calibration else None
     return Panel(labels.n_workers, float(per_item), rho, fit.is_measured, smallest)

@@ -43,3 +43,8 @@ def test_the_choice_is_not_scored_on_the_gold_that_made_it():
 def test_a_crowd_is_no_panel():
     labels, _ = draw_crowd(even_confusion([0.75] * 9, 2), 900, 3)
     assert panel(fit_quietly(labels, method="em"), None, 0.9) is None
+
+
+def test_a_model_that_assumes_independence_does_not_report_it():
+    labels, _ = draw_crowd(even_confusion([0.75] * 9, 2), 900, 9, rho=0.4)
+    assert panel(fit_quietly(labels, "dawid-skene", "em"), None, 0.9) is None
