@@ -27,6 +27,7 @@ from bayescrowd.own_runs.prior import learned_for, program_prior
 from bayescrowd.reading.api import read_labels
 from bayescrowd.reading.inputs import LabelSource, SideTable
 from bayescrowd.results.fit import Fit
+from bayescrowd.results.history import fine_levels
 from bayescrowd.results.questions import QuestionFits
 from bayescrowd.runtime.checkpoint import discard
 from bayescrowd.runtime.distributed.team import Team
@@ -141,9 +142,10 @@ def fit_in(
     inference, earlier = chosen.inference(chosen.model), earlier_fit(history, Fit)
     # Named levels need no `classes` again if the history has their order.
     has_order = earlier and earlier.labels.account.classes_given and options["classes"] is None
-    labels = read_labels(
-        source, ordered=chosen.model.outcome.ordered and not has_order, **chosen.reading
-    )
+    reading = {**chosen.reading, "ordered": chosen.model.outcome.ordered and not has_order}
+    if options["classes"] is None and (levels := fine_levels(earlier)):
+        reading |= {"classes": levels, "ordered": True}
+    labels = read_labels(source, **reading)
     result = fit_labels(labels, chosen.model, inference, earlier, chosen, run)
     warn(*result.estimate.findings, *result.checked)
     return result

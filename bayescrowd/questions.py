@@ -20,17 +20,18 @@ from bayescrowd.findings import (
     Finding,
 )
 from bayescrowd.fitting import fit_labels
-from bayescrowd.inference.gibbs import Gibbs, default_draws
+from bayescrowd.inference.gibbs import Gibbs, default_draws, default_warmup
 from bayescrowd.inference.method import Method
 from bayescrowd.models.auto import Auto
 from bayescrowd.models.base import Model
 from bayescrowd.reading.api import read_questions
+from bayescrowd.reading.form_assembly import Scale
 from bayescrowd.reading.inputs import LabelSource, SideTable
 from bayescrowd.reading.options import as_list
 from bayescrowd.reading.question_classes import by_question
 from bayescrowd.reading.question_names import named
 from bayescrowd.results.fit import Fit
-from bayescrowd.results.history import UNSUITED
+from bayescrowd.results.history import UNSUITED, fine_levels
 from bayescrowd.results.overall import OVERALL
 from bayescrowd.results.questions import QuestionFits, for_each, not_fitted
 from bayescrowd.runtime.run import Run
@@ -107,7 +108,7 @@ def fit_questions(
         groups=groups,
         worker_kinds=worker_kinds,
         probabilities=probabilities,
-        ordered=partial(_is_scale, chosen, earlier is not None),
+        ordered=partial(_is_scale, chosen, earlier),
         known_tags=earlier.pick_all if earlier else None,
         **asked,
         **chosen.reading,
@@ -118,12 +119,14 @@ def fit_questions(
     return fits
 
 
-def _is_scale(chosen: Choices, has_history: bool, question: str) -> bool | None:
+def _is_scale(chosen: Choices, earlier: QuestionFits | None, question: str) -> Scale:
     """None is for "if it can be", as when named levels may get their order from the history."""
     name = named(chosen.own_models, question)
     if not (chosen.model if name is None else chosen.own_models[name]).outcome.ordered:
         return False
-    return None if name is None or has_history else True
+    if earlier is None:
+        return None if name is None else True
+    return fine_levels(earlier[past]) if (past := named(list(earlier), question)) else None
 
 
 def _models(chosen: Choices, form: Form, pasts: Mapping[str, Fit]) -> dict[str, Model]:
@@ -157,11 +160,13 @@ def _fit_form(
         for name, each in form.labels.items()
     )
 
+    n_labels = sum(each.n_labels for each in form.labels.values())
+
     def fit_one(name: str) -> Fit:
         labels, past = form.labels[name], pasts.get(name)
         if past is None and np.ptp(labels.label) == 0:
             raise InputError(_why_constant(labels, is_tag=name in tags))
-        inference = _within_one_budget(methods[name], n_cells)
+        inference = _within_one_budget(methods[name], n_cells, n_labels)
         return fit_labels(labels, models[name], inference, past, chosen, run)
 
     fits, failed = for_each(form.labels, fit_one)
@@ -249,13 +254,12 @@ def _is_plain(model: Model) -> bool:
     return model.has_free_rows and not model.has_given_prior
 
 
-def _within_one_budget(inference: Inference, n_cells: int) -> Inference:
+def _within_one_budget(inference: Inference, n_cells: int, n_labels: int) -> Inference:
     """All the questions' draws go into one file, so their default number follows the total size."""
     method, given = inference
     if not isinstance(method, Gibbs) or given is None:
         return inference
-    draws = default_draws(n_cells)
-    lengths: dict[str, Any] = {"draws": draws, "warmup": min(draws, method.warmup)}
+    lengths: dict[str, Any] = {"draws": default_draws(n_cells), "warmup": default_warmup(n_labels)}
     open_lengths = {name: size for name, size in lengths.items() if name not in given}
     return Inference(replace(method, **open_lengths), [*given, "draws"])
 

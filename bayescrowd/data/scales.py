@@ -13,13 +13,21 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from bayescrowd.data.classes import GAP_MARKS, folded, looks_missing, match_classes, with_classes
+from bayescrowd.data.classes import (
+    GAP_MARKS,
+    folded,
+    looks_missing,
+    match_classes,
+    renamed_classes,
+    with_classes,
+)
 from bayescrowd.data.labels import NO_GOLD, Labels, without_gold
 from bayescrowd.data.ledger import Ledger
+from bayescrowd.data.rounding import not_numbers, rounded, spelled
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
 
-MAX_LEVELS = 101  # 0 to 100
+MAX_LEVELS = 101  # as from 0 to 100. Finer ratings are rounded.
 _LEADING = re.compile(r"\(?([+-]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,30}(?:[.,]\d{1,30})?))", re.ASCII)
 _FAR = 4  # steps from the other levels, at which a number may be a code for no answer
 
@@ -39,7 +47,7 @@ def as_scale(labels: Labels) -> Labels:
 def can_be_scale(labels: Labels) -> bool:
     """Whether the classes can be put in order, and are enough for the order to matter."""
     try:
-        return 3 <= len(scale_classes(labels)) <= MAX_LEVELS
+        return 3 <= len(scale_classes(_rounded(labels, Ledger()))) <= MAX_LEVELS
     except InputError:
         return False
 
@@ -69,11 +77,12 @@ def scale_classes(labels: Labels) -> list[str]:
     # Gold such as 4.5 is no reason for half steps that no worker had.
     own = [n for n, alone in zip(numbers, _only_in_gold(labels), strict=True) if not alone]
     grid = _widened(_grid(sorted(own if len(own) > 1 else numbers)), numbers)
-    return [name_of.get(level) or _spelled(level) for level in grid]
+    return [name_of.get(level) or spelled(level) for level in grid]
 
 
 def scaled(labels: Labels, ledger: Ledger) -> Labels:
     """`as_scale`, with its notes in `ledger`."""
+    labels = _rounded(labels, ledger)
     old, new = list(labels.classes), scale_classes(labels)
     _check_length(len(new), new)
     if new == old:
@@ -115,7 +124,7 @@ def on_levels(
     if past and are_numbers(classes) and not labels.account.classes_given:
         name_of = dict(zip(grid, classes, strict=True))
         grid = _widened(grid, list(loose.values()))
-        classes = [name_of.get(level) or _spelled(level) for level in grid]
+        classes = [name_of.get(level) or spelled(level) for level in grid]
         labels = with_classes(labels, classes)
         ledger.warn(
             f"No worker went as far as {listed(past, 3)}, so the "
@@ -143,6 +152,18 @@ def fit_a_scale(texts: Sequence[str]) -> bool:
         return bool(_grid(sorted(set(_numbers(texts) or ()))))
     except InputError:
         return False
+
+
+def _rounded(labels: Labels, ledger: Ledger) -> Labels:
+    if labels.account.classes_given:
+        return labels
+    found = rounded(list(labels.classes), labels.label, labels.item, None, ledger)
+    if found is None:
+        return labels
+    (code, classes), account = found, replace(labels.account, classes_given=True)
+    gold = np.where(labels.gold == NO_GOLD, NO_GOLD, code[labels.gold])
+    labels = replace(labels, label=code[labels.label], gold=gold, account=account)
+    return renamed_classes(labels, classes, code)
 
 
 def _numbers(classes: Sequence[str]) -> list[Decimal] | None:
@@ -181,7 +202,7 @@ def _grid(numbers: list[Decimal]) -> list[Decimal]:
     slack = max(abs(offset - round(offset / rough) * rough) for offset in offsets)
     if unit <= Fraction(1, 100) and slack <= min(unit, rough / 20):
         step = rough
-    _check_length(int(offsets[-1] / step) + 1, list(map(_spelled, numbers)))
+    _check_length(int(offsets[-1] / step) + 1, list(map(spelled, numbers)))
     known = {round(offset / step): n for offset, n in zip(offsets, numbers, strict=True)}
     exact = (round(place * step / unit) * unit for place in range(max(known) + 1))
     return [
@@ -197,7 +218,7 @@ def _widened(grid: list[Decimal], numbers: list[Decimal]) -> list[Decimal]:
     step, half = grid[1] - grid[0], Decimal("0.5")
     below = max(0, math.ceil((grid[0] - min(numbers)) / step - half))
     above = max(0, math.ceil((max(numbers) - grid[-1]) / step - half))
-    _check_length(below + len(grid) + above, list(map(_spelled, sorted({*grid, *numbers}))))
+    _check_length(below + len(grid) + above, list(map(spelled, sorted({*grid, *numbers}))))
     lower = [grid[0] - step * n for n in range(below, 0, -1)]
     return [*lower, *grid, *(grid[-1] + step * n for n in range(1, above + 1))]
 
@@ -209,10 +230,6 @@ def _reaches(grid: list[Decimal], number: Decimal) -> bool:
 def _nearest(grid: list[Decimal], number: Decimal) -> int:
     """Ties go to every other level, so that halves do not all move one way."""
     return min(range(len(grid)), key=lambda place: (abs(grid[place] - number), place % 2))
-
-
-def _spelled(number: Decimal) -> str:
-    return f"{number.normalize() + 0:f}"
 
 
 def _only_in_gold(labels: Labels) -> np.ndarray:
@@ -228,9 +245,9 @@ def _check_length(n_levels: int, names: list[str]) -> None:
         raise InputError(
             f"A scale from {quoted(names[0])} to {quoted(names[-1])} that holds every label "
             f"({listed(names, 5)}) would have {min(n_levels, 10**9):,} levels"
-            f"{' or more' if n_levels > 10**9 else ''}, and the limit is {MAX_LEVELS}. Round the "
-            "ratings, leave out a code for no answer with --missing, or list the levels with "
-            "--classes if their steps are uneven."
+            f"{' or more' if n_levels > 10**9 else ''}, and the limit is {MAX_LEVELS}. Leave out a "
+            "code for no answer with --missing, or list the levels with --classes. Ratings are "
+            "rounded to listed levels if those are many and evenly spaced."
         )
 
 
@@ -245,11 +262,7 @@ def _refuse_gap_marks(marks: list[str]) -> None:
 def _no_order(classes: list[str]) -> InputError:
     words = [name for name in classes if _numbers([name]) is None]
     if 0 < len(words) < len(classes) - len(words):
-        return InputError(
-            f"The labels are numbers apart from {listed(words)}, which has no place on the scale. "
-            f"If it means no answer, leave it out with --missing {quoted(words[0])}. Otherwise "
-            "list all the levels from lowest to highest with --classes."
-        )
+        return not_numbers(words)
     gaps = [name for name in classes if looks_missing(name)]
     return InputError(
         f"The classes {listed(classes)} have no order of their own. List them from lowest to "

@@ -19,6 +19,7 @@ from bayescrowd.reading.inputs import SideTable
 from bayescrowd.reading.question_names import named
 from bayescrowd.reading.sides.item_columns import read_item_columns
 from bayescrowd.results.fit import Fit
+from bayescrowd.results.history import fine_levels
 from bayescrowd.results.overall import OVERALL
 from bayescrowd.results.questions import QuestionFits, for_each, stacked
 from bayescrowd.text import counted, listed, quoted
@@ -119,7 +120,7 @@ def predict_questions(
         labels,
         **reading | _asked_again(fits, reading),
         known_tags=fits.pick_all,
-        ordered=lambda name: None if named(scales, name) else False,
+        ordered=lambda name: fine_levels(fits[own]) if (own := named(scales, name)) else False,
     )
     names = {fitted: name for name, fitted in matched_questions(form, fits).items()}
     label = partial(predict_one, prob=prob, repeats=reading.get("repeats"))

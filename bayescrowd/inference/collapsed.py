@@ -54,9 +54,9 @@ class CollapsedSampler(OrientedSampler):
         self._wrong = beta.sum(2, where=~np.eye(prior.n_classes, dtype=bool))
         self._cells = collapsed.number_cells(self._labels)
         scan = collapsed.scan_of(self._labels, self._cells, self._alpha, self._beta)
-        self._prior = scan.prior._replace(by_worker=scan.prior.by_worker[:-1])
+        self._prior = self._unpadded(scan.prior)
         self._scan = jax.device_put(scan)
-        self._cell_worker = np.zeros(len(scan.prior.by_cell), np.intp)
+        self._cell_worker = np.zeros(len(self._prior.by_cell), np.intp)
         self._cell_worker[self._cells] = np.arange(prior.n_workers)[:, None]
         self._start = problem.start or starts.vote_start(self._labels)
         self.block = method.block(problem.table_size, problem.work)
@@ -81,8 +81,7 @@ class CollapsedSampler(OrientedSampler):
         assignment, q, rows = collapsed.sweeps(
             self.block, self._scan, assignment, sums.q, key, weights, np.int64(thin)
         )
-        by_cell, by_worker, by_class = (np.asarray(each)[:draws] for each in rows)
-        counts = Tally(by_cell, by_worker[:, :-1], by_class)
+        counts = self._unpadded(Tally(*(np.asarray(each)[:draws] for each in rows)))
         inverse = 1 / (counts.by_worker + self._prior.by_worker)
         chance = np.einsum("dck,dck->ck", counts.by_cell, inverse.take(self._cell_worker, axis=1))
         sums = _Sums(q, sums.by_cell + chance, sums.inverse + inverse.sum(0))
@@ -99,6 +98,10 @@ class CollapsedSampler(OrientedSampler):
     def renamed(self, number: int, chain: Chain, class_prior: Floats, order: Integers) -> _State:
         classes = np.asarray(chain.state.assignment.classes)[: self._labels.n_items]
         return chain.state._replace(assignment=self._assign(np.argsort(order)[classes]))
+
+    def _unpadded(self, tally: Tally) -> Tally:
+        by_cell, by_worker = tally.by_cell[..., : self._cells.max() + 1, :], tally.by_worker
+        return Tally(by_cell, by_worker[..., : self._labels.n_workers, :], tally.by_class)
 
     def _settled(self, start: starts.Counts) -> Floats:
         """After a few EM steps. Classes drawn from a weak vote would hide the good workers."""

@@ -28,10 +28,12 @@ from bayescrowd.runtime.run import Run
 
 # Drawing, checking and saving a draw cost as much as its table has cells, so a large table gets
 # fewer draws by default. Each pair is a number of cells, and the draws in a chain from there on.
-DEFAULT_DRAWS = (0, 1000), (2000, 500), (10_000, 300)
-MANY_LABELS, SHORTER_WARMUP, SHORTER_DRAWS = 3_000_000, 100, 500  # A sweep then takes long.
+DEFAULT_DRAWS = (0, 1000), (300, 500), (5000, 300)
+MANY_LABELS, SHORTER_DRAWS = 50_000, 500  # A sweep then takes long.
+# A default warm-up visits about this many labels. Large data start close to their posterior.
+WARMUP_LABELS, LEAST_WARMUP = 5_000_000, 100
 # From so many labels, with so many for each cell of the table, a blocked sweep is the quicker.
-DENSE = (50_000, 50), (MANY_LABELS, 10)
+DENSE = (MANY_LABELS, 50), (3_000_000, 10)
 MOST_FIRST_THIN = 8
 MOST_KEPT_CELLS = 45_000  # Larger tables are not drawn in full for every draw.
 TILED_SPEED = 4  # A blocked sweep's `work` goes about this much faster than a collapsed one's.
@@ -76,9 +78,10 @@ class Gibbs(MCMC):
     def suited_to(self, problem: Problem, given: Collection[str] | None) -> Self:
         if given is None:
             return self
-        defaults: dict[str, Any] = {"draws": default_draws(problem.table_size)}
+        warmup = min(default_warmup(_sweep_work(problem)), self.warmup)
+        defaults: dict[str, Any] = {"warmup": warmup, "draws": default_draws(problem.table_size)}
         if problem.labels.n_labels >= MANY_LABELS:
-            defaults = {"warmup": SHORTER_WARMUP, "draws": min(defaults["draws"], SHORTER_DRAWS)}
+            defaults["draws"] = min(defaults["draws"], SHORTER_DRAWS)
         return replace(self, **{name: n for name, n in defaults.items() if name not in given})
 
     def run(self, problem: Problem, run: Run) -> Estimate:
@@ -89,7 +92,7 @@ class Gibbs(MCMC):
             return run_chains(CollapsedSampler(self, problem), schedule, problem.model, monitor)
 
     def collapsed_thinning(self, problem: Problem) -> Thinning:
-        work = problem.labels.n_labels * (8 + problem.labels.n_classes) // 12
+        work = _sweep_work(problem)
         # Where sweeps are cheap beside a kept draw, a few more cost less than a second verdict.
         first = min(-(-2 * min(problem.table_size, MOST_KEPT_CELLS) // work), MOST_FIRST_THIN)
         return self.within_budget(work, default_draws(problem.table_size), first)
@@ -112,6 +115,15 @@ def _is_collapsed(problem: Problem, run: Run) -> bool:
     on_one_cpu = run.team is None and len(devices) == 1 and not sharding.wants_wide_steps()
     is_dense = any(size >= max(least, each * problem.table_size) for least, each in DENSE)
     return problem.model.has_free_rows and on_one_cpu and not is_dense
+
+
+def _sweep_work(problem: Problem) -> int:
+    """In labels of four classes."""
+    return -(-problem.labels.n_labels * (8 + problem.labels.n_classes) // 12)
+
+
+def default_warmup(n_labels: int) -> int:
+    return min(max(WARMUP_LABELS // n_labels, LEAST_WARMUP), Gibbs.warmup)
 
 
 def default_draws(table_size: int) -> int:

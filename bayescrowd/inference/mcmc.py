@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import call
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -24,6 +25,7 @@ from bayescrowd.models.generative import Parameters
 from bayescrowd.models.grouped import spread_over_groups
 from bayescrowd.options import whole_number
 from bayescrowd.runtime.progress import Monitor
+from bayescrowd.runtime.threads import in_parallel
 
 MOST_BLOCK_DRAWS, MOST_BLOCK_WORK = 125, 50_000_000
 LEAST_DRAWS = 4  # R-hat splits each chain, and needs a variance in each half.
@@ -124,7 +126,7 @@ class _CompiledSampler(OrientedSampler):
         super().__init__(overview.per_worker, overview.anchor, oriented=method.oriented)
         self.can_flip, self.suits_threads = target.model.can_flip, target.labels.mesh is None
         self._algorithm = method.algorithm()
-        self._target, self._overview = target, overview
+        self._target, self._overview, self._is_compiled = target, overview, False
         self.block = method.block(overview.table_size, overview.work)
 
     def init(self, number: int) -> State:
@@ -173,7 +175,15 @@ class _CompiledSampler(OrientedSampler):
     def _start(self, rng: np.random.Generator, counts: starts.Counts) -> State:
         tables = starts.over_substates(rng, counts, self._target.model.n_substates)
         key = rng.integers(2**32, size=2, dtype=np.uint32)
-        return self._target.labels.replicate(_init(self._algorithm, self._target, key, tables))
+        start = partial(_init, self._algorithm, self._target, key, tables)
+        if not self._is_compiled and self.suits_threads:
+            # Compiling takes most of a small fit, and the start and the step can each have a core.
+            shapes = _init.eval_shape(self._algorithm, self._target, key, tables)
+            blank = jax.device_put(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
+            idle = partial(self.advance, Chain(blank, self.empty_sums()), 0, 1, None)
+            in_parallel(call, [idle, start])
+        self._is_compiled = True
+        return self._target.labels.replicate(start())
 
 
 @partial(jax.jit, static_argnums=0)

@@ -26,14 +26,15 @@ from bayescrowd.kernel.variates import open_uniforms, subkey
 DIGITS = 280  # A product of probabilities may fall this many powers of ten without underflow.
 TINY = 1e-20  # A floor on `odds`, so that they use up few of those powers of ten.
 PIECE = 1024  # items
+LEAST_TALLY, MOST_PADDED = 2**11, 2**13  # entries
 SWAP_ITEMS = 256  # A sweep ends with SWAP_ITEMS // items swaps, so only small crowds have any.
 
 
 class Tally(NamedTuple):
     """Counts given the items' classes, or the prior's concentrations on the same entries."""
 
-    by_cell: Any  # [cell and then a spare, class]
-    by_worker: Any  # [worker and then a spare, class]
+    by_cell: Any  # [cell and then spares, class]
+    by_worker: Any  # [worker and then spares, class]
     by_class: Any  # [class]
 
 
@@ -60,24 +61,32 @@ class Assignment(NamedTuple):
 
 
 def number_cells(labels: Labels) -> Integers:
-    """As [worker, label]: each cell's row in a `Tally`. All that never occur share the last row."""
-    size = labels.n_workers * labels.n_classes
-    occurs = np.bincount(label_cells(labels), minlength=size) > 0
-    unused = round_up(min(size, labels.n_labels))
-    return np.where(occurs, occurs.cumsum() - 1, unused).reshape(labels.n_workers, -1)
+    """As [worker, label]: each cell's row in a `Tally`. All that never occur share the next row."""
+    occurs = np.bincount(label_cells(labels), minlength=labels.n_workers * labels.n_classes) > 0
+    return np.where(occurs, occurs.cumsum() - 1, occurs.sum()).reshape(labels.n_workers, -1)
+
+
+def bucket(size: int, least: int, most: int) -> int:
+    """A size that other data will share: `least` times a power of 4, or finer past `most`."""
+    while least < size:
+        least *= 4
+    return least if least <= most else round_up(size)
 
 
 def scan_of(labels: Labels, cells: Integers, alpha: Floats | None, beta: Floats) -> Scan:
     """`alpha` is None for equal class shares, and `beta` is [worker, class, label]."""
     sizes, cell = labels.per_item(), cells.ravel()[label_cells(labels)].astype(np.int32)
-    by_cell = np.ones((round_up(min(cells.size, labels.n_labels)) + 1, labels.n_classes))
+    # Each draw copies these tables, so large ones get little padding.
+    least, most = (max(1, entries // labels.n_classes) for entries in (LEAST_TALLY, MOST_PADDED))
+    by_cell = np.ones((bucket(min(cells.size, labels.n_labels), least, most) + 1, labels.n_classes))
     by_cell[cells] = beta.transpose(0, 2, 1)
-    by_worker = pad(beta.sum(2), labels.n_workers + 1, 1)
+    by_worker = pad(beta.sum(2), bucket(labels.n_workers, -(-least // 4), most) + 1, 1)
     prior = Tally(by_cell, by_worker, np.ones(labels.n_classes) if alpha is None else alpha)
     longest_odds = np.log10(labels.n_labels + prior.by_worker.max()) - np.log10(beta.min())
     run = max(1, int(DIGITS / longest_odds))
     swaps = min(SWAP_ITEMS // labels.n_items, labels.n_items // 2)
-    n_items, n_labels, repeats = round_up(labels.n_items), round_up(labels.n_labels), None
+    n_items = -(-bucket(labels.n_items, 4 * PIECE, 64 * PIECE) // PIECE) * PIECE
+    n_labels, repeats = bucket(labels.n_labels, 2**17, 2**19), None
     if not starts_run(labels).all():
         frame = pd.DataFrame({"item": labels.item, "cell": cell, "worker": labels.worker})
         earlier = [frame.groupby(["item", key]).cumcount() for key in ("cell", "worker")]
@@ -151,15 +160,13 @@ def _sweep(
     scan: Scan, weight: Array, key: Array, state: Assignment, sums: Array
 ) -> tuple[Assignment, Array]:
     # In pieces, since XLA does not make machine code of a loop that has large arrays by item.
-    size = len(sums) if len(sums) <= 4 * PIECE else PIECE  # `round_up` made it a multiple.
-
     def update_piece(number: Array, both: tuple[Assignment, Array]) -> tuple[Assignment, Array]:
-        ((classes, counts), sums), first = both, number * size
-        cut = partial(lax.dynamic_slice_in_dim, start_index=first, slice_size=size)
+        ((classes, counts), sums), first = both, number * PIECE
+        cut = partial(lax.dynamic_slice_in_dim, start_index=first, slice_size=PIECE)
         paste = partial(lax.dynamic_update_slice_in_dim, start_index=first, axis=0)
         piece = scan._replace(
-            n_items=jnp.minimum(scan.n_items - first, size),
-            start=cut(scan.start, slice_size=size + 1),
+            n_items=jnp.minimum(scan.n_items - first, PIECE),
+            start=cut(scan.start, slice_size=PIECE + 1),
             gold=cut(scan.gold),
             odds=None if scan.odds is None else cut(scan.odds),
         )
@@ -167,7 +174,7 @@ def _sweep(
         after, q = _update(piece, weight, subkey(key, number + 1), before, cut(sums))
         return Assignment(paste(classes, after.classes), after.counts), paste(sums, q)
 
-    n_pieces = -(-scan.n_items // size)
+    n_pieces = -(-scan.n_items // PIECE)
     state, sums = lax.fori_loop(np.int32(0), n_pieces, update_piece, (state, sums))
     if scan.swaps is not None:
         state = _swaps(scan, weight, subkey(key, 0), state)
@@ -183,7 +190,7 @@ def _update(
         old = at(state.classes, item)
         odds = _conditional(scan, weight, counts, item, old)
         q = odds / odds.sum()
-        new = _pick(q, open_uniforms(subkey(key, item), ()))
+        new = _pick(q, _opposite(q, old, subkey(key, item)))
         moved = Assignment(put(classes, item, new), _move(scan, counts, item, old, new))
         return moved, _add(sums, item, q)
 
@@ -227,7 +234,7 @@ def _conditional(scan: Scan, weight: Array, counts: Tally, item: Array, old: Arr
             same_cell, same_worker = at(scan.repeats, label)[:, None] * (1 - 2 * own)
             given, total = given + same_cell, total + same_worker
         chance = given + weight * at(prior.by_cell, cell)
-        return odds * chance / (total + weight * at(prior.by_worker, worker))
+        return odds * (chance / (total + weight * at(prior.by_worker, worker)))
 
     gold, first, last = at(scan.gold, item), at(scan.start, item), at(scan.start, item + 1)
     shares = prior.by_class + scan.learns_shares * (counts.by_class - own)
@@ -244,6 +251,18 @@ def _conditional(scan: Scan, weight: Array, counts: Tally, item: Array, old: Arr
 
     logs = lax.fori_loop(np.int32(0), -((first - last) // scan.run), add_run, jnp.log(shares))
     return jnp.exp(logs - logs.max())
+
+
+def _opposite(q: Array, old: Array, key: Array) -> Array:
+    """A uniform about half a turn from one that would have picked `old`.
+
+    That keeps the distribution `q`, but changes the class as often as it can. Such overrelaxation
+    speeds up the slow drift of the class shares. An exact half turn could repeat for ever.
+    """
+    within, turn = (open_uniforms(each, ()) for each in (key, ~key))
+    below = jnp.where(jnp.arange(len(q)) < old, q, 0).sum()
+    place = below + within * at(q, old) + 0.45 + 0.1 * turn
+    return place - jnp.floor(place)
 
 
 def _pick(q: Array, uniform: Array) -> Array:

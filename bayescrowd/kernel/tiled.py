@@ -118,13 +118,16 @@ def _sum_rows(rows: Array, sums: Array, cells: Array) -> Array:
 
 def pick(q: Array, uniforms: Array) -> Array:
     """Invert each row's distribution function."""
-    if q.shape[1] > MOST_UNROLLED:
-        return (jnp.cumsum(q[:, :-1], axis=1) <= uniforms[:, None]).sum(1, dtype=jnp.uint32)
-    state, below = jnp.zeros(len(q), jnp.uint32), jnp.zeros(len(q))
-    for column in jnp.unstack(q, axis=1)[:-1]:
-        below += column
-        state += below <= uniforms
-    return lax.optimization_barrier(state)
+
+    def add(carry: tuple[Array, Array], column: Array) -> tuple[tuple[Array, Array], None]:
+        below = carry[1] + column
+        return (carry[0] + (below <= uniforms), below), None
+
+    start, is_short = (
+        (jnp.zeros(len(q), jnp.uint32), jnp.zeros(len(q))),
+        q.shape[1] <= MOST_UNROLLED,
+    )
+    return lax.optimization_barrier(lax.scan(add, start, q.T[:-1], unroll=is_short)[0][0])
 
 
 def _fold_cells(

@@ -111,7 +111,7 @@ def _eased(ease: Array, prior: Prior) -> Array:
     """The workers' counts as [..., worker, class, label], at the same variance in log odds."""
     counts = jnp.maximum(prior.per_worker - HALF, 1e-3)
     precision = counts.prod(2, keepdims=True) / counts.sum(2, keepdims=True)
-    factor = jnp.exp(ease[..., None, :, None] * (2 * np.eye(2) - 1))
+    factor = lax.optimization_barrier(jnp.exp(ease[..., None, :, None] * (2 * np.eye(2) - 1)))
     return HALF + precision * (1 + counts / counts[..., ::-1] * factor)
 
 
@@ -130,9 +130,10 @@ def _information(answers: Array, prior: Prior, ease: Array) -> Array:
 
 def _log_gamma(values: Array) -> Array:
     """By Stirling's series, to 1e-5 and up to a constant. JAX's would take most of a sweep."""
-    x = lax.optimization_barrier(values) + 2
-    series = (x - 0.5) * jnp.log(x) - x + 1 / (12 * x) - 1 / (360 * x**3)
-    return lax.optimization_barrier(series - jnp.log((x - 1) * (x - 2)))
+    x = lax.optimization_barrier(values.ravel()) + 2  # Flat loops vectorise.
+    logs = lax.optimization_barrier((jnp.log(x), jnp.log((x - 1) * (x - 2))))
+    series = (x - 0.5) * logs[0] - x + 1 / (12 * x) - 1 / (360 * x**3)
+    return lax.optimization_barrier(series - logs[1]).reshape(values.shape)
 
 
 def _given(ease: Array, prior: Prior) -> Prior:

@@ -31,11 +31,12 @@ def log_rising(start: Any, count: Any, log_gamma: Callable[[Any], Any] = gammaln
 
 
 class Urns:
-    """The same for a crowd's sparse counts, under concentrations as [skill, class, label].
+    """The same for a crowd's sparse counts, under concentrations as [entry, skill].
 
     A row of a confusion matrix is a Pólya urn. The first label in each of its entries is always a
     fresh draw from the prior, so those sums are matrix products. Only repeats need gamma functions,
-    and workers with few labels have few repeats.
+    and workers with few labels have few repeats. The entries are the pairs of `true` and `label`
+    that were counted, which are few even among many classes.
     """
 
     def __init__(self, crowd: Crowd, by_cell: Count) -> None:
@@ -43,32 +44,33 @@ class Urns:
         cell, true = np.nonzero(by_cell.mean > NEGLIGIBLE)
         chance, count = Count(*(each[cell, true] for each in by_cell)).if_any()
         worker, entry = crowd.cell_worker[cell], true * size + crowd.cell_label[cell]
-        bounds = np.arange(n_workers + 1)
-        self._firsts = csr_array((chance, entry, worker.searchsorted(bounds)), (n_workers, size**2))
+        occurs, bounds = np.bincount(entry, minlength=size**2) > 0, np.arange(n_workers + 1)
+        self.true, self.label = np.divmod(np.flatnonzero(occurs), size)
+        entry, shape = (occurs.cumsum() - 1)[entry], (n_workers, len(self.true))
+        self._firsts = csr_array((chance, entry, worker.searchsorted(bounds)), shape)
         again = np.flatnonzero(chance * (count - 1) > NEGLIGIBLE)
         self._worker, self._entry = worker[again], entry[again]
         self._chance, self._more = chance[again], count[again, None] - 1
         parts = self._chance, np.arange(len(again)), self._worker.searchsorted(bounds)
         self._repeats = csr_array(parts, (n_workers, len(again)))
 
-    def log_rising(self, rows: Floats) -> Floats:
+    def log_rising(self, prior: Floats) -> Floats:
         """As [worker, skill]: the log of the counts' probability, without the rows' totals."""
-        prior = rows.reshape(len(rows), -1).T
         repeats = _log_gamma((prior + 1).take(self._entry, axis=0) + self._more)
         repeats -= _log_gamma(prior + 1).take(self._entry, axis=0)
         return self._firsts @ np.log(prior) + self._repeats @ repeats
 
-    def fresh_draws(self, rows: Floats, skill: Floats) -> tuple[Floats, float]:
-        """How many labels came from the prior, shaped like `rows`, and the variance of the total.
+    def fresh_draws(self, prior: Floats, skill: Floats) -> tuple[Floats, float]:
+        """How many labels came from the prior, as [entry, skill], and the variance of the total.
 
         `skill` weighs each worker's skills, as [worker, skill].
         """
         # Single precision is ample for expected counts, and several times as fast.
-        prior = rows.reshape(len(rows), -1).T.astype(np.float32).take(self._entry, axis=0)
+        start = prior.astype(np.float32).take(self._entry, axis=0)
         weights = skill.astype(np.float32).take(self._worker, axis=0)
-        mean, variance = _later_draws(prior, self._more.astype(np.float32))
+        mean, variance = _later_draws(start, self._more.astype(np.float32))
         draws = self._firsts.T @ skill + self._entries @ (mean * weights)
-        return draws.T.reshape(rows.shape), float(np.vecdot(variance, weights) @ self._chance)
+        return draws, float(np.vecdot(variance, weights) @ self._chance)
 
     @cached_property
     def _entries(self) -> csc_array:

@@ -107,7 +107,7 @@ def chances_of_right(crowd: Crowd, rates: Rates) -> Floats:
     """The same for the right answer, in the place of each label."""
     worker, population = crowd.labels.worker, rates.population
     seen = np.where(crowd.is_own_class, crowd.with_past(crowd.counts(rates.q))[0], 0)
-    right = crowd.per_worker(seen) + population.skill @ np.einsum("skk->sk", population.rows)
+    right = crowd.per_worker(seen) + population.concentration * population.skill @ population.right
     own, given = rates.q[crowd.labels.item], crowd.given_on_item()
     total = rates.by_worker[worker] - own * given.sum(1, keepdims=True)
     chance = (right[worker] - own * given) / total

@@ -71,7 +71,7 @@ def skilled_rows(fit: CrowdFit, rng: np.random.Generator) -> Floats:
     # The floors can make the rows heavier than that, which would pull all workers to the mean.
     # Moving the mean by this much of a worker's own skill undoes the pull.
     excess = 1 - weight / _rows(mean, weight).sum(1, keepdims=True)
-    own = np.tensordot(fit.population.skill, normalise(fit.population.rows), 1)
+    own = fit.population.mean_rows(fit.population.skill)
     return _rows(mean + excess * (own - mean), weight)
 
 
@@ -85,8 +85,8 @@ def _rows(mean: Floats, weight: Floats) -> Floats:
 
 def _moments(population: Population) -> tuple[Floats, Floats]:
     """Over the workers: the mean of the rows, and the variance of each entry on the diagonal."""
-    chance, rows = population.skill_shares, normalise(population.rows)
-    mean, right = np.tensordot(chance, rows, 1), np.einsum("skk->sk", rows)
+    chance, right = population.skill_shares, population.right
+    mean = population.mean_rows(chance)
     within = right * (1 - right) / (population.concentration + 1)
     return mean, chance @ ((right - np.diag(mean)) ** 2 + within)
 

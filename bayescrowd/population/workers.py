@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats, Integers, normalise, softmax
+from bayescrowd.kernel.sparse import incidence
 from bayescrowd.population.crowd import SMALL, Counts, Crowd
 from bayescrowd.population.dirichlet import Urns, fresh_draws, log_rising
 
@@ -74,25 +75,40 @@ class Population:
     @property
     def uninformative(self) -> NDArray[np.bool_]:
         """The likely guessers, and those whose skill makes them hardly differ from one."""
-        traces = self.skill @ np.trace(_tilted(self.mean), axis1=1, axis2=2)
+        traces = self.skill @ self.right.sum(1)
         informedness = (traces - 1) / (len(self.mean) - 1)
         return (self.guessing > 0.5) | (np.abs(informedness) < LEAST_INFORMEDNESS)
 
     @cached_property
+    def right(self) -> Floats:
+        """As [skill, class]: the mean chance of a right answer."""
+        return self._errors * np.diag(self.mean) * np.exp(SKILLS[:, None])
+
+    @cached_property
+    def _errors(self) -> Floats:
+        """As [skill, class]: the factor on the other entries of the mean's row."""
+        return 1 / (1 + np.diag(self.mean) * np.expm1(SKILLS[:, None]))
+
+    def mean_rows(self, skill: Floats) -> Floats:
+        """From distributions as [..., skill] to mean answers as [..., class, label]."""
+        rows, classes = (skill @ self._errors)[..., None] * self.mean, np.arange(len(self.mean))
+        rows[..., classes, classes] = skill @ self.right
+        return rows
+
+    @cached_property
     def rows(self) -> Floats:
         """Dirichlet concentrations as [skill, class, label]."""
-        return self.concentration * _tilted(self.mean)
+        return self.concentration * self.mean_rows(np.eye(len(SKILLS)))
 
     def table(self) -> Floats:
         """The workers' concentrations as [worker, class, label]."""
-        return np.tensordot(self.skill, self.rows, 1)
+        return self.mean_rows(self.concentration * self.skill)
 
     def at_cells(self, crowd: Crowd) -> Floats:
         """The workers' concentrations as [cell, class]."""
-        rows, prior = self.rows, np.empty((len(crowd.cell_label), crowd.n_classes))
-        for label in range(crowd.n_classes):
-            cells = np.flatnonzero(crowd.cell_label == label)
-            prior[cells] = self.skill[crowd.cell_worker[cells]] @ rows[:, :, label]
+        worker, label, skill = crowd.cell_worker, crowd.cell_label, self.concentration * self.skill
+        prior = (skill @ self._errors)[worker] * self.mean.T[label]
+        prior[np.arange(len(label)), label] = (skill @ self.right)[worker, label]
         return prior
 
     def guesses(self, crowd: Crowd) -> Floats:
@@ -117,26 +133,35 @@ class Population:
         """A flat prior on the class shares, plus a few items shared out as the labels are."""
         return 1 + VOTE_WEIGHT * crowd.label_shares(self.guessing)
 
-    def _kind_given(self, crowd: Crowd, counts: Counts, urns: Urns) -> Floats:
+    def _kind_given(self, crowd: Crowd, counts: Counts, urns: Urns, prior: Floats) -> Floats:
         """Each worker's posterior over kinds."""
         chance, count = counts.by_worker.if_any()
         totals = (chance * log_rising(self.concentration, count)).sum(1, keepdims=True)
         given = counts.by_cell.mean.sum(1, keepdims=True)
         habits = crowd.per_worker(log_rising(self.habits.T[crowd.cell_label], given))
         habits -= log_rising(self.habits.sum(1), crowd.per_worker(given))
-        fits = np.hstack([urns.log_rising(self.rows) - totals, habits])
+        fits = np.hstack([urns.log_rising(prior) - totals, habits])
         return softmax(fits + np.log(self.shares))
 
     def learn(self, crowd: Crowd, counts: Counts) -> "Population":
         """One step up the Dirichlet-multinomial likelihood of the counts."""
         urns = Urns(crowd, counts.by_cell)
-        kind = self._kind_given(crowd, counts, urns)
+        true, label = urns.true, urns.label
+        prior = np.where(
+            (true == label)[:, None],
+            self.right.T[true],
+            self._errors.T[true] * self.mean[true, label, None],
+        )
+        prior *= self.concentration
+        kind = self._kind_given(crowd, counts, urns, prior)
         is_counted = counts.by_worker.mean.sum(1) > 0
         shares = normalise(kind[is_counted].sum(0) + KIND_PRIOR)
         learned, skill = replace(self, shares=shares, kind=kind), kind[:, : len(SKILLS)]
-        draws, variance = urns.fresh_draws(self.rows, skill)
+        draws, variance = urns.fresh_draws(prior, skill)
+        answers, tried = np.zeros(self.mean.shape), (incidence(true, len(self.mean)) @ draws).T
+        answers[true, label] = draws.sum(1)
         assumed = _assumed_mean(crowd.label_shares(learned.guessing))
-        mean = _mean(self.mean, draws, assumed)
+        mean = _mean(self.mean, answers, tried, assumed)
 
         # Newton's step in the log of the concentration.
         chance, count = counts.by_worker.if_any()
@@ -166,16 +191,15 @@ def _assumed_mean(label_shares: Floats) -> Floats:
     return KNOWS * np.eye(len(label_shares)) + (1 - KNOWS) * label_shares
 
 
-def _tilted(mean: Floats) -> Floats:
-    return normalise(mean * np.exp(SKILLS[:, None, None] * np.eye(len(mean))))
+def _mean(mean: Floats, answers: Floats, tried: Floats, assumed: Floats) -> Floats:
+    """Rows whose accuracy leans on that of all classes. With few draws, they are `assumed`.
 
-
-def _mean(mean: Floats, draws: Floats, assumed: Floats) -> Floats:
-    """Rows whose accuracy leans on that of all classes. With few draws, they are `assumed`."""
+    The fresh draws are counted as [class, label] in `answers`, and as [skill, class] in `tried`.
+    """
     diagonal = np.eye(len(mean), dtype=bool)
     leaning = (len(mean) - 1) * normalise(np.where(diagonal, 0, assumed))
-    errors = normalise(np.where(diagonal, 0, draws.sum(0) + leaning))
-    right, tried = draws.sum(0)[diagonal], draws.sum(2)
+    errors = normalise(np.where(diagonal, 0, answers + leaning))
+    right = answers[diagonal]
     accuracy, weight = mean[diagonal], ACCURACY_WEIGHT + ACCURACY_SHARE * tried.sum(0)
     for _ in range(STEPS):
         pooled = accuracy @ tried.sum(0) + ACCURACY_WEIGHT * assumed[diagonal]

@@ -148,7 +148,7 @@ def read_questions(
 
     Args:
         ordered: Which questions are scales: True for all that can be, their names, or a function
-            from a name to True, False, or None for "if it can be".
+            from a name to True, False, None for "if it can be", or a tuple of the levels.
         known_tags: Questions that are pick-all, each with tags that count even if nobody ticked
             them.
     """

@@ -14,16 +14,20 @@ from bayescrowd.data.classes import folded, looks_missing, with_classes
 from bayescrowd.data.labels import NO_GOLD, Account, Labels, Partition, in_order, text_index
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.limits import MAX_CLASSES, check_classes
-from bayescrowd.data.scales import fit_a_scale
+from bayescrowd.data.rounding import rounded
 from bayescrowd.errors import InputError
 from bayescrowd.reading.answers import Answers
 from bayescrowd.reading.choices import comparable, has_several, unwrapped
-from bayescrowd.reading.columns import Column, Mask, id_codes
+from bayescrowd.reading.columns import Column, Mask, id_codes, text_array
 from bayescrowd.reading.joined_tags import SEVERAL_REMEDY, joined_texts, warn_of_joined
 from bayescrowd.reading.limits import MAX_SPELLINGS
 from bayescrowd.reading.options import EACH_FILE, Options, as_texts
 from bayescrowd.reading.ordering import in_natural_order
-from bayescrowd.reading.question_content import PROBABILITIES_REMEDY, are_probabilities
+from bayescrowd.reading.question_content import (
+    PROBABILITIES_REMEDY,
+    are_mostly_numbers,
+    are_probabilities,
+)
 from bayescrowd.reading.spellings import marked_missing, to_classes
 from bayescrowd.text import counted, listed, quoted
 
@@ -37,8 +41,9 @@ _TOTALS = (
 def usable(answers: Answers, options: Options, ledger: Ledger) -> Answers:
     """The answers that have an item, a worker and one label, or under split any number of tags."""
     if options.several != "split":
-        _refuse_probabilities(answers.label, options)
-        _refuse_free_text(answers.label)
+        if not (options.ordered and are_mostly_numbers(answers.label)):
+            _refuse_probabilities(answers.label, options)
+            _refuse_free_text(answers.label)
         if options.several == "skip":
             several = has_several(answers, options.classes or ())
             answers = answers.without({"answer with several classes": several}, ledger)
@@ -76,8 +81,14 @@ def no_labels(ledger: Ledger) -> InputError:
 
 
 def assembled(answers: Answers, layout: str, options: Options, ledger: Ledger) -> Labels:
+    label = answers.label.compact()
+    if options.ordered:  # Free numbers would be too many for classes.
+        texts = label.values.to_pylist()
+        if found := rounded(texts, label.codes, answers.item.codes, options.classes, ledger):
+            label = Column(found[0][label.codes], text_array(found[1])).compact()
+            options = replace(options, classes=tuple(found[1]))
     with _hinting_at_tags(answers.label):
-        label, classes = to_classes(answers.label.compact(), options, ledger)
+        label, classes = to_classes(label, options, ledger)
     if options.classes is None:
         warn_of_joined(classes, ledger)
     return next(coded(answers, [label.codes], classes, layout, options, ledger))
@@ -168,12 +179,11 @@ def _refuse_probabilities(label: Column, options: Options) -> None:
     if options.classes is None and are_probabilities(label):
         values = label.compact().values
         texts = [text for text in values[:500].to_pylist() if not isinstance(folded(text), str)]
-        if not (options.ordered and fit_a_scale(texts)):
-            raise InputError(
-                f"The labels look like probabilities: they take {len(values):,} values, such as "
-                f"{listed(texts, 3)}. {PROBABILITIES_REMEDY} If they are classes, list them with "
-                "--classes."
-            )
+        raise InputError(
+            f"The labels look like probabilities: they take {len(values):,} values, such as "
+            f"{listed(texts, 3)}. {PROBABILITIES_REMEDY} If they are ratings, use --model ordinal, "
+            "and if they are classes, list them with --classes."
+        )
 
 
 def _refuse_free_text(label: Column) -> None:

@@ -24,7 +24,7 @@ from bayescrowd.reading.names import means
 from bayescrowd.reading.options import Options, as_list, as_texts
 from bayescrowd.reading.pairs import assembled_pairs
 from bayescrowd.reading.question_classes import ClassLists, by_question
-from bayescrowd.reading.question_content import is_free_text, other_content
+from bayescrowd.reading.question_content import are_mostly_numbers, is_free_text, other_content
 from bayescrowd.reading.question_names import named
 from bayescrowd.reading.question_rows import answers_by_question
 from bayescrowd.reading.sides.gold import with_carried_gold
@@ -36,7 +36,8 @@ from bayescrowd.reading.tags.tick_rows import (
 )
 from bayescrowd.text import counted, listed, quoted
 
-Ordered = bool | Collection[str] | Callable[[str], bool | None]
+Scale = bool | tuple[str, ...] | None  # whether a question is one, or its levels
+Ordered = bool | Collection[str] | Callable[[str], Scale]
 
 
 @dataclass
@@ -148,11 +149,12 @@ class FormAssembly:
             return bool((match_classes(found, self.lists.every_class()) < 0).any())
         return bool(several.any())
 
-    def _single(self, name: str, answers: Answers, is_scale: bool | None) -> None:
+    def _single(self, name: str, answers: Answers, is_scale: Scale) -> None:
         ledger, carried = self.own[name], (answers.item, answers.gold)
+        levels = is_scale if isinstance(is_scale, tuple) else None
         options = replace(
             self.options,
-            classes=self.lists.by_question.get(name),
+            classes=self.lists.by_question.get(name, levels),
             ordered=is_scale is not False,
             several="skip" if self.options.several == "skip" else "refuse",
         )
@@ -162,7 +164,9 @@ class FormAssembly:
                 "No answer has two tags, so it is read as a single choice, and an empty answer is "
                 "left out. If it is pick-all, read it alone with --several split."
             )
-        options = self._with_classes(answers.label, options, ledger, not options.is_one_question)
+        is_rated = options.ordered and are_mostly_numbers(answers.label)
+        may_be_text = not (options.is_one_question or is_rated)
+        options = self._with_classes(answers.label, options, ledger, may_be_text)
         if options.pairs:
             if carried[1] is not None:
                 ledger.warn("The gold in the export is not used for pairs. Give it with --gold.")
@@ -178,7 +182,7 @@ class FormAssembly:
             if isinstance(self.source, pd.DataFrame) and options.has_question_columns:
                 own_column = self.source.filter([name])
             ordered = with_categories(labels, own_column)
-            options = replace(options, ordered=is_scale or can_be_scale(ordered))
+            options = replace(options, ordered=bool(is_scale) or can_be_scale(ordered))
             labels = scaled(ordered, ledger) if options.ordered else labels
         if carried[1] is not None:
             labels = with_carried_gold(labels, carried[0], carried[1], options, ledger)
@@ -278,7 +282,7 @@ def _is_prose(answers: Answers) -> bool:
         return False
 
 
-def _scale_rule(ordered: Ordered, questions: Collection[str]) -> Callable[[str], bool | None]:
+def _scale_rule(ordered: Ordered, questions: Collection[str]) -> Callable[[str], Scale]:
     if callable(ordered):
         return ordered
     if isinstance(ordered, bool | np.bool_):

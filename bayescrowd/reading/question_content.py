@@ -58,3 +58,8 @@ def are_probabilities(column: Column) -> bool:
     values = [folded(text[:50]) for text in column.compact().values[:500].to_pylist()]
     shares = [value for value in values if isinstance(value, Decimal) and 0 <= value <= 1]
     return len(set(shares)) > _MANY_CLASSES and len(shares) >= 0.8 * len(values)
+
+
+def are_mostly_numbers(column: Column) -> bool:
+    values = [folded(text[:50]) for text in column.compact().values[:500].to_pylist()]
+    return 2 * sum(isinstance(value, Decimal) for value in values) > len(values)

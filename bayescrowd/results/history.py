@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bayescrowd.arrays import Floats
 from bayescrowd.data.classes import match_classes, with_classes
 from bayescrowd.data.labels import Labels
+from bayescrowd.data.rounding import MOST_EXACT, is_fine_scale
 from bayescrowd.data.scales import as_scale
 from bayescrowd.errors import InputError
 from bayescrowd.findings import Finding, Topic
@@ -47,6 +48,15 @@ def answers_so_far(fit: Record, probabilities: Floats) -> Floats:
     if fit.history is None:
         return counts
     return counts + fit.history.for_workers(fit.labels.worker_ids)
+
+
+def fine_levels(fit: Record | None) -> tuple[str, ...] | None:
+    """The levels to which a later batch must be rounded, since alone it might get others."""
+    if fit is None or not fit.model.outcome.ordered:
+        return None
+    levels = tuple(fit.labels.classes)
+    may_be_rounded = fit.labels.account.classes_given or len(levels) > MOST_EXACT
+    return levels if may_be_rounded and is_fine_scale(levels) else None
 
 
 def carry_over(

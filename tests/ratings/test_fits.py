@@ -138,18 +138,6 @@ def test_classes_with_no_order_draw_a_warning():
         bc.fit(bc.simulate(model="one-coin", **shape).labels, "ordinal", "em")
 
 
-@pytest.mark.slow
-def test_a_scale_to_100_gains_the_levels_that_nobody_used():
-    rng = np.random.default_rng(0)
-    true, bias = rng.uniform(20, 80, 40), np.array([-10, 0, 10])
-    wide = pd.DataFrame(np.rint(true[:, None] + bias + rng.normal(0, 4, (40, 3))), columns=[*"abc"])
-    frame = wide.reset_index(names="item").melt("item", var_name="worker", value_name="label")
-    fit = bc.fit(frame, "ordinal", "em")
-    assert fit.labels.n_classes == np.ptp(wide.to_numpy()) + 1 > frame["label"].nunique()
-    assert np.abs(fit.items()["score"] - true).mean() < 2.5
-    np.testing.assert_allclose(fit.workers()["bias"], bias, atol=1.5)
-
-
 def test_ratings_that_tell_nothing_draw_a_warning():
     frame = panel()[0].assign(
         label=lambda frame: frame["label"].sample(frac=1, random_state=0).array

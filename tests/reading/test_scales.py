@@ -97,10 +97,9 @@ def test_long_scales_are_not_free_text_or_probabilities():
     values = np.r_[0, 1, 100, np.random.default_rng(0).permutation(100)[:40]]
     for scale in (values, values / 100):
         labels = read(ratings(scale), ordered=True)
-        assert labels.n_classes == 101
+        assert labels.n_classes == 21
         assert len(labels.account.notes) == 1
     assert "probabilities" in refusal(ratings(values / 100))
-    assert "probabilities" in refusal(ratings(np.random.default_rng(0).random(50)), ordered=True)
 
 
 def test_a_small_wide_table_of_a_long_scale_keeps_every_rater():

@@ -1,5 +1,7 @@
 """The second layer's parts, against brute force and closed forms."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -9,11 +11,11 @@ from scipy.stats import norm
 
 from bayescrowd.data.labels import from_codes
 from bayescrowd.population.crowd import Crowd
-from bayescrowd.truth.draws import _for_true_classes
 from bayescrowd.truth.hearing import hear
 from bayescrowd.truth.prior import gap_prior
 from bayescrowd.truth.regression import regress
 from bayescrowd.truth.shared_errors import SharedErrors
+from bayescrowd.truth.workers import TrueWorkers
 from tests.reference import ragged_labels, rows
 
 
@@ -56,10 +58,21 @@ def test_guessers_add_nothing_to_what_an_expert_says():
 
 
 def test_the_prior_follows_the_crowd_to_the_true_classes_and_a_guesser_stays_one():
+    """One worker labels everything. Two more have no labels, so their rows are their priors."""
+    rng, size = np.random.default_rng(0), 100_000
     before, mixing = np.array([[0.9, 0.1], [0.2, 0.8]]), np.array([[0.8, 0.2], [0.1, 0.9]])
-    prior = 10 * np.stack([before, [[0.7, 0.3]] * 2])
-    found = _for_true_classes(prior, before, 1e6 * mixing @ before)
-    assert_allclose(found, mixing @ prior, atol=0.05)
+    true = rng.integers(2, size=size)
+    label = (rng.random(size) < (mixing @ before)[true, 1]).astype(int)
+    labels = from_codes(np.arange(size), np.zeros(size, int), label, (size, 3, 2))
+    prior = 10 * np.stack([before, before, [[0.7, 0.3]] * 2])
+    heard = hear(Crowd(labels), np.eye(2)[true], prior)
+    voices = replace(heard.voices, confusion=np.stack([before] * 4))
+    workers = TrueWorkers(heard._replace(voices=voices))
+    rows = workers.rows(counts := workers.count(true))
+    assert_allclose(rows[1:], mixing @ prior[1:], atol=0.1)
+    right, wrong = workers.right_and_wrong(counts)
+    assert_allclose([right, right + wrong], [np.einsum("wkk->wk", rows), rows.sum(2)], rtol=1e-3)
+    assert_allclose(workers.mean(*workers.terms_of_mean(counts)), rows / rows.sum(2)[..., None])
 
 
 def test_belief_in_shared_errors_follows_the_evidence_and_its_power():
