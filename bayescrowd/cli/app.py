@@ -13,6 +13,7 @@ import typer
 
 from bayescrowd._version import __version__
 from bayescrowd.cli import compilation_cache
+from bayescrowd.cli.help import GroupedHelp
 from bayescrowd.errors import BayescrowdError, BayescrowdWarning, InputError
 from bayescrowd.findings import in_command
 from bayescrowd.text import for_terminal, quoted
@@ -34,8 +35,9 @@ app = typer.Typer(
 )
 for name in COMMANDS.split():
     command = getattr(import_module(f"bayescrowd.cli.{name}"), name)
+    kind = GroupedHelp if name in ("fit", "compare") else None
     # Left to itself, the list of commands would cut each description short.
-    app.command(short_help=(command.__doc__ or "").split("\n\n")[0])(command)
+    app.command(cls=kind, short_help=(command.__doc__ or "").split("\n\n")[0])(command)
 
 
 def _print_version(wanted: bool) -> None:

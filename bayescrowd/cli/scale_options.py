@@ -23,10 +23,10 @@ MOST_NAME_BYTES = 255
 
 @dataclass(frozen=True)
 class Scale:
-    resume: Annotated[
-        bool, switch("--resume", "Large runs: continue a stopped run from its checkpoint.")
-    ] = False
-    processes: Annotated[int, flag("N", "Large runs: share the items among N processes.")] = 1
+    resume: Annotated[bool, switch("--resume", "Continue a stopped run from its checkpoint.")] = (
+        False
+    )
+    processes: Annotated[int, flag("N", "Share the items among N processes.")] = 1
     coordinator: Annotated[
         str | None, flag("HOST:PORT", "Several hosts: the address of the host that runs process 0.")
     ] = None

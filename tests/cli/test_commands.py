@@ -1,14 +1,16 @@
 import json
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 
 import bayescrowd as bc
 from bayescrowd.cli import outputs
-from bayescrowd.cli.app import run
+from bayescrowd.cli.app import app, run
 
 
 def command(*words):
@@ -188,6 +190,19 @@ def test_help_does_not_import_jax(words):
     assert "Usage" in done.stdout
     assert "typer" in imported
     assert not imported & {"jax", "pandas"}
+
+
+@pytest.mark.parametrize("name", ["fit", "compare"])
+def test_help_lists_the_usual_flags_first_and_every_flag_once(name, capsys):
+    assert run([name, "--help"]) == 0
+    parts = re.split(r"(?m)^(\w[\w ]+):$", capsys.readouterr().out)
+    flags = (re.findall(r"(?m)^  (--[\w-]+)", part) for part in parts[2::2])
+    listed = dict(zip(parts[1::2], flags, strict=True))
+    assert list(listed)[:2] == ["Arguments", "Usual flags"]
+    assert listed["Usual flags"] == ["--out", "--item", "--worker", "--label", "--gold", "--model"]
+    taken = {each.opts[0] for each in typer.main.get_group(app).commands[name].params}
+    shown = [flag for group in listed.values() for flag in group]
+    assert sorted(shown) == sorted({"--help"} | {flag for flag in taken if flag[:2] == "--"})
 
 
 def test_a_table_of_the_users_own_is_not_lost(crowd, tmp_path, capsys):
