@@ -79,6 +79,21 @@ def test_a_fit_with_covariates_is_saved_whole_and_reported(page, tmp_path):
         bc.predict(loaded, page.labels)
 
 
+def test_the_regression_on_workers_finds_the_effect_of_training(page):
+    effect = page.trained.estimate.draws["effect"]
+    assert page.trained.converged
+    assert abs(effect.mean() - 0.5) < 3 * effect.std() < 0.6
+    accuracy = page.trained.workers().set_index("worker")["accuracy"]
+    assert accuracy.corr(page.right) > 0.9
+
+
+def test_a_larger_study_has_narrower_intervals_which_hold_the_truth(page):
+    assert page.widths[400] < 0.7 * page.widths[100]
+    true = np.concatenate([study.parameters["confusion"][:, 1, 1] for study in page.studies])
+    held = (page.table["sensitivity_low"] < true) & (true < page.table["sensitivity_high"])
+    assert held.mean() >= 0.8
+
+
 def test_svi_is_near_the_posterior_and_not_called_converged(page):
     found, wanted = (fit.workers()["accuracy"] for fit in (page.variational, page.ours))
     np.testing.assert_allclose(found, wanted, atol=0.02)
