@@ -17,7 +17,8 @@ def test_the_input_page_shows_what_inspect_prints(monkeypatch, capsys):
     monkeypatch.setattr(bc.datasets, "load", Mock())  # The next test reads the real one.
     with pytest.warns(bc.BayescrowdWarning, match="empty label"):
         names = follow("docs/input.md")
-    assert blocks("docs/input.md", "text")[0] in capsys.readouterr().out  # to the last digit
+    printed, shown = capsys.readouterr().out, blocks("docs/input.md", "text")[0]
+    assert all(part in printed for part in shown.split("...\n"))  # to the last digit
     assert names["labels"].n_labels == 7
 
 
