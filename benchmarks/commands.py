@@ -1,157 +1,187 @@
-"""Whole commands with default settings and nothing compiled. Writes results/commands.{md,json}.
+"""Whole commands with default settings, beside a crowd-kit script. Writes results/commands.md.
 
-Usage: python benchmarks/commands.py [crowds] [shapes] [reports]     (all three by default)
-
-Each ratio compares commands of one run; a part left out keeps its figures from commands.json.
+It takes about half an hour, 10 GB of memory and 5 GB of disk.
 """
 
 import json
+import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
-from crowd_sets import folder_of, saved, set_names
+from crowd_sets import folder_of, set_names
 from harness import (
     BAYESCROWD,
     CREDIT,
     MORE_CREDIT,
     MORE_CROWDS,
     RESULTS,
+    SHARED,
+    Measured,
     machine,
     markdown_table,
     measure,
 )
+from workloads import WORKLOADS, Sample
+
+from bayescrowd.writing import write_csv
 
 PEER = Path(__file__).with_name("contenders") / "crowdkit_script.py"
-MODELS = {"default": [], "dawid-skene": ["--model", "dawid-skene"]}
-SHAPES = {
-    "5,000 labels, 2,500 workers": "--items 1000 --workers 2500 --classes 4 --per-item 5",
-    "3,000 labels, 100 classes": "--items 600 --workers 20 --classes 100 --per-item 5",
-    "100,000 labels, 50,000 workers": "--items 20000 --workers 50000 --classes 3 --per-item 5",
-    "200,000 labels, 35,000 workers": "--items 40000 --workers 35000 --classes 4 --per-item 5",
-}
-REPORT_SETS = ("rte", "dog", "cf", "web", "relevance")
+REPORT_SETS = ("cf", "rte", "dog", "web", "relevance")
+QUICK = 5  # seconds. A quicker command is run twice.
 
 
-def seconds_for(*arguments):
-    with tempfile.TemporaryDirectory() as empty:
-        return measure([*BAYESCROWD, *arguments], {"BAYESCROWD_CACHE": empty}).seconds
+def command(*arguments: object, cache: Path | None = None, kept: Path | None = None) -> Measured:
+    """It starts from a copy of `cache`, or from none. What it compiles is added to `kept`."""
+
+    def once() -> Measured:
+        with tempfile.TemporaryDirectory() as folder:
+            if cache:
+                shutil.copytree(cache, folder, dirs_exist_ok=True)
+            run = measure([*BAYESCROWD, *arguments], {"BAYESCROWD_CACHE": folder})
+            if kept:
+                shutil.copytree(folder, kept, dirs_exist_ok=True)
+            return run
+
+    return min(first, once()) if (first := once()).seconds < QUICK else first
 
 
-def fits(labels, out, baseline):
-    """Each model's time, its ratio to the baseline's, and how its chains ended."""
-    row = {}
-    for name, flags in MODELS.items():
-        seconds = seconds_for("fit", labels, "--out", out, *flags)
-        summary = json.loads((out / "summary.json").read_text())
-        failure = "no: modes" if summary.get("separate_modes") else "no"
-        row |= {
-            f"{name}, s": seconds,
-            f"{name}, ratio": seconds / baseline,
-            f"{name} converged": "yes" if summary["converged"] else failure,
+def peer(labels: Path, scratch: Path) -> Measured:
+    script = [sys.executable, PEER, labels, scratch / "peer.csv"]
+    return min(first, measure(script)) if (first := measure(script)).seconds < QUICK else first
+
+
+def outcome(out: Path, known: Sample | None = None) -> dict[str, object]:
+    summary = json.loads((out / "summary.json").read_text())
+    found: dict[str, object] = {"converged": "yes" if summary["converged"] else "no"}
+    if known is not None and known.classes is not None:
+        items = pd.read_csv(out / "items.csv", usecols=["item", "label", "confidence"])
+        workers = pd.read_csv(out / "workers.csv").dropna(subset="accuracy_low")
+        true = known.accuracy[workers["worker"]]
+        found |= {
+            "wrong": (known.classes[items["item"]] != items["label"]).mean(),
+            "expected": 1 - items["confidence"].mean(),
+            "coverage": (
+                workers["accuracy_low"].le(true) & workers["accuracy_high"].ge(true)
+            ).mean(),
         }
-    return row
+    return found
 
 
-def crowds(scratch):
-    for name in (*set_names(), *set_names(MORE_CROWDS)):
-        labels = folder_of(name) / "label.csv"
-        script = [sys.executable, PEER, labels, scratch / "peer.csv"]
-        peer = min(measure(script).seconds for _ in range(2))
-        yield {"data": name, "crowd-kit, s": peer} | fits(labels, scratch / "fit", peer)
+def crowds(scratch: Path) -> Iterator[dict]:
+    files = {name: folder_of(name) / "label.csv" for name in set_names() + set_names(MORE_CROWDS)}
+    rows, out = {}, scratch / "fit"
+    for name, labels in files.items():
+        theirs = peer(labels, scratch).seconds
+        ours = command("fit", labels, "--out", out, kept=scratch / "caches" / name).seconds
+        rows[name] = {"crowd-kit, s": theirs, "ours, s": ours, "ratio": ours / theirs}
+        rows[name] |= outcome(out)
+    for name, row in rows.items():
+        for other in files.keys() - {name}:
+            shutil.copytree(scratch / "caches" / other, scratch / name, dirs_exist_ok=True)
+        warm = command("fit", files[name], "--out", out, cache=scratch / name).seconds
+        yield {"data": name, **row, "ratio, others cached": warm / row["crowd-kit, s"]}
 
 
-def shapes(scratch):
-    for name, flags in SHAPES.items():
-        seconds_for("simulate", *flags.split(), "--out", scratch)
-        labels = scratch / "labels.csv"
-        em = seconds_for("fit", labels, "--method", "em", "--out", scratch / "fit")
-        yield {"data": name, "EM, s": em} | fits(labels, scratch / "fit", em)
+def workloads(scratch: Path) -> Iterator[dict]:
+    labels, out, peers = scratch / "labels.csv", scratch / "fit", {}
+    for name, (make, sizes, flags, most_for_peer) in WORKLOADS.items():
+        for size in sizes:
+            sample = make(size)
+            write_csv(sample.labels, labels)
+            sample = sample._replace(labels=None)
+            ours = command("fit", labels, "--out", out, *flags)
+            row = {"input": name, "labels": size, "ours, s": ours.seconds, "MB": ours.peak_mb}
+            if size <= most_for_peer:
+                theirs = peers[make, size] = peers.get((make, size)) or peer(labels, scratch)
+                row |= {"crowd-kit, s": theirs.seconds, "its MB": theirs.peak_mb}
+                row |= {"ratio": ours.seconds / theirs.seconds}
+            yield row | outcome(out, sample)
+            shutil.rmtree(out)
 
 
-def reports(scratch):
+def tags(scratch: Path) -> Iterator[dict]:
+    every, one = (
+        SHARED / "data" / "questions" / "medical_relations" / "label.csv",
+        scratch / "a.csv",
+    )
+    rows = pd.read_csv(every)
+    rows.assign(label=rows["label"].str.contains("TREATS").astype(int)).to_csv(one, index=False)
+    alone = command("fit", one, "--out", scratch / "one").seconds
+    together = command("fit", every, "--several", "split", "--out", scratch / "all").seconds
+    yield {"one tag, s": alone, "all 14, s": together, "ratio": together / alone}
+
+
+def reports(scratch: Path) -> Iterator[dict]:
     for name in REPORT_SETS:
-        for model, flags in MODELS.items():
-            fit = seconds_for("fit", folder_of(name) / "label.csv", "--out", scratch, *flags)
-            report = seconds_for("report", scratch)
-            yield {"data": name, "model": model, "fit, s": fit, "report, s": report} | {
-                "ratio": report / fit
-            }
+        fit = command("fit", folder_of(name) / "label.csv", "--out", scratch).seconds
+        report = command("report", scratch).seconds
+        yield {"data": name, "fit, s": fit, "report, s": report, "ratio": report / fit}
 
 
-PARTS = {"crowds": crowds, "shapes": shapes, "reports": reports}
 PAGE = """# Whole commands
 
-Made by `python benchmarks/commands.py` on {machine}
+Made in one run of `python benchmarks/commands.py` on {machine}
 
-Each time is the wall time of one command from start to exit, with default settings and an empty
-compilation cache. It includes imports, compilation, the checks and the output files. "Default" is
-auto by Gibbs. "No: modes" means that the fit reported chains in
-[separate modes](../docs/choosing.md#convergence); a plain "no" means that it ran out of its budget.
+Each time is the wall time of one command from start to exit, or the better of two if it is under
+{quick} seconds. It includes imports, compilation into an empty cache, the checks and the output
+files. Unless a row says otherwise, the fit is the default, which is auto by Gibbs. The peer is
+`benchmarks/contenders/crowdkit_script.py`, which gives labels and no intervals. A ratio is our time
+over the peer's.
 
-## Public crowds, against a crowd-kit script
+## Public crowds
 
-The script, `benchmarks/contenders/crowdkit_script.py`, gives labels and no intervals. Its time is
-the better of two runs.
+In the last column, the cache holds the code that was compiled for the other seventeen crowds.
 
 {overall}
 
 {crowds}
 
-## Awkward shapes, against the same command by EM
+## Sizes and shapes
 
-The labels are simulated by `bayescrowd simulate`.
+`benchmarks/workloads.py` makes these inputs, and all but `movie_reviews` are simulated. `MB` is the
+peak memory, and with two processes that of the larger. `wrong` is the share of the items whose label
+is wrong, beside the share that the fit `expected`. `coverage` is that of the 90% intervals on the
+workers' accuracies. The peer is not run on the largest inputs, or on simulated ratings.
 
-{shapes}
+{workloads}
+
+## Tags
+
+These are the fourteen tags of `medical_relations`, against its tag `TREATS` alone.
+
+{tags}
 
 ## The report, against the fit that it describes
 
-The median ratio is {report_median:.2f}.
-
 {reports}
 
-{credit}
+{credit} The movie reviews were rated by the workers of Rodrigues and others, and the medical
+relations were tagged by those of Dumitrache, Aroyo and Welty.
 """
 
 
-def write(figures):
-    tables = {name: pd.DataFrame(figures[name]) for name in PARTS}
-    sets = tables["crowds"]
-    overall = [
-        {
-            "model": name,
-            "median ratio": sets[f"{name}, ratio"].median(),
-            "worst ratio": sets[f"{name}, ratio"].max(),
-            "converged": f"{(sets[f'{name} converged'] == 'yes').sum()} of {len(sets)}",
-        }
-        for name in MODELS
-    ]
-    (RESULTS / "commands.md").write_text(
-        PAGE.format(
-            machine=figures["machine"],
-            overall=markdown_table(pd.DataFrame(overall), 2),
-            report_median=tables["reports"]["ratio"].median(),
-            credit=f"{CREDIT} {MORE_CREDIT}",
-            **{name: markdown_table(table) for name, table in tables.items()},
-        )
-    )
-
-
-def main(parts):
-    record = RESULTS / "commands.json"
-    figures = saved(record)
-    for name in parts or PARTS:
-        figures[name] = []
+def main() -> None:
+    tables = {}
+    for part in (crowds, tags, reports, workloads):
         with tempfile.TemporaryDirectory() as scratch:
-            for row in PARTS[name](Path(scratch)):
+            rows = []
+            for row in part(Path(scratch)):
                 print(row, flush=True)
-                figures[name].append(row)
-        figures["machine"] = machine("crowd-kit")
-        record.write_text(json.dumps(figures, indent=1) + "\n")
-    if figures.keys() >= PARTS.keys():
-        write(figures)
+                rows.append(row)
+        tables[part.__name__] = pd.DataFrame(rows)
+    overall = tables["crowds"].filter(like="ratio").agg(["median", "max"])
+    tables["overall"] = overall.rename({"max": "worst"}).reset_index(names="")
+    page = PAGE.format(
+        machine=machine("crowd-kit"),
+        quick=QUICK,
+        credit=f"{CREDIT} {MORE_CREDIT}",
+        **{name: markdown_table(table) for name, table in tables.items()},
+    )
+    (RESULTS / "commands.md").write_text(page)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()
