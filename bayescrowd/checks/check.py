@@ -236,6 +236,11 @@ def check(fit: Fit, *, prob: float = 0.9) -> Check:
     """
     need_fit(fit, "check")
     probability(prob, "prob")
+    return check_one(fit, prob, why_no_loo(fit))
+
+
+def check_one(fit: Fit, prob: float, no_loo: str | None) -> Check:
+    """`no_loo` is a reason to leave out LOO, which is slow and has no part in the verdict."""
     agreement, pairs = predictive_checks(fit)
     no_shared = f"The test for shared errors needs {LEAST_ITEMS} items with two labels or more."
     no_pairs = f"No two workers have {LEAST_COMMON} items in common."
@@ -243,7 +248,7 @@ def check(fit: Fit, *, prob: float = 0.9) -> Check:
         "shared_errors": None if shared_errors_test(fit) else why_no_test(fit) or no_shared,
         "agreement": None if agreement else NO_PAIRS,
         "pairs": None if pairs.n_tested else no_pairs,
-        "loo": why_no_loo(fit),
+        "loo": no_loo,
         "sensitivity": why_no_sensitivity(fit),
         "calibration": why_no_calibration(fit),
     }

@@ -10,12 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from bayescrowd.arrays import Floats
+from bayescrowd.arrays import Floats, Mask
+from bayescrowd.checks.collapse import COLLAPSE
+from bayescrowd.checks.identification import ONE_CLASS
+from bayescrowd.checks.rater_evidence import RaterEvidence
+from bayescrowd.data.labels import Labels
 from bayescrowd.findings import Affects, Finding, Topic
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import answers_so_far
 from bayescrowd.text import listed
 
+# With fewer labels, a verdict would be about the prior or the crowd, and not about the worker.
+FEWEST_LABELS = 5
 # Informedness runs from 0, for answers that ignore the item, to 1, for perfect ones.
 GUESSING_BELOW = 0.25
 LEAST_GAIN_FROM_REREADING = 0.1
@@ -63,11 +69,45 @@ def classify_workers(counts: Floats, efficiency: float) -> NDArray[np.str_]:
     usual = np.take_along_axis(true, given.argmax(1)[:, None], 1)[:, 0]
     constant = (total - given.max(1) < 0.5) & (total - usual >= LEAST_MISSED)
     guesses = constant | ((margin < -SURE) & (informedness > -GUESSING_BELOW))
+    tells, may_tell = _tells_a_class(counts, efficiency)
     return np.select(
-        [reread | contrary, margin > SURE, guesses],
+        [reread | contrary, (margin > SURE) | tells, guesses & ~may_tell],
         ["consistently-wrong", "informative", "guesser"],
         "unclear",
     )
+
+
+def _tells_a_class(counts: Floats, efficiency: float) -> tuple[Mask, Mask]:
+    """Whether a worker surely, and whether probably, tells some one class from the rest.
+
+    Among many classes, that adds too little to the informedness over all of them to show there.
+    """
+    inside, hits = counts.sum(2), np.diagonal(counts, axis1=1, axis2=2)
+    outside, given = inside.sum(1, keepdims=True) - inside, counts.sum(1)
+    sizes = np.maximum([inside, outside], 1e-9)
+    lead, rate = hits / sizes[0] - (given - hits) / sizes[1], (given + 1) / (inside + outside + 2)
+    noise = np.sqrt(rate * (1 - rate) * (1 / sizes).sum(0) / efficiency)
+    beyond = -ndtri(FALSE_ALARM / counts.shape[1]) * noise
+    return (lead > GUESSING_BELOW + beyond).any(1), (lead > beyond.clip(GUESSING_BELOW)).any(1)
+
+
+def workers_unknown(fit: Fit) -> bool:
+    """Whether the workers' accuracies are no ground for any verdict."""
+    return not fit.is_measured and (COLLAPSE.among(fit.findings) or ONE_CLASS.among(fit.findings))
+
+
+def can_be_named(fit: Fit, n_checked: Floats) -> Mask:
+    """Whose kind may be said. One who uses one class looks like a guesser, however good."""
+    is_lost = workers_unknown(fit) or ONE_CLASS.among(fit.findings)
+    return (n_checked >= FEWEST_LABELS) & (not is_lost)
+
+
+def checked_labels(labels: Labels, counts: Floats) -> Floats:
+    """Each worker's labels, less those on items with no other worker and nothing else known."""
+    checked = labels.has_other_evidence
+    checked[labels.item[1:][(np.diff(labels.item) == 0) & (np.diff(labels.worker) != 0)]] = True
+    alone = np.bincount(labels.worker[~checked[labels.item]], minlength=labels.n_workers)
+    return counts.sum((1, 2)).round() - alone
 
 
 def judged_by(fit: Fit) -> Floats:
@@ -90,7 +130,11 @@ def guessers_in_kinds(fit: Fit) -> Iterator[Finding]:
     kinds = fit.labels.kinds
     if kinds is None:
         return
-    guesses = classify_workers(answers_so_far(fit, judged_by(fit)), efficiency(fit)) == "guesser"
+    counts = answers_so_far(fit, judged_by(fit))
+    n_checked = checked_labels(fit.labels, counts)
+    raters = fit.scores and RaterEvidence.of(fit.scores, n_checked, fit.seed)
+    found = raters.kinds() if raters else classify_workers(counts, efficiency(fit))
+    guesses = (found == "guesser") & can_be_named(fit, n_checked)
     # A kind in which everyone guesses is described rightly by its mean.
     guesses &= np.isin(kinds.codes, kinds.codes[~guesses])
     if not guesses.any():

@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import bayescrowd as bc
 from bayescrowd.cli import outputs
-from bayescrowd.cli.flags import FitFolder, Prob, flag
+from bayescrowd.cli.flags import (
+    FitFolder,
+    MinReliability,
+    MinSensitivity,
+    MinSpecificity,
+    Positive,
+    Prob,
+    flag,
+)
 from bayescrowd.cli.printing import MOST_ROWS, print_table, say
 from bayescrowd.cli.questions import print_verdicts
 from bayescrowd.text import counted, listed, quoted
@@ -24,24 +32,10 @@ def decide(
     min_accuracy: Annotated[
         float | None, flag("A", "The accuracy that a worker must have, such as 0.7.")
     ] = None,
-    min_sensitivity: Annotated[
-        float | None, flag("S", "The share of positive items that a worker must find.")
-    ] = None,
-    min_specificity: Annotated[
-        float | None, flag("S", "The share of other items that a worker must not call positive.")
-    ] = None,
-    min_reliability: Annotated[
-        float | None,
-        flag(
-            "R", "Ratings: the share of the scores' variance that a worker's ratings must explain."
-        ),
-    ] = None,
-    positive: Annotated[
-        str | None,
-        flag(
-            "CLASS", "The class that sensitivity is about. It is needed with three classes or more."
-        ),
-    ] = None,
+    min_sensitivity: MinSensitivity = None,
+    min_specificity: MinSpecificity = None,
+    min_reliability: MinReliability = None,
+    positive: Positive = None,
     certainty: Annotated[
         float,
         flag("P", "How probable it must be that a worker is below or above a bar, for a verdict."),
@@ -84,7 +78,7 @@ def decide(
     elif isinstance(decisions, bc.Decisions):
         _print_workers(files["verdicts.csv"], decisions.bar_text(), decisions.approximate)
     else:
-        print_verdicts(files["verdicts.csv"])
+        print_verdicts(files["verdicts.csv"], decisions)
     say("", "Relabel these first:")
     print_table(queue.head(5) if is_one else queue.groupby("question").head(1).head(MOST_ROWS))
     kept = int((~training["abstain"]).sum())
@@ -116,7 +110,7 @@ def _print_workers(workers: "pd.DataFrame", bar: str, approximate: bool) -> None
         say("", "The commonest confusion of each weak worker, for retraining:")
         say(*map(_confusion, weak.itertuples()))
     for kind, advice in SCALE_ADVICE.items():
-        if len(who := workers["worker"][workers["kind"] == kind]):
+        if len(who := workers["worker"][workers.filter(["kind", "leaning"]).eq(kind).any(axis=1)]):
             say(f"{kind.capitalize()}: {listed(who)}. {advice}")
     if len(wrong := workers["worker"][workers["kind"] == "consistently-wrong"]):
         say(

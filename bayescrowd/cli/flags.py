@@ -27,6 +27,20 @@ Target = Annotated[float | None, flag("A", "Find the cheapest way to reach this 
 MaxError = Annotated[float, flag("E", "The largest share of the released items that may be wrong.")]
 Certainty = Annotated[float, flag("P", "The least probability that this bound holds.")]
 Question = Annotated[str | None, flag("NAME", "Which question, if the fit has several.")]
+MinSensitivity = Annotated[
+    float | None, flag("S", "The share of positive items that a worker must find.")
+]
+MinSpecificity = Annotated[
+    float | None, flag("S", "The share of other items that a worker must not call positive.")
+]
+MinReliability = Annotated[
+    float | None,
+    flag("R", "Ratings: the share of the scores' variance that a worker's ratings must explain."),
+]
+Positive = Annotated[
+    str | None,
+    flag("CLASS", "The class that sensitivity is about. It is needed with three classes or more."),
+]
 
 
 def with_flags(group: Any) -> Callable[[Command], Command]:

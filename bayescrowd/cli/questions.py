@@ -43,7 +43,7 @@ def print_fits(fits: "bc.QuestionFits", prob: float) -> None:
         say("On a scale, a low accuracy may only be a bias. `decide` tells strict from noisy.")
 
 
-def print_verdicts(verdicts: "pd.DataFrame") -> None:
+def print_verdicts(verdicts: "pd.DataFrame", decisions: "bc.QuestionDecisions") -> None:
     import pandas as pd
 
     from bayescrowd.results.overall import OVERALL
@@ -52,6 +52,12 @@ def print_verdicts(verdicts: "pd.DataFrame") -> None:
     counts = counts.reindex(verdicts["question"].unique(), columns=["keep", "block", "need-more"])
     say("Verdicts on workers, by question and over all of them:")
     print_table(counts.fillna(0).astype(int).rename_axis(columns=None).reset_index())
+    if tags := decisions.own_bars:
+        say(
+            f"Accuracy says little of a tag, so tags are held to {decisions[tags[0]].bar_text()}. "
+            "The last two come from this crowd. To set them, give --min-sensitivity and "
+            "--min-specificity."
+        )
     overall = verdicts[verdicts["question"] == OVERALL]
     say("", "The most suspect workers over all questions:")
     rates = overall.filter(regex="^(.*accuracy|s.*ity|reliability)$")

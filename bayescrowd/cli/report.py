@@ -5,7 +5,16 @@ from typing import Annotated
 
 import bayescrowd as bc
 from bayescrowd.cli import outputs
-from bayescrowd.cli.flags import FitFolder, Prob, Target, flag
+from bayescrowd.cli.flags import (
+    FitFolder,
+    MinReliability,
+    MinSensitivity,
+    MinSpecificity,
+    Positive,
+    Prob,
+    Target,
+    flag,
+)
 from bayescrowd.cli.printing import say
 
 BAR_HELP = "The accuracy that a worker must have. Default: ten points under the crowd's."
@@ -14,12 +23,16 @@ BAR_HELP = "The accuracy that a worker must have. Default: ten points under the 
 def report(
     folder: FitFolder,
     min_accuracy: Annotated[float | None, flag("A", BAR_HELP)] = None,
-    min_reliability: Annotated[
-        float | None, flag("R", "For ratings, a bar on reliability instead, as in `decide`.")
-    ] = None,
+    min_sensitivity: MinSensitivity = None,
+    min_specificity: MinSpecificity = None,
+    min_reliability: MinReliability = None,
+    positive: Positive = None,
     target: Target = None,
     cost_per_label: Annotated[
         float | None, flag("C", "The price of one label, to show costs.")
+    ] = None,
+    item_columns: Annotated[
+        str | None, flag("FILE", "Item ids and your own columns, such as the text, to show.")
     ] = None,
     title: Annotated[str, flag("TEXT", "The page's heading.")] = "Label quality report",
     prob: Prob = 0.9,
@@ -28,14 +41,21 @@ def report(
     fit = bc.load(folder)
     if sys.stderr.isatty():
         print("Checking the fit, and planning. This can take a minute.", file=sys.stderr)
-    with outputs.recorded(out := outputs.folder_of(folder)) as scratch:
+    out = outputs.folder_of(folder)
+    releases = (out / outputs.of_question("release.json", name) for name in fit.by_question)
+    with outputs.recorded(out) as scratch:
         file = bc.write_report(
             fit,
             scratch,
             min_accuracy=min_accuracy,
+            min_sensitivity=min_sensitivity,
+            min_specificity=min_specificity,
             min_reliability=min_reliability,
+            positive=positive,
             target=target,
             cost_per_label=cost_per_label,
+            item_columns=item_columns,
+            release=[file for file in dict.fromkeys(releases) if file.is_file()],
             title=title,
             prob=prob,
         )

@@ -37,6 +37,8 @@ def decide(
 
     The four `min_` arguments are bars: levels that a worker must reach. Without a bar there are no
     verdicts on workers. With several questions, each bar applies to the questions that it suits.
+    Tags are never judged by accuracy alone: they are then also held to half of their crowd's
+    sensitivity, and to ten points under its specificity.
 
     Args:
         fit: The result of `fit`, `fit_questions` or `load`.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayescrowd.arrays import TINY, Floats, Integers, Mask
-from bayescrowd.decisions.evidence import FEWEST_LABELS
+from bayescrowd.checks.informedness import FEWEST_LABELS
 from bayescrowd.decisions.market import SHORTLIST, Market
 from bayescrowd.decisions.worth import novelty
 from bayescrowd.models.prediction import WELL_KNOWN

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from bayescrowd.arrays import Floats
 from bayescrowd.catalogue import choose_method
 from bayescrowd.checks.collapse import COLLAPSE
+from bayescrowd.checks.informedness import workers_unknown
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.decisions.bars import Bars
 from bayescrowd.decisions.evidence import WorkerEvidence
 from bayescrowd.decisions.relabel import relabel_queue
-from bayescrowd.decisions.verdicts import verdict_table, workers_unknown
+from bayescrowd.decisions.verdicts import verdict_table
 from bayescrowd.errors import InputError
 from bayescrowd.findings import Affects, Finding, Severity, Topic, affecting, texts
 from bayescrowd.options import probability

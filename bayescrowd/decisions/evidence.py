@@ -5,21 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import Floats, Integers
+from bayescrowd.arrays import Floats
 from bayescrowd.checks.informedness import (
+    FEWEST_LABELS,
     PRIOR_RIGHT,
     PRIOR_WRONG,
+    checked_labels,
     classify_workers,
     efficiency,
     judged_by,
 )
-from bayescrowd.data.labels import Labels
-from bayescrowd.decisions.raters import RaterEvidence
+from bayescrowd.checks.rater_evidence import RaterEvidence
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.history import answers_so_far
 
-# With fewer labels, a verdict would be about the prior or the crowd, and not about the worker.
-FEWEST_LABELS = 5
 APPROXIMATE_DRAWS = 1000
 
 
@@ -60,7 +59,7 @@ class WorkerEvidence:
     @classmethod
     def of(cls, fit: Fit) -> "WorkerEvidence":
         labels, counts = fit.labels, answers_so_far(fit, judged_by(fit))
-        n_labels = counts.sum((1, 2)).round() - _unchecked(labels)
+        n_labels = checked_labels(labels, counts)
         accuracy = Rate(fit.reported.draws["accuracy"], n_labels, efficiency(fit))
         if not fit.scores:
             return cls(accuracy.around_point(fit.seed), counts)
@@ -79,10 +78,3 @@ class WorkerEvidence:
     @property
     def efficiency(self) -> float:
         return self.accuracy.efficiency
-
-
-def _unchecked(labels: Labels) -> Integers:
-    """How many of each worker's labels are on items with no other worker and nothing else known."""
-    checked = labels.has_other_evidence
-    checked[labels.item[1:][(np.diff(labels.item) == 0) & (np.diff(labels.worker) != 0)]] = True
-    return np.bincount(labels.worker[~checked[labels.item]], minlength=labels.n_workers)

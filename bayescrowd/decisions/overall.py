@@ -5,10 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from bayescrowd.arrays import Floats
+from bayescrowd.checks.informedness import workers_unknown
 from bayescrowd.data.form import tag_questions
 from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.decisions.evidence import Rate
-from bayescrowd.decisions.verdicts import has_floor, judge, workers_unknown
+from bayescrowd.decisions.verdicts import has_floor, judge
 from bayescrowd.results import tables
 from bayescrowd.results.overall import Part, Pooled, all_workers, n_draws, pooled
 from bayescrowd.results.questions import QuestionFits
@@ -17,15 +19,20 @@ from bayescrowd.results.questions import QuestionFits
 def overall_verdicts(
     fits: QuestionFits, judged: Mapping[str, Decisions], prob: float
 ) -> pd.DataFrame:
-    """Each bar is set on the worker's mean over the questions that it applies to."""
+    """Each bar is set on the worker's mean over the questions that it applies to.
+
+    Where their levels differ, the worker's is the same mean of those.
+    """
     ids, weights = all_workers(fits[name] for name in judged), fits.weights()
     usable = {name: each for name, each in judged.items() if not workers_unknown(each.fit)}
     parts: dict[str, list[Part]] = {}
+    levels: dict[str, list[float]] = {}
     for number, (name, each) in enumerate((usable or judged).items()):
         for bar, rate in each.bars.rates(fits[name], each.evidence).items():
             # A point fit's draws each lean on a prior, which a mean over them would not outgrow.
             draws = rate.draws if rate.point is None else rate.point
             own = fits[name].labels.worker_ids, draws, rate.n_labels
+            levels.setdefault(bar, []).append(each.bars.levels[bar])
             parts.setdefault(bar, []).append(
                 Part(number, *own, weights[name], name in tag_questions(fits.pick_all))
             )
@@ -44,7 +51,7 @@ def overall_verdicts(
     }
     verdicts = judge(
         {bar: rate.passing(~means[bar].answered) for bar, rate in rates.items()},
-        {bar: level for each in judged.values() for bar, level in each.bars.levels.items()},
+        {bar: _level(parts[bar], levels[bar], ids) for bar in parts},
         next(iter(judged.values())).certainty,
         workers_unknown=not usable,
         has_floor=all(has_floor(fits[name]) for name in judged),
@@ -56,6 +63,14 @@ def overall_verdicts(
         draws = np.where(means[bar].weight > 0, rate.draws, np.nan)
         table = table.assign(**tables.summarised(name, draws, prob))
     return table.sort_values("p_below", ascending=False, kind="stable")
+
+
+def _level(parts: list[Part], levels: list[float], ids: pd.Index) -> Floats:
+    flat = [
+        part._replace(draws=np.full((1, 1, len(part.worker_ids)), level))
+        for part, level in zip(parts, levels, strict=True)
+    ]
+    return np.nan_to_num(pooled(flat, ids, 1).draws[0, 0], nan=float(np.mean(levels)))
 
 
 def _rate(bar: str, mean: Pooled, n_answers: float, efficiency: float) -> Rate:

@@ -35,7 +35,7 @@ MOST_BY_DEFAULT, MOST_PER_ITEM = 100, 1000
 REFERENCE_WORK, CURVE_WORK = 1_000_000, 1_500_000
 FEWEST_ITEMS, ENOUGH_ITEMS, MOST_REPEATS = 300, 1600, 3
 EXTRAPOLATION_DOUBT = 0.3  # the spread of a gain that was simulated, as a share of that gain
-NOTABLE_LOSS = 0.02
+NOTABLE_LOSS, NOTABLE_GAIN = 0.02, 0.01
 EVERY_ROW_UP_TO, THEN_EVERY = 10, 5
 # The columns that hold each way's band and expected accuracy.
 BANDS = {
@@ -56,7 +56,7 @@ ASSUMED = Finding(
 class Plan:
     """Expected accuracy against spending. Make one with `plan`.
 
-    `findings` and `abridged` are internal.
+    `findings`, `current_range`, `outlook` and `abridged` are internal.
 
     Attributes:
         target: The accuracy that was asked for, or None.
@@ -65,6 +65,7 @@ class Plan:
 
     target: float | None
     current: float
+    current_range: tuple[float, float]
     findings: list[Finding]
     _table: pd.DataFrame
     _cheapest: pd.DataFrame
@@ -99,32 +100,46 @@ class Plan:
             A few sentences on the accuracy now, and on the cheapest way to the target.
         """
         opening = f"About {self.current:.1%} of the fit's labels are expected to be right."
+        return f"{opening} {self.outlook()[1]}"
+
+    def outlook(self) -> tuple[str, str]:
+        """Whether to buy more labels: in a few words, and in full."""
+        last = self._table.iloc[-1]
+        most = f"{counted(last['labels_per_item'], 'label')} per item"
+        instead = (
+            "Clearer instructions, better workers or an expert's review may do more than "
+            "further labels."
+        )
         if self.target is None:
-            return opening
+            if last["extra_cost"] > 0 and last["accuracy"] - self.current < NOTABLE_GAIN:
+                flat = f"More labels would hardly help: even {most} would add under a point."
+                return "No", f"{flat} {instead}"
+            return "They would help" if last["extra_cost"] > 0 else "Not known", (
+                f"With {most}, it would be about {last['accuracy']:.1%}."
+            )
         if self._cheapest.empty:
-            last = self._table.iloc[-1]
             verb = "is" if last["high"] < self.target else "may be"
-            return (
-                f"{opening} A target of {self.target * 100:g}% {verb} out of reach: "
-                f"{counted(last['labels_per_item'], 'label')} per item would give about "
+            return f"The target {verb} out of reach", (
+                f"A target of {self.target * 100:g}% {verb} out of reach: {most} would give about "
                 f"{last['accuracy']:.1%}, with a band of {last['low']:.1%} to {last['high']:.1%}. "
-                "Clearer instructions, better workers or an expert's review may do more than "
-                "further labels."
+                f"{instead}"
             )
         best = list(self._cheapest.drop_duplicates("start").itertuples())
         low, high = self._band(best[0])
         sure = low >= self.target
-        sentences = [opening, *(self._describe(row, self.target, sure) for row in best)]
+        sentences = [self._describe(row, self.target, sure) for row in best]
         if not sure:
             band = f"The band there is {low:.0%} to {high:.0%}, so the target may be missed."
-            sentences.insert(2, f"{band} Gold can test it.")
-        return " ".join(sentences)
+            sentences.insert(1, f"{band} Gold can test it.")
+        answer = f"About {round(best[0].cost / self._price):,} more"
+        return answer if best[0].cost else "No" if sure else "Probably not", " ".join(sentences)
 
     def _describe(self, way: Any, target: float, sure: bool) -> str:
         if way.start == "now" and way.cost == 0:
             verb = "are enough for" if sure else "are expected to reach"
             under = "" if self.current >= target else " under --model auto"
-            return f"The labels in hand {verb} {target * 100:g}%{under}."
+            plain = "No more labels are needed." if sure else "Probably no more are needed."
+            return f"The labels in hand {verb} {target * 100:g}%{under}. {plain}"
         is_queue, n_labels = way.way == "queue", round(way.cost / self._price)
         how = "buy by the relabel queue" if is_queue else "buy evenly"
         spend = f"{round(way.labels_per_item, 1):g} per item{' on average' if is_queue else ''}"
@@ -218,12 +233,13 @@ def plan_one(
     table["by_queue_low"], table["by_queue_high"] = band(by_queue, simulated_gain)
     table["by_queue_extrapolated"] = table["extrapolated"] | (real_share < buying.LEAST_REAL_SHARE)
     if held.max() == 1 and not fit.labels.has_gold and fit.history is None:
-        for low, _, high in BANDS.values():
-            table[low], table[high] = np.minimum(table[low], 1 / fit.labels.n_classes), 1.0
+        for under, _, over in BANDS.values():
+            table[under], table[over] = np.minimum(table[under], 1 / fit.labels.n_classes), 1.0
     findings = [*affecting(fit.findings, Affects.PLAN), *_assumptions(fit, best - current)]
     goal = np.inf if target is None else target
     cheapest = buying.cheapest_ways(learning, goal, price, float(held.mean()), current)
-    return Plan(target, current, findings, table, cheapest, cost_per_label)
+    low, high = (current * doubt).clip(max=1).tolist()
+    return Plan(target, current, (low, high), findings, table, cheapest, cost_per_label)
 
 
 def _check_options(target: float | None, cost: float, most: int | None, prob: float) -> None:

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
 
+from bayescrowd.data.form import tag_questions
 from bayescrowd.decisions.bars import BY_CLASS
 from bayescrowd.decisions.deciding import NO_BAR, NO_VERDICTS, Decisions, decide_one
 from bayescrowd.decisions.overall import overall_verdicts
 from bayescrowd.decisions.prediction import UNLIKE, predict_one
+from bayescrowd.decisions.usual_bars import tag_bars, usual_bars
 from bayescrowd.errors import InputError
 from bayescrowd.findings import Finding, texts
 from bayescrowd.questions import matched_questions
@@ -30,10 +32,11 @@ class QuestionDecisions:
 
     `decisions["tone"]` is the `Decisions` of one question.
 
-    `findings` is internal.
+    `findings` and `own_bars` are internal.
     """
 
     findings: list[Finding]
+    own_bars: list[str]  # the questions that got some bar from their own crowd
     _fits: QuestionFits
     _decisions: Mapping[str, Decisions]
     _prob: float
@@ -93,10 +96,7 @@ def decide_questions(
     fits: QuestionFits, bars: Mapping[str, Any], certainty: float, max_error: float, prob: float
 ) -> QuestionDecisions:
     """`bars` is as in `decide_one`."""
-    suited = {name: _suited(bars, fits[name]) for name in fits}
-    for bar, value in bars.items():
-        if value is not None and all(own[bar] is None for own in suited.values()):
-            suited[next(iter(fits))] = dict(bars)  # Its error says what the bar needs.
+    suited, filled = bars_by_question(fits, bars)
     decisions = {
         name: decide_one(fits[name], suited[name], certainty, max_error, prob) for name in fits
     }
@@ -106,7 +106,33 @@ def decide_questions(
         findings.append(
             NO_VERDICTS(f"No bar suits {listed(unjudged)}. For verdicts there, add --min-accuracy.")
         )
-    return QuestionDecisions(findings, fits, decisions, prob)
+    return QuestionDecisions(findings, filled, fits, decisions, prob)
+
+
+def bars_by_question(
+    fits: Fit | QuestionFits, bars: Mapping[str, Any], *, everywhere: bool = False
+) -> tuple[dict[Any, dict[str, Any]], list[Any]]:
+    """Each question's bars, and the questions that got some from their own crowd.
+
+    Accuracy alone never judges a tag. With `everywhere`, no question is left without a bar.
+    """
+    suited = {name: _suited(bars, fit) for name, fit in fits.by_question.items()}
+    for bar, value in bars.items():
+        if value is not None and all(own[bar] is None for own in suited.values()):
+            suited[next(iter(suited))] = dict(bars)  # Its error says what the bar needs.
+    tags = tag_questions(fits.pick_all) if isinstance(fits, QuestionFits) else set()
+    of_tags = cache(lambda: tag_bars(fits.by_question[name] for name in suited if name in tags))
+    filled = []
+    for name, own in suited.items():
+        given = {bar for bar, level in own.items() if level is not None}
+        if name in tags and not given & {*BY_CLASS, "positive"} and (given or everywhere):
+            own |= of_tags()
+        elif everywhere and not given:
+            own |= usual_bars(fits.by_question[name])
+        else:
+            continue
+        filled.append(name)
+    return suited, filled
 
 
 def predict_questions(

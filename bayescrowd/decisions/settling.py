@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from bayescrowd.arrays import Floats
-from bayescrowd.decisions.evidence import FEWEST_LABELS, Rate
+from bayescrowd.checks.informedness import FEWEST_LABELS
+from bayescrowd.decisions.evidence import Rate
 from bayescrowd.results import tables
 
 MOST_FLOOR = 0.75  # Of the variance that a verdict allows. Nearer than that, the count runs away.

@@ -9,10 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayescrowd.arrays import Floats
-from bayescrowd.checks.collapse import COLLAPSE
-from bayescrowd.checks.identification import ONE_CLASS
+from bayescrowd.checks.informedness import FEWEST_LABELS, can_be_named, workers_unknown
 from bayescrowd.decisions.bars import Bars
-from bayescrowd.decisions.evidence import FEWEST_LABELS, Rate, WorkerEvidence
+from bayescrowd.decisions.evidence import Rate, WorkerEvidence
 from bayescrowd.decisions.settling import labels_to_settle
 from bayescrowd.findings import Topic
 from bayescrowd.results import tables
@@ -34,8 +33,7 @@ def verdict_table(
     }
     verdicts = judge(aligned, bars.levels, certainty, unknown, has_floor(fit))
     needs_gold = verdicts.pop("needs_gold")
-    # A worker who uses one class has the confusion matrix of a guesser, however good they are.
-    judged = (evidence.n_labels >= FEWEST_LABELS) & (not (unknown or ONE_CLASS.among(fit.findings)))
+    judged = can_be_named(fit, evidence.n_labels)
     rank_low, rank, rank_high = tables.rank_interval(
         tables.rank_draws(evidence.accuracy.draws), prob
     )
@@ -62,7 +60,7 @@ def verdict_table(
         others |= {name: fit.estimate.draws[name] for name in ("bias", "noise")}
     for name, draws in others.items():
         table = table.assign(**tables.summarised(name, draws, prob))
-    return table
+    return table.assign(leaning=np.where(judged, raters.leanings(), "")) if raters else table
 
 
 def has_floor(fit: Fit) -> bool:
@@ -71,14 +69,9 @@ def has_floor(fit: Fit) -> bool:
     return is_unidentified or bool(fit.gap and fit.gap.exact < 0.5)
 
 
-def workers_unknown(fit: Fit) -> bool:
-    """Whether the workers' accuracies are no ground for any verdict."""
-    return not fit.is_measured and (COLLAPSE.among(fit.findings) or ONE_CLASS.among(fit.findings))
-
-
 def judge(
     rates: Mapping[str, Rate],
-    levels: Mapping[str, float],
+    levels: Mapping[str, float | Floats],
     certainty: float,
     workers_unknown: bool = False,
     has_floor: bool = False,

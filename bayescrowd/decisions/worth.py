@@ -13,9 +13,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayescrowd.arrays import TINY, Floats, Integers, Mask
-from bayescrowd.checks.informedness import classify_workers
+from bayescrowd.checks.informedness import FEWEST_LABELS, classify_workers
 from bayescrowd.checks.repeating import error_correlation, p_own
-from bayescrowd.decisions.evidence import FEWEST_LABELS, WorkerEvidence
+from bayescrowd.decisions.evidence import WorkerEvidence
 from bayescrowd.decisions.verdicts import workers_unknown
 from bayescrowd.models.prediction import Batch, answers_for
 from bayescrowd.results.fit import Fit

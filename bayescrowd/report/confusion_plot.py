@@ -13,35 +13,12 @@ from matplotlib.image import AxesImage
 from bayescrowd.arrays import Floats
 from bayescrowd.errors import InputError
 from bayescrowd.report import canvas
+from bayescrowd.report.mistakes import confused_pairs, crowd_counts, row_shares
 from bayescrowd.results.fit import Fit, need_fit
 from bayescrowd.text import counted, listed
 
 MOST_CLASSES_IN_GRID, MOST_TICKS, MOST_NUMBERED = 12, 30, 6
 WEAK_SHOWN, STRONG_SHOWN, MOST_CHOSEN, PAIRS_SHOWN = 5, 2, 23, 15
-
-
-def crowd_counts(fit: Fit) -> Floats:
-    """The expected number of labels, as [true class, given label]."""
-    return fit.reported.item_probabilities.T @ fit.labels.votes()
-
-
-def row_shares(counts: Floats) -> Floats:
-    return counts / np.maximum(counts.sum(-1, keepdims=True), 1e-12)
-
-
-def confused_pairs(fit: Fit, most: int) -> pd.DataFrame:
-    """The commonest mistakes: how many labels, and their share of those on the true class."""
-    counts = crowd_counts(fit)
-    wrong = np.where(np.eye(len(counts), dtype=bool), 0, counts)
-    true, given = np.unravel_index(np.argsort(-wrong, None, kind="stable")[:most], wrong.shape)
-    columns = {
-        "true": fit.labels.classes.take(true),
-        "given": fit.labels.classes.take(given),
-        "labels": wrong[true, given],
-        "share": row_shares(counts)[true, given],
-    }
-    table = pd.DataFrame(columns)
-    return table[table["labels"] >= 0.5]
 
 
 def confusion(fit: Fit, *, workers: Iterable[object] | None = None) -> Figure:

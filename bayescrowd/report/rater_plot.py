@@ -12,6 +12,7 @@ from bayescrowd.report import canvas
 from bayescrowd.results.fit import Fit, need_fit
 
 MOST_NAMED, NAMED_OF_MANY = 30, 5
+NAME_ROOM = 0.2, 0.04  # as shares of the width and the height
 AXES = {
     "bias": "bias: strict to the left, lenient to the right",
     "noise": "noise, in points of the scale",
@@ -70,7 +71,13 @@ def _draw_scatter(axes: Axes, table: pd.DataFrame) -> None:
         for name, side, sign in (("bias", "high", -1), ("bias", "low", 1), ("noise", "low", 1))
     ]
     named = table.loc[pd.concat([each.nlargest(NAMED_OF_MANY) for each in surely]).index.unique()]
+    axes.autoscale_view(scaley=False)
+    taken: list[Any] = []
     for row in named.itertuples():
+        where = axes.transLimits.transform((row.bias, row.noise))
+        if any((abs(where - other) < NAME_ROOM).all() for other in taken):
+            continue
+        taken.append(where)
         text: dict[str, Any] = {
             "fontsize": canvas.SMALL,
             "color": canvas.INK,

@@ -11,7 +11,7 @@ import bayescrowd as bc
 from bayescrowd import plots
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.report.canvas import short
-from bayescrowd.report.confusion_plot import confused_pairs
+from bayescrowd.report.mistakes import confused_pairs
 from tests.reference import judged
 from tests.report.awkward import renamed
 

@@ -8,8 +8,7 @@ import pandas as pd
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.classes import positive_class
 from bayescrowd.decisions.deciding import Decisions
-from bayescrowd.report import confusion_plot
-from bayescrowd.report.confusion_plot import confused_pairs, crowd_counts, row_shares
+from bayescrowd.report.mistakes import confused_pairs, crowd_counts, row_shares
 from bayescrowd.report.page.formats import chance, picture, span
 from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.report.page.workers import verdicts
@@ -24,13 +23,13 @@ ROW_WIDTH = 24  # characters. Longer names of classes are lettered.
 FEW_LABELS = 10  # on one true class
 
 
-def view(decisions: Decisions, prob: float) -> View:
+def view(decisions: Decisions, prob: float, n_questions: int = 1) -> View:
     fit = decisions.fit
     labels, counts = fit.labels, crowd_counts(fit)
     mistakes = counts.sum(0) + counts.sum(1) - 2 * counts.diagonal()
     classes = np.sort(np.argsort(-mistakes, kind="stable")[:MOST_CLASSES])
     suspects = labels.worker_ids.get_indexer(verdicts(decisions)["worker"])
-    suspects = suspects[: min(MOST_WORKERS, MOST_CELLS // len(classes) ** 2)]
+    suspects = suspects[: min(MOST_WORKERS, max(MOST_CELLS // n_questions // len(classes) ** 2, 1))]
     workers = np.sort(suspects)  # Codes follow the natural order of the ids.
     first = suspects if len(suspects) <= ALL_SHOWN_UP_TO else suspects[:ELSE_SHOWN]
     crowd = row_shares(counts)[np.ix_(classes, classes)]
@@ -46,7 +45,7 @@ def view(decisions: Decisions, prob: float) -> View:
             "workers": _maps(decisions, workers, classes, prob),
             "first": np.flatnonzero(np.isin(workers, first)).tolist(),
         },
-        "whole_map": picture(confusion_plot.confusion(fit)) if is_partial else None,
+        "whole_map": picture("confusion_plot.confusion", fit) if is_partial else None,
         "shares": _shares(fit, prob),
     }
 

@@ -1,53 +1,56 @@
-"""Everything that the report has to say about a fit."""
+"""Everything that the report has to say about each question."""
 
-import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import call
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from bayescrowd.checks.calibration import Calibration
-from bayescrowd.checks.check import Check, check
+from bayescrowd.checks.check import Check, check_one
 from bayescrowd.checks.comparison import Comparison, compare
 from bayescrowd.checks.refit import refit, started
 from bayescrowd.checks.registry import checked
 from bayescrowd.decisions.deciding import Decisions, decide_one
-from bayescrowd.decisions.evidence import WorkerEvidence
 from bayescrowd.decisions.planning import Plan, plan_one
+from bayescrowd.decisions.questions import bars_by_question
 from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.report.page.trust import Trust
 from bayescrowd.results.correction import with_gap
-from bayescrowd.results.fit import Fit, need_fit
+from bayescrowd.results.fit import Fit
 from bayescrowd.results.questions import QuestionFits
 from bayescrowd.runtime.threads import in_parallel
 
-BAR_MARGIN, BAR_STEPS = 0.1, 20
 CERTAINTY, MAX_ERROR = 0.95, 0.05
+MOST_CHECKED = 50  # questions
+NO_LOO = "PSIS-LOO only compares models, so the report leaves it to `bayescrowd check`."
 
 
 class ErrorCount(NamedTuple):
+    """Among the `n_items` without gold."""
+
     expected: float
+    interval: tuple[float, float]
+    n_items: int
     by_model: float
     basis: Literal["model", "auto", "gap", "gold"]
-    interval: tuple[float, float] | None = None
     advice: str | None = None
 
 
 @dataclass(frozen=True)
 class Contents:
-    """About one question. The fields with defaults come from the slow checks."""
+    """About one question. The fields with defaults come from the slow steps."""
 
     fit: Fit
     prob: float
-    bar_was_given: bool
+    has_own_bar: bool  # one that was set from the crowd
     decisions: Decisions
+    cost_per_label: float | None
+    n_questions: int  # that share the page's limits
     check: Check | None = None
     comparison: Comparison | None = None
     plan: Plan | None = None  # Ratings have none.
-    cost_per_label: float | None = None
 
     @property
     def measured(self) -> Calibration | None:
@@ -56,90 +59,53 @@ class Contents:
         return calibration if calibration and calibration.corrected.is_measured else None
 
     def wrong_labels(self) -> ErrorCount:
-        """By the best evidence at hand: gold, then auto if the fit is too sure, then the fit."""
-        own = self.fit.wrong_labels
-        if calibration := self.measured:
-            wrong = calibration.corrected.wrong_labels
-            return ErrorCount(
-                wrong.expected, calibration.by_model, "gold", wrong.interval(self.prob)
-            )
+        """The page's one count: by gold if there is enough, or else by auto as in the plan."""
+        measured = self.measured
+        own = (measured.corrected if measured else self.fit).wrong_labels
+        figures = own.expected, own.interval(self.prob), own.n_items
+        if measured:
+            return ErrorCount(*figures, measured.by_model, "gold")
         if self.fit.gap:
-            return ErrorCount(
-                own.expected, own.expected, "gap", own.interval(self.prob), own.advice(self.prob)
-            )
-        by_auto = (1 - self.plan.current) * own.n_items if self.plan else 0
-        is_too_sure = (self.check and self.check.misfit) or not self.fit.has_draws
-        if is_too_sure and by_auto > own.expected + 0.5:
-            return ErrorCount(by_auto, own.expected, "auto")
-        return ErrorCount(own.expected, own.expected, "model")
+            return ErrorCount(*figures, own.expected, "gap", own.advice(self.prob))
+        if not self.plan:
+            return ErrorCount(*figures, own.expected, "model")
+        shares = self.plan.current, *self.plan.current_range
+        expected, high, low = ((1 - right) * own.n_items for right in shares)
+        return ErrorCount(expected, (low, high), own.n_items, own.expected, "auto")
 
     def trust(self) -> Trust:
         parts = self.check, self.decisions, self.plan
         return Trust([each for part in parts if part for each in part.findings], self.fit.has_draws)
 
 
-def gather_each(
-    fit: Fit | QuestionFits,
-    bar: float | None,
-    target: float | None,
-    cost_per_label: float | None,
-    prob: float,
-    reliability: float | None,
-) -> dict[Any, Contents]:
-    """Under the keys of `fit.by_question`. A form has too many questions for the slow checks."""
-    if not isinstance(fit, QuestionFits):
-        need_fit(fit, "write_report")
-        return {None: gather(fit, bar, target, cost_per_label, prob, reliability)}
-    if (target, cost_per_label) != (None, None):
-        raise InputError(
-            "The report on several questions has no plan. Drop --target and --cost-per-label, "
-            "and give them to `plan`."
-        )
-    scales = {name: reliability for name in fit if "reliability" in fit[name].model.outcome.bars}
-    if reliability is not None and not scales:
-        raise InputError(
-            "min_reliability is for ratings, and no question is one. Use min_accuracy."
-        )
-    return {name: _decided(fit[name], bar, scales.get(name), prob) for name in fit}
-
-
 def gather(
-    fit: Fit,
-    bar: float | None,
+    fits: Fit | QuestionFits,
+    bars: Mapping[str, Any],
     target: float | None,
     cost_per_label: float | None,
     prob: float,
-    reliability: float | None = None,
-) -> Contents:
-    """One question, with the slow checks and the plan."""
-    if None not in (bar, reliability):
-        raise InputError("The report draws one bar. Give min_accuracy or min_reliability.")
+) -> dict[Any, Contents]:
+    """Under the keys of `fits.by_question`. `bars` is as in `decide_one`."""
+    why_no_plan = [fit.model.outcome.why_no_plan for fit in fits.by_question.values()]
+    if all(why_no_plan) and (target, cost_per_label) != (None, None):
+        raise InputError(f"{why_no_plan[0]} Drop --target and --cost-per-label.")
+    suited, filled = bars_by_question(fits, bars, everywhere=True)
     price = 1.0 if cost_per_label is None else cost_per_label
-    why_no_plan = fit.model.outcome.why_no_plan
-    if why_no_plan and (target, cost_per_label) != (None, None):
-        raise InputError(f"{why_no_plan} Drop --target and --cost-per-label.")
-    quick = _decided(fit, bar, reliability, prob)
-    steps: tuple[Any, ...] = (
-        lambda: None if why_no_plan else plan_one(fit, target, price, None, prob),
-        partial(check, fit, prob=prob),
-        partial(_against_em, fit, prob),
-    )
-    plan, tested, comparison = in_parallel(call, steps)
-    return replace(
-        quick, check=tested, comparison=comparison, plan=plan, cost_per_label=cost_per_label
-    )
-
-
-def _decided(fit: Fit, bar: float | None, reliability: float | None, prob: float) -> Contents:
-    """With no bar, ratings are held to half of the usual reliability, which suits any scale."""
-    bars = {"accuracy": bar} if reliability is None else {"reliability": reliability}
-    was_given = (bar, reliability) != (None, None)
-    if not was_given:
-        if raters := fit.scores and WorkerEvidence.of(fit).raters:
-            bars = {"reliability": max(round(raters.standard / 2 * BAR_STEPS), 1) / BAR_STEPS}
-        else:
-            bars = {"accuracy": default_bar(fit)}
-    return Contents(fit, prob, was_given, decide_one(fit, bars, CERTAINTY, MAX_ERROR, prob))
+    contents: dict[Any, Contents] = {}
+    steps: dict[tuple[Any, str], Callable[[], Any]] = {}
+    for name, fit in fits.by_question.items():
+        decisions = decide_one(fit, suited[name], CERTAINTY, MAX_ERROR, prob)
+        contents[name] = Contents(fit, prob, name in filled, decisions, cost_per_label, len(suited))
+        if len(contents) <= MOST_CHECKED:
+            # EM goes first: it compiles, which the other threads need not wait for.
+            steps[name, "comparison"] = partial(_against_em, fit, prob)
+            if not fit.model.outcome.why_no_plan:
+                steps[name, "plan"] = partial(plan_one, fit, target, price, None, prob)
+            steps[name, "check"] = partial(check_one, fit, prob, NO_LOO)
+    results: list[Any] = in_parallel(call, list(steps.values()))
+    for (name, field), result in zip(steps, results, strict=True):
+        contents[name] = replace(contents[name], **{field: result})
+    return contents
 
 
 def _against_em(fit: Fit, prob: float) -> Comparison | None:
@@ -148,10 +114,3 @@ def _against_em(fit: Fit, prob: float) -> Comparison | None:
     estimate = replace(refit(fit, EM(), started(fit)), extras=fit.estimate.extras)
     point = replace(fit, method=EM(), estimate=estimate, corrected=None, gap=None)
     return compare(checked(with_gap(point) if fit.model.has_gap else point), fit, prob=prob)
-
-
-def default_bar(fit: Fit) -> float:
-    """Ten points under the accuracy of the average label, to the nearest five, and above chance."""
-    usual = np.average(fit.workers()["accuracy"], weights=fit.labels.per_worker())
-    above_chance = math.floor(BAR_STEPS / fit.labels.n_classes) + 1
-    return max(round((usual - BAR_MARGIN) * BAR_STEPS), above_chance) / BAR_STEPS

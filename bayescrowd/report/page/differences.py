@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import pandas as pd
 
 from bayescrowd.checks.check import Check
-from bayescrowd.report.page.formats import chance, of_workers
+from bayescrowd.report.page.formats import between, chance, of_workers
 from bayescrowd.report.page.lists import Listing, Shown, View
+from bayescrowd.report.page.workers import kinds_of
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.groups import clearest_contrasts
 from bayescrowd.results.raters import MOST_PAIRED
@@ -30,7 +31,7 @@ def workers(check: Check) -> View | None:
         view["rates"] = Listing.of(
             "workers",
             fit.workers(prob),
-            lambda rows: of_workers(rows, "sensitivity", "specificity"),
+            lambda rows: of_workers(rows, kinds_of(fit), "sensitivity", "specificity"),
         )
     if is_nominal and fit.has_intervals and 1 < labels.n_workers <= MOST_PAIRED:
         view["pairs"] = Listing.of("differences", check.differences(), _shown_pairs)
@@ -59,12 +60,11 @@ def _shown_differences(
     table: pd.DataFrame, first: str, second: str, what: Iterable[str], higher: str
 ) -> Shown:
     """`first`, `second` and `higher` name columns: the two sides, and the chance of a lead."""
-    intervals = map("{:+.1f} to {:+.1f}".format, 100 * table["low"], 100 * table["high"])
     return {
         "first": table[first],
         "second": table[second],
         "what": what,
         "points": map("{:+.1f}".format, 100 * table["difference"]),
-        "interval": pd.Series(intervals, table.index, object).where(table["low"].notna(), ""),
+        "interval": between(100 * table["low"], 100 * table["high"], "{:+.1f}"),
         "higher": table[higher].map(chance, na_action="ignore").fillna(""),
     }

@@ -1,32 +1,37 @@
 """The ranking of systems or of groups, with which the page opens."""
 
+from collections.abc import Mapping
+from functools import partial
+
 import pandas as pd
 
-from bayescrowd.report import group_plot, system_plot
-from bayescrowd.report.page.formats import chance, number, picture, span
+from bayescrowd.report.page.formats import between, chance, of_workers, picture, span
 from bayescrowd.report.page.lists import Listing, Shown, View
+from bayescrowd.report.page.workers import kinds_of
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.groups import group_basis, shown_classes
 
 
 def view(fit: Fit, prob: float) -> View | None:
     if fit.labels.pairs:
-        figure, workers = system_plot.systems(fit, prob=prob), fit.workers(prob)
+        plot, workers = "system_plot.systems", fit.workers(prob)
         rows = Listing.of("systems", fit.systems(prob), _shown_systems)
-        own = {"ranked_by": None, "biases": Listing.of("workers", workers, _shown_biases)}
+        biases = Listing.of("workers", workers, partial(_shown_biases, kinds=kinds_of(fit)))
+        own = {"ranked_by": None, "biases": biases}
     elif fit.labels.groups:
-        figure, table, name = (
-            group_plot.groups(fit, prob=prob),
-            fit.groups(prob),
-            shown_classes(fit)[-1],
-        )
+        plot, table, name = "group_plot.groups", fit.groups(prob), shown_classes(fit)[-1]
         rows = Listing.of(
             "groups", table[table["class"] == name].sort_values("rank"), _shown_groups
         )
         own = {"ranked_by": name, "biases": None}
     else:
         return None
-    return {"rows": rows, "picture": picture(figure), "basis": group_basis(fit), **own}
+    return {
+        "rows": rows,
+        "picture": picture(plot, fit, prob=prob),
+        "basis": group_basis(fit),
+        **own,
+    }
 
 
 def _shown_systems(table: pd.DataFrame) -> Shown:
@@ -39,29 +44,22 @@ def _shown_groups(table: pd.DataFrame) -> Shown:
     return {"name": table["group"], **figures, **_ranks(table)}
 
 
-def _shown_biases(table: pd.DataFrame) -> Shown:
+def _shown_biases(table: pd.DataFrame, kinds: Mapping[str, str]) -> Shown:
     names = ("position_bias" + end for end in ("", "_low", "_high"))
-    return {
-        "worker": table["worker"],
-        "labels_text": map(number, table["n_labels"]),
-        **_signed(table, *names),
-    }
+    return {**of_workers(table, kinds), **_signed(table, *names)}
 
 
 def _signed(table: pd.DataFrame, value: str, low: str, high: str) -> Shown:
-    intervals = _between(table[low], table[high], "{:+.2f} to {:+.2f}")
+    intervals = between(table[low], table[high], "{:+.2f}")
     return {"value_text": map("{:+.2f}".format, table[value]), "value_interval": intervals}
 
 
 def _ranks(table: pd.DataFrame) -> Shown:
     return {
         "rank_text": table["rank"].astype(str),
-        "rank_interval": _between(table["rank_low"], table["rank_high"], "({:.0f} to {:.0f})").mask(
-            table["rank_low"] == table["rank_high"], ""
-        ),
+        "rank_interval": [
+            f"({low:.0f} to {high:.0f})" if low < high else ""
+            for low, high in zip(table["rank_low"], table["rank_high"], strict=True)
+        ],
         "best": table["p_best"].map(chance, na_action="ignore").fillna(""),
     }
-
-
-def _between(low: pd.Series, high: pd.Series, pattern: str) -> pd.Series:
-    return pd.Series(map(pattern.format, low, high), low.index, object).where(low.notna(), "")

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
 
 from bayescrowd.decisions.planning import BANDS, Plan
 from bayescrowd.report.page.lists import View
@@ -12,8 +11,11 @@ from bayescrowd.report.page.lists import View
 
 def view(plan: Plan, price: float | None) -> View:
     table = plan.table()
+    answer, advice = plan.outlook()
     return {
-        "advice": plan.advice() if plan.target is not None else None,
+        "answer": answer,
+        "advice": advice,
+        "target": plan.target,
         "price": price,
         "rows": plan.abridged().to_dict("records"),
         "chart": _chart(table, plan.target),
@@ -40,8 +42,11 @@ def _chart(table: pd.DataFrame, target: float | None) -> View:
         way: max(int((~table[column]).cumprod().sum()), 1)
         for way, column in (("even", "extrapolated"), ("queue", "by_queue_extrapolated"))
     }
-    levels = np.round(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(floor, 1), 6)
-    counts = np.unique([1, *MaxNLocator(10, integer=True).tick_values(1, depth[-1])]).astype(int)
+    levels = np.round(
+        np.arange(1, 0, -(0.02 if floor > 0.85 else 0.05 if floor > 0.65 else 0.1)), 6
+    )
+    step = next(each for each in (1, 2, 5, 10) if depth[-1] <= 10 * each)
+    counts = np.unique([1, *range(step, depth[-1] + 1, step)])
     return {
         "ways": {
             way: {

@@ -1,14 +1,14 @@
 """The relabel queue, arranged for the page."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from functools import partial
 
 import pandas as pd
 
 from bayescrowd.checks.calibration import Calibration
 from bayescrowd.decisions.deciding import Decisions
-from bayescrowd.report.page.formats import chance
+from bayescrowd.report.page.contents import Contents
+from bayescrowd.report.page.formats import chance, scores
 from bayescrowd.report.page.lists import Listing, Shown, View
 
 TOP_SHARE = 0.1
@@ -26,17 +26,21 @@ def overview(decisions: Decisions, calibration: Calibration | None) -> View:
     }
 
 
-def listing(decisions: Mapping[Any, Decisions]) -> Listing:
-    tables = {name: each.relabel() for name, each in decisions.items()}
-    return Listing.by_question("relabel", tables, lambda _, rows: _shown(rows))
+def listing(contents: Contents) -> Listing:
+    table, fit = contents.decisions.relabel(), contents.fit
+    items = fit.items(contents.prob).set_index("item") if fit.scores else None
+    return Listing.of("relabel", table, partial(_shown, items=items), contents.n_questions)
 
 
-def _shown(table: pd.DataFrame) -> Shown:
-    return {
+def _shown(table: pd.DataFrame, items: pd.DataFrame | None) -> Shown:
+    shown = {
         "place": range(1, len(table) + 1),
         "item": table["item"],
-        "label": table["score"].map("{:.2f}".format) if "score" in table else table["label"],
+        "label": table["label"],
         "confidence_text": table["confidence"].map(chance),
         "n_labels": table["n_labels"].astype(str),
         "ask": table["ask"].fillna(""),
     }
+    if items is not None:
+        shown["score_text"], shown["score_interval"] = scores(items.loc[table["item"]])
+    return shown

@@ -37,9 +37,9 @@ class Trust(NamedTuple):
     def reasons(self) -> list[str]:
         return texts(self.warnings)
 
-    def beside(self, action: str) -> tuple["Trust", list[str]]:
+    def beside(self, action: str) -> tuple["Trust", list[Finding]]:
         """The trust in what is said of workers, items or the plan; and its own warnings."""
         what = Affects[action.upper()]
-        own = texts(each for each in self.warnings if each.affects == what)
+        own = [each for each in self.warnings if each.affects == what]
         trust = Trust(affecting(self.findings, what), self.has_draws)
         return self if trust.leading == self.leading else trust, own

@@ -37,19 +37,10 @@ function enableMaps(element) {
 
   picker.append(...workers.map(({ name }, place) => new Option(name, place)));
   element.querySelector("[data-add]").addEventListener("click", () => add(Number(picker.value)));
-  document.getElementById("workers").addEventListener("click", (event) => {
-    const link = event.target.closest("tbody a");
-    if (!link) return;
-    const place = workers.findIndex(({ name }) => name === link.textContent);
-    if (place < 0) {
-      status.textContent = `This page has no matrix for ${link.textContent}. See confusion.csv.`;
-      return;
-    }
-    event.preventDefault();
-    location.hash = link.hash; // So that Back returns to the list.
-    const map = add(place);
-    map.scrollIntoView({ block: "center" });
-    map.focus({ preventScroll: true });
+  element.addEventListener("wanted", ({ detail }) => {
+    const place = workers.findIndex(({ name }) => name === detail);
+    if (place < 0) status.textContent = `This page has no matrix for ${detail}. See confusion.csv.`;
+    else requestAnimationFrame(() => add(place).scrollIntoView({ block: "center" }));
   });
   first.forEach(add);
 }

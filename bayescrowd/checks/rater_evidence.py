@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import Floats
+from bayescrowd.arrays import Floats, Mask
 from bayescrowd.models.ordinal.scale import Raters, answer_table, scale_of
 from bayescrowd.results.scores import Scores
 
@@ -72,11 +72,22 @@ class RaterEvidence:
             "guesser": guesses,
             "consistently-wrong": (self.slope < 0) & ~guesses,
             "noisy": self.score_noise > NOISY * self.usual(self.score_noise),
-            "strict": self.bias < -NOTABLE_BIAS * self.span,
-            "lenient": self.bias > NOTABLE_BIAS * self.span,
+            **self._leans(),
             "informative": ~guesses,
         }
-        return np.select([each.mean(0) >= SURE for each in kinds.values()], list(kinds), "unclear")
+        return _first_sure(kinds, "unclear")
+
+    def leanings(self) -> NDArray[np.str_]:
+        """Strict, lenient or nothing, whatever other fault a worker has."""
+        return _first_sure(self._leans(), "")
+
+    def _leans(self) -> dict[str, Mask]:
+        notable = NOTABLE_BIAS * self.span
+        return {"strict": self.bias < -notable, "lenient": self.bias > notable}
+
+
+def _first_sure(holds: dict[str, Mask], otherwise: str) -> NDArray[np.str_]:
+    return np.select([each.mean(0) >= SURE for each in holds.values()], list(holds), otherwise)
 
 
 def _draws(fit: Scores, n_labels: Floats, seed: int) -> list[Floats]:
