@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from bayescrowd.arrays import Floats, Mask
+from bayescrowd.arrays import Floats
 from bayescrowd.models.ordinal.scale import Raters, answer_table, scale_of
 from bayescrowd.results.scores import Scores
 
@@ -72,22 +72,17 @@ class RaterEvidence:
             "guesser": guesses,
             "consistently-wrong": (self.slope < 0) & ~guesses,
             "noisy": self.score_noise > NOISY * self.usual(self.score_noise),
-            **self._leans(),
+            "strict": self.bias < -NOTABLE_BIAS * self.span,
+            "lenient": self.bias > NOTABLE_BIAS * self.span,
             "informative": ~guesses,
         }
-        return _first_sure(kinds, "unclear")
+        return np.select([each.mean(0) >= SURE for each in kinds.values()], list(kinds), "unclear")
 
     def leanings(self) -> NDArray[np.str_]:
-        """Strict, lenient or nothing, whatever other fault a worker has."""
-        return _first_sure(self._leans(), "")
-
-    def _leans(self) -> dict[str, Mask]:
-        notable = NOTABLE_BIAS * self.span
-        return {"strict": self.bias < -notable, "lenient": self.bias > notable}
-
-
-def _first_sure(holds: dict[str, Mask], otherwise: str) -> NDArray[np.str_]:
-    return np.select([each.mean(0) >= SURE for each in holds.values()], list(holds), otherwise)
+        """Strict or lenient, whatever else a worker is: probably by much, and surely by some."""
+        low, middle, high = np.quantile(self.bias, [(1 - SURE) / 2, 0.5, (1 + SURE) / 2], axis=0)
+        leans = (np.abs(middle) > NOTABLE_BIAS * self.span) & (low * high > 0)
+        return np.where(leans, np.where(middle < 0, "strict", "lenient"), "")
 
 
 def _draws(fit: Scores, n_labels: Floats, seed: int) -> list[Floats]:

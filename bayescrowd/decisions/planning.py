@@ -112,8 +112,8 @@ class Plan:
         )
         if self.target is None:
             if last["extra_cost"] > 0 and last["accuracy"] - self.current < NOTABLE_GAIN:
-                flat = f"More labels would hardly help: even {most} would add under a point."
-                return "No", f"{flat} {instead}"
+                flat = f"even {most} would add under a point of accuracy"
+                return "No", f"More labels would hardly help: {flat}. {instead}"
             return "They would help" if last["extra_cost"] > 0 else "Not known", (
                 f"With {most}, it would be about {last['accuracy']:.1%}."
             )

@@ -5,9 +5,9 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.data.labels import from_codes
-from bayescrowd.report.page.contents import gather
 from tests.crowds import independent, with_guessers
 from tests.reference import FIXED, fit_quietly, found
+from tests.report.gathering import gathered
 
 SHORT = bc.Gibbs(chains=2, warmup=100, draws=100)
 MISLED = bc.DawidSkene(**FIXED)
@@ -68,7 +68,7 @@ def test_a_collapsed_fit_names_the_cure_and_judges_nobody(model, method):
 
 def test_the_report_does_not_trust_a_collapsed_fit():
     fit = fit_quietly(with_guessers(500, 12, np.eye(3)[[0] * 24], 3)[0], MISLED, SHORT)
-    findings = gather(fit, 0.7, None, None, 0.9)
+    findings = gathered(fit, 0.7)
     assert findings.trust().level == "no" and "collapsed" in findings.trust().summary
     assert findings.wrong_labels().expected > 100 > findings.wrong_labels().by_model
 

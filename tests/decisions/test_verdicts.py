@@ -120,6 +120,13 @@ def test_guessers_are_seldom_called_anything_else(n_classes, n_labels):
     assert (kinds == "informative").mean() < 0.05
 
 
+def test_one_who_tells_a_single_class_of_many_apart_is_no_guesser():
+    confusion = np.full((10, 10), 1 / 9)
+    confusion[:, 0], confusion[0] = 0, np.eye(10)[0]
+    counts = np.random.default_rng(0).multinomial(300, confusion.ravel() / 10, 200)
+    assert set(classify_workers(counts.reshape(-1, 10, 10).astype(float), 1.0)) == {"informative"}
+
+
 def test_a_misfit_is_passed_on():
     confusion = even_confusion([0.75] * 12, 3)
     labels, _ = draw_crowd(confusion, 400, 8, rho=0.3)

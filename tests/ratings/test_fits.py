@@ -188,8 +188,8 @@ def test_the_commands_on_a_saved_fit(tmp_path, capsys):
     page = (tmp_path / "fit/report.html").read_text()
     assert "Strict, lenient or noisy" in page and "at a bar of 30% reliability" in page
     assert "no check found a fault" in page
-    assert run(["report", out, "--min-reliability", "0.3", "--min-accuracy", "0.5"]) == 2
-    assert "one bar" in capsys.readouterr().err
+    bias = bc.load(out).workers().set_index("worker").loc["strict"]
+    assert f">{bias['bias_low']:+.2f} to {bias['bias_high']:+.2f}<" in page
 
 
 @pytest.mark.slow

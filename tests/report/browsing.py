@@ -5,7 +5,12 @@ import pandas as pd
 from tests.report.awkward import CONTROL, CONTROL_SHOWN
 
 DESKTOP, PHONE = {"width": 1200, "height": 850}, {"width": 360, "height": 740}
-WORKERS, ITEMS = "#workers tbody th", "#queue tbody th"
+WORKERS, ITEMS = "#workers tbody th bdi", "#queue tbody th bdi"
+TOO_WIDE = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+TOO_SMALL = """[...document.querySelectorAll("a, button, select, input, summary")].filter(each => {
+    const {width, height} = each.getBoundingClientRect();
+    return width && Math.min(width, height) < 40;
+}).map(each => each.outerHTML)"""
 
 
 def texts(page, selector):

@@ -6,19 +6,17 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.inference.convergence import NOT_CONVERGED
-from bayescrowd.report.page import views
-from bayescrowd.report.page.contents import gather
-from bayescrowd.report.page.writing import render
 from tests.checks.crowds import quiet_fit
-from tests.report.awkward import NAMES, renamed
+from tests.report.awkward import renamed
 from tests.report.browsing import DESKTOP
+from tests.report.gathering import gathered, written
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 
 
 @pytest.fixture(scope="session")
 def findings(gibbs_fit):
-    return gather(renamed(gibbs_fit), bar=0.7, target=0.9, cost_per_label=0.002, prob=0.9)
+    return gathered(renamed(gibbs_fit), bar=0.7, target=0.9, price=0.002)
 
 
 @pytest.fixture(scope="session")
@@ -27,7 +25,7 @@ def doubted():
     crowd = bc.simulate(items=1500, workers=1000, model="one-coin")
     fit = renamed(quiet_fit(crowd.labels, "one-coin", bc.EM(restarts=1)))
     estimate = replace(fit.estimate, converged=False, findings=(NOT_CONVERGED("EM ran out."),))
-    found = gather(replace(fit, estimate=estimate), 0.85, None, None, 0.9)
+    found = gathered(replace(fit, estimate=estimate), 0.85)
     verdicts = found.decisions._verdicts
     verdicts.loc[verdicts["more_labels"].idxmax(), "more_labels"] = 6047  # shown with a comma
     return found
@@ -41,12 +39,6 @@ def small(findings, tmp_path_factory):
 @pytest.fixture(scope="session")
 def large(doubted, tmp_path_factory):
     return written(doubted, tmp_path_factory.mktemp("report") / "large.html")
-
-
-def written(findings, file):
-    view = views.page(findings.fit, {None: findings})
-    file.write_text(render(view, NAMES[1]), encoding="utf-8")
-    return file
 
 
 @pytest.fixture(scope="module")
@@ -66,13 +58,13 @@ def visit(browser):
     """Opens a file offline. Afterwards, it must have asked for nothing and logged nothing."""
     contexts, complaints = [], []
 
-    def opened(file, viewport=DESKTOP, **options):
+    def opened(file, viewport=DESKTOP, at="", **options):
         contexts.append(browser.new_context(viewport=viewport, offline=True, **options))
-        page = contexts[-1].new_page()
+        page, own = contexts[-1].new_page(), file.as_uri()
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(error))
-        page.on("request", lambda ask: ask.url == file.as_uri() or complaints.append(ask.url))
-        page.goto(file.as_uri())
+        page.on("request", lambda ask: ask.url.startswith(own) or complaints.append(ask.url))
+        page.goto(own + at)
         return page
 
     yield opened

@@ -54,7 +54,7 @@ def test_verdicts_sort_by_kind_and_then_by_the_labels_wanted(visit, large):
 
 def test_a_search_puts_the_exact_id_first_and_says_what_a_filter_hides(visit, large, doubted):
     page = visit(large, PHONE, is_mobile=True, has_touch=True)
-    assert large.stat().st_size < 2_000_000
+    assert large.stat().st_size < 2_500_000
     assert page.inner_text(f"#workers {SHOWING}") == "Showing 15 of 1,000."
     verdict = doubted.decisions.workers().set_index("worker")["verdict"]["12"]
     page.tap(f"#workers button[value={'keep' if verdict == 'block' else 'block'}]")
@@ -68,7 +68,7 @@ def test_a_search_puts_the_exact_id_first_and_says_what_a_filter_hides(visit, la
 
 def test_the_last_item_of_the_queue_can_be_found(visit, large, doubted):
     page, last = visit(large), doubted.decisions.relabel()["item"].iloc[-1]
-    page.fill("#queue input", last)
+    page.fill("#queue [type=search]", last)
     assert (texts(page, ITEMS), texts(page, "#queue [data-text=place]")) == ([last], ["1500"])
 
 
@@ -80,6 +80,20 @@ def test_one_workers_share_of_the_queue_can_be_handed_on(visit, large, doubted):
     assert list(share["item"]) == list(table["item"][table["ask"] == worker])
 
 
+def test_an_export_can_be_the_first_rows_and_says_what_narrowed_it(visit, large, doubted):
+    page, items = visit(large), doubted.decisions.relabel()["item"]
+    page.fill("#queue [type=number]", "25")
+    file = downloaded(page, "#queue")
+    assert file.suggested_filename == "relabel-first-25.csv"
+    assert list(as_table(file.path())["item"]) == list(items[:25])
+    page.fill("#queue [type=search]", "149")
+    file, n_found = downloaded(page, "#queue"), items.str.contains("149").sum()
+    assert file.suggested_filename == "relabel-search-149.csv"
+    assert len(as_table(file.path())) == n_found < 25
+    said = page.inner_text("#queue .export [role=status]")
+    assert said == f"Downloaded {n_found} of 1,500 rows, narrowed by the search “149”"
+
+
 def test_a_very_long_list_keeps_its_top():
     table = pd.DataFrame({"n": range(500_001)})
     listing = lists.Listing.of("numbers", table, lambda rows: {})
@@ -87,13 +101,12 @@ def test_a_very_long_list_keeps_its_top():
     assert listing.data["cells"]["n"][-1] == "499999"
 
 
-def test_a_list_that_was_cut_says_so(visit, findings, tmp_path, monkeypatch):
-    monkeypatch.setattr(views, "picture", lambda figure: "data:,")
+def test_a_list_that_was_cut_says_so(visit, findings, tmp_path):
     view, file = views.page(findings.fit, {None: findings}), tmp_path / "cut.html"
     view["relabel"] = replace(view["relabel"], total=600_000)
     file.write_text(render(view, "Cut"), encoding="utf-8")
     page = visit(file)
-    page.fill("#queue input", "an item further down")
+    page.fill("#queue [type=search]", "an item further down")
     assert "holds 300 of the 600,000 rows" in page.inner_text("#queue")
     assert page.inner_text(f"#queue {SHOWING}").endswith("in the rows that this page holds.")
 

@@ -9,14 +9,15 @@ import bayescrowd as bc
 from bayescrowd.checks.calibration import gold_advice
 from bayescrowd.checks.symptoms import other_priors
 from bayescrowd.cli.app import run
+from bayescrowd.decisions.usual_bars import usual_bars
 from bayescrowd.report.page import classes, queue
-from bayescrowd.report.page.contents import default_bar, gather
 from bayescrowd.report.page.formats import chance, span
 from bayescrowd.report.page.writing import write_report
 from bayescrowd.text import money, percent
 from tests.checks.crowds import quiet_fit, with_hard_items
 from tests.decisions.crowds import draw_crowd, even_confusion, oracle_fit
 from tests.report.browsing import as_shown
+from tests.report.gathering import gathered
 
 pytestmark = pytest.mark.xdist_group("report")
 
@@ -32,7 +33,9 @@ def test_a_sound_fit_is_trusted_and_foresees_its_errors(findings, crowd):
     chosen = findings.fit.estimate.item_probabilities.argmax(1)
     wrong = (crowd.labels.classes.take(chosen) != crowd.truth.to_numpy()).sum()
     assert findings.trust().level == "yes"
-    assert abs(findings.wrong_labels().expected - wrong) < 3 * np.sqrt(wrong)
+    count = findings.wrong_labels()
+    assert abs(count.by_model - wrong) < 3 * np.sqrt(wrong)
+    assert count.interval[0] < wrong < count.interval[1]
 
 
 @pytest.mark.parametrize(("shift", "level"), [(0.07, "yes"), (0.12, "care")])
@@ -59,7 +62,7 @@ def test_a_misfit_is_said_and_the_count_of_wrong_labels_corrected(tmp_path):
 def test_where_gold_finds_more_errors_the_plan_and_the_queue_say_so(crowd):
     truth = crowd.truth[:120].copy()
     truth[:30] = ((truth[:30].astype(int) + 1) % 3).astype(str)  # These fooled every worker.
-    findings = gather(quiet_fit(crowd.labels, gold=truth), 0.7, None, None, 0.9)
+    findings = gathered(quiet_fit(crowd.labels, gold=truth), 0.7)
     assert findings.plan.current == pytest.approx(
         1 - findings.wrong_labels().expected / 180, abs=0.03
     )
@@ -100,12 +103,13 @@ def test_bad_arguments_are_refused_before_any_work(em_fit, tmp_path):
 @pytest.mark.parametrize(("accuracy", "bar"), [(0.71, 0.6), (0.99, 0.9), (0.36, 0.35)])
 def test_the_default_bar_is_under_the_crowd_and_over_chance(accuracy, bar, em_fit):
     draws = em_fit.estimate.draws | {"accuracy": np.full((1, 1, 20), accuracy)}
-    assert default_bar(replace(em_fit, estimate=replace(em_fit.estimate, draws=draws))) == bar
+    fit = replace(em_fit, estimate=replace(em_fit.estimate, draws=draws))
+    assert usual_bars(fit) == {"accuracy": bar}
 
 
 @pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
 def test_past_its_limits_the_matrices_keep_the_blocked_and_the_most_confused(monkeypatch):
-    monkeypatch.setattr(classes, "picture", lambda figure: "picture")
+    monkeypatch.setattr(classes, "picture", lambda *plot: "picture")
     confusion = even_confusion([0.9] * 1790 + [0.3] * 10, 13)
     confusion[:, :, 0], confusion[:, 0] = 1e-6, np.eye(13)[0] + 1e-6  # Class 0 confuses nobody.
     confusion /= confusion.sum(2, keepdims=True)
@@ -123,11 +127,13 @@ def test_the_warning_that_the_default_bar_keeps_a_guesser_is_not_lost():
     answers = (rng.random((400, 1)) < 0.1) ^ (rng.random((400, 5)) < 0.1)
     table = pd.DataFrame(answers.astype(int)).assign(lazy=0).rename_axis("item").reset_index()
     fit = quiet_fit(table.melt("item", var_name="worker", value_name="label"), method=QUICK)
-    findings = gather(fit, None, None, None, 0.9)
+    findings = gathered(fit)
     with pytest.warns(bc.BayescrowdWarning) as caught:
         bc.decide(fit, findings.decisions.min_accuracy)
     assert {str(each.message) for each in caught} <= set(findings.trust().reasons)
-    assert any("'lazy' would be kept" in text for text in findings.trust().beside("workers")[1])
+    assert any(
+        "'lazy' would be kept" in str(each) for each in findings.trust().beside("workers")[1]
+    )
 
 
 @pytest.mark.parametrize(

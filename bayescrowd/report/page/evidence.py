@@ -1,6 +1,7 @@
 """What opening an item or a worker shows: the answers behind it. `evidence.js` reads this."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -60,7 +61,9 @@ def _items(contents: Contents, items: Integers) -> View:
     fit, labels = contents.fit, contents.fit.labels
     probabilities = fit.reported.item_probabilities[items]
     top = np.argsort(-probabilities, 1, kind="stable")[:, :CLASSES]
-    notes = [np.where(labels.gold[items] == NO_GOLD, "", "Its class is known from gold.")]
+    notes: list[Iterable[str]] = [
+        np.where(labels.gold[items] == NO_GOLD, "", "Its class is known from gold.")
+    ]
     if fit.scores:
         table = scores(fit.items(contents.prob).iloc[items])
         notes.append(map("Its score is {} ({}).".format, *table))
@@ -101,7 +104,7 @@ def _workers(contents: Contents) -> View:
     }
 
 
-def _points(probabilities: Floats) -> list:
+def _points(probabilities: Floats) -> list[Any]:
     return np.rint(100 * probabilities).astype(int).tolist()
 
 

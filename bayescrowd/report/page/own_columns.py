@@ -30,7 +30,7 @@ def view(table: pd.DataFrame, contents: Iterable[Contents]) -> View:
     places = pd.concat(pd.Series(queue_places(each), each.fit.labels.item_ids) for each in contents)
     table = table.loc[places.sort_values(kind="stable").index.unique()]
     text = table.astype("string").fillna("")
-    is_held = sum(text[name].str.len() for name in text).cumsum() <= MOST_CHARACTERS
+    is_held = text.map(len).sum(axis=1).cumsum() <= MOST_CHARACTERS
     headings = csv_cells(pd.DataFrame({"name": table.columns}))["name"]
     columns = []
     for heading, (name, cells) in zip(headings, csv_cells(table[is_held]).items(), strict=True):

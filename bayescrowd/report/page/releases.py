@@ -19,7 +19,7 @@ FIGURES = "draw", "n_released", "n_items", "advice"
 
 def matched(releases: Iterable[Release | FilePath], fits: Mapping[Any, Fit]) -> dict[Any, View]:
     """Each release's summary, under the question whose fit its audit was drawn from."""
-    found = {}
+    found: dict[Any, View] = {}
     for release in releases:
         summary = release.summary() if isinstance(release, Release) else _read(release)
         own = [name for name in fits if f"fit {Ranking(fits[name]).mark};" in summary["draw"]]

@@ -36,7 +36,7 @@ def page(
     released: Mapping[Any, View] | None = None,
 ) -> View:
     """`contents` and `released` have the keys of `fit.by_question`."""
-    questions = [
+    questions: list[View] = [
         _question(each, (released or {}).get(name))
         | {"name": name, "at": "" if name is None else f"-{number}"}
         for number, (name, each) in enumerate(contents.items(), 1)

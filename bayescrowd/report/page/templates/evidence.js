@@ -55,6 +55,11 @@ function ofWorker(element, id, isAlone) {
   return made;
 }
 
+function overallVerdict(id) {
+  const { columns } = lists.find(({ file }) => file === "verdicts"), row = columns.worker.indexOf(id);
+  return questions.length && row >= 0 ? `Over all questions: ${columns.verdict_text[row]}. ${columns.fault[row]}` : "";
+}
+
 function openEvidence() {
   const asked = new URLSearchParams(location.hash.slice(1)), isItem = asked.has("item");
   const id = asked.get(isItem ? "item" : "worker"), question = asked.get("question");
@@ -66,15 +71,14 @@ function openEvidence() {
   const lacking = "This page holds no answers under that id. answers.csv, from bayescrowd decide, has every answer.";
   dialog.querySelector("h2").textContent = `${isItem ? "Item" : "Worker"} ${id}`;
   dialog.querySelector("dl").replaceChildren(...columns.flatMap((each) => [withText("dt", each.name), withText("dd", ownShown(each, id))]));
+  dialog.querySelector(".advice").textContent = isItem ? "" : overallVerdict(id);
   dialog.lastElementChild.replaceChildren(...(found.length ? found : [withText("p", lacking)]));
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
 }
 
-function closeEvidence() {
-  history.pushState(history.state, "", location.href.split("#")[0]);
-  dialog.close();
-}
-
-dialog.querySelector("button").addEventListener("click", closeEvidence);
-dialog.addEventListener("cancel", closeEvidence);
+dialog.querySelector("button").addEventListener("click", () => dialog.close());
+dialog.addEventListener("close", () => {
+  // Setting the hash would scroll to the top.
+  if (!dialog.open && location.hash.includes("=")) history.pushState(history.state, "", location.href.split("#")[0]);
+});
