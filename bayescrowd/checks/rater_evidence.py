@@ -79,9 +79,10 @@ class RaterEvidence:
         return np.select([each.mean(0) >= SURE for each in kinds.values()], list(kinds), "unclear")
 
     def leanings(self) -> NDArray[np.str_]:
-        """Strict or lenient, whatever else a worker is: probably by much, and surely by some."""
+        """Strict or lenient, even if noisy too: probably by much, and surely by some."""
         low, middle, high = np.quantile(self.bias, [(1 - SURE) / 2, 0.5, (1 + SURE) / 2], axis=0)
         leans = (np.abs(middle) > NOTABLE_BIAS * self.span) & (low * high > 0)
+        leans &= self.kinds() != "guesser"
         return np.where(leans, np.where(middle < 0, "strict", "lenient"), "")
 
 

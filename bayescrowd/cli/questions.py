@@ -53,10 +53,11 @@ def print_verdicts(verdicts: "pd.DataFrame", decisions: "bc.QuestionDecisions") 
     say("Verdicts on workers, by question and over all of them:")
     print_table(counts.fillna(0).astype(int).rename_axis(columns=None).reset_index())
     if tags := decisions.own_bars:
+        levels = decisions[tags[0]].bars.levels
         say(
-            f"Accuracy says little of a tag, so tags are held to {decisions[tags[0]].bar_text()}. "
-            "The last two come from this crowd. To set them, give --min-sensitivity and "
-            "--min-specificity."
+            "Accuracy says little of a tag, so tags are also held to sensitivity "
+            f"{levels['sensitivity']:g} and specificity {levels['specificity']:g}, which come from "
+            "this crowd. To set them, give --min-sensitivity and --min-specificity."
         )
     overall = verdicts[verdicts["question"] == OVERALL]
     say("", "The most suspect workers over all questions:")

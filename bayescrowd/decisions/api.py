@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
+from bayescrowd.decisions.bars import given_bars
 from bayescrowd.decisions.deciding import Decisions, decide_one
 from bayescrowd.decisions.prediction import predict_one
 from bayescrowd.decisions.questions import QuestionDecisions, decide_questions, predict_questions
@@ -57,13 +58,7 @@ def decide(
     Returns:
         `Decisions`, or `QuestionDecisions` for several questions.
     """
-    bars = {
-        "accuracy": min_accuracy,
-        "sensitivity": min_sensitivity,
-        "specificity": min_specificity,
-        "reliability": min_reliability,
-        "positive": positive,
-    }
+    bars = given_bars(min_accuracy, min_sensitivity, min_specificity, min_reliability, positive)
     deciding: Any = decide_questions if isinstance(fit, QuestionFits) else decide_one
     decisions = deciding(fit, bars, certainty, max_error, prob)
     warn(*decisions.findings)

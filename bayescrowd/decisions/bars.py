@@ -1,6 +1,7 @@
 """The bars that a worker must meet: on accuracy, sensitivity, specificity and reliability."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,12 @@ class Bars:
         share = float(shares.sum(2).mean())
         rate = Rate(named if is_sensitivity else 1 - named, n_labels, evidence.efficiency, share)
         return rate.around_point(fit.seed + 1 + is_sensitivity)
+
+
+def given_bars(*options: object) -> dict[str, Any]:
+    """From the keywords that `decide` and the report share, in their order."""
+    names = "accuracy", "sensitivity", "specificity", "reliability", "positive"
+    return dict(zip(names, options, strict=True))
 
 
 def _positive(classes: pd.Index, name: object) -> int:

@@ -110,6 +110,7 @@ def test_the_commands_write_one_folder(tmp_path, monkeypatch, capsys):
         assert pd.read_csv(file).columns[0] == "question", file
     assert list(json.loads((tmp_path / "fit/summary.json").read_text())["failed"]) == ["flat"]
     assert not pd.read_csv("fit/tags.csv")["tags"].str.startswith("=", na=False).any()
+    assert "tags are also held to sensitivity" in capsys.readouterr().out
     page = (tmp_path / "fit/report.html").read_text()
     assert all(text in page for text in ("Not fitted", "tags/refund", ">strict</small>"))
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bayescrowd.decisions.bars import given_bars
 from bayescrowd.decisions.releasing import Release
 from bayescrowd.errors import InputError, warn
 from bayescrowd.files import FilePath, as_path, check_writable, staged
@@ -71,13 +72,7 @@ def write_report(
     file = _destination(path)
     if not isinstance(fit, QuestionFits):
         need_fit(fit, "write_report")
-    bars = {
-        "accuracy": min_accuracy,
-        "sensitivity": min_sensitivity,
-        "specificity": min_specificity,
-        "reliability": min_reliability,
-        "positive": positive,
-    }
+    bars = given_bars(min_accuracy, min_sensitivity, min_specificity, min_reliability, positive)
     own = None if item_columns is None else own_columns.read(item_columns, fit.by_question.values())
     given: Any = release if isinstance(release, list | tuple) else [release] * (release is not None)
     released = releases.matched(given, fit.by_question)
