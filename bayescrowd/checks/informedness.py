@@ -23,7 +23,7 @@ from bayescrowd.text import listed
 # With fewer labels, a verdict would be about the prior or the crowd, and not about the worker.
 FEWEST_LABELS = 5
 # Informedness runs from 0, for answers that ignore the item, to 1, for perfect ones.
-GUESSING_BELOW = 0.25
+GUESSING_BELOW, WELL = 0.25, 0.5
 LEAST_GAIN_FROM_REREADING = 0.1
 FALSE_ALARM = 0.005  # of calling a guesser consistently wrong, for each of the two tests
 SURE = ndtri(0.9)
@@ -78,7 +78,7 @@ def classify_workers(counts: Floats, efficiency: float) -> NDArray[np.str_]:
 
 
 def _tells_a_class(counts: Floats, efficiency: float) -> tuple[Mask, Mask]:
-    """Whether a worker surely, and whether probably, tells some one class from the rest.
+    """Whether a worker surely tells some one class from the rest, and whether probably well.
 
     Among many classes, that adds too little to the informedness over all of them to show there.
     """
@@ -88,7 +88,7 @@ def _tells_a_class(counts: Floats, efficiency: float) -> tuple[Mask, Mask]:
     lead, rate = hits / sizes[0] - (given - hits) / sizes[1], (given + 1) / (inside + outside + 2)
     noise = np.sqrt(rate * (1 - rate) * (1 / sizes).sum(0) / efficiency)
     beyond = -ndtri(FALSE_ALARM / counts.shape[1]) * noise
-    return (lead > GUESSING_BELOW + beyond).any(1), (lead > beyond.clip(GUESSING_BELOW)).any(1)
+    return (lead > GUESSING_BELOW + beyond).any(1), (lead > beyond.clip(WELL)).any(1)
 
 
 def workers_unknown(fit: Fit) -> bool:
