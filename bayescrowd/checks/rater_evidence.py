@@ -78,6 +78,13 @@ class RaterEvidence:
         }
         return np.select([each.mean(0) >= SURE for each in kinds.values()], list(kinds), "unclear")
 
+    def leanings(self) -> NDArray[np.str_]:
+        """Strict or lenient, even if noisy too: probably by much, and surely by some."""
+        low, middle, high = np.quantile(self.bias, [(1 - SURE) / 2, 0.5, (1 + SURE) / 2], axis=0)
+        leans = (np.abs(middle) > NOTABLE_BIAS * self.span) & (low * high > 0)
+        leans &= self.kinds() != "guesser"
+        return np.where(leans, np.where(middle < 0, "strict", "lenient"), "")
+
 
 def _draws(fit: Scores, n_labels: Floats, seed: int) -> list[Floats]:
     """Of the bias, slope and noise. A point fit gets those of a regression on so many labels."""
