@@ -60,12 +60,11 @@ def outcome(out: Path, known: Sample | None = None) -> dict[str, object]:
         items = pd.read_csv(out / "items.csv", usecols=["item", "label", "confidence"])
         workers = pd.read_csv(out / "workers.csv").dropna(subset="accuracy_low")
         true = known.accuracy[workers["worker"]]
+        is_held = workers["accuracy_low"].le(true) & workers["accuracy_high"].ge(true)
         found |= {
             "wrong": (known.classes[items["item"]] != items["label"]).mean(),
             "expected": 1 - items["confidence"].mean(),
-            "coverage": (
-                workers["accuracy_low"].le(true) & workers["accuracy_high"].ge(true)
-            ).mean(),
+            "coverage": is_held.mean(),
         }
     return found
 
@@ -142,7 +141,7 @@ In the last column, the cache holds the code that was compiled for the other sev
 ## Sizes and shapes
 
 `benchmarks/workloads.py` makes these inputs, and all but `movie_reviews` are simulated. `MB` is the
-peak memory, and with two processes that of the larger. `wrong` is the share of the items whose label
+peak memory, and with two processes that of the larger. `wrong` is the share of items whose label
 is wrong, beside the share that the fit `expected`. `coverage` is that of the 90% intervals on the
 workers' accuracies. The peer is not run on the largest inputs, or on simulated ratings.
 

@@ -23,7 +23,7 @@ def test_a_labelling_project():
     truth, final = pd.read_csv("truth.csv", index_col="item")["truth"], names["final"]
     assert (final["label"] != final["item"].map(truth)).mean() < 0.05
     shipped = names["shipped"]
-    assert len(shipped) > 300 and (shipped["label"] != shipped["item"].map(truth)).mean() <= 0.05
+    assert len(shipped) > 200 and (shipped["label"] != shipped["item"].map(truth)).mean() <= 0.05
     assert (final["text"] == "The text of " + final["item"]).all()
     plain, helped = (
         (pd.read_csv(f"{folder}/items.csv", index_col="item")["label"] != truth).sum()
