@@ -57,7 +57,7 @@ def fit_labels(
         labels = _with_scale_note(labels)
     check_size(labels)
     _check_comparisons(labels, model)
-    known = prepare(labels, carried, chosen.fade, seed, by_assignment=model.has_gap)
+    known = prepare(labels, carried, chosen.fade, seed, model)
     labels, model = known.labels, model.for_labels(labels)
     if chosen.worker_priors is not None:
         model = model.with_worker_priors(chosen.worker_priors, labels, ledger := Ledger())

@@ -18,6 +18,7 @@ from scipy.special import expit, logit
 
 from bayescrowd.arrays import CELLS_AT_ONCE, Floats, Integers, log, log_sum_exp, normalise, softmax
 from bayescrowd.auxiliary.belief import Belief, ScoredLabels, ranks_within
+from bayescrowd.data.classes import merged_classes
 from bayescrowd.data.labels import NO_GOLD, Labels, of_items
 from bayescrowd.data.sample import starts_run
 from bayescrowd.findings import Affects, Finding, Topic
@@ -35,6 +36,7 @@ MOST_LABELS = 500  # of each worker. Against so light a history, more would add 
 EASES = 2.0 ** np.linspace(-1.5, 1.5, 9)  # What a batch may multiply everyone's log odds by.
 EASE_SPREAD = 0.25  # of its prior, in logs
 EASE_WORKERS = 50  # It is learned from at most this many.
+BANDS = 5
 MOST_ROUNDS, SHARE_STEPS = 3, 20
 FEW_ITEMS = 10  # Too few to share with a changed worker for another round to matter.
 LEAST_DIFFERENCE = 0.05  # in balanced accuracy, to be called better or worse
@@ -54,9 +56,12 @@ class Change(NamedTuple):
     ease: float = 1.0  # see `EASES`
 
 
-def without_changed(history: History, labels: Labels, seed: int) -> tuple[History, list[Finding]]:
+def without_changed(
+    history: History, labels: Labels, seed: int, *, ordered: bool
+) -> tuple[History, list[Finding]]:
     """The history with `p_changed`, less the counts of those who likely have."""
-    change = detect_change(labels, history.for_workers(labels.worker_ids), seed)
+    both = labels, history.for_workers(labels.worker_ids)
+    change = detect_change(*(_in_bands(*both) if ordered else both), seed)
     rows = labels.worker_ids.get_indexer(history.worker_ids)
     p_changed = np.where(rows >= 0, change.probability[rows], np.nan)
     counts = np.where(p_changed[:, None, None] > LIKELY, 0.0, history.counts)
@@ -82,6 +87,18 @@ def detect_change(labels: Labels, past: Floats, seed: int) -> Change:
         if _most_shared(labels, (p_changed > LIKELY) != (earlier > LIKELY)) < FEW_ITEMS:
             break
     return change
+
+
+def _in_bands(labels: Labels, past: Floats) -> tuple[Labels, Floats]:
+    """A long scale in a few equally used parts. The test does not know that levels are near."""
+    if labels.n_classes <= BANDS:
+        return labels, past
+    used = np.bincount(labels.label, minlength=labels.n_classes) + past.sum((0, 1))
+    middles = (used.cumsum() - used / 2) / (used.sum() + 1)
+    bands, code = np.unique((middles * BANDS).astype(int), return_inverse=True)
+    member = np.eye(len(bands))[code]
+    banded = merged_classes(labels, list(map(str, bands)), code.astype(np.int32))
+    return banded, member.T @ past @ member
 
 
 def _most_shared(labels: Labels, workers: NDArray[np.bool_]) -> int:

@@ -8,6 +8,7 @@ from bayescrowd.auxiliary.change import without_changed
 from bayescrowd.auxiliary.strengths import learn_strengths, pair_evidence
 from bayescrowd.data.labels import Labels
 from bayescrowd.findings import Finding
+from bayescrowd.models.base import Model
 from bayescrowd.population.assignment import learn_assignment
 from bayescrowd.results.history import faded
 from bayescrowd.results.record import History
@@ -26,13 +27,15 @@ class Prepared:
 
 
 def prepare(
-    labels: Labels, history: History | None, fade: float, seed: int, *, by_assignment: bool
+    labels: Labels, history: History | None, fade: float, seed: int, model: Model
 ) -> Prepared:
     labels = replace(labels, evidence=None)  # They may be an earlier fit's.
     known = _calibrated(labels, history, seed)
     if history is not None:
         whole = history.counts
-        history, changes = without_changed(history, known.labels, seed)
+        history, changes = without_changed(
+            history, known.labels, seed, ordered=model.outcome.ordered
+        )
         history = faded(history, fade)
         if (history.counts != whole).any():  # The calibration leaned on counts that are now gone.
             known = _calibrated(labels, history, seed)
@@ -41,7 +44,7 @@ def prepare(
         strengths = learn_strengths(labels, known.past)
         labels = replace(labels, evidence=pair_evidence(strengths, labels))
         return replace(known, labels=labels, extras=strengths.to_arrays())
-    if not by_assignment:
+    if not model.has_gap:
         return known
     found = learn_assignment(known.labels, known.past)
     return replace(

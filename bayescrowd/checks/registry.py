@@ -31,6 +31,7 @@ def _overlap(fit: Fit) -> Iterable[Finding]:
 CHECKS = [
     Entry(_overlap),
     Entry(guessers_in_kinds),
+    Entry(scales.slider_as_classes, CLASSES),
     Entry(collapse, CLASSES),
     Entry(shared_errors, CLASSES, (COLLAPSE,)),
     Entry(identification.one_class_workers, CLASSES),

@@ -12,7 +12,8 @@ import numpy as np
 
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.labels import Labels, of_items
-from bayescrowd.data.scales import scale_classes
+from bayescrowd.data.rounding import MOST_EXACT
+from bayescrowd.data.scales import are_numbers, scale_classes
 from bayescrowd.errors import InputError
 
 _MOST_LABELS, _FEWEST_ITEMS, _FOLDS = 100_000, 15, 30
@@ -55,17 +56,24 @@ def scale_order(labels: Labels) -> list[str] | None:
     """
     names = list(labels.classes)
     try:
-        place = {name: number for number, name in enumerate(scale_classes(labels))}
+        order = names if is_slider(labels) else scale_classes(labels)
+        place = {name: number for number, name in enumerate(order)}
     except InputError:
         pairs = _pairs(labels, np.arange(len(names))) if len(names) <= _MOST_NAMES else None
         if pairs is None or pairs.seen.shape[1] < len(names):
             return None
-        order = _first_axis(pairs)
-        return [names[n] for n in order] if _is_scale(pairs.ordered(order), _FOUND) else None
+        axis = _first_axis(pairs)
+        return [names[n] for n in axis] if _is_scale(pairs.ordered(axis), _FOUND) else None
     views = _views(labels, np.array([place.get(name, 0) for name in names]))
     if not any(pairs is not None and _is_scale(pairs, _GIVEN) for pairs in views):
         return None
     return sorted(filter(place.__contains__, names), key=place.__getitem__)
+
+
+def is_slider(labels: Labels) -> bool:
+    """Whether the classes are many numbers, which reading has put in order."""
+    is_read = not labels.account.classes_given
+    return is_read and labels.n_classes > MOST_EXACT and are_numbers(list(labels.classes))
 
 
 def defies_order(labels: Labels) -> bool:

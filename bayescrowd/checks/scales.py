@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayescrowd.checks.scale_evidence import defies_order, scale_order
+from bayescrowd.checks.scale_evidence import defies_order, is_slider, scale_order
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.data.scales import can_be_scale, levels
-from bayescrowd.findings import Finding, Topic
+from bayescrowd.findings import Finding, Severity, Topic
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.tables import mean
 from bayescrowd.text import listed
@@ -15,6 +15,12 @@ from bayescrowd.text import listed
 LEAST_Z, LEAST_PAIRED_ITEMS, ENOUGH_GOLD = 2.0, 10, 20
 REVERSED = -0.5  # A slope below this is agreement too, with the scale upside down.
 DISORDER = Finding("not-a-scale", Topic.MISFIT, "The classes do not behave like a scale.")
+SLIDER = Finding(
+    "ratings-as-classes",
+    Topic.MISFIT,
+    "Ratings on a long scale were fitted as classes.",
+    Severity.STOP,
+)
 WEAK = Finding(
     "weak-ratings", Topic.UNIDENTIFIED, "The ratings cannot show how noisy they are.", varies=True
 )
@@ -22,7 +28,7 @@ WEAK = Finding(
 
 def scale_note(labels: Labels) -> str | None:
     """For a fit that takes the classes to have no order."""
-    if (order := scale_order(labels)) is None:
+    if is_slider(labels) or (order := scale_order(labels)) is None:
         return None
     classes = "" if can_be_scale(labels) else ", and list them in order with --classes"
     return (
@@ -30,6 +36,15 @@ def scale_note(labels: Labels) -> str | None:
         f"neighbours. If they are one, use --model ordinal{classes}. It gives each item a score, "
         "and tells a strict worker from a noisy one."
     )
+
+
+def slider_as_classes(fit: Fit) -> Iterator[Finding]:
+    if is_slider(fit.labels) and scale_order(fit.labels):
+        yield SLIDER(
+            f"The labels are {fit.labels.n_classes:,} different numbers on a scale, but this model "
+            "counts a near miss as wholly wrong. Its labels and accuracies mean little. Fit them "
+            "with --model ordinal."
+        )
 
 
 def disorder(fit: Fit) -> Iterator[Finding]:

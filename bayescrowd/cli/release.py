@@ -27,4 +27,5 @@ def release(
     fit = one_question(bc.load(folder), question)
     result = bc.release(fit, audit, max_error=max_error, certainty=certainty)
     outputs.save(out, dict(zip(names, (result.items(), result.summary()), strict=True)))
-    say(result.advice(), "", f"Wrote {', '.join(names)} to {out}.")
+    refit = f"To correct the fit's other figures, fit into a new folder with --gold {audit}."
+    say(result.advice(), refit, "", f"Wrote {', '.join(names)} to {out}.")

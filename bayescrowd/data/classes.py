@@ -113,6 +113,12 @@ def renamed_classes(labels: Labels, classes: Sequence[str], code: NDArray[np.int
     return replace(labels, classes=index, probabilities=given, evidence=None)
 
 
+def merged_classes(labels: Labels, classes: Sequence[str], code: NDArray[np.int32]) -> Labels:
+    """With each old class in the new one at its `code`, which must not fall."""
+    gold = np.where(labels.gold == NO_GOLD, NO_GOLD, code[labels.gold])
+    return renamed_classes(replace(labels, label=code[labels.label], gold=gold), classes, code)
+
+
 def _is_negative(name: str) -> bool:
     name = name.casefold().translate(_TYPOGRAPHY)
     return (

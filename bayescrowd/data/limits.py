@@ -10,7 +10,10 @@ MAX_CLASSES = 1_024
 MAX_CONFUSION_CELLS = 100_000_000  # workers × classes²: 0.8 GB for each copy in float64
 MAX_ITEM_CELLS = 1_000_000_000  # items × classes
 
-FREE_TEXT_REMEDY = "If that is free text or an id, name the column of classes with --label."
+FREE_TEXT_REMEDY = (
+    "If that is free text or an id, name the column of classes with --label. For ratings, use "
+    "--model ordinal."
+)
 
 
 def check_classes(n_classes: int, examples: list[str]) -> None:

@@ -47,17 +47,22 @@ def rounded(
     exact = (numbers - grid[0]) / (grid[-1] - grid[0]) * (len(grid) - 1)
     places = np.round(exact.round(9)).clip(0, len(grid) - 1)
     distance = np.abs(exact - places)
-    if distance.max() < 1e-9 or distance.max() > len(grid) / 4:  # So far out, it is no rating.
+    if distance.max() < 1e-9:
         return None
+    for side in (exact < 0, exact > len(grid) - 1):
+        if np.diff(np.sort(distance[side]), prepend=0).max(initial=0) > len(grid) / 3:
+            raise _far(texts[(distance * side).argmax()])
     ledger.note(
         f"Rounded {counted(int(np.sum(distance[label] > 1e-9)), 'rating')} to the nearest of "
         f"{len(grid)} levels ({listed(levels, 3)}, up to {quoted(levels[-1])}). To choose the "
         "levels, list them with --classes."
     )
     if distance.max() > 1:
+        past = counted(int(np.sum(distance[label] > 1)), "rating")
         ledger.warn(
-            f"Ratings such as {quoted(texts[distance.argmax()])} lie past the ends of the scale, "
-            "and count as its end. List the whole scale with --classes, from the first fit on."
+            f"The ends of the scale stand for {past} past them, such as "
+            f"{quoted(texts[distance.argmax()])}, so those items' scores are too moderate. List "
+            "the whole scale with --classes, from the first fit on."
         )
     return places.astype(np.int32), list(levels)
 
@@ -128,9 +133,12 @@ def _refuse_far_ends(distinct: Floats) -> None:
     place = int(gaps.argmax())
     side = min(distinct[: place + 1], distinct[place + 1 :], key=len)
     if 2 * gaps[place] > gaps.sum() and 10 * len(side) < len(distinct):
-        far = spelled(Decimal(str(side[0])))
-        raise InputError(
-            f"{quoted(far)} lies far from the other ratings. If it means no answer, leave it out "
-            f"with --missing={far}. If a few ratings really are so large, fit their logarithms, or "
-            "list the levels with --classes."
-        )
+        raise _far(spelled(Decimal(str(side[0]))))
+
+
+def _far(rating: str) -> InputError:
+    return InputError(
+        f"{quoted(rating)} lies far from the other ratings, or from the ends of the scale. If it "
+        f"means no answer, leave it out with --missing={rating}. If it is a rating, list the whole "
+        "scale with --classes from the first fit on, or fit the ratings' logarithms."
+    )

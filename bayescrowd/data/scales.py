@@ -18,12 +18,12 @@ from bayescrowd.data.classes import (
     folded,
     looks_missing,
     match_classes,
-    renamed_classes,
+    merged_classes,
     with_classes,
 )
 from bayescrowd.data.labels import NO_GOLD, Labels, without_gold
 from bayescrowd.data.ledger import Ledger
-from bayescrowd.data.rounding import not_numbers, rounded, spelled
+from bayescrowd.data.rounding import is_fine_scale, not_numbers, rounded, spelled
 from bayescrowd.errors import InputError
 from bayescrowd.text import counted, listed, quoted
 
@@ -132,7 +132,7 @@ def on_levels(
         )
     nearest = {text: _nearest(grid, n) for text, n in loose.items() if _reaches(grid, n)}
     if moved := sorted(text for text in nearest if loose[text] != grid[nearest[text]]):
-        ledger.warn(
+        (ledger.note if is_fine_scale(classes) else ledger.warn)(
             f"Moved {counted(sum(map(gold.__getitem__, moved)), 'gold value')} to the nearest "
             f"level of the scale, such as {quoted(moved[0])} to "
             f"{quoted(classes[nearest[moved[0]]])}."
@@ -160,10 +160,8 @@ def _rounded(labels: Labels, ledger: Ledger) -> Labels:
     found = rounded(list(labels.classes), labels.label, labels.item, None, ledger)
     if found is None:
         return labels
-    (code, classes), account = found, replace(labels.account, classes_given=True)
-    gold = np.where(labels.gold == NO_GOLD, NO_GOLD, code[labels.gold])
-    labels = replace(labels, label=code[labels.label], gold=gold, account=account)
-    return renamed_classes(labels, classes, code)
+    labels = merged_classes(labels, found[1], found[0])
+    return replace(labels, account=replace(labels.account, classes_given=True))
 
 
 def _numbers(classes: Sequence[str]) -> list[Decimal] | None:

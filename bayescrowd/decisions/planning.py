@@ -114,8 +114,12 @@ class Plan:
             if last["extra_cost"] > 0 and last["accuracy"] - self.current < NOTABLE_GAIN:
                 flat = f"even {most} would add under a point of accuracy"
                 return "No", f"More labels would hardly help: {flat}. {instead}"
-            return "They would help" if last["extra_cost"] > 0 else "Not known", (
-                f"With {most}, it would be about {last['accuracy']:.1%}."
+            gain, more = last["accuracy"] - self.current, round(last["extra_cost"] / self._price)
+            outcome = f"With {most}, it would be about {last['accuracy']:.1%}"
+            if not more:
+                return "Not known", f"{outcome}."
+            return f"Up to {100 * gain:.1f} points", (
+                f"{outcome}, from {self.current:.1%}, for {counted(more, 'more label')}."
             )
         if self._cheapest.empty:
             verb = "is" if last["high"] < self.target else "may be"

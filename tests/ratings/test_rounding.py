@@ -1,10 +1,13 @@
 """Sliders and free numbers."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayescrowd as bc
+from bayescrowd.checks.scales import slider_as_classes
 from tests.ratings.panel import holds
 from tests.reading.helpers import notes_of, read, refusal
 from tests.reference import fit_quietly
@@ -68,7 +71,22 @@ def test_a_code_for_no_answer_is_not_a_rating(code, remedy):
     assert remedy in refusal(frame, ordered=True)
     assert read(frame, ordered=True, missing=code).n_labels == 1495
     levels = read(frame, ordered=True, missing=code).classes
-    assert "--classes" in refusal(frame, ordered=True, classes=levels)
+    assert code in refusal(frame, ordered=True, classes=levels)
+
+
+def test_a_wider_batch_is_held_to_the_ends_with_a_warning():
+    frame = slider()[0]
+    labels = read(frame, ordered=True, classes=range(-40, 41, 5))
+    assert f"stand for {(frame['label'].abs() > 45).sum()} ratings past them" in notes_of(labels)
+
+
+def test_a_slider_is_not_trusted_as_classes():
+    frame = whole(slider(items=100)[0])
+    fit = SimpleNamespace(labels=read(frame))
+    assert "--model ordinal" in next(slider_as_classes(fit)).message
+    ids = dict(zip(range(-100, 101), np.random.default_rng(0).permutation(201), strict=True))
+    fit.labels = read(frame.assign(label=frame["label"].map(ids)))
+    assert not list(slider_as_classes(fit))
 
 
 @pytest.mark.slow
@@ -79,6 +97,12 @@ def test_free_numbers_are_fitted_and_later_batches_keep_the_levels():
     assert (items["score"] - true).std() < 1.02 * (mean - true).std()
     assert 0.85 < holds(items, "score", true).mean() < 0.95
     np.testing.assert_allclose(fit.workers()["bias"], BIAS, atol=3.5)
+
+    same = slider(seed=2, items=100)[0]
+    for shift, changed in ((0, []), (60, ["a"])):
+        batch = same.assign(label=same["label"] + shift * (same["worker"] == "a"))
+        workers = fit_quietly(batch, "ordinal", "em", history=fit).workers()
+        assert workers.query("p_changed > 0.5")["worker"].tolist() == changed
 
     later, true = slider(8, seed=1, items=40)
     assert np.abs(bc.predict(fit, later)["score"] - true).mean() < 5

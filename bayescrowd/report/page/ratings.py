@@ -1,5 +1,6 @@
 """Each rater's bias and noise, and how far a score may be off."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 
@@ -9,8 +10,6 @@ from bayescrowd.report.page.contents import Contents
 from bayescrowd.report.page.formats import band, between, of_workers
 from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.report.page.workers import habits, kinds_of
-
-PATTERNS = {"bias": "{:+.2f}", "noise": "{:.2f}"}
 
 
 def view(contents: Contents) -> View | None:
@@ -30,7 +29,9 @@ def view(contents: Contents) -> View | None:
 
 def _shown(table: pd.DataFrame, kinds: Mapping[str, str]) -> Shown:
     shown = of_workers(table, kinds) | {"habit": map(", ".join, habits(table))}
-    for name, pattern in PATTERNS.items():
+    largest = table.filter(regex="^(bias|noise)").abs().max(axis=None)
+    decimals = max(0, 2 - math.floor(math.log10(largest)))  # Three digits, on a scale of any size.
+    for name, pattern in (("bias", f"{{:+.{decimals}f}}"), ("noise", f"{{:.{decimals}f}}")):
         reach = 1.3 * table[name].abs().max() + 1e-9
         shown |= {
             f"{name}_text": map(pattern.format, table[name]),
