@@ -57,7 +57,7 @@ class Change(NamedTuple):
 
 
 def without_changed(
-    history: History, labels: Labels, seed: int, *, ordered: bool
+    history: History, labels: Labels, seed: int, *, ordered: bool = False
 ) -> tuple[History, list[Finding]]:
     """The history with `p_changed`, less the counts of those who likely have."""
     both = labels, history.for_workers(labels.worker_ids)
