@@ -49,7 +49,8 @@ class Contests:
 
     def __init__(self, pairs: Pairs, n_classes: int) -> None:
         keys = np.column_stack([pairs.codes, pairs.order])
-        _, first, self._cell = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        _, first, cell = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        self._cell = cell.ravel()  # NumPy 2.0.0 gives it a second axis.
         self._rows, self._n_classes = design(pairs.of_items(first), n_classes), n_classes
         self._sums = incidence(self._cell, len(first))
 
