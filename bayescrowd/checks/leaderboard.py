@@ -69,7 +69,7 @@ def one_order(fit: Fit) -> Iterator[Finding]:
         return
     low_first = pairs.order * np.sign(pairs.codes[:, 1] - pairs.codes[:, 0])
     met, pair = np.unique(np.sort(pairs.codes), axis=0, return_inverse=True)
-    if np.abs(np.bincount(pair, low_first)).sum() < (1 - 2 * RARELY) * len(pair):
+    if np.abs(np.bincount(pair.ravel(), low_first)).sum() < (1 - 2 * RARELY) * len(pair):
         return
     # Strengths that add up can still show a lead that goes to whoever is first.
     rows = leads(pairs.codes, len(pairs.ids))

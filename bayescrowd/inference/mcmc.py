@@ -30,7 +30,7 @@ from bayescrowd.runtime.threads import in_parallel
 MOST_BLOCK_DRAWS, MOST_BLOCK_WORK = 125, 50_000_000
 LEAST_DRAWS = 4  # R-hat splits each chain, and needs a variance in each half.
 # The budget of a default run: the labels that one chain may visit, and bounds on its thinning.
-BUDGET, THIN_BOUNDS = 500_000_000, (4, 64)
+BUDGET, THIN_BOUNDS = 500_000_000, (8, 64)
 TOO_FEW_DRAWS = 150  # So short a chain could hardly pass the verdict, however far it was thinned.
 
 
