@@ -132,7 +132,9 @@ over the peer's.
 
 ## Public crowds
 
-In the last column, the cache holds the code that was compiled for the other seventeen crowds.
+In the last column, the cache holds the code that was compiled for the other seventeen crowds. Few of
+them can share it, since it depends on the number of classes. That column is timed some minutes after
+the peer, so it includes any drift in the machine's speed.
 
 {overall}
 
@@ -143,7 +145,8 @@ In the last column, the cache holds the code that was compiled for the other sev
 `benchmarks/workloads.py` makes these inputs, and all but `movie_reviews` are simulated. `MB` is the
 peak memory, and with two processes that of the larger. `wrong` is the share of items whose label
 is wrong, beside the share that the fit `expected`. `coverage` is that of the 90% intervals on the
-workers' accuracies. The peer is not run on the largest inputs, or on simulated ratings.
+workers' accuracies. The peer is not run on the largest inputs, or on simulated ratings. The
+largest `movie_reviews` holds each item ten times.
 
 {workloads}
 

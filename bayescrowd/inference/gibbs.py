@@ -31,7 +31,7 @@ from bayescrowd.runtime.run import Run
 DEFAULT_DRAWS = (0, 1000), (300, 500), (5000, 300)
 MANY_LABELS, SHORTER_DRAWS = 50_000, 500  # A sweep then takes long.
 # A default warm-up visits about this many labels. Large data start close to their posterior.
-WARMUP_LABELS, LEAST_WARMUP = 5_000_000, 100
+WARMUP_LABELS, LEAST_WARMUP, LEAST_SLOW_WARMUP = 5_000_000, 100, 300
 # From so many labels, with so many for each cell of the table, a blocked sweep is the quicker.
 DENSE = (MANY_LABELS, 50), (3_000_000, 10)
 MOST_FIRST_THIN = 8
@@ -79,6 +79,8 @@ class Gibbs(MCMC):
         if given is None:
             return self
         warmup = min(default_warmup(_sweep_work(problem)), self.warmup)
+        if problem.model.is_slow_to_sample:
+            warmup = max(warmup, LEAST_SLOW_WARMUP)
         defaults: dict[str, Any] = {"warmup": warmup, "draws": default_draws(problem.table_size)}
         if problem.labels.n_labels >= MANY_LABELS:
             defaults["draws"] = min(defaults["draws"], SHORTER_DRAWS)

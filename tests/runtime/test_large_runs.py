@@ -82,6 +82,9 @@ def test_a_log_gets_a_few_plain_lines_with_a_forecast(monkeypatch, capsys):
 @pytest.mark.parametrize(("size", "warmup", "draws"), [(5000, 500, 1000), (100_000, 100, 500)])
 def test_large_data_shortens_only_the_default_run(size, warmup, draws):
     problem = SimpleNamespace(labels=SimpleNamespace(n_labels=size, n_classes=4), table_size=180)
+    problem.model = bc.Ordinal()
+    assert bc.Gibbs().suited_to(problem, given=()).warmup == max(warmup, 300)
+    problem.model = bc.DawidSkene()
     assert bc.Gibbs().suited_to(problem, given=()) == bc.Gibbs(warmup=warmup, draws=draws)
     assert bc.Gibbs(draws=50).suited_to(problem, given=None) == bc.Gibbs(draws=50)
 
