@@ -132,9 +132,9 @@ over the peer's.
 
 ## Public crowds
 
-In the last column, the cache holds the code that was compiled for the other seventeen crowds. Few of
-them can share it, since it depends on the number of classes. That column is timed some minutes after
-the peer, so it includes any drift in the machine's speed.
+In the last column, the cache holds the code that was compiled for the other seventeen crowds.
+Few of them can share it, since it depends on the number of classes. That column is timed some
+minutes after the peer, so it includes any drift in the machine's speed.
 
 {overall}
 
