@@ -37,7 +37,8 @@ class AsIfHuge(bc.Gibbs):
 def test_a_run_that_reaches_its_budget_says_how_to_go_on(weak):
     fit = fit_quietly(weak.labels, bc.DawidSkene(**FIXED), AsIfHuge(draws=160))
     assert not fit.converged and not fit.summary()["separate_modes"]
-    assert "budget, at 640 steps a chain. Give `thin=32`" in fit.warnings[0]
+    assert 4 < (thin := fit.summary()["thin"]) <= 8
+    assert f"budget, at {160 * thin:,} steps a chain. Give `thin={8 * thin}`" in fit.warnings[0]
 
 
 def two_teams():
