@@ -161,6 +161,7 @@ def test_a_newer_a_foreign_and_a_missing_file_are_told_apart(saved, tmp_path):
         "ba67fac",
         "50b9c33",
         "66c6532",
+        "e6b97ba",
     ],
 )
 def test_fits_of_every_released_format_open_whole(kept):
