@@ -215,19 +215,20 @@ class Labels:
         )
 
 
-def select(labels: Labels, keep: NDArray[np.bool_] | slice) -> Labels:
-    """The labels where `keep` is true. Ids keep their codes, so some may end up with no label."""
+def select(labels: Labels, keep: NDArray[np.bool_] | Integers | slice) -> Labels:
+    """The labels that `keep` picks. Ids keep their codes, so some may end up with no label."""
     item, worker, label = labels.item[keep], labels.worker[keep], labels.label[keep]
     swapped = None if labels.swapped is None else labels.swapped[keep]
     return replace(labels, item=item, worker=worker, label=label, swapped=swapped)
 
 
 def of_items(labels: Labels, items: slice | Integers) -> Labels:
-    """Only these items, which must be in order, numbered from 0. Workers keep their codes."""
+    """Only these items, in this order, numbered from 0. Workers keep their codes."""
     number = np.full(labels.n_items, -1, np.int32)
     number[items] = np.arange(len(labels.gold[items]))
     some = select(labels, (number >= 0)[labels.item])
-    return replace(some, item=number[some.item], **fields_by_item(labels, items))
+    some = replace(some, item=number[some.item], **fields_by_item(labels, items))
+    return select(some, np.argsort(some.item, kind="stable"))
 
 
 def fields_by_item(labels: Labels, items: slice | Integers) -> dict[str, Any]:

@@ -4,13 +4,13 @@ The parameters are drawn from their Dirichlet conditionals only for the draws th
 never feed back into the chain, so a rare confusion cannot stick near zero.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from bayescrowd.arrays import Arrays, Floats, Integers, dirichlets, normalise, pad, pick
-from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.data.labels import NO_GOLD, of_items
 from bayescrowd.inference import starts
 from bayescrowd.inference.chains import Block, Chain
 from bayescrowd.inference.mcmc import MCMC
@@ -34,7 +34,7 @@ class _State(NamedTuple):
 
 
 class _Sums(NamedTuple):
-    q: Any  # [item, class], on the device
+    items: collapsed.Sums  # on the device
     # The parts of the expected confusion entry, (count + concentration) / row total:
     by_cell: Floats  # [cell, class]: count / row total
     inverse: Floats  # [worker, class]: 1 / row total
@@ -52,60 +52,64 @@ class CollapsedSampler(OrientedSampler):
         self._beta = np.broadcast_to(beta, shape)
         self._right = np.einsum("wkk->wk", beta)
         self._wrong = beta.sum(2, where=~np.eye(prior.n_classes, dtype=bool))
-        self._cells = collapsed.number_cells(self._labels)
-        scan = collapsed.scan_of(self._labels, self._cells, self._alpha, self._beta)
+        self._start = problem.start or starts.vote_start(self._labels)
+        periods = collapsed.visiting_periods(self._settled(SparseLabels(self._labels), self._start))
+        self._order = np.argsort(periods, kind="stable")
+        self._labels = of_items(self._labels, self._order)
+        self._sparse, self._cells = SparseLabels(self._labels), collapsed.number_cells(self._labels)
+        periods = periods[self._order]
+        scan = collapsed.scan_of(self._labels, periods, self._cells, self._alpha, self._beta)
         self._prior = self._unpadded(scan.prior)
         self._scan = jax.device_put(scan)
         self._cell_worker = np.zeros(len(self._prior.by_cell), np.intp)
         self._cell_worker[self._cells] = np.arange(prior.n_workers)[:, None]
-        self._start = problem.start or starts.vote_start(self._labels)
         self.block = method.block(problem.table_size, problem.work)
 
     def init(self, number: int) -> _State:
         rng = np.random.default_rng([self._seed, number])
-        classes = pick(self._settled(starts.dispersed(rng, self._start)), rng)
+        classes = pick(self._settled(self._sparse, starts.dispersed(rng, self._start)), rng)
         if not self.oriented:
             renamed = rng.permutation(self._labels.n_classes)[classes]
             classes = np.where(self._labels.gold == NO_GOLD, renamed, classes)
-        return _State(number, 0, self._assign(classes))
+        return _State(number, 0, self._assign(classes, rng.random(len(classes))))
 
     def empty_sums(self) -> _Sums:
-        q = jax.device_put(np.zeros((len(self._scan.gold), self._labels.n_classes)))
-        return _Sums(q, np.zeros_like(self._prior.by_cell), np.zeros_like(self._prior.by_worker))
+        q = np.zeros((len(self._scan.gold), self._labels.n_classes))
+        items = jax.device_put(collapsed.Sums(q, np.int32(0)))
+        return _Sums(items, *map(np.zeros_like, self._prior[:2]))
 
     def advance(self, chain: Chain, draws: int, thin: int, in_full: slice | None) -> Block:
         (number, step, assignment), sums = chain
         rng = np.random.default_rng([self._seed, number, step, 1])
         left = np.maximum(self._fading - step - np.arange(draws), 0) / max(self._fading, 1)
         weights, key = pad(FIRST_WEIGHT**left, self.block), rng.integers(2**64, dtype=np.uint64)
-        assignment, q, rows = collapsed.sweeps(
-            self.block, self._scan, assignment, sums.q, key, weights, np.int64(thin)
+        assignment, items, rows = collapsed.sweeps(
+            self.block, self._scan, assignment, sums.items, key, weights, np.int64(thin)
         )
         counts = self._unpadded(Tally(*(np.asarray(each)[:draws] for each in rows)))
         inverse = 1 / (counts.by_worker + self._prior.by_worker)
         chance = np.einsum("dck,dck->ck", counts.by_cell, inverse.take(self._cell_worker, axis=1))
-        sums = _Sums(q, sums.by_cell + chance, sums.inverse + inverse.sum(0))
+        sums = _Sums(items, sums.by_cell + chance, sums.inverse + inverse.sum(0))
         state = _State(number, step + draws, assignment)
         return Block(Chain(state, sums), self._parameters(counts, in_full, rng), {})
 
     def means(self, sums: list[_Sums], draws: int) -> tuple[Floats, Floats]:
-        q = sum((np.asarray(each.q) for each in sums), np.zeros(()))[: self._labels.n_items]
+        q = sum((np.asarray(each.items.q) for each in sums), np.zeros(()))[np.argsort(self._order)]
         return normalise(q), sum(map(self.confusion_sum, sums), np.zeros(())) / draws
 
     def confusion_sum(self, sums: _Sums) -> Floats:
         return sums.by_cell[self._cells].transpose(0, 2, 1) + self._beta * sums.inverse[..., None]
 
     def renamed(self, number: int, chain: Chain, class_prior: Floats, order: Integers) -> _State:
-        classes = np.asarray(chain.state.assignment.classes)[: self._labels.n_items]
-        return chain.state._replace(assignment=self._assign(np.argsort(order)[classes]))
+        classes, phases = (np.asarray(a)[: self._labels.n_items] for a in chain.state.assignment[:2])
+        return chain.state._replace(assignment=self._assign(np.argsort(order)[classes], phases))
 
     def _unpadded(self, tally: Tally) -> Tally:
         by_cell, by_worker = tally.by_cell[..., : self._cells.max() + 1, :], tally.by_worker
         return Tally(by_cell, by_worker[..., : self._labels.n_workers, :], tally.by_class)
 
-    def _settled(self, start: starts.Counts) -> Floats:
+    def _settled(self, sparse: SparseLabels, start: starts.Counts) -> Floats:
         """After a few EM steps. Classes drawn from a weak vote would hide the good workers."""
-        sparse = SparseLabels(self._labels)
         beta, by_class, counts = sparse.at_cells(self._beta), *start
         counts = sparse.at_cells(counts)
         for _ in range(START_STEPS):
@@ -115,8 +119,8 @@ class CollapsedSampler(OrientedSampler):
             by_class, counts = q.sum(0), sparse.counts(q)
         return q
 
-    def _assign(self, classes: Integers) -> Assignment:
-        return jax.device_put(collapsed.assign(self._labels, self._scan, classes))
+    def _assign(self, classes: Integers, phases: Floats) -> Assignment:
+        return jax.device_put(collapsed.assign(self._labels, self._scan, classes, phases))
 
     def _parameters(self, counts: Tally, in_full: slice | None, rng: np.random.Generator) -> Arrays:
         """One draw given each row of the counts."""
@@ -134,8 +138,8 @@ class CollapsedSampler(OrientedSampler):
         confusion = np.moveaxis(dirichlets(np.add(seen, beta, order="C"), rng), 0, 3)
         diagonal[in_full] = np.einsum("dwkk->dwk", confusion)
         # An accuracy needs only each row's diagonal, which has a beta distribution.
-        right = counts.by_cell[rest][:, self._cells, np.arange(size)]
+        right = counts.by_cell[:, self._cells, np.arange(size)][rest]
         wrong = counts.by_worker[rest] - right
-        diagonal[rest] = dirichlets(np.stack([right + self._right, wrong + self._wrong]), rng)[0]
+        diagonal[rest] = rng.beta(right + self._right, wrong + self._wrong)
         accuracy = np.einsum("dwk,dk->dw", diagonal, shares)
         return {"class_prior": shares, "accuracy": accuracy, "confusion": confusion}

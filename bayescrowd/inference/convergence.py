@@ -10,13 +10,13 @@ import numpy as np
 from bayescrowd.arrays import Floats
 from bayescrowd.findings import Finding, Severity, Topic
 from bayescrowd.inference.mixing import Mixing, measure_mixing
+from bayescrowd.inference.recorder import LEAST_JUDGED_DRAWS
 from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import Convergence, Estimate, Sampling
 from bayescrowd.text import counted
 
 ESS_PER_CHAIN, ENOUGH_ESS = 100, 400
 LEAST_EBFMI = 0.3
-LEAST_THINNED_DRAWS = 1000  # With fewer, thinning would limit the ESS more than mixing does.
 # A longer run aims at this multiple of the least ESS, since a run that just misses is wasted. It
 # grows by a bounded factor at once, since a very small ESS is also a very rough one.
 ESS_MARGIN, MOST_GROWTH = 1.5, 8
@@ -128,7 +128,7 @@ def with_verdict(estimate: Estimate, remedies: Remedies) -> Estimate:
 
 
 def _too_few(estimate: Estimate) -> bool:
-    return bool(estimate.stride > 1 and estimate.kept_draws < LEAST_THINNED_DRAWS)
+    return bool(estimate.stride > 1 and estimate.kept_draws < LEAST_JUDGED_DRAWS)
 
 
 def _columns(draws: Floats) -> Floats:

@@ -28,12 +28,12 @@ from bayescrowd.runtime.run import Run
 
 # Drawing, checking and saving a draw cost as much as its table has cells, so a large table gets
 # fewer draws by default. Each pair is a number of cells, and the draws in a chain from there on.
-DEFAULT_DRAWS = (0, 1000), (300, 500), (5000, 300)
+DEFAULT_DRAWS = (0, 1000), (300, 500), (1000, 300)
 MANY_LABELS, SHORTER_DRAWS = 50_000, 500  # A sweep then takes long.
 # A default warm-up visits about this many labels. Large data start close to their posterior.
-WARMUP_LABELS, LEAST_WARMUP, LEAST_SLOW_WARMUP = 5_000_000, 100, 300
+WARMUP_LABELS, LEAST_WARMUP, LEAST_SLOW_WARMUP = 2_500_000, 100, 300
 # From so many labels, with so many for each cell of the table, a blocked sweep is the quicker.
-DENSE = (MANY_LABELS, 50), (3_000_000, 10)
+DENSE_LABELS, DENSE_PER_CELL = 3_000_000, 10
 MOST_FIRST_THIN = 8
 MOST_KEPT_CELLS = 45_000  # Larger tables are not drawn in full for every draw.
 TILED_SPEED = 4  # A blocked sweep's `work` goes about this much faster than a collapsed one's.
@@ -108,14 +108,13 @@ class Gibbs(MCMC):
 def _is_collapsed(problem: Problem, run: Run) -> bool:
     """A collapsed sweep takes one item after another, so it cannot use wide or several devices.
 
-    It also loses to the blocked sweep on many labels from few workers, and it has one
-    set of class shares.
+    It also loses to the blocked sweep on millions of labels, and it has one set of class shares.
     """
     if problem.labels.groups:
         return False
     size, devices = problem.labels.n_labels, sharding.useful_devices(problem.labels.n_labels)
     on_one_cpu = run.team is None and len(devices) == 1 and not sharding.wants_wide_steps()
-    is_dense = any(size >= max(least, each * problem.table_size) for least, each in DENSE)
+    is_dense = size >= max(DENSE_LABELS, DENSE_PER_CELL * problem.table_size)
     return problem.model.has_free_rows and on_one_cpu and not is_dense
 
 

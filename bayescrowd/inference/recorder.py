@@ -10,6 +10,9 @@ from bayescrowd.models.estimate import UNTHINNED
 
 MOST_DOUBLE_BYTES = 2**25  # Past this, draws are kept in single precision.
 MOST_BYTES = 2**28  # Past this, they are thinned.
+# With fewer draws than the first, thinning would limit the ESS more than mixing does. They then
+# serve only for intervals, which need no more than the second.
+LEAST_JUDGED_DRAWS, INTERVAL_DRAWS = 1000, 200
 
 
 class Recorder:
@@ -70,4 +73,7 @@ def storage_plan(chains: int, draws: int, cells_per_draw: int) -> tuple[np.dtype
     """The precision and the stride at which draws of the large quantities are kept."""
     cells = chains * draws * cells_per_draw
     dtype = np.dtype(np.float64 if 8 * cells <= MOST_DOUBLE_BYTES else np.float32)
-    return dtype, max(1, min(-(-4 * cells // MOST_BYTES), draws))
+    stride = max(1, -(-4 * cells // MOST_BYTES))
+    if stride > 1 and chains * -(-draws // stride) < LEAST_JUDGED_DRAWS:
+        stride = max(stride, chains * draws // INTERVAL_DRAWS)
+    return dtype, min(stride, draws)

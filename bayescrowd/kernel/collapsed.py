@@ -25,7 +25,11 @@ from bayescrowd.kernel.variates import open_uniforms, subkey
 
 DIGITS = 280  # A product of probabilities may fall this many powers of ten without underflow.
 TINY = 1e-20  # A floor on `odds`, so that they use up few of those powers of ten.
+# A turn is about the golden angle, which repeats least. Without jitter, items would stay in step.
+TURN, JITTER = 0.382, 0.02
+LEAST_PRIOR = 1e-12  # A smaller concentration would be lost when a count is added to it.
 PIECE = 1024  # items
+LONGEST_PERIOD = 16  # sweeps
 LEAST_TALLY, MOST_PADDED = 2**11, 2**13  # entries
 SWAP_ITEMS = 256  # A sweep ends with SWAP_ITEMS // items swaps, so only small crowds have any.
 
@@ -42,6 +46,7 @@ class Scan(NamedTuple):
     """The labels in item order. Shapes are rounded up, so that a compilation is reused."""
 
     n_items: Any
+    periods: Any  # [piece]: it is visited in one sweep of so many. They rise, and 0 is padding.
     start: Any  # [item + 1]: where each item's labels begin
     gold: Any  # [item]
     cell: Any  # [label]
@@ -57,7 +62,13 @@ class Scan(NamedTuple):
 
 class Assignment(NamedTuple):
     classes: Any  # [item]
+    phases: Any  # [item]: uniform, and independent of all else; see `_turned`
     counts: Tally
+
+
+class Sums(NamedTuple):
+    q: Any  # [item, class]: the class probabilities, added up over an item's visits
+    sweeps: Any  # how many were made. The first visits every item.
 
 
 def number_cells(labels: Labels) -> Integers:
@@ -73,16 +84,32 @@ def bucket(size: int, least: int, most: int) -> int:
     return least if least <= most else round_up(size)
 
 
-def scan_of(labels: Labels, cells: Integers, alpha: Floats | None, beta: Floats) -> Scan:
-    """`alpha` is None for equal class shares, and `beta` is [worker, class, label]."""
+def visiting_periods(q: Floats) -> Integers:
+    """Sweeps between visits to each item, from rough probabilities as [item, class].
+
+    Visits in proportion to an item's standard deviation give the most mixing for their cost. It is
+    measured against the items that make up each class's doubt, or rare classes would be neglected.
+    Any periods that are fixed beforehand leave the posterior as it is.
+    """
+    variance = q * (1 - q) + TINY
+    usual = np.vecdot(variance, variance, axis=0) / variance.sum(0)
+    rate = np.sqrt(2 * (variance / usual).max(1)).clip(1 / LONGEST_PERIOD, 1)
+    return 2 ** np.log2(1 / rate).astype(np.int32)
+
+
+def scan_of(
+    labels: Labels, periods: Integers, cells: Integers, alpha: Floats | None, beta: Floats
+) -> Scan:
+    """The items' `periods` must rise. `alpha` is None for equal shares, and `beta` is in full."""
     sizes, cell = labels.per_item(), cells.ravel()[label_cells(labels)].astype(np.int32)
+    longest_odds = np.log10(labels.n_labels + beta.sum(2).max()) - np.log10(beta.min())
+    beta = np.maximum(beta, LEAST_PRIOR)
     # Each draw copies these tables, so large ones get little padding.
     least, most = (max(1, entries // labels.n_classes) for entries in (LEAST_TALLY, MOST_PADDED))
     by_cell = np.ones((bucket(min(cells.size, labels.n_labels), least, most) + 1, labels.n_classes))
     by_cell[cells] = beta.transpose(0, 2, 1)
     by_worker = pad(beta.sum(2), bucket(labels.n_workers, -(-least // 4), most) + 1, 1)
     prior = Tally(by_cell, by_worker, np.ones(labels.n_classes) if alpha is None else alpha)
-    longest_odds = np.log10(labels.n_labels + prior.by_worker.max()) - np.log10(beta.min())
     run = max(1, int(DIGITS / longest_odds))
     swaps = min(SWAP_ITEMS // labels.n_items, labels.n_items // 2)
     n_items = -(-bucket(labels.n_items, 4 * PIECE, 64 * PIECE) // PIECE) * PIECE
@@ -93,6 +120,7 @@ def scan_of(labels: Labels, cells: Integers, alpha: Floats | None, beta: Floats)
         repeats = pad(np.stack(earlier, axis=1).astype(np.int32), n_labels)
     return Scan(
         n_items=np.int32(labels.n_items),
+        periods=pad(periods[::PIECE], n_items // PIECE),
         start=pad(np.r_[0, sizes.cumsum()], n_items + 1).astype(np.int32),
         gold=pad(labels.gold, n_items),
         cell=pad(cell, n_labels),
@@ -106,7 +134,7 @@ def scan_of(labels: Labels, cells: Integers, alpha: Floats | None, beta: Floats)
     )
 
 
-def assign(labels: Labels, scan: Scan, classes: Integers) -> Assignment:
+def assign(labels: Labels, scan: Scan, classes: Integers, phases: Floats) -> Assignment:
     size, true = labels.n_classes, classes.astype(np.int32)[labels.item]
 
     def count(rows: Any, like: Any) -> Integers:
@@ -116,14 +144,14 @@ def assign(labels: Labels, scan: Scan, classes: Integers) -> Assignment:
     by_cell, by_worker, _ = scan.prior
     counts = count(scan.cell, by_cell), count(scan.worker, by_worker)
     tally = Tally(*counts, np.bincount(classes, minlength=size))
-    assignment = Assignment(pad(classes, len(scan.gold)), tally)
-    return jax.tree.map(lambda array: array.astype(np.int32), assignment)
+    classes, tally = jax.tree.map(lambda array: array.astype(np.int32), (classes, tally))
+    return Assignment(pad(classes, len(scan.gold)), pad(phases, len(scan.gold)), tally)
 
 
 @partial(jax.jit, static_argnums=0, donate_argnames="sums")
 def sweeps(
-    block: int, scan: Scan, state: Assignment, sums: Array, key: Array, weights: Array, thin: Array
-) -> tuple[Assignment, Array, Tally]:
+    block: int, scan: Scan, state: Assignment, sums: Sums, key: Array, weights: Array, thin: Array
+) -> tuple[Assignment, Sums, Tally]:
     """`thin` sweeps for each draw, and the counts after each, in `block` rows.
 
     `weights` has a positive multiple of β for each draw, and then zeros. Each sweep adds the items'
@@ -142,26 +170,31 @@ def sweeps(
 
 @partial(jax.jit, static_argnums=0)
 def _draws(
-    block: int, scan: Scan, state: Assignment, sums: Array, key: Array, weights: Array, thin: Array
-) -> tuple[Assignment, Array, Tally]:
-    def draw(index: Array, carry: tuple[Assignment, Array, Tally]) -> Any:
-        def sweep(number: Array, both: tuple[Assignment, Array]) -> tuple[Assignment, Array]:
-            return _sweep(scan, at(weights, index), subkey(key, index * thin + number), *both)
+    block: int, scan: Scan, state: Assignment, sums: Sums, key: Array, weights: Array, thin: Array
+) -> tuple[Assignment, Sums, Tally]:
+    def draw(index: Array, carry: tuple[Assignment, Sums, Tally]) -> Any:
+        def sweep(number: Array, both: tuple[Assignment, Sums]) -> tuple[Assignment, Sums]:
+            return _sweep(scan, subkey(key, index * thin + number), *both)
 
-        state, sums = lax.fori_loop(0, thin, sweep, carry[:2])
-        rows = jax.tree.map(lambda rows, row: put(rows, index, row), carry[2], state.counts)
-        return state, sums, rows
+        # The sweeps work on the counts plus β, which halves what they read.
+        (state, sums, rows), weight = carry, at(weights, index)
+        prior = Tally(weight * scan.prior.by_cell, weight * scan.prior.by_worker, 0.0)
+        state = state._replace(counts=jax.tree.map(jnp.add, state.counts, prior))
+        state, sums = lax.fori_loop(0, thin, sweep, (state, sums))
+        counts = jax.tree.map(lambda a, b: (a - b + 0.5).astype(jnp.int32), state.counts, prior)
+        rows = jax.tree.map(lambda rows, row: put(rows, index, row), rows, counts)
+        return state._replace(counts=counts), sums, rows
 
     blank = jax.tree.map(lambda row: jnp.zeros((block, *row.shape), row.dtype), state.counts)
     return lax.fori_loop(0, jnp.count_nonzero(weights), draw, (state, sums, blank))
 
 
 def _sweep(
-    scan: Scan, weight: Array, key: Array, state: Assignment, sums: Array
-) -> tuple[Assignment, Array]:
+    scan: Scan, key: Array, state: Assignment, sums: Sums
+) -> tuple[Assignment, Sums]:
     # In pieces, since XLA does not make machine code of a loop that has large arrays by item.
     def update_piece(number: Array, both: tuple[Assignment, Array]) -> tuple[Assignment, Array]:
-        ((classes, counts), sums), first = both, number * PIECE
+        ((classes, phases, counts), sums), first = both, number * PIECE
         cut = partial(lax.dynamic_slice_in_dim, start_index=first, slice_size=PIECE)
         paste = partial(lax.dynamic_update_slice_in_dim, start_index=first, axis=0)
         piece = scan._replace(
@@ -170,41 +203,44 @@ def _sweep(
             gold=cut(scan.gold),
             odds=None if scan.odds is None else cut(scan.odds),
         )
-        before = Assignment(cut(classes), counts)
-        after, q = _update(piece, weight, subkey(key, number + 1), before, cut(sums))
-        return Assignment(paste(classes, after.classes), after.counts), paste(sums, q)
+        before = Assignment(cut(classes), cut(phases), counts)
+        after, q = _update(piece, subkey(key, number + 1), before, cut(sums))
+        classes, phases = paste(classes, after.classes), paste(phases, after.phases)
+        return Assignment(classes, phases, after.counts), paste(sums, q)
 
-    n_pieces = -(-scan.n_items // PIECE)
-    state, sums = lax.fori_loop(np.int32(0), n_pieces, update_piece, (state, sums))
+    is_due = (scan.periods > 0) & (sums.sweeps & (scan.periods - 1) == 0)
+    state, q = lax.fori_loop(np.int32(0), is_due.sum(dtype=np.int32), update_piece, (state, sums.q))
     if scan.swaps is not None:
-        state = _swaps(scan, weight, subkey(key, 0), state)
-    return state, sums
+        state = _swaps(scan, subkey(key, 0), state)
+    return state, Sums(q, sums.sweeps + 1)
 
 
 def _update(
-    scan: Scan, weight: Array, key: Array, state: Assignment, sums: Array
+    scan: Scan, key: Array, state: Assignment, sums: Array
 ) -> tuple[Assignment, Array]:
     def update(item: Array, carry: tuple[Assignment, Array]) -> tuple[Assignment, Array]:
-        (classes, counts), sums = carry
+        (classes, phases, counts), sums = carry
         # Read from the first state: reading the array that is written would copy it each time.
         old = at(state.classes, item)
-        odds = _conditional(scan, weight, counts, item, old)
+        odds = _conditional(scan, counts, item, old)
         q = odds / odds.sum()
-        new = _pick(q, _opposite(q, old, subkey(key, item)))
-        moved = Assignment(put(classes, item, new), _move(scan, counts, item, old, new))
+        turn = TURN + JITTER * (open_uniforms(subkey(key, item), ()) - 0.5)
+        new, phase = _turned(q, old, at(state.phases, item), turn)
+        counts = _move(scan, counts, item, old, new)
+        moved = Assignment(put(classes, item, new), put(phases, item, phase), counts)
         return moved, _add(sums, item, q)
 
     return lax.fori_loop(np.int32(0), scan.n_items, update, (state, sums))
 
 
-def _swaps(scan: Scan, weight: Array, key: Array, state: Assignment) -> Assignment:
+def _swaps(scan: Scan, key: Array, state: Assignment) -> Assignment:
     def swap(number: Array, state: Assignment) -> Assignment:
-        return _swap(scan, weight, subkey(key, number), state)
+        return _swap(scan, subkey(key, number), state)
 
     return lax.fori_loop(np.int32(0), scan.swaps, swap, state)
 
 
-def _swap(scan: Scan, weight: Array, key: Array, state: Assignment) -> Assignment:
+def _swap(scan: Scan, key: Array, state: Assignment) -> Assignment:
     """A Metropolis step in which two random items exchange classes.
 
     With few items and many workers, a class may suit either of two items and not both. One item at
@@ -213,19 +249,19 @@ def _swap(scan: Scan, weight: Array, key: Array, state: Assignment) -> Assignmen
     uniforms = open_uniforms(key, (3,))
     one, other = (uniforms[:2] * scan.n_items).astype(jnp.int32)
     first, second = at(state.classes, one), at(state.classes, other)
-    there = _conditional(scan, weight, state.counts, one, first)
+    there = _conditional(scan, state.counts, one, first)
     counts = _move(scan, state.counts, one, first, second)
-    back = _conditional(scan, weight, counts, other, second)
+    back = _conditional(scan, counts, other, second)
     accept = uniforms[2] < at(there, second) / at(there, first) * at(back, first) / at(back, second)
     item = jnp.where(accept, other, one)  # It takes the first's class, or the first goes back.
     classes = put(put(state.classes, one, second), item, first)
-    return Assignment(classes, _move(scan, counts, item, second, first))
+    return Assignment(classes, state.phases, _move(scan, counts, item, second, first))
 
 
-def _conditional(scan: Scan, weight: Array, counts: Tally, item: Array, old: Array) -> Array:
+def _conditional(scan: Scan, counts: Tally, item: Array, old: Array) -> Array:
     """The class probabilities, up to a factor, of an item that is counted in class `old`."""
     prior, classes = scan.prior, jnp.arange(len(scan.prior.by_class))
-    own = (classes == old).astype(jnp.int32)
+    own = lax.optimization_barrier((classes == old).astype(float))
 
     def multiply(label: Array, odds: Array) -> Array:
         cell, worker = at(scan.cell, label), at(scan.worker, label)
@@ -233,8 +269,7 @@ def _conditional(scan: Scan, weight: Array, counts: Tally, item: Array, old: Arr
         if scan.repeats is not None:  # The item's earlier labels are counted, and its later not.
             same_cell, same_worker = at(scan.repeats, label)[:, None] * (1 - 2 * own)
             given, total = given + same_cell, total + same_worker
-        chance = given + weight * at(prior.by_cell, cell)
-        return odds * (chance / (total + weight * at(prior.by_worker, worker)))
+        return odds * (given / total)
 
     gold, first, last = at(scan.gold, item), at(scan.start, item), at(scan.start, item + 1)
     shares = prior.by_class + scan.learns_shares * (counts.by_class - own)
@@ -253,31 +288,28 @@ def _conditional(scan: Scan, weight: Array, counts: Tally, item: Array, old: Arr
     return jnp.exp(logs - logs.max())
 
 
-def _opposite(q: Array, old: Array, key: Array) -> Array:
-    """A uniform about half a turn from one that would have picked `old`.
+def _turned(q: Array, old: Array, phase: Array, turn: Array) -> tuple[Array, Array]:
+    """The class and phase after a turn of a wheel on which the classes have arcs of length `q`.
 
-    That keeps the distribution `q`, but changes the class as often as it can. Such overrelaxation
-    speeds up the slow drift of the class shares. An exact half turn could repeat for ever.
+    The phase is the place within the class's arc. A turn keeps the distribution, and since the
+    phase is kept too, an item goes round its classes instead of jumping at random. Slow drifts, as
+    of the class shares, then gain momentum and stop being random walks.
     """
-    within, turn = (open_uniforms(each, ()) for each in (key, ~key))
-    below = jnp.where(jnp.arange(len(q)) < old, q, 0).sum()
-    place = below + within * at(q, old) + 0.45 + 0.1 * turn
-    return place - jnp.floor(place)
+    place = jnp.where(jnp.arange(len(q)) < old, q, 0).sum() + phase * at(q, old) + turn
 
+    def is_past(carry: tuple[Array, Array]) -> Array:
+        return (carry[1] >= at(q, carry[0])) & (carry[0] < len(q) - 1)
 
-def _pick(q: Array, uniform: Array) -> Array:
-    def go_on(carry: tuple[Array, Array]) -> Array:
-        return (carry[1] <= uniform) & (carry[0] < len(q) - 1)
+    def pass_arc(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        return carry[0] + 1, carry[1] - at(q, carry[0])
 
-    def add(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        return carry[0] + 1, carry[1] + at(q, carry[0] + 1)
-
-    return lax.while_loop(go_on, add, (jnp.int32(0), q[0]))[0]
+    new, rest = lax.while_loop(is_past, pass_arc, (jnp.int32(0), place - jnp.floor(place)))
+    return new, jnp.fmin(rest / at(q, new), 1)
 
 
 def _move(scan: Scan, counts: Tally, item: Array, old: Array, new: Array) -> Tally:
     classes = jnp.arange(len(scan.prior.by_class))
-    change = (classes == new).astype(jnp.int32) - (classes == old)
+    change = (classes == new).astype(float) - (classes == old)
 
     def recount(label: Array, tables: tuple[Array, Array]) -> tuple[Array, Array]:
         cell, worker = at(scan.cell, label), at(scan.worker, label)

@@ -21,7 +21,7 @@ from bayescrowd.files import as_path, clear_abandoned, explaining_damage, staged
 from bayescrowd.runtime import archive
 from bayescrowd.runtime.peers import Peers
 
-FORMAT = 5  # Raise it when a driver's snapshot changes.
+FORMAT = 6  # Raise it when a driver's snapshot changes.
 FIRST_SECONDS = 1.0  # A run that ends sooner writes nothing.
 LEAST_SECONDS, TIME_SHARE = 2.0, 0.03  # Between saves, and the most of a run that they take.
 

@@ -119,7 +119,7 @@ def corrected(
 
     with one_blas_thread():
         streams = in_parallel(fill_stream, list(enumerate(rng.spawn(STREAMS))))
-    mean = workers.mean(*(np.sum(each, axis=0) / n_draws for each in zip(*streams, strict=True)))
+    mean = workers.mean(*(sum(each, np.zeros(())) / n_draws for each in zip(*streams, strict=True)))
     mean = exact * chain.confusion_mean + (1 - exact) * mean
     extras = {WRONG_LABELS: found.wrong} | (
         {PAIR_SCORES: found.pair_scores} if labels.pairs else {}

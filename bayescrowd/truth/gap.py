@@ -103,6 +103,7 @@ def draw_gap(
 
     work = labels.n_classes * (labels.n_labels + labels.n_items)
     pairs = int(np.clip(MOST_WORK // work, FEWEST_DRAWS, MOST_DRAWS)) // 2
+    pairs = min(pairs, 1 + int(2 * MOST_DRAWS * (1 - exact)))  # An unlikely gap fills few places.
     component = np.repeat(chances.cumsum().searchsorted((np.arange(pairs) + 0.5) / pairs), 2)
     values = _mirrored(len(columns), 2 * pairs, rng).T.astype(float)
     for number, (mean, root) in enumerate(normals):
