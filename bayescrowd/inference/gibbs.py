@@ -15,6 +15,7 @@ from jax import Array, lax
 
 from bayescrowd.inference.chains import Schedule, Thinning, run_chains
 from bayescrowd.inference.collapsed import CollapsedSampler
+from bayescrowd.inference.hierarchical import HierarchicalSampler
 from bayescrowd.inference.mcmc import MCMC, Algorithm, State
 from bayescrowd.inference.method import Problem
 from bayescrowd.inference.tiled import Overview, Target
@@ -90,8 +91,9 @@ class Gibbs(MCMC):
         if not _is_collapsed(problem, run):
             return super().run(problem, run)
         schedule = Schedule(self.chains, self.warmup, self.draws, self.collapsed_thinning(problem))
+        sampler = HierarchicalSampler if problem.model.has_row_prior else CollapsedSampler
         with run.monitor(*self.steps(), partial(self.fingerprint, problem)) as monitor:
-            return run_chains(CollapsedSampler(self, problem), schedule, problem.model, monitor)
+            return run_chains(sampler(self, problem), schedule, problem.model, monitor)
 
     def collapsed_thinning(self, problem: Problem) -> Thinning:
         work = _sweep_work(problem)
@@ -116,7 +118,8 @@ def _is_collapsed(problem: Problem, run: Run) -> bool:
     size, devices = problem.labels.n_labels, sharding.useful_devices(problem.labels.n_labels)
     on_one_cpu = run.team is None and len(devices) == 1 and not sharding.wants_wide_steps()
     is_dense = any(size >= max(least, each * problem.table_size) for least, each in DENSE)
-    return problem.model.has_free_rows and on_one_cpu and not is_dense
+    can_collapse = problem.model.has_free_rows or problem.model.has_row_prior
+    return can_collapse and on_one_cpu and not is_dense
 
 
 def _sweep_work(problem: Problem) -> int:

@@ -68,6 +68,7 @@ class Model(Settings):
     can_flip: ClassVar[bool] = True  # Renaming the classes leaves its likelihood as it is.
     relative_budget: ClassVar[int] = 1  # of a default Gibbs run
     has_gibbs_step: ClassVar[bool] = False
+    has_row_prior: ClassVar[bool] = False  # Its rows are free, given a `row_prior` that is sampled.
     can_use_kinds: ClassVar[bool] = False  # of worker. Other models only summarise by kind.
     in_log_odds: ClassVar[bool] = False  # Its point fit is, whatever the concentrations.
     can_learn_prior: ClassVar[bool] = False  # `population.prior` suits it.

@@ -8,11 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.scipy.special import logit
 
 from bayescrowd.arrays import Floats
 from bayescrowd.data.labels import Labels
 from bayescrowd.kernel.tables import Tables
-from bayescrowd.kernel.variates import normals, open_uniforms, random_bits
+from bayescrowd.kernel.variates import open_uniforms, subkey
 from bayescrowd.models import pooling
 from bayescrowd.models.conjugate import normalise
 from bayescrowd.models.dawid_skene import DawidSkene
@@ -23,7 +24,6 @@ from bayescrowd.population.dirichlet import log_marginal
 # A Beta(a, b) has log odds of about log((a - ½) / (b - ½)), with variance 1/(a - ½) + 1/(b - ½).
 HALF = 0.5
 OVERRELAXATION = 1.7
-MOST_DRIFT = 4.0  # in standard deviations. From far out, a longer step would never be accepted.
 _LENGTHS = 2.0 ** np.arange(1, -14, -1)
 SEARCH_STEPS = np.r_[0, _LENGTHS, -_LENGTHS]
 
@@ -44,6 +44,7 @@ class Tag(DawidSkene):
 
     name: ClassVar = "dawid-skene-tag"
     in_log_odds: ClassVar = True
+    has_row_prior: ClassVar = True
     dims: ClassVar = {"ease": ("class",)}
 
     @property
@@ -78,33 +79,40 @@ class Tag(DawidSkene):
         log_prior -= divergence + ((ease / prior.own) ** 2).sum() / 2
         return shares | {"confusion": confusion, "ease": ease}, log_prior
 
+    def row_prior(self, parameters: Parameters, prior: Prior) -> Array:
+        return _eased(parameters["ease"], prior)
+
     def gibbs_step(
         self, key: Array, counts: Tables, parameters: Parameters, prior: Prior
     ) -> Parameters:
-        """A Langevin step on the ease, with the rows integrated out; then the rows."""
-        step_key, choice_key, rest_key = random_bits(key, (3,))
-        answers, (size, threshold) = counts.answer[:, :, 0], open_uniforms(choice_key, (2, 2))
-        # The share of a Newton step. Long ones make up for the drawn classes, which hold the ease
-        # in place, and short ones get through where those fail.
-        share = OVERRELAXATION * jnp.minimum(3 * size, 1)
+        ease = _moved(subkey(key, 2), counts.answer[:, :, 0], prior, parameters["ease"])
+        return super().gibbs_step(key, counts, parameters, _given(ease, prior)) | {"ease": ease}
 
-        def proposal(ease: Array) -> tuple[Array, Array, Array]:
-            """The log density here, and the mean and the spread of a move from here."""
-            density, slope = jax.jvp(partial(_log_density, answers, prior), (ease,), (jnp.ones(2),))
-            information = _information(answers, prior, ease)
-            spread = jnp.sqrt(share * (2 - share) / information)
-            reach = MOST_DRIFT / jnp.sqrt(information)
-            return density, ease + jnp.clip(share * slope / information, -reach, reach), spread
 
-        ease, chance = parameters["ease"], normals(step_key, (2,))
-        density, mean, spread = proposal(ease)
-        tried = mean + spread * chance
-        tried_density, back_mean, back_spread = proposal(tried)
-        back = (chance**2 - ((ease - back_mean) / back_spread) ** 2) / 2
-        log_ratio = tried_density - density + back + jnp.log(spread / back_spread)
-        ease = jnp.where(jnp.log(threshold) < log_ratio, tried, ease)
-        rows = super().gibbs_step(rest_key, counts, parameters, _given(ease, prior))
-        return rows | {"ease": ease}
+def _moved(key: Array, answers: Array, prior: Prior, ease: Array) -> Array:
+    """A Metropolis step on the ease, with the rows integrated out: a noisy Newton step.
+
+    Long steps make up for the drawn classes, which hold the ease in place, and short ones get
+    through where those fail. Under normal noise, a step from far out would never be accepted.
+    """
+    size, chance, threshold = open_uniforms(key, (3, 2))
+    share = OVERRELAXATION * jnp.minimum(3 * size, 1)
+
+    def with_slope(ease: Array) -> tuple[Array, Array]:
+        return jax.jvp(partial(_log_density, answers, prior), (ease,), (jnp.ones(2),))
+
+    def propose(ease: Array, _: None) -> tuple[Array, tuple[Array, ...]]:
+        (density, slope), (_, curvature) = jax.jvp(with_slope, (ease,), (jnp.ones(2),))
+        information = jnp.maximum(-curvature, prior.own**-2)
+        mean = ease + jnp.clip(share * slope / information, -1, 1)
+        scale = jnp.sqrt(share * (2 - share) / (3 * information))
+        return mean + scale * logit(chance), (ease, density, mean, scale)
+
+    # There and back. As a loop, it is compiled once.
+    _, (ends, density, mean, scale) = lax.scan(propose, ease, length=2)
+    noise = (ends[::-1] - mean) / scale
+    here, there = density - jnp.log(scale) - 2 * jnp.logaddexp(noise / 2, -noise / 2)
+    return jnp.where(jnp.log(threshold) < there - here, ends[1], ease)
 
 
 def _eased(ease: Array, prior: Prior) -> Array:
@@ -119,13 +127,6 @@ def _log_density(answers: Array, prior: Prior, ease: Array) -> Array:
     """Of values as [..., class], each class by itself."""
     before = _eased(ease, prior)
     return log_marginal(answers, before, _log_gamma).sum(-2) - (ease / prior.own) ** 2 / 2
-
-
-def _information(answers: Array, prior: Prior, ease: Array) -> Array:
-    """Roughly the curvature of `_log_density`."""
-    counts = _eased(ease, prior)
-    of_answers = answers.sum(2) * normalise(counts).prod(2)
-    return (of_answers / (1 + of_answers * (1 / counts).sum(2))).sum(0) + prior.own**-2
 
 
 def _log_gamma(values: Array) -> Array:

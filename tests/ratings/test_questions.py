@@ -2,12 +2,13 @@
 
 import json
 from functools import cache
+from itertools import product
 
 import jax
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import betaln, softmax
+from scipy.special import betaln, logsumexp, softmax
 
 import bayescrowd as bc
 from bayescrowd.cli.app import run
@@ -144,20 +145,27 @@ def test_rare_tags_gain_from_the_others_and_all_share_one_compilation():
         assert errors[0].std() < 0.85 * errors[1].std()
 
 
-def test_a_tags_ease_has_the_posterior_that_a_closed_form_gives():
-    """With every class known, the ease's likelihood is a product of beta-binomials."""
-    rng, truth = np.random.default_rng(0), np.arange(60) % 2
-    rows = [(i, w, k if rng.random() < 0.9 else 1 - k) for i, k in enumerate(truth) for w in "abc"]
-    frame = pd.DataFrame(rows, columns=["item", "worker", "label"])
-    model = Tag(worker_priors=dict.fromkeys("abc", (6.5, 6.5)), ease_scale=(1.0, 0.7))
-    fit = fit_quietly(frame, model, bc.Gibbs(thin=3), gold=pd.Series(truth))
-    right = frame[truth[frame["item"]] == 1].groupby("worker")["label"].sum().to_numpy()[:, None]
-    ease = np.linspace(-2, 4, 601)
-    a, b = (0.5 + 3 * (1 + np.exp(sign * ease)) for sign in (1, -1))
-    weight = softmax((betaln(a + right, b + 30 - right) - betaln(a, b)).sum(0) - ease**2 / 0.98)
-    draws, mean = fit.estimate.draws["ease"][..., 1], weight @ ease
+def test_a_tags_ease_and_classes_have_the_posterior_that_a_closed_form_gives():
+    """Given the classes, the ease's likelihood is a product of beta-binomials."""
+    rng, truth = np.random.default_rng(0), np.arange(16) % 2
+    given = np.where(rng.random((16, 3)) < 0.85, truth[:, None], 1 - truth[:, None])
+    frame = pd.DataFrame(given).stack().rename_axis(["item", "worker"]).reset_index(name="label")
+    model = Tag(worker_priors=dict.fromkeys("012", (10.5, 2.5)), ease_scale=(1.0, 0.7))
+    fit = fit_quietly(frame, model, bc.Gibbs(thin=3), gold=pd.Series(truth)[8:])
+
+    classes = np.array([[*first, *truth[8:]] for first in product((0, 1), repeat=8)])
+    ease, logs = np.linspace(-4, 5, 181), []
+    a, b = (0.5 + 5 / 3 * (1 + (5 * np.exp(ease)) ** sign) for sign in (1, -1))
+    for k, scale in enumerate(model.ease_scale):
+        right, wrong = ((classes == k) * 1 @ (given == c) for c in (k, 1 - k))
+        by_worker = betaln(a + right[..., None], b + wrong[..., None]) - betaln(a, b)
+        logs.append(by_worker.sum(1) - (ease / scale) ** 2 / 2)
+    shares = betaln(1 + classes.sum(1), 17 - classes.sum(1))
+    joint = softmax(logs[1] + (logsumexp(logs[0], 1) + shares)[:, None])
+    draws, mean = fit.estimate.draws["ease"][..., 1], joint.sum(0) @ ease
     assert draws.mean() == pytest.approx(mean, abs=0.025)
-    assert draws.std() == pytest.approx(np.sqrt(weight @ (ease - mean) ** 2), rel=0.06)
+    assert draws.std() == pytest.approx(np.sqrt(joint.sum(0) @ (ease - mean) ** 2), rel=0.06)
+    assert fit.items()["p_1"].to_numpy() == pytest.approx(joint.sum(1) @ classes, abs=0.01)
 
 
 @pytest.mark.slow

@@ -1,0 +1,101 @@
+"""Collapsed Gibbs for a model that `has_row_prior`.
+
+A sweep of the items' classes, with the rows integrated out, alternates with the model's own step.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from bayescrowd.arrays import Floats
+from bayescrowd.inference.chains import Block, Chain
+from bayescrowd.inference.collapsed import CollapsedSampler
+from bayescrowd.inference.mcmc import MCMC
+from bayescrowd.inference.method import Problem
+from bayescrowd.kernel.collapsed import Assignment, Scan, Tally, sweeps
+from bayescrowd.kernel.tables import Tables
+from bayescrowd.kernel.variates import random_bits
+from bayescrowd.models.conjugate import with_history
+from bayescrowd.models.estimate import UNTHINNED
+from bayescrowd.models.generative import Parameters
+from bayescrowd.models.priors import Prior
+
+
+class _State(NamedTuple):
+    assignment: Assignment
+    parameters: Parameters
+    key: Any
+
+
+class _Sums(NamedTuple):
+    q: Any  # [item, class], on the device
+    confusion: Floats  # [worker, class, label]
+
+
+class HierarchicalSampler(CollapsedSampler):
+    def __init__(self, method: MCMC, problem: Problem) -> None:
+        super().__init__(method, problem)
+        prior, cells = jax.device_put((problem.prior, self._cells))
+        self._centre = _centre(problem.model, prior)
+        self._draws = partial(_draws, problem.model, self.block, self._scan, prior, cells)
+
+    def init(self, number: int) -> Any:
+        key = np.random.default_rng([self._seed, number, 1]).integers(2**64, dtype=np.uint64)
+        return _State(super().init(number).assignment, self._centre, jax.device_put(key))
+
+    def empty_sums(self) -> Any:
+        return _Sums(super().empty_sums().q, np.zeros(self._beta.shape))
+
+    def advance(self, chain: Chain, draws: int, thin: int, in_full: slice | None) -> Block:
+        state, q, records = self._draws(chain.state, chain.sums.q, draws, thin)
+        made = {name: np.asarray(rows)[:draws] for name, rows in records.items()}
+        sums = _Sums(q, chain.sums.confusion + made["confusion"].sum(0))
+        made |= {name: made[name][in_full or slice(0)] for name in made if name not in UNTHINNED}
+        return Block(Chain(state, sums), made, {})
+
+    def confusion_sum(self, sums: Any) -> Floats:
+        return sums.confusion
+
+
+@partial(jax.jit, static_argnums=0)
+def _centre(model: Any, prior: Prior) -> Parameters:
+    return model.prior_centre(prior)
+
+
+@partial(jax.jit, static_argnums=(0, 1), donate_argnames="q")
+def _draws(
+    model: Any,
+    block: int,
+    scan: Scan,
+    prior: Prior,
+    cells: Array,
+    state: _State,
+    q: Array,
+    draws: Array,
+    thin: Array,
+) -> tuple[_State, Array, Parameters]:
+    def step(_: Array, both: tuple[_State, Array]) -> tuple[_State, Array]:
+        (assignment, parameters, key), q = both
+        key, item_key, parameter_key = random_bits(key, (3,))
+        beta = model.row_prior(parameters, prior) + (0 if prior.history is None else prior.history)
+        by_cell = scan.prior.by_cell.at[cells].set(beta.swapaxes(1, 2))
+        by_worker = scan.prior.by_worker.at[: len(beta)].set(beta.sum(2))
+        now = scan._replace(prior=Tally(by_cell, by_worker, scan.prior.by_class))
+        assignment, q, _rows = sweeps(1, now, assignment, q, item_key, jnp.ones(1), jnp.int64(1))
+        by_cell, _, by_class = jax.tree.map(jnp.float64, assignment.counts)
+        counts = Tables(by_class[:, None], by_cell[cells].swapaxes(1, 2)[:, :, None])
+        parameters = model.gibbs_step(parameter_key, with_history(counts, prior), parameters, prior)
+        return _State(assignment, parameters, key), q
+
+    def draw(index: Array, carry: tuple[_State, Array, Parameters]) -> Any:
+        state, q = lax.fori_loop(0, thin, step, carry[:2])
+        row = model.summarise(state.parameters)
+        return state, q, {name: rows.at[index].set(row[name]) for name, rows in carry[2].items()}
+
+    shapes = jax.eval_shape(model.summarise, state.parameters)
+    blank = {name: jnp.zeros((block, *row.shape)) for name, row in shapes.items()}
+    return lax.fori_loop(0, draws, draw, (state, q, blank))
