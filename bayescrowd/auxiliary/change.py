@@ -21,6 +21,7 @@ from bayescrowd.auxiliary.belief import Belief, ScoredLabels, ranks_within
 from bayescrowd.data.classes import merged_classes
 from bayescrowd.data.labels import NO_GOLD, Labels, of_items
 from bayescrowd.data.sample import starts_run
+from bayescrowd.data.scales import bands
 from bayescrowd.findings import Affects, Finding, Topic
 from bayescrowd.population.crowd import Crowd
 from bayescrowd.population.em import CrowdFit, chances, fit_crowd
@@ -93,12 +94,9 @@ def _in_bands(labels: Labels, past: Floats) -> tuple[Labels, Floats]:
     """A long scale in a few equally used parts. The test does not know that levels are near."""
     if labels.n_classes <= BANDS:
         return labels, past
-    used = np.bincount(labels.label, minlength=labels.n_classes) + past.sum((0, 1))
-    middles = (used.cumsum() - used / 2) / (used.sum() + 1)
-    bands, code = np.unique((middles * BANDS).astype(int), return_inverse=True)
-    member = np.eye(len(bands))[code]
-    banded = merged_classes(labels, list(map(str, bands)), code.astype(np.int32))
-    return banded, member.T @ past @ member
+    band = bands(np.bincount(labels.label, minlength=labels.n_classes) + past.sum((0, 1)), BANDS)
+    member = np.eye(band.max() + 1)[band]
+    return merged_classes(labels, list(map(str, np.unique(band))), band), member.T @ past @ member
 
 
 def _most_shared(labels: Labels, workers: NDArray[np.bool_]) -> int:

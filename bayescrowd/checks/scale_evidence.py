@@ -13,7 +13,7 @@ import numpy as np
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.labels import Labels, of_items
 from bayescrowd.data.rounding import MOST_EXACT
-from bayescrowd.data.scales import are_numbers, scale_classes
+from bayescrowd.data.scales import are_numbers, bands, scale_classes
 from bayescrowd.errors import InputError
 
 _MOST_LABELS, _FEWEST_ITEMS, _FOLDS = 100_000, 15, 30
@@ -163,7 +163,8 @@ def _pairs(labels: Labels, place: Integers, careful: bool = False) -> Pairs | No
     if len(items) < _FEWEST_ITEMS:
         return None
     some = of_items(labels, items)
-    level = _binned(place[some.label])
+    _, rank, used = np.unique(place[some.label], return_inverse=True, return_counts=True)
+    level = rank if len(used) <= _MOST_LEVELS else bands(used, _BINS)[rank]
     if (n_levels := level.max() + 1) < 3:
         return None
     given = np.eye(n_levels)[level]
@@ -171,14 +172,6 @@ def _pairs(labels: Labels, place: Integers, careful: bool = False) -> Pairs | No
     usual = (shares / shares.sum(1, keepdims=True))[some.worker]
     weight = _care(some, given, usual) if careful else np.ones(some.n_labels)
     return Pairs(*(_coincidences(some, each * weight[:, None]) for each in (given, usual)))
-
-
-def _binned(place: Integers) -> Integers:
-    _, level, counts = np.unique(place, return_inverse=True, return_counts=True)
-    if len(counts) <= _MOST_LEVELS:
-        return level
-    middle = (np.cumsum(counts) - counts / 2) / counts.sum()
-    return np.unique((middle * _BINS).astype(int), return_inverse=True)[1][level]
 
 
 def _care(labels: Labels, given: Floats, usual: Floats) -> Floats:

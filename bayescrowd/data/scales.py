@@ -13,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.classes import (
     GAP_MARKS,
     folded,
@@ -21,7 +22,7 @@ from bayescrowd.data.classes import (
     merged_classes,
     with_classes,
 )
-from bayescrowd.data.labels import NO_GOLD, Labels, without_gold
+from bayescrowd.data.labels import NO_GOLD, Codes, Labels, without_gold
 from bayescrowd.data.ledger import Ledger
 from bayescrowd.data.rounding import is_fine_scale, not_numbers, rounded, spelled
 from bayescrowd.errors import InputError
@@ -152,6 +153,12 @@ def fit_a_scale(texts: Sequence[str]) -> bool:
         return bool(_grid(sorted(set(_numbers(texts) or ()))))
     except InputError:
         return False
+
+
+def bands(used: Floats | Integers, most: int) -> Codes:
+    """Each level's band, when a scale is cut into parts that are about equally `used`."""
+    middles = (used.cumsum() - used / 2) / (used.sum() + 1)
+    return np.unique((middles * most).astype(int), return_inverse=True)[1].astype(np.int32)
 
 
 def _rounded(labels: Labels, ledger: Ledger) -> Labels:
