@@ -109,7 +109,8 @@ def test_the_default_bar_is_under_the_crowd_and_over_chance(accuracy, bar, em_fi
 
 @pytest.mark.filterwarnings("ignore::bayescrowd.errors.BayescrowdWarning")
 def test_past_its_limits_the_matrices_keep_the_blocked_and_the_most_confused(monkeypatch):
-    monkeypatch.setattr(classes, "picture", lambda *plot: "picture")
+    monkeypatch.setattr("bayescrowd.report.confusion_plot.confusion", lambda fit: "picture")
+    monkeypatch.setattr(classes, "picture", str)
     confusion = even_confusion([0.9] * 1790 + [0.3] * 10, 13)
     confusion[:, :, 0], confusion[:, 0] = 1e-6, np.eye(13)[0] + 1e-6  # Class 0 confuses nobody.
     confusion /= confusion.sum(2, keepdims=True)

@@ -5,6 +5,7 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 
+from bayescrowd import report
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.classes import positive_class
 from bayescrowd.decisions.deciding import Decisions
@@ -45,7 +46,7 @@ def view(decisions: Decisions, prob: float, n_questions: int = 1) -> View:
             "workers": _maps(decisions, workers, classes, prob),
             "first": np.flatnonzero(np.isin(workers, first)).tolist(),
         },
-        "whole_map": picture("confusion_plot.confusion", fit) if is_partial else None,
+        "whole_map": picture(report.confusion_plot.confusion(fit)) if is_partial else None,
         "shares": _shares(fit, prob),
     }
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from operator import call
 from typing import Any, Literal, NamedTuple
 
+import pandas as pd
+
+from bayescrowd.arrays import Integers
 from bayescrowd.checks.calibration import Calibration
 from bayescrowd.checks.check import Check, check_one
 from bayescrowd.checks.comparison import Comparison, compare
@@ -57,6 +60,12 @@ class Contents:
         """The calibration, if its gold is enough to measure the wrong labels."""
         calibration = self.check.calibration if self.check else None
         return calibration if calibration and calibration.corrected.is_measured else None
+
+    @cached_property
+    def queue_places(self) -> Integers:
+        """Each item's place in the relabel queue. Gold comes last."""
+        ids = self.fit.labels.item_ids
+        return pd.Index(self.decisions.relabel()["item"]).get_indexer(ids) % (len(ids) + 1)
 
     def wrong_labels(self) -> ErrorCount:
         """The page's one count: by gold if there is enough, or else by auto as in the plan."""

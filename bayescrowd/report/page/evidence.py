@@ -9,7 +9,7 @@ import pandas as pd
 from bayescrowd.arrays import Floats, Integers
 from bayescrowd.data.labels import NO_GOLD
 from bayescrowd.report.page.contents import Contents
-from bayescrowd.report.page.formats import chance, of_workers, scores
+from bayescrowd.report.page.formats import chance, of_workers, rater_patterns, scores
 from bayescrowd.report.page.lists import View
 from bayescrowd.report.page.workers import VERDICTS, habits, kinds_of
 from bayescrowd.text import counted, for_terminal, quoted
@@ -23,8 +23,7 @@ def view(contents: Contents) -> View:
     """The answers are in order of doubt, and refer to items, workers and classes by position."""
     fit, labels = contents.fit, contents.fit.labels
     wrong, most = fit.answers()["p_wrong"].to_numpy(), MOST_ANSWERS // contents.n_questions
-    places = queue_places(contents)
-    rows = np.argsort(-wrong, kind="stable")
+    places, rows = contents.queue_places, np.argsort(-wrong, kind="stable")
     items = np.arange(labels.n_items)
     if labels.n_labels > most:
         # Half of the room at most goes to each worker's mistakes, and the rest to whole items.
@@ -50,13 +49,6 @@ def view(contents: Contents) -> View:
     }
 
 
-def queue_places(contents: Contents) -> Integers:
-    """Each item's place in the relabel queue. Gold comes last."""
-    ids = contents.fit.labels.item_ids
-    places = pd.Index(contents.decisions.relabel()["item"]).get_indexer(ids)
-    return np.where(places < 0, len(ids), places)
-
-
 def _items(contents: Contents, items: Integers) -> View:
     fit, labels = contents.fit, contents.fit.labels
     probabilities = fit.reported.item_probabilities[items]
@@ -65,7 +57,7 @@ def _items(contents: Contents, items: Integers) -> View:
         np.where(labels.gold[items] == NO_GOLD, "", "Its class is known from gold.")
     ]
     if fit.scores:
-        table = scores(fit.items(contents.prob).iloc[items])
+        table = scores(fit, contents.prob, items)
         notes.append(map("Its score is {} ({}).".format, *table))
     if labels.pairs:
         pair = (map(quoted, names) for names in labels.pairs.names(items).values())
@@ -90,7 +82,8 @@ def _workers(contents: Contents) -> View:
         for name in names
     ]
     if fit.scores:
-        figures.append(map("bias {:+.2f}, noise {:.2f}".format, table["bias"], table["noise"]))
+        pattern = "bias {}, noise {}".format(*rater_patterns(table))
+        figures.append(map(pattern.format, table["bias"], table["noise"]))
     return {
         "id": _texts(table["worker"]),
         "kind": _texts(shown["worker_kind"]),

@@ -3,13 +3,18 @@
 import base64
 import math
 from collections.abc import Iterable, Mapping
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from bayescrowd import report
+from bayescrowd.arrays import Integers
+from bayescrowd.results.fit import Fit
 from bayescrowd.text import percent
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 LEAST_CHANCE = 1e-9
 
@@ -38,11 +43,18 @@ def between(low: Iterable[float], high: Iterable[float], pattern: str) -> list[s
     return ["" if math.isnan(a) else f"{pattern} to {pattern}".format(a, b) for a, b in ends]
 
 
-def scores(items: pd.DataFrame) -> tuple[Iterable[str], Iterable[str]]:
-    """Each item's score, and its interval."""
-    return items["score"].map("{:.2f}".format), between(
-        items["score_low"], items["score_high"], "{:.1f}"
-    )
+def scores(fit: Fit, prob: float, items: Integers) -> tuple[Iterable[str], Iterable[str]]:
+    """These items' scores, and their intervals."""
+    assert fit.scores
+    score, low, high = (column[items] for column in fit.scores.columns(prob).values())
+    pattern = _three_digits(np.ptp(fit.scores.scale.levels))
+    return map(pattern.format, score), between(low, high, pattern)
+
+
+def rater_patterns(workers: pd.DataFrame) -> tuple[str, str]:
+    """For a bias, and for a noise."""
+    largest = workers.filter(regex="^(bias|noise)").abs().max(axis=None)
+    return _three_digits(largest, "+"), _three_digits(largest)
 
 
 def band(
@@ -77,10 +89,9 @@ def number(value: float) -> str:
     return f"{value:,.0f}"
 
 
-def picture(plot: str, *subjects: Any, **options: Any) -> str:
-    """`plot` is a module and its function. matplotlib is slow to load, and few pages need it."""
-    from bayescrowd.report import canvas
+def picture(figure: "Figure") -> str:
+    return f"data:image/png;base64,{base64.b64encode(report.canvas.as_png(figure)).decode()}"
 
-    module, function = plot.split(".")
-    figure = getattr(import_module(f"bayescrowd.report.{module}"), function)(*subjects, **options)
-    return f"data:image/png;base64,{base64.b64encode(canvas.as_png(figure)).decode()}"
+
+def _three_digits(largest: float, sign: str = "") -> str:
+    return f"{{:{sign}.{max(0, 2 - math.floor(math.log10(largest)))}f}}"

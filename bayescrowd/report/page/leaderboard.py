@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from bayescrowd import report
 from bayescrowd.report.page.formats import between, chance, of_workers, picture, span
 from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.report.page.workers import kinds_of
@@ -14,24 +15,20 @@ from bayescrowd.results.groups import group_basis, shown_classes
 
 def view(fit: Fit, prob: float) -> View | None:
     if fit.labels.pairs:
-        plot, workers = "system_plot.systems", fit.workers(prob)
+        figure, workers = report.system_plot.systems(fit, prob=prob), fit.workers(prob)
         rows = Listing.of("systems", fit.systems(prob), _shown_systems)
         biases = Listing.of("workers", workers, partial(_shown_biases, kinds=kinds_of(fit)))
         own = {"ranked_by": None, "biases": biases}
     elif fit.labels.groups:
-        plot, table, name = "group_plot.groups", fit.groups(prob), shown_classes(fit)[-1]
+        figure = report.group_plot.groups(fit, prob=prob)
+        table, name = fit.groups(prob), shown_classes(fit)[-1]
         rows = Listing.of(
             "groups", table[table["class"] == name].sort_values("rank"), _shown_groups
         )
         own = {"ranked_by": name, "biases": None}
     else:
         return None
-    return {
-        "rows": rows,
-        "picture": picture(plot, fit, prob=prob),
-        "basis": group_basis(fit),
-        **own,
-    }
+    return {"rows": rows, "picture": picture(figure), "basis": group_basis(fit), **own}
 
 
 def _shown_systems(table: pd.DataFrame) -> Shown:

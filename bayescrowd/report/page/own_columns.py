@@ -7,7 +7,6 @@ import pandas as pd
 from bayescrowd.reading.inputs import SideTable
 from bayescrowd.reading.sides.item_columns import read_item_columns
 from bayescrowd.report.page.contents import Contents
-from bayescrowd.report.page.evidence import queue_places
 from bayescrowd.report.page.lists import View
 from bayescrowd.results.fit import Fit
 from bayescrowd.text import for_terminal
@@ -27,7 +26,7 @@ def read(source: SideTable, fits: Iterable[Fit]) -> pd.DataFrame:
 
 def view(table: pd.DataFrame, contents: Iterable[Contents]) -> View:
     """Past the limit, it keeps the items that come first in any queue."""
-    places = pd.concat(pd.Series(queue_places(each), each.fit.labels.item_ids) for each in contents)
+    places = pd.concat(pd.Series(each.queue_places, each.fit.labels.item_ids) for each in contents)
     table = table.loc[places.sort_values(kind="stable").index.unique()]
     text = table.astype("string").fillna("")
     is_held = text.map(len).sum(axis=1).cumsum() <= MOST_CHARACTERS

@@ -10,6 +10,7 @@ from bayescrowd.decisions.deciding import Decisions
 from bayescrowd.report.page.contents import Contents
 from bayescrowd.report.page.formats import chance, scores
 from bayescrowd.report.page.lists import Listing, Shown, View
+from bayescrowd.results.fit import Fit
 
 TOP_SHARE = 0.1
 
@@ -27,12 +28,11 @@ def overview(decisions: Decisions, calibration: Calibration | None) -> View:
 
 
 def listing(contents: Contents) -> Listing:
-    table, fit = contents.decisions.relabel(), contents.fit
-    items = fit.items(contents.prob).set_index("item") if fit.scores else None
-    return Listing.of("relabel", table, partial(_shown, items=items), contents.n_questions)
+    show = partial(_shown, fit=contents.fit, prob=contents.prob)
+    return Listing.of("relabel", contents.decisions.relabel(), show, contents.n_questions)
 
 
-def _shown(table: pd.DataFrame, items: pd.DataFrame | None) -> Shown:
+def _shown(table: pd.DataFrame, fit: Fit, prob: float) -> Shown:
     shown = {
         "place": range(1, len(table) + 1),
         "item": table["item"],
@@ -41,6 +41,7 @@ def _shown(table: pd.DataFrame, items: pd.DataFrame | None) -> Shown:
         "n_labels": table["n_labels"].astype(str),
         "ask": table["ask"].fillna(""),
     }
-    if items is not None:
-        shown["score_text"], shown["score_interval"] = scores(items.loc[table["item"]])
+    if fit.scores:
+        items = fit.labels.item_ids.get_indexer(table["item"])
+        shown["score_text"], shown["score_interval"] = scores(fit, prob, items)
     return shown

@@ -1,13 +1,12 @@
 """Each rater's bias and noise, and how far a score may be off."""
 
-import math
 from collections.abc import Mapping
 from functools import partial
 
 import pandas as pd
 
 from bayescrowd.report.page.contents import Contents
-from bayescrowd.report.page.formats import band, between, of_workers
+from bayescrowd.report.page.formats import band, between, of_workers, rater_patterns
 from bayescrowd.report.page.lists import Listing, Shown, View
 from bayescrowd.report.page.workers import habits, kinds_of
 
@@ -29,9 +28,7 @@ def view(contents: Contents) -> View | None:
 
 def _shown(table: pd.DataFrame, kinds: Mapping[str, str]) -> Shown:
     shown = of_workers(table, kinds) | {"habit": map(", ".join, habits(table))}
-    largest = table.filter(regex="^(bias|noise)").abs().max(axis=None)
-    decimals = max(0, 2 - math.floor(math.log10(largest)))  # Three digits, on a scale of any size.
-    for name, pattern in (("bias", f"{{:+.{decimals}f}}"), ("noise", f"{{:.{decimals}f}}")):
+    for name, pattern in zip(("bias", "noise"), rater_patterns(table), strict=True):
         reach = 1.3 * table[name].abs().max() + 1e-9
         shown |= {
             f"{name}_text": map(pattern.format, table[name]),

@@ -20,9 +20,10 @@ FIGURES = "draw", "n_released", "n_items", "advice"
 def matched(releases: Iterable[Release | FilePath], fits: Mapping[Any, Fit]) -> dict[Any, View]:
     """Each release's summary, under the question whose fit its audit was drawn from."""
     found: dict[Any, View] = {}
+    rankings = {name: Ranking(fit) for name, fit in fits.items()}
     for release in releases:
         summary = release.summary() if isinstance(release, Release) else _read(release)
-        own = [name for name in fits if f"fit {Ranking(fits[name]).mark};" in summary["draw"]]
+        own = [name for name in fits if f"fit {rankings[name].mark};" in summary["draw"]]
         if not own:
             warn(f"{release} comes from another fit, so the report leaves it out. Audit this one.")
         found |= dict.fromkeys(own, summary)

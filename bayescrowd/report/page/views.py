@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayescrowd import report
 from bayescrowd.checks.calibration import gold_advice
 from bayescrowd.checks.check import Check
 from bayescrowd.findings import Severity, spelled, texts
@@ -120,20 +121,20 @@ def _shown_missed(table: pd.DataFrame, kinds: Mapping[str, str]) -> Shown:
 
 def _diagnostics(check: Check) -> View:
     """A picture costs as much as a check, so it is drawn only where it has something to show."""
-    fit, pictures = check.fit, {}
+    fit, figures = check.fit, {}
     if not fit.converged and fit.has_draws:
-        pictures["Traces of the sampler's chains"] = picture("chain_plots.trace", fit)
-        pictures["Ranks of the sampler's chains"] = picture("chain_plots.ranks", fit)
+        figures["Traces of the sampler's chains"] = report.chain_plots.trace(fit)
+        figures["Ranks of the sampler's chains"] = report.chain_plots.ranks(fit)
     elif not fit.converged and fit.estimate.trace is not None:
-        pictures["EM's iterations"] = picture("chain_plots.em_trace", fit)
+        figures["EM's iterations"] = report.chain_plots.em_trace(fit)
     if check.misfit and "agreement" not in check.skipped:
-        pictures["The labels against the model's replicates"] = picture("check_plots.check", check)
+        figures["The labels against the model's replicates"] = report.check_plots.check(check)
     if check.calibration:
-        pictures["Confidence against gold"] = picture("check_plots.calibration", check.calibration)
+        figures["Confidence against gold"] = report.check_plots.calibration(check.calibration)
     return {
         "facts": fit.summary(),
         "notes": texts(each for each in check.findings if each.severity is Severity.NOTE),
         "patterns": check.figures.patterns and check.figures.patterns.summary(),
         "skipped": list(check.skipped.values()),
-        "pictures": pictures,
+        "pictures": {text: picture(figure) for text, figure in figures.items()},
     }
