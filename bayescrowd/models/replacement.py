@@ -30,7 +30,7 @@ def run_with(model: GenerativeModel, prior: Prior, labels: Labels, own: Mapping[
             _need_shape("class_prior", item_prior.shape, (labels.n_items, labels.n_classes))
             _need_probabilities("class_prior", item_prior)
             own["class_prior"] = item_prior.mean(0)
-    handler = _Replace(own)
+    handler = _Replace(own, model.dims)
     with handler:
         program(model, prior, label_list(labels), item_prior)
     if unknown := own.keys() - handler.seen:
@@ -41,15 +41,17 @@ def run_with(model: GenerativeModel, prior: Prior, labels: Labels, own: Mapping[
 
 
 class _Replace(Messenger):
-    def __init__(self, own: Mapping[str, Any]) -> None:
+    def __init__(self, own: Mapping[str, Any], dims: Mapping[str, tuple[str, ...]]) -> None:
         super().__init__()
-        self.own, self.seen = own, list[str]()
+        self.own, self.dims, self.seen = own, dims, list[str]()
 
     def process_message(self, site: dict[str, Any]) -> None:
         if site["type"] != "sample" or site["cond_indep_stack"]:
             return
         self.seen.append(site["name"])
         given, shape = self.own.get(site["name"]), site["fn"].shape()
+        if given is not None and "outcome" in self.dims.get(site["name"], ()) and shape[-1] == 2:
+            _need_pairs(site["name"], given, shape)
         if given is not None and _is_on_simplex(site["fn"]):
             _need_probabilities(site["name"], given)
         if isinstance(given, dist.Distribution):
@@ -72,6 +74,15 @@ def _is_on_simplex(prior: Any) -> bool:
     while isinstance(support, constraints.independent):
         support = support.base_constraint
     return isinstance(support, Simplex | type(constraints.simplex))
+
+
+def _need_pairs(name: str, given: Any, shape: tuple[int, ...]) -> None:
+    own = given.event_shape if isinstance(given, dist.Distribution) else jnp.shape(given)[1:]
+    if own[-1:] != (2,) or (isinstance(given, dist.Distribution) and not _is_on_simplex(given)):
+        raise InputError(
+            f"{name} has shape {shape}: each row is a probability p and then 1 - p. Give "
+            "jnp.stack([p, 1 - p], axis=-1), or write the prior Beta(a, b) as Dirichlet([a, b])."
+        )
 
 
 def _need_probabilities(name: str, given: Any) -> None:

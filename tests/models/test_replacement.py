@@ -87,3 +87,9 @@ def test_two_populations_can_share_their_tests_under_scopes():
 def test_a_replacement_that_cannot_be_right_is_refused(own, message):
     with pytest.raises(bc.InputError, match=message):
         sites(**own)
+
+
+@pytest.mark.parametrize("skill", [0.8, np.full(5, 0.8), dist.Beta(4, 1), np.full((5, 3), 1 / 3)])
+def test_a_skill_that_is_not_in_pairs_is_told_how_to_be(skill):
+    with pytest.raises(bc.InputError, match=r"\(5, 2\).*\[p, 1 - p\].*Dirichlet\(\[a, b\]\)"):
+        bc.numpyro_model(LABELS, "one-coin", class_prior=SHARES, skill=skill)
