@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import jax
 import numpy as np
@@ -50,7 +51,8 @@ def test_recovery_gold_tables_and_storage(name, method, tmp_path):
     loaded = bc.load(tmp_path / "fit.nc")
     assert (loaded.model, loaded.method, loaded.summary()) == (fit.model, fit.method, fit.summary())
     assert loaded.confusion(0.99).equals(confusion)
-    assert set(fit.to_arviz().posterior.data_vars) == set(crowd.parameters)
+    with pytest.warns(match="point fit") if method == "em" else nullcontext():
+        assert set(fit.to_arviz().posterior.data_vars) == set(crowd.parameters)
 
 
 @pytest.mark.parametrize("name", each_model("gibbs"))

@@ -63,6 +63,11 @@ def workflow_groups(fit: Record, per_chain: int | None) -> Groups:
         )
         return groups
 
+    if not fit.has_draws:
+        warn(
+            "This is a point fit, so ArviZ gets one draw, on which az.loo and az.compare fail. "
+            "For those, fit without --method em."
+        )
     kept, rng = np.arange(0, length, step), np.random.default_rng(fit.seed)
     prior = prior_of(fit)
     scored = kept if per_chain else _likelihood_draws(fit, kept)

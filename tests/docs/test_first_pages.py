@@ -101,5 +101,6 @@ def test_the_likelihood_recipe_gives_the_published_figure_for_carcinoma(shared):
     Path("labels.csv").write_bytes((shared / "data/raters/carcinoma.csv").read_bytes())
     run_line(RECIPES[0])
     assert summary("likeliest")["log_posterior"] == pytest.approx(-317.2568, abs=1e-3)
-    by_item = bc.load("likeliest").to_arviz().log_likelihood["labels"]
+    with pytest.warns(bc.BayescrowdWarning, match="point fit"):
+        by_item = bc.load("likeliest").to_arviz().log_likelihood["labels"]
     assert float(by_item.sum()) == pytest.approx(-317.2568, abs=1e-3)

@@ -49,6 +49,11 @@ def test_loo_equals_our_own_and_ranks_models_alike(fit, data):
     assert az.compare({"wrong": other.to_arviz(), "right": data}).index[0] == "right"
 
 
+def test_a_point_fit_says_why_loo_will_fail(em_fit):
+    with pytest.warns(bc.BayescrowdWarning, match="az.loo.*without --method em"):
+        assert em_fit.to_arviz().log_likelihood.sizes["draw"] == 1
+
+
 def test_simulated_labels_follow_the_fit_and_gold_items_keep_their_class(fit, data):
     labels, simulated = fit.labels, data.posterior_predictive["labels"].to_numpy()
     np.testing.assert_array_equal(data.observed_data["labels"], labels.label)
