@@ -15,6 +15,8 @@ from scipy.special import betaincinv, pdtrc
 from bayescrowd.arrays import Floats, Integers, expected_errors, log_loss
 from bayescrowd.checks.refit import NOT_OUR_PRIOR, problem_of, refit, with_gold
 from bayescrowd.data.labels import NO_GOLD
+from bayescrowd.data.rounding import within
+from bayescrowd.data.scales import levels
 from bayescrowd.errors import InputError
 from bayescrowd.inference.em import EM
 from bayescrowd.inference.gibbs import Gibbs
@@ -23,7 +25,7 @@ from bayescrowd.inference.nuts import NUTS
 from bayescrowd.options import probability
 from bayescrowd.results import tables
 from bayescrowd.results.correction import layer_of, with_gap
-from bayescrowd.results.fit import Fit, need_fit
+from bayescrowd.results.fit import Fit, leeway_of, need_fit
 from bayescrowd.text import counted
 
 LEAST_GOLD, ENOUGH_GOLD = 20, 100
@@ -132,11 +134,13 @@ class Calibration:
         return f"Calibration({' '.join(self.sentences())})"
 
     def sentences(self) -> list[str]:
-        summary = self.summary()
+        summary, reach, wrong = self.summary(), leeway_of(self.fit), "wrong"
+        if reach:
+            wrong += f" by more than {np.ptp(levels(self.fit.labels.classes[: reach + 1])):g}"
         on_gold = (
             f"With their classes hidden, {summary['gold_errors']:,} of "
-            f"{counted(summary['n_gold'], 'gold item')} came out wrong, where the model expected "
-            f"{summary['model_gold_errors']:,.1f}."
+            f"{counted(summary['n_gold'], 'gold item')} came out {wrong}, where the model "
+            f"expected {summary['model_gold_errors']:,.1f}."
         )
         on_others = (
             f"Recalibrated on gold, expect about {summary['expected_errors']:,.0f} of the other "
@@ -147,7 +151,8 @@ class Calibration:
         )
         if not self.corrected.is_measured:
             on_others = UNLIKE_GOLD
-        return [on_gold, on_others] if summary["n_other_items"] else [on_gold]
+        # The count among the others is of exact levels, which a slider is not meant to hit.
+        return [on_gold, on_others] if summary["n_other_items"] and not reach else [on_gold]
 
     def item_pieces(self) -> Iterator[pd.DataFrame]:
         return tables.item_pieces(self.fit.labels, self.corrected.reported)
@@ -182,7 +187,7 @@ def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
     else:
         hidden = hidden_probabilities(fit, known, folds)
         by_model = expected_errors(fit.estimate.item_probabilities)
-    after, each = np.empty_like(hidden), np.arange(len(known))
+    after, each, reach = np.empty_like(hidden), np.arange(len(known)), leeway_of(fit)
     for fold in range(folds):
         part = slice(fold, None, folds)
         after[part] = layer.probabilities(
@@ -190,11 +195,9 @@ def calibrate(fit: Fit, *, prob: float = 0.9) -> Calibration:
         )
     columns: dict[str, Any] = {"item": labels.item_ids.take(known)}
     for source, p in (("model", hidden), ("recalibrated", after)):
-        columns[f"{source}_right"] = p.argmax(1) == labels.gold[known]
-        columns[f"{source}_confidence"], columns[f"{source}_p"] = (
-            p.max(1),
-            p[each, labels.gold[known]],
-        )
+        columns[f"{source}_right"] = np.abs(p.argmax(1) - labels.gold[known]) <= reach
+        columns[f"{source}_confidence"] = within(p, reach)[each, p.argmax(1)]
+        columns[f"{source}_p"] = p[each, labels.gold[known]]
     corrected = fit if fit.gap_of_items else with_gap(fit, layer)
     return Calibration(fit, prob, folds, pd.DataFrame(columns), corrected, by_model)
 

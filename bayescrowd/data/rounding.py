@@ -73,6 +73,19 @@ def is_fine_scale(levels: Sequence[str]) -> bool:
     return len(steps) >= FEWEST_STEPS and steps[0] > 0 and np.allclose(steps, steps[0], atol=0)
 
 
+def leeway(levels: Sequence[str]) -> int:
+    """How many levels off a rating may be and still be right: a tenth of a fine scale."""
+    return (len(levels) - 1) // 10 if is_fine_scale(levels) else 0
+
+
+def within(probabilities: Floats, reach: int) -> Floats:
+    """From [..., level] to the probability of being at most `reach` levels from each."""
+    if not reach:
+        return probabilities
+    places = np.arange(probabilities.shape[-1])
+    return np.minimum(probabilities @ (np.abs(places[:, None] - places) <= reach), 1)
+
+
 def not_numbers(words: Sequence[str]) -> InputError:
     return InputError(
         f"The labels are numbers apart from {listed(words)}, which has no place on the scale. "

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Floats, expected_errors
+from bayescrowd.data.rounding import leeway, within
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath
 from bayescrowd.models.ordinal.model import Ordinal
@@ -67,8 +68,8 @@ class Fit(Record):
         Returns:
             The table of `answers.csv`: `item`, `worker`, `label` and `p_wrong`.
         """
-        right = self.reported.item_probabilities[self.labels.item, self.labels.label]
-        return self.labels.to_frame().assign(p_wrong=1 - right)
+        right = within(self.reported.item_probabilities, leeway_of(self))
+        return self.labels.to_frame().assign(p_wrong=1 - right[self.labels.item, self.labels.label])
 
     def workers(self, prob: float = 0.9) -> pd.DataFrame:
         """Each worker's accuracy, with its interval.
@@ -306,6 +307,10 @@ class Fit(Record):
 
     def _repr_html_(self) -> str:
         return summary_html(self)
+
+
+def leeway_of(fit: Fit) -> int:
+    return leeway(list(fit.labels.classes)) if fit.scores else 0
 
 
 def need_fit(fit: object, caller: str) -> None:

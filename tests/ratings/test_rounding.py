@@ -8,6 +8,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.checks.scales import slider_as_classes
+from bayescrowd.report.page.formats import scores
 from tests.ratings.panel import holds
 from tests.reading.helpers import notes_of, read, refusal
 from tests.reference import fit_quietly
@@ -89,11 +90,16 @@ def test_a_slider_is_not_trusted_as_classes():
     assert not list(slider_as_classes(fit))
 
 
-@pytest.mark.slow
-def test_free_numbers_are_fitted_and_later_batches_keep_the_levels():
+@pytest.fixture(scope="module")
+def fitted():
     frame, true = slider()
-    fit = bc.fit(frame, "ordinal", "em")
-    items, mean = fit.items(), frame.groupby("item")["label"].mean()
+    return fit_quietly(frame, "ordinal", "em", gold=pd.Series(true[:20])), frame, true
+
+
+@pytest.mark.slow
+def test_free_numbers_are_fitted_and_later_batches_keep_the_levels(fitted):
+    fit, frame, true = fitted
+    items, mean, true = fit.items()[20:], frame.groupby("item")["label"].mean()[20:], true[20:]
     assert (items["score"] - true).std() < 1.02 * (mean - true).std()
     assert 0.85 < holds(items, "score", true).mean() < 0.95
     np.testing.assert_allclose(fit.workers()["bias"], BIAS, atol=3.5)
@@ -109,6 +115,18 @@ def test_free_numbers_are_fitted_and_later_batches_keep_the_levels():
     assert fit_quietly(later, "ordinal", "em", history=fit).labels.classes.equals(
         fit.labels.classes
     )
+
+
+@pytest.mark.slow
+def test_near_enough_is_right_on_a_slider(fitted):
+    fit, _, true = fitted
+    answers, tested = fit.answers(), bc.calibrate(fit)
+    off = answers["label"].astype(float) - true[answers["item"].astype(int)].round(-1)
+    assert "wrong by more than 20," in tested.sentences()[0]
+    assert answers["p_wrong"].mean() == pytest.approx((off.abs() > 20).mean(), abs=0.03)
+    assert tested.summary()["gold_errors"] <= 1 and tested.summary()["model_gold_errors"] < 1
+    shown, intervals = scores(fit, 0.9, np.arange(200))
+    assert "." not in "".join([*shown, *intervals])
 
 
 @pytest.mark.slow
