@@ -1,6 +1,7 @@
 """Collapsed Gibbs for a model that `has_row_prior`.
 
 A sweep of the items' classes, with the rows integrated out, alternates with the model's own step.
+The parameters of the rows' prior start at 0.
 """
 
 from functools import partial
@@ -39,19 +40,21 @@ class _Sums(NamedTuple):
 class HierarchicalSampler(CollapsedSampler):
     def __init__(self, method: MCMC, problem: Problem) -> None:
         super().__init__(method, problem)
-        prior, cells = jax.device_put((problem.prior, self._cells))
-        self._centre = _centre(problem.model, prior)
-        self._draws = partial(_draws, problem.model, self.block, self._scan, prior, cells)
+        model: Any = problem.model
+        shapes = jax.eval_shape(model.prior_centre, problem.prior)
+        zeros = {name: np.zeros(each.shape) for name, each in shapes.items()}
+        prior, cells, self._zeros = jax.device_put((problem.prior, self._cells, zeros))
+        self._draws = partial(_draws, model, self.block, self._scan, prior, cells)
 
     def init(self, number: int) -> Any:
         key = np.random.default_rng([self._seed, number, 1]).integers(2**64, dtype=np.uint64)
-        return _State(super().init(number).assignment, self._centre, jax.device_put(key))
+        return _State(super().init(number).assignment, self._zeros, jax.device_put(key))
 
     def empty_sums(self) -> Any:
-        return _Sums(super().empty_sums().q, np.zeros(self._beta.shape))
+        return _Sums(super().empty_sums()[0], np.zeros(self._beta.shape))
 
     def advance(self, chain: Chain, draws: int, thin: int, in_full: slice | None) -> Block:
-        state, q, records = self._draws(chain.state, chain.sums.q, draws, thin)
+        state, q, records = self._draws(chain.state, chain.sums[0], draws, thin)
         made = {name: np.asarray(rows)[:draws] for name, rows in records.items()}
         sums = _Sums(q, chain.sums.confusion + made["confusion"].sum(0))
         made |= {name: made[name][in_full or slice(0)] for name in made if name not in UNTHINNED}
@@ -59,11 +62,6 @@ class HierarchicalSampler(CollapsedSampler):
 
     def confusion_sum(self, sums: Any) -> Floats:
         return sums.confusion
-
-
-@partial(jax.jit, static_argnums=0)
-def _centre(model: Any, prior: Prior) -> Parameters:
-    return model.prior_centre(prior)
 
 
 @partial(jax.jit, static_argnums=(0, 1), donate_argnames="q")

@@ -231,9 +231,11 @@ class QuestionFits(FormRecord):
         save(self, path)
 
     def pieces(self, prob: float) -> dict[str, Iterable[pd.DataFrame]]:
-        found = stacked_pieces({name: fit.pieces(prob) for name, fit in self.by_question.items()})
+        own = {name: fit.pieces(prob) for name, fit in self.by_question.items()}
+        workers = {name: pd.concat(tables["workers"]) for name, tables in own.items()}
+        items, workers[OVERALL] = self.items(prob), self.overall_workers(prob)
         # These two have columns that only some questions have.
-        found |= {"items": [self.items(prob)], "workers": [self.workers(prob)]}
+        found = stacked_pieces(own) | {"items": [items], "workers": [stacked(workers)]}
         return found | ({"tags": [self.tags()]} if self.pick_all else {})
 
     def __repr__(self) -> str:
