@@ -86,5 +86,5 @@ def test_scores_biases_and_noises_have_intervals_and_sort(visit, file, fits):
     assert texts(page, "#ratings-1 tbody th bdi") == list(table["worker"])
     assert texts(page, "#ratings-1 [data-text=bias_text]") == [f"{b:+.2f}" for b in table["bias"]]
     item = fit.items().set_index("item").loc[texts(page, "#queue-1 tbody th bdi")[0]]
-    interval = f"{item['score_low']:.1f} to {item['score_high']:.1f}"
+    interval = f"{item['score_low']:.2f} to {item['score_high']:.2f}"
     assert texts(page, "#queue-1 [data-text=score_interval]")[0] == interval
