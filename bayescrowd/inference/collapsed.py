@@ -101,7 +101,9 @@ class CollapsedSampler(OrientedSampler):
         return sums.by_cell[self._cells].transpose(0, 2, 1) + self._beta * sums.inverse[..., None]
 
     def renamed(self, number: int, chain: Chain, class_prior: Floats, order: Integers) -> _State:
-        classes, phases = (np.asarray(a)[: self._labels.n_items] for a in chain.state.assignment[:2])
+        classes, phases = (
+            np.asarray(a)[: self._labels.n_items] for a in chain.state.assignment[:2]
+        )
         return chain.state._replace(assignment=self._assign(np.argsort(order)[classes], phases))
 
     def _unpadded(self, tally: Tally) -> Tally:

@@ -189,9 +189,7 @@ def _draws(
     return lax.fori_loop(0, jnp.count_nonzero(weights), draw, (state, sums, blank))
 
 
-def _sweep(
-    scan: Scan, key: Array, state: Assignment, sums: Sums
-) -> tuple[Assignment, Sums]:
+def _sweep(scan: Scan, key: Array, state: Assignment, sums: Sums) -> tuple[Assignment, Sums]:
     # In pieces, since XLA does not make machine code of a loop that has large arrays by item.
     def update_piece(number: Array, both: tuple[Assignment, Array]) -> tuple[Assignment, Array]:
         ((classes, phases, counts), sums), first = both, number * PIECE
@@ -215,9 +213,7 @@ def _sweep(
     return state, Sums(q, sums.sweeps + 1)
 
 
-def _update(
-    scan: Scan, key: Array, state: Assignment, sums: Array
-) -> tuple[Assignment, Array]:
+def _update(scan: Scan, key: Array, state: Assignment, sums: Array) -> tuple[Assignment, Array]:
     def update(item: Array, carry: tuple[Assignment, Array]) -> tuple[Assignment, Array]:
         (classes, phases, counts), sums = carry
         # Read from the first state: reading the array that is written would copy it each time.
