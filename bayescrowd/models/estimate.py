@@ -15,6 +15,7 @@ ITEM_PRIOR = "item_class_prior"  # [item, class]: drawn only by a user's own Num
 GROUP_SHARES, GROUP_POOL = "group_shares", "group_pool"  # [group, class] and [class]
 LOG_PRIOR = "log_prior"  # a sample statistic of such a model
 WRONG_LABELS = "wrong_labels"  # [draw], in the `extras` of corrected draws
+WRONG_WITHOUT_GAP = "wrong_without_gap"  # [1], in the same: how many are expected if there is none
 PAIR_SCORES = "pair_scores"  # [column, draw], in the same; see `truth.draws.Tally`
 
 

@@ -62,9 +62,10 @@ class State(NamedTuple):
     iterations: int = 0
 
 
-def m_step(crowd: Crowd, population: Population, q: Floats) -> Rates:
+def m_step(crowd: Crowd, population: Population, q: Floats, steps: int = 1) -> Rates:
     counts = crowd.uncertain_counts(q)
-    population = population.learn(crowd, counts)
+    for _ in range(steps):
+        population = population.learn(crowd, counts)
     shares = normalise(q.sum(0) + population.class_prior(crowd))
     by_cell = counts.by_cell.mean + population.at_cells(crowd)
     return Rates(q, population, shares, by_cell, counts.by_worker.mean + population.concentration)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from bayescrowd.arrays import Floats
-from bayescrowd.models.estimate import WRONG_LABELS
+from bayescrowd.models.estimate import WRONG_LABELS, WRONG_WITHOUT_GAP
 from bayescrowd.population.prior import learn_prior
 from bayescrowd.results.history import past_answers, prior_of
 from bayescrowd.results.record import Record
@@ -36,7 +36,7 @@ def as_reported(fit: AnyRecord) -> AnyRecord:
     if fit.gap_of_items:
         return fit
     own, extras = fit.estimate.item_probabilities, dict(fit.reported.extras)
-    del extras[WRONG_LABELS]
+    del extras[WRONG_LABELS], extras[WRONG_WITHOUT_GAP]
     return replace(fit, corrected=replace(fit.reported, item_probabilities=own, extras=extras))
 
 

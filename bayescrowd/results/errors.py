@@ -7,7 +7,7 @@ import numpy as np
 from bayescrowd.arrays import Floats, expected_errors
 from bayescrowd.data.labels import NO_GOLD, Labels
 from bayescrowd.models.base import Model
-from bayescrowd.models.estimate import WRONG_LABELS, Estimate
+from bayescrowd.models.estimate import WRONG_LABELS, WRONG_WITHOUT_GAP, Estimate
 from bayescrowd.models.generative import GenerativeModel
 from bayescrowd.options import probability
 from bayescrowd.results.pointwise import class_probabilities
@@ -66,7 +66,7 @@ def wrong_labels(
     variance = float(doubt @ (1 - doubt))
     parts = [] if by_gap is None else [np.resize(rng.permutation(by_gap), DRAWS - size)]
     if size:
-        parts.append(_by_first_layer(labels, model, first, p.argmax(1), size, rng).clip(0, n_items))
+        parts.append(_by_first_layer(labels, model, first, reported, size, rng).clip(0, n_items))
     draws = np.concatenate(parts)
     of_gap = 0.0 if by_gap is None else max(draws.var() - variance, 0)
     return WrongLabels(expected_errors(p), draws, n_items, of_gap, variance / max(n_items, 1))
@@ -76,11 +76,12 @@ def _by_first_layer(
     labels: Labels,
     model: Model,
     first: Estimate,
-    chosen: np.ndarray,
+    reported: Estimate,
     size: int,
     rng: np.random.Generator,
 ) -> Floats:
     """Counts about the draws' own expectations, which a sample of the items estimates."""
+    chosen = reported.item_probabilities.argmax(1)
     doubt = 1 - first.item_probabilities[np.arange(labels.n_items), chosen]
     factors = np.ones(1)
     if first.kept_draws > 1 and isinstance(model, GenerativeModel):
@@ -96,7 +97,7 @@ def _by_first_layer(
         factors = (doubts + 1e-9) / (doubts.mean() + 1e-9)
     # A binomial with the same mean and variance stands for the sum over unequal items.
     chance = (doubt @ doubt + 1e-12) / (doubt.sum() + 1e-9)
-    trials = np.resize(factors, size) * doubt.sum() / chance
+    trials = np.resize(factors, size) * reported.extras.get(WRONG_WITHOUT_GAP, doubt.sum()) / chance
     return rng.binomial(
         np.floor(trials.clip(min=0) + rng.random(size)).astype(int), chance.clip(0, 1)
     ).astype(float)

@@ -7,12 +7,19 @@ from numpy.typing import NDArray
 
 from bayescrowd.arrays import TINY, Arrays, Floats, Integers, dirichlets, normalise
 from bayescrowd.data.labels import NO_GOLD
-from bayescrowd.models.estimate import GROUP_SHARES, PAIR_SCORES, WRONG_LABELS, Estimate
+from bayescrowd.models.estimate import (
+    GROUP_SHARES,
+    PAIR_SCORES,
+    WRONG_LABELS,
+    WRONG_WITHOUT_GAP,
+    Estimate,
+)
 from bayescrowd.population.groups import mean_pool
 from bayescrowd.runtime.threads import in_parallel, one_blas_thread
 from bayescrowd.truth.bradley_terry import design
 from bayescrowd.truth.gap import Gap
 from bayescrowd.truth.hearing import Heard
+from bayescrowd.truth.pooling import widen
 from bayescrowd.truth.sampling import group_codes
 from bayescrowd.truth.workers import LEAST_COUNT, MOST_WEIGHT, Counts, TrueWorkers, lightened
 
@@ -26,6 +33,7 @@ class Tally(NamedTuple):
     classes: Integers  # [draw, item]
     counted: NDArray[np.bool_]  # [item]: whether it counts in the shares
     wrong: Floats  # [draw]
+    wrong_without_gap: Floats  # [1]: expected
     pair_scores: Floats  # [column of `bradley_terry.design`, draw]: its sums over the probabilities
 
 
@@ -37,7 +45,8 @@ def tally(
     labels, size = seen.labels, seen.labels.n_classes
     classes = np.empty((gap.n_draws, labels.n_items), np.min_scalar_type(size))
     scores = np.zeros((len(labels.pairs.ids) + 2 if labels.pairs else 0, gap.n_draws))
-    found = Tally(np.empty(first.shape), classes, counted, np.zeros(gap.n_draws), scores)
+    wrong = np.zeros(gap.n_draws), np.zeros(1)
+    found = Tally(np.empty(first.shape), classes, counted, *wrong, scores)
     for items, p in gap.probabilities(seen):
         known = labels.gold[items] != NO_GOLD
         p[known] = (labels.gold[items][known, None] == np.arange(size))[..., None]
@@ -49,20 +58,26 @@ def tally(
             p[:, k] += p[:, k - 1]
         chance = rng.random((len(p), 1, gap.n_draws), np.float32)
         true = (p[:, :-1] <= chance).sum(1, dtype=np.int16)
-        found.wrong[:] += (true != mean.argmax(1)[:, None]).sum(0)
+        chosen = mean.argmax(1)[:, None]
+        found.wrong[:] += (true != chosen).sum(0)
+        found.wrong_without_gap[:] += np.sum(1 - np.take_along_axis(first[items], chosen, 1))
         classes[:, items] = true.T
     return found
 
 
 def corrected(
     chain: Estimate,
+    doubt: Floats,
     found: Tally,
     gap: Gap,
     heard: Heard,
     shape: tuple[int, int, int],
     rng: np.random.Generator,
 ) -> Estimate:
-    """The gap's `exact` share are the chain's own. `shape` is chains, draws and stride."""
+    """The gap's `exact` share are the chain's own, widened by any `doubt`.
+
+    `shape` is chains, draws and stride.
+    """
     labels, (chains, length, stride) = heard.crowd.labels, shape
     n_draws, size, exact = gap.n_draws, labels.n_classes, gap.exact
     workers = TrueWorkers(heard)
@@ -82,6 +97,8 @@ def corrected(
         draws[GROUP_SHARES] = np.empty((*draws["confusion"].shape[:2], n_groups, size))
     for name, values in draws.items() if exact else ():
         values[:] = chain.draws[name]
+    if doubt.any():
+        widen(draws, doubt, stride, rng)
 
     group = group_codes(labels)[found.counted]
     sizes = normalise(np.bincount(group, minlength=n_groups).astype(float) + size * LEAST_COUNT)
@@ -121,9 +138,8 @@ def corrected(
         streams = in_parallel(fill_stream, list(enumerate(rng.spawn(STREAMS))))
     mean = workers.mean(*(sum(each, np.zeros(())) / n_draws for each in zip(*streams, strict=True)))
     mean = exact * chain.confusion_mean + (1 - exact) * mean
-    extras = {WRONG_LABELS: found.wrong} | (
-        {PAIR_SCORES: found.pair_scores} if labels.pairs else {}
-    )
+    extras = {WRONG_LABELS: found.wrong, WRONG_WITHOUT_GAP: found.wrong_without_gap}
+    extras |= {PAIR_SCORES: found.pair_scores} if labels.pairs else {}
     return Estimate(found.probabilities, draws, mean, stride, extras=extras)
 
 

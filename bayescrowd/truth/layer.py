@@ -16,10 +16,12 @@ from bayescrowd.truth import draws
 from bayescrowd.truth.design import Design
 from bayescrowd.truth.gap import Gap, draw_gap
 from bayescrowd.truth.hearing import Heard, by_kind, hear
+from bayescrowd.truth.pooling import Pooled, pool
 from bayescrowd.truth.prior import gap_prior
 from bayescrowd.truth.sampling import measuring_gold
 from bayescrowd.truth.shared_errors import SharedErrors, independence_test
 
+NEGLIGIBLE = 0.01  # a share of the draws
 POINT_DRAWS = 1000  # for a point fit, which has no draws to match
 
 
@@ -108,14 +110,19 @@ def correct(layer: Layer, first: Estimate, seed: int) -> tuple[Gap, Estimate]:
     labels = layer.heard.crowd.labels
     # Items that have only probabilities would make the shares surer than their calibration is.
     counted = labels.is_labelled | bool(gap.n_gold)
-    found = draws.tally(gap, layer.heard, first.item_probabilities, counted, rng)
     chains, length = first.draws["accuracy"].shape[:2]
+    own = Pooled(first.item_probabilities, np.zeros(0))
+    if gap.exact > NEGLIGIBLE:
+        own = pool(layer.heard, own.probabilities)
+    found = draws.tally(gap, layer.heard, own.probabilities, counted, rng)
+    doubt = own.doubt if length > 1 else np.zeros(0)
     stride, is_point = first.stride, length == 1 and not labels.random_gold
     if is_point:
         length = stride = gap.n_draws
     elif length == 1:
         length, stride = POINT_DRAWS, storage_plan(1, POINT_DRAWS, first.confusion_mean.size)[1]
-    estimate = draws.corrected(first, found, gap, layer.heard, (chains, length, stride), rng)
+    shape = chains, length, stride
+    estimate = draws.corrected(first, doubt, found, gap, layer.heard, shape, rng)
     return gap, _as_point(estimate) if is_point else estimate
 
 
