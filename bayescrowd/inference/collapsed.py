@@ -10,20 +10,21 @@ import jax
 import numpy as np
 
 from bayescrowd.arrays import Arrays, Floats, Integers, dirichlets, normalise, pad, pick
-from bayescrowd.data.labels import NO_GOLD, of_items
+from bayescrowd.data.labels import NO_GOLD, Labels, of_items
 from bayescrowd.inference import starts
 from bayescrowd.inference.chains import Block, Chain
 from bayescrowd.inference.mcmc import MCMC
 from bayescrowd.inference.method import Problem
 from bayescrowd.inference.orientation import OrientedSampler, anchor_of
+from bayescrowd.inference.recorder import storage_plan
 from bayescrowd.kernel import collapsed
-from bayescrowd.kernel.collapsed import Assignment, Tally
+from bayescrowd.kernel.collapsed import Assignment, Counts, Tally
 from bayescrowd.kernel.sparse import SparseLabels
 
 # Where an item has more labels than a class has items, a chain under a light prior can settle at
 # once in a poor mode. There the prior fades from this many times its weight, over the first half of
 # the warm-up. Elsewhere it does not: a heavy prior collapses a crowd with many constant workers.
-FIRST_WEIGHT = 4.0
+FIRST_WEIGHT, FADING_BLOCK = 4.0, 32  # It falls after each block of draws.
 START_STEPS = 5
 
 
@@ -38,6 +39,11 @@ class _Sums(NamedTuple):
     # The parts of the expected confusion entry, (count + concentration) / row total:
     by_cell: Floats  # [cell, class]: count / row total
     inverse: Floats  # [worker, class]: 1 / row total
+
+
+def sweep_work(labels: Labels) -> int:
+    """In labels of four classes."""
+    return -(-labels.n_labels * (8 + labels.n_classes) // 12)
 
 
 class CollapsedSampler(OrientedSampler):
@@ -59,11 +65,15 @@ class CollapsedSampler(OrientedSampler):
         self._sparse, self._cells = SparseLabels(self._labels), collapsed.number_cells(self._labels)
         periods = periods[self._order]
         scan = collapsed.scan_of(self._labels, periods, self._cells, self._alpha, self._beta)
-        self._prior = self._unpadded(scan.prior)
+        by_cell, by_worker, alpha = scan.prior
+        self._prior = Tally(by_cell[: self._cells.max() + 1], by_worker[: prior.n_workers], alpha)
         self._scan = jax.device_put(scan)
         self._cell_worker = np.zeros(len(self._prior.by_cell), np.intp)
         self._cell_worker[self._cells] = np.arange(prior.n_workers)[:, None]
-        self.block = method.block(problem.table_size, problem.work)
+        self._stride = storage_plan(method.chains, method.draws, problem.table_size)[1]
+        self.block = method.block(-(-problem.table_size // self._stride), sweep_work(self._labels))
+        self.block = min(self.block, FADING_BLOCK) if self._fading else self.block
+        self._most_parts = min(-(-self.block // self._stride) + 1, self.block)
 
     def init(self, number: int) -> _State:
         rng = np.random.default_rng([self._seed, number])
@@ -81,15 +91,25 @@ class CollapsedSampler(OrientedSampler):
     def advance(self, chain: Chain, draws: int, thin: int, in_full: slice | None) -> Block:
         (number, step, assignment), sums = chain
         rng = np.random.default_rng([self._seed, number, step, 1])
-        left = np.maximum(self._fading - step - np.arange(draws), 0) / max(self._fading, 1)
-        weights, key = pad(FIRST_WEIGHT**left, self.block), rng.integers(2**64, dtype=np.uint64)
+        weight = FIRST_WEIGHT ** (max(self._fading - step, 0) / max(self._fading, 1))
+        # A part ends with each draw that is kept in full, and with the block.
+        full = np.arange(draws)[in_full or slice(0, None, self._stride)]
+        ends = np.unique(np.r_[0, full + 1, draws])
+        key, padded = rng.integers(2**64, dtype=np.uint64), pad(ends, self._most_parts + 1)
+        stretch = collapsed.Stretch(key, np.float64(weight), np.int64(thin), padded)
         assignment, items, rows = collapsed.sweeps(
-            self.block, self._scan, assignment, sums.items, key, weights, np.int64(thin)
+            self.block, self._scan, assignment, sums.items, stretch
         )
-        counts = self._unpadded(Tally(*(np.asarray(each)[:draws] for each in rows)))
-        inverse = 1 / (counts.by_worker + self._prior.by_worker)
-        chance = np.einsum("dck,dck->ck", counts.by_cell, inverse.take(self._cell_worker, axis=1))
+        (by_cell, right, by_worker, by_class), prior = map(np.asarray, rows), self._prior
+        by_cell, used = (
+            by_cell[: len(ends) - 1, : len(prior.by_cell)],
+            np.s_[:draws, : len(prior.by_worker)],
+        )
+        # Each part's last draw stands for all of its draws.
+        inverse = np.diff(ends)[:, None, None] / (by_worker[used][ends[1:] - 1] + prior.by_worker)
+        chance = np.einsum("dck,dck->ck", by_cell, inverse.take(self._cell_worker, axis=1))
         sums = _Sums(items, sums.by_cell + chance, sums.inverse + inverse.sum(0))
+        counts = Counts(by_cell[: len(full)], right[used], by_worker[used], by_class[:draws])
         state = _State(number, step + draws, assignment)
         return Block(Chain(state, sums), self._parameters(counts, in_full, rng), {})
 
@@ -106,10 +126,6 @@ class CollapsedSampler(OrientedSampler):
         )
         return chain.state._replace(assignment=self._assign(np.argsort(order)[classes], phases))
 
-    def _unpadded(self, tally: Tally) -> Tally:
-        by_cell, by_worker = tally.by_cell[..., : self._cells.max() + 1, :], tally.by_worker
-        return Tally(by_cell, by_worker[..., : self._labels.n_workers, :], tally.by_class)
-
     def _settled(self, sparse: SparseLabels, start: starts.Counts) -> Floats:
         """After a few EM steps. Classes drawn from a weak vote would hide the good workers."""
         beta, by_class, counts = sparse.at_cells(self._beta), *start
@@ -124,7 +140,9 @@ class CollapsedSampler(OrientedSampler):
     def _assign(self, classes: Integers, phases: Floats) -> Assignment:
         return jax.device_put(collapsed.assign(self._labels, self._scan, classes, phases))
 
-    def _parameters(self, counts: Tally, in_full: slice | None, rng: np.random.Generator) -> Arrays:
+    def _parameters(
+        self, counts: Counts, in_full: slice | None, rng: np.random.Generator
+    ) -> Arrays:
         """One draw given each row of the counts."""
         size = self._labels.n_classes
         shares = np.full(counts.by_class.shape, 1 / size)
@@ -135,12 +153,12 @@ class CollapsedSampler(OrientedSampler):
         diagonal, rest = np.empty(counts.by_worker.shape), np.ones(len(shares), bool)
         rest[in_full] = False
         # As [label, draw, worker, class].
-        seen = counts.by_cell[in_full].take(self._cells.T, axis=1).swapaxes(0, 1)
+        seen = counts.by_cell.take(self._cells.T, axis=1).swapaxes(0, 1)
         beta = self._beta.transpose(2, 0, 1)[:, None]
         confusion = np.moveaxis(dirichlets(np.add(seen, beta, order="C"), rng), 0, 3)
         diagonal[in_full] = np.einsum("dwkk->dwk", confusion)
         # An accuracy needs only each row's diagonal, which has a beta distribution.
-        right = counts.by_cell[:, self._cells, np.arange(size)][rest]
+        right = counts.right[rest]
         wrong = counts.by_worker[rest] - right
         diagonal[rest] = rng.beta(right + self._right, wrong + self._wrong)
         accuracy = np.einsum("dwk,dk->dw", diagonal, shares)

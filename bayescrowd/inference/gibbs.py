@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from bayescrowd.inference.chains import Schedule, Thinning, run_chains
-from bayescrowd.inference.collapsed import CollapsedSampler
+from bayescrowd.inference.collapsed import CollapsedSampler, sweep_work
 from bayescrowd.inference.hierarchical import HierarchicalSampler
 from bayescrowd.inference.mcmc import MCMC, Algorithm, State
 from bayescrowd.inference.method import Problem
@@ -79,7 +79,7 @@ class Gibbs(MCMC):
     def suited_to(self, problem: Problem, given: Collection[str] | None) -> Self:
         if given is None:
             return self
-        warmup = min(default_warmup(_sweep_work(problem)), self.warmup)
+        warmup = min(default_warmup(sweep_work(problem.labels)), self.warmup)
         if problem.model.is_slow_to_sample:
             warmup = max(warmup, LEAST_SLOW_WARMUP)
         defaults: dict[str, Any] = {"warmup": warmup, "draws": default_draws(problem.table_size)}
@@ -96,7 +96,7 @@ class Gibbs(MCMC):
             return run_chains(sampler(self, problem), schedule, problem.model, monitor)
 
     def collapsed_thinning(self, problem: Problem) -> Thinning:
-        work = _sweep_work(problem)
+        work = sweep_work(problem.labels)
         # Where sweeps are cheap beside a kept draw, a few more cost less than a second verdict.
         first = min(-(-2 * min(problem.table_size, MOST_KEPT_CELLS) // work), MOST_FIRST_THIN)
         return self.within_budget(work, default_draws(problem.table_size), first)
@@ -119,11 +119,6 @@ def _is_collapsed(problem: Problem, run: Run) -> bool:
     is_dense = size >= max(DENSE_LABELS, DENSE_PER_CELL * problem.table_size)
     can_collapse = problem.model.has_free_rows or problem.model.has_row_prior
     return can_collapse and on_one_cpu and not is_dense
-
-
-def _sweep_work(problem: Problem) -> int:
-    """In labels of four classes."""
-    return -(-problem.labels.n_labels * (8 + problem.labels.n_classes) // 12)
 
 
 def default_warmup(n_labels: int) -> int:

@@ -17,7 +17,7 @@ from bayescrowd.inference.chains import Block, Chain
 from bayescrowd.inference.collapsed import CollapsedSampler
 from bayescrowd.inference.mcmc import MCMC
 from bayescrowd.inference.method import Problem
-from bayescrowd.kernel.collapsed import Assignment, Scan, Sums, Tally, sweeps
+from bayescrowd.kernel.collapsed import Assignment, Scan, Stretch, Sums, Tally, sweeps
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.variates import random_bits
 from bayescrowd.models.conjugate import with_history
@@ -41,6 +41,7 @@ class HierarchicalSampler(CollapsedSampler):
     def __init__(self, method: MCMC, problem: Problem) -> None:
         super().__init__(method, problem)
         model: Any = problem.model
+        self.block = method.block(problem.table_size, problem.work)
         shapes = jax.eval_shape(model.prior_centre, problem.prior)
         zeros = {name: np.zeros(each.shape) for name, each in shapes.items()}
         prior, cells, self._zeros = jax.device_put((problem.prior, self._cells, zeros))
@@ -83,9 +84,8 @@ def _draws(
         by_cell = scan.prior.by_cell.at[cells].set(beta.swapaxes(1, 2))
         by_worker = scan.prior.by_worker.at[: len(beta)].set(beta.sum(2))
         now = scan._replace(prior=Tally(by_cell, by_worker, scan.prior.by_class))
-        assignment, sums, _rows = sweeps(
-            1, now, assignment, sums, item_key, jnp.ones(1), jnp.int64(1)
-        )
+        one = Stretch(item_key, 1.0, 1, jnp.arange(2))
+        assignment, sums, _counts = sweeps(1, now, assignment, sums, one)
         by_cell, _, by_class = jax.tree.map(jnp.float64, assignment.counts)
         counts = Tables(by_class[:, None], by_cell[cells].swapaxes(1, 2)[:, :, None])
         parameters = model.gibbs_step(parameter_key, with_history(counts, prior), parameters, prior)

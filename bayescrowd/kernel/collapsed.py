@@ -51,6 +51,7 @@ class Scan(NamedTuple):
     gold: Any  # [item]
     cell: Any  # [label]
     worker: Any  # [label]
+    diagonal: Any  # [worker, class]: where the right answers are in `by_cell`, when it is flat
     prior: Tally
     learns_shares: Any  # 0 if the class shares are held equal, or else 1
     # Each of these is None where it is not needed, and is then not compiled.
@@ -69,6 +70,24 @@ class Assignment(NamedTuple):
 class Sums(NamedTuple):
     q: Any  # [item, class]: the class probabilities, added up over an item's visits
     sweeps: Any  # how many were made. The first visits every item.
+
+
+class Stretch(NamedTuple):
+    """Some draws of one chain."""
+
+    key: Any
+    weight: Any  # a factor on β
+    thin: Any  # sweeps for each draw
+    ends: Any  # [part + 1]: 0, the draws made by the end of each part, and then zeros
+
+
+class Counts(NamedTuple):
+    """After each draw. Those by cell are far larger, so they are only kept after each part."""
+
+    by_cell: Any  # [part, cell, class]
+    right: Any  # [draw, worker, class]: the labels that name their item's class
+    by_worker: Any  # [draw, worker, class]
+    by_class: Any  # [draw, class]
 
 
 def number_cells(labels: Labels) -> Integers:
@@ -92,7 +111,7 @@ def visiting_periods(q: Floats) -> Integers:
     Any periods that are fixed beforehand leave the posterior as it is.
     """
     variance = q * (1 - q) + TINY
-    usual = np.vecdot(variance, variance, axis=0) / variance.sum(0)
+    usual = np.vecdot(variance.T, variance.T) / variance.sum(0)
     rate = np.sqrt(2 * (variance / usual).max(1)).clip(1 / LONGEST_PERIOD, 1)
     return 2 ** np.log2(1 / rate).astype(np.int32)
 
@@ -104,12 +123,13 @@ def scan_of(
     sizes, cell = labels.per_item(), cells.ravel()[label_cells(labels)].astype(np.int32)
     longest_odds = np.log10(labels.n_labels + beta.sum(2).max()) - np.log10(beta.min())
     beta = np.maximum(beta, LEAST_PRIOR)
-    # Each draw copies these tables, so large ones get little padding.
+    # Draws copy these tables, so large ones get little padding.
     least, most = (max(1, entries // labels.n_classes) for entries in (LEAST_TALLY, MOST_PADDED))
     by_cell = np.ones((bucket(min(cells.size, labels.n_labels), least, most) + 1, labels.n_classes))
     by_cell[cells] = beta.transpose(0, 2, 1)
     by_worker = pad(beta.sum(2), bucket(labels.n_workers, -(-least // 4), most) + 1, 1)
     prior = Tally(by_cell, by_worker, np.ones(labels.n_classes) if alpha is None else alpha)
+    diagonal = cells * labels.n_classes + np.arange(labels.n_classes)
     run = max(1, int(DIGITS / longest_odds))
     swaps = min(SWAP_ITEMS // labels.n_items, labels.n_items // 2)
     n_items = -(-bucket(labels.n_items, 4 * PIECE, 64 * PIECE) // PIECE) * PIECE
@@ -125,6 +145,7 @@ def scan_of(
         gold=pad(labels.gold, n_items),
         cell=pad(cell, n_labels),
         worker=pad(labels.worker, n_labels),
+        diagonal=pad(diagonal.astype(np.int32), len(by_worker)),
         prior=prior,
         learns_shares=np.float64(alpha is not None),
         repeats=repeats,
@@ -150,14 +171,10 @@ def assign(labels: Labels, scan: Scan, classes: Integers, phases: Floats) -> Ass
 
 @partial(jax.jit, static_argnums=0, donate_argnames="sums")
 def sweeps(
-    block: int, scan: Scan, state: Assignment, sums: Sums, key: Array, weights: Array, thin: Array
-) -> tuple[Assignment, Sums, Tally]:
-    """`thin` sweeps for each draw, and the counts after each, in `block` rows.
-
-    `weights` has a positive multiple of β for each draw, and then zeros. Each sweep adds the items'
-    class probabilities to `sums`.
-    """
-    results = _draws(block, scan, state, sums, key, weights, thin)
+    block: int, scan: Scan, state: Assignment, sums: Sums, stretch: Stretch
+) -> tuple[Assignment, Sums, Counts]:
+    """The counts are in `block` rows, used or not."""
+    results = _draws(block, scan, state, sums, stretch)
     if jax.__version_info__[:2] != (0, 10):
         return results
     # JAX 0.10 must be asked to emit the loops as one piece of machine code, or they take ten times
@@ -170,23 +187,39 @@ def sweeps(
 
 @partial(jax.jit, static_argnums=0)
 def _draws(
-    block: int, scan: Scan, state: Assignment, sums: Sums, key: Array, weights: Array, thin: Array
-) -> tuple[Assignment, Sums, Tally]:
-    def draw(index: Array, carry: tuple[Assignment, Sums, Tally]) -> Any:
+    block: int, scan: Scan, state: Assignment, sums: Sums, stretch: Stretch
+) -> tuple[Assignment, Sums, Counts]:
+    # The sweeps work on the counts plus β, which halves what they read.
+    prior = Tally(stretch.weight * scan.prior.by_cell, stretch.weight * scan.prior.by_worker, 0.0)
+
+    def counted(tally: Tally) -> Tally:
+        return jax.tree.map(lambda both, beta: (both - beta + 0.5).astype(jnp.int32), tally, prior)
+
+    def draw(index: Array, carry: tuple[Assignment, Sums, Counts]) -> Any:
         def sweep(number: Array, both: tuple[Assignment, Sums]) -> tuple[Assignment, Sums]:
-            return _sweep(scan, subkey(key, index * thin + number), *both)
+            return _sweep(scan, subkey(stretch.key, index * stretch.thin + number), *both)
 
-        # The sweeps work on the counts plus β, which halves what they read.
-        (state, sums, rows), weight = carry, at(weights, index)
-        prior = Tally(weight * scan.prior.by_cell, weight * scan.prior.by_worker, 0.0)
-        state = state._replace(counts=jax.tree.map(jnp.add, state.counts, prior))
-        state, sums = lax.fori_loop(0, thin, sweep, (state, sums))
-        counts = jax.tree.map(lambda a, b: (a - b + 0.5).astype(jnp.int32), state.counts, prior)
-        rows = jax.tree.map(lambda rows, row: put(rows, index, row), rows, counts)
-        return state._replace(counts=counts), sums, rows
+        (state, sums), rows = lax.fori_loop(0, stretch.thin, sweep, carry[:2]), carry[2]
+        by_cell, by_worker, by_class = counted(state.counts)
+        right = by_cell.ravel().at[scan.diagonal].get(mode="promise_in_bounds")
+        small = map(put, rows[1:], [index] * 3, (right, by_worker, by_class))
+        return state, sums, Counts(rows.by_cell, *small)
 
-    blank = jax.tree.map(lambda row: jnp.zeros((block, *row.shape), row.dtype), state.counts)
-    return lax.fori_loop(0, jnp.count_nonzero(weights), draw, (state, sums, blank))
+    def part(number: Array, carry: tuple[Assignment, Sums, Counts]) -> Any:
+        state, sums, rows = lax.fori_loop(
+            at(stretch.ends, number), at(stretch.ends, number + 1), draw, carry
+        )
+        by_cell = put(rows.by_cell, number, counted(state.counts).by_cell)
+        return state, sums, rows._replace(by_cell=by_cell)
+
+    by_cell, by_worker, by_class = state.counts
+    small = (jnp.zeros((block, *row.shape), jnp.int32) for row in (by_worker, by_worker, by_class))
+    blank = Counts(jnp.zeros((len(stretch.ends) - 1, *by_cell.shape), jnp.int32), *small)
+    state = state._replace(counts=jax.tree.map(jnp.add, state.counts, prior))
+    state, sums, rows = lax.fori_loop(
+        0, jnp.count_nonzero(stretch.ends), part, (state, sums, blank)
+    )
+    return state._replace(counts=counted(state.counts)), sums, rows
 
 
 def _sweep(scan: Scan, key: Array, state: Assignment, sums: Sums) -> tuple[Assignment, Sums]:

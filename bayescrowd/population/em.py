@@ -48,11 +48,7 @@ class CrowdFit:
         return softmax(self.crowd.with_gold(self.log_joint.copy()))
 
     def confusion(self) -> Floats:
-        """Posterior means as [worker, class, label], with no item left out."""
-        counts = (
-            self.crowd.table_with_past(self.crowd.counts(self.rates.q)) + self.population.table()
-        )
-        return self.population.or_guessed(self.crowd, normalise(counts))
+        return mean_confusion(self.crowd, self.rates)
 
 
 class State(NamedTuple):
@@ -95,6 +91,12 @@ def step(state: State) -> tuple[State, float]:
     has_turned = np.vecdot(q - state.q, state.move)[:, None] < 0
     after = np.where(has_turned, (q + state.q) / 2, softmax(ahead))
     return State(fit, after, after - state.q, state.iterations + 1), moved(state.q, q)
+
+
+def mean_confusion(crowd: Crowd, rates: Rates) -> Floats:
+    """Posterior means as [worker, class, label], with no item left out."""
+    counts = crowd.table_with_past(crowd.counts(rates.q)) + rates.population.table()
+    return rates.population.or_guessed(crowd, normalise(counts))
 
 
 def chances(crowd: Crowd, rates: Rates, rows: slice = slice(None)) -> Floats:

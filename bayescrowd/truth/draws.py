@@ -67,7 +67,7 @@ def tally(
 
 def corrected(
     chain: Estimate,
-    doubt: Floats,
+    doubt: Floats | None,
     found: Tally,
     gap: Gap,
     heard: Heard,
@@ -97,7 +97,7 @@ def corrected(
         draws[GROUP_SHARES] = np.empty((*draws["confusion"].shape[:2], n_groups, size))
     for name, values in draws.items() if exact else ():
         values[:] = chain.draws[name]
-    if doubt.any():
+    if doubt is not None:
         widen(draws, doubt, stride, rng)
 
     group = group_codes(labels)[found.counted]

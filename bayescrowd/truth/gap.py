@@ -29,6 +29,7 @@ class Gap:
     scales: Floats  # [draw, effect]
     seed: int
     n_gold: int  # the items that measured it
+    pooled: Floats | None = None  # [worker, class, label], for new labels if there is no gap
 
     @property
     def n_draws(self) -> int:
@@ -59,12 +60,12 @@ class Gap:
             | vars(self)
             | {"design": self.design.n_groups, "n_systems": self.design.n_systems}
         )
-        return {name: np.asarray(value) for name, value in own.items()}
+        return {name: np.asarray(value) for name, value in own.items() if value is not None}
 
     @classmethod
     def from_arrays(cls, saved: dict[str, Any]) -> "Gap":
         voices = Voices(*(saved[name] for name in Voices.__dataclass_fields__))
-        own = {name: saved[name][()] for name in cls.__dataclass_fields__}
+        own = {name: saved[name][()] for name in cls.__dataclass_fields__ if name in saved}
         own["design"] = Design(voices, int(own["design"]), int(saved.get("n_systems", 0)))
         return cls(**own)
 

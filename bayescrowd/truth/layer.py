@@ -111,11 +111,11 @@ def correct(layer: Layer, first: Estimate, seed: int) -> tuple[Gap, Estimate]:
     # Items that have only probabilities would make the shares surer than their calibration is.
     counted = labels.is_labelled | bool(gap.n_gold)
     chains, length = first.draws["accuracy"].shape[:2]
-    own = Pooled(first.item_probabilities, np.zeros(0))
+    own = Pooled(first.item_probabilities)
     if gap.exact > NEGLIGIBLE:
         own = pool(layer.heard, own.probabilities)
     found = draws.tally(gap, layer.heard, own.probabilities, counted, rng)
-    doubt = own.doubt if length > 1 else np.zeros(0)
+    doubt = own.doubt if length > 1 else None
     stride, is_point = first.stride, length == 1 and not labels.random_gold
     if is_point:
         length = stride = gap.n_draws
@@ -123,7 +123,7 @@ def correct(layer: Layer, first: Estimate, seed: int) -> tuple[Gap, Estimate]:
         length, stride = POINT_DRAWS, storage_plan(1, POINT_DRAWS, first.confusion_mean.size)[1]
     shape = chains, length, stride
     estimate = draws.corrected(first, doubt, found, gap, layer.heard, shape, rng)
-    return gap, _as_point(estimate) if is_point else estimate
+    return replace(gap, pooled=own.confusion), _as_point(estimate) if is_point else estimate
 
 
 def _as_point(estimate: Estimate) -> Estimate:

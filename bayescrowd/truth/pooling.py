@@ -12,27 +12,33 @@ from scipy.special import expit, logit
 
 from bayescrowd.arrays import Arrays, Floats, log, normalise, softmax
 from bayescrowd.data.labels import NO_GOLD
-from bayescrowd.population.em import Rates, chances, m_step
+from bayescrowd.population.em import Rates, chances, m_step, mean_confusion
 from bayescrowd.population.workers import SKILLS, Population
 from bayescrowd.truth.hearing import Heard
+from bayescrowd.truth.voices import Perception
 
 STEPS = 8  # in which the population is learned
 
 
 class Pooled(NamedTuple):
     probabilities: Floats  # [item, class]
-    doubt: Floats  # [worker]: the spread that the accuracy's draws lack, in log odds
+    doubt: Floats | None = None  # [worker]: the spread that accuracies lack, in log odds
+    confusion: Floats | None = None  # [worker, class, label]: the hierarchical model's means
 
 
 def pool(heard: Heard, q: Floats) -> Pooled:
     """`q` is the first layer's [item, class]."""
     crowd = heard.crowd
     rates = m_step(crowd, Population.assumed(crowd), q * crowd.checked[:, None], STEPS)
-    pooled = softmax(
-        heard.seen.base + crowd.item_sums(lambda rows: log(chances(crowd, rates, rows)))
-    )
-    moved = normalise(np.maximum(q + pooled - heard.seen.alone(), np.minimum(q, pooled)))
-    return Pooled(np.where(crowd.labels.gold[:, None] == NO_GOLD, moved, q), _doubt(heard, rates))
+    evidence = crowd.item_sums(lambda rows: log(chances(crowd, rates, rows)))
+    q = np.where(crowd.labels.gold[:, None] == NO_GOLD, shifted(q, heard.seen, evidence), q)
+    return Pooled(q, _doubt(heard, rates), mean_confusion(crowd, rates))
+
+
+def shifted(q: Floats, seen: Perception, evidence: Floats) -> Floats:
+    """`q` plus the difference that it makes to score the labels by this pooled `evidence`."""
+    pooled = softmax(seen.base + evidence)
+    return normalise(np.maximum(q + pooled - seen.alone(), np.minimum(q, pooled)))
 
 
 def _doubt(heard: Heard, rates: Rates) -> Floats:

@@ -101,7 +101,7 @@ def test_thinned_corrected_draws_survive_beside_the_first_layers(
 def test_a_thinned_fit_survives(crowd, gibbs_fit, tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "MOST_BYTES", 450_000)
     fit = bc.fit(crowd.labels, "dawid-skene")
-    assert fit.summary()["confusion_stride"] == 7
+    assert fit.summary()["confusion_stride"] == 20
     assert fit.items().equals(gibbs_fit.items())
     np.testing.assert_allclose(
         fit.workers().iloc[:, 2:], gibbs_fit.workers().iloc[:, 2:], atol=0.02
