@@ -114,7 +114,8 @@ def confusion_pieces(labels: Labels, estimate: Estimate, prob: float) -> Iterato
     step, draws = max(1, ROWS_AT_ONCE // labels.n_classes**2), estimate.draws["confusion"]
     if estimate.stride > 1 and (size := estimate.kept_draws) > 1:
         # The quantiles of a few draws hold less than they say. Too few give no interval at all.
-        wider = probability(prob, "prob") * (size + 1) / (size - 1)
+        probability(prob, "prob")
+        wider = prob * (size + 1) / (size - 1)
         draws, prob = (draws, wider) if wider < 1 else (draws[:1, :1], prob)
     for start in range(0, labels.n_workers, step):
         centre = estimate.confusion_mean[start : start + step]
