@@ -18,7 +18,7 @@ from bayescrowd.inference.method import Problem
 from bayescrowd.inference.orientation import OrientedSampler, anchor_of
 from bayescrowd.inference.recorder import storage_plan
 from bayescrowd.kernel import collapsed
-from bayescrowd.kernel.collapsed import Assignment, Counts, Tally
+from bayescrowd.kernel.collapsed import Assignment, Counts, Stretch, Tally, less_prior
 from bayescrowd.kernel.sparse import SparseLabels
 
 # Where an item has more labels than a class has items, a chain under a light prior can settle at
@@ -56,7 +56,7 @@ class CollapsedSampler(OrientedSampler):
         shape = prior.n_workers, prior.n_classes, prior.n_classes
         beta = prior.confusion if prior.history is None else prior.confusion + prior.history
         self._beta = np.broadcast_to(beta, shape)
-        self._right = np.einsum("wkk->wk", beta)
+        self._right, self._totals = np.einsum("wkk->wk", beta), self._beta.sum(2)
         self._wrong = beta.sum(2, where=~np.eye(prior.n_classes, dtype=bool))
         self._start = problem.start or starts.vote_start(self._labels)
         periods = collapsed.visiting_periods(self._settled(SparseLabels(self._labels), self._start))
@@ -64,11 +64,11 @@ class CollapsedSampler(OrientedSampler):
         self._labels = of_items(self._labels, self._order)
         self._sparse, self._cells = SparseLabels(self._labels), collapsed.number_cells(self._labels)
         periods = periods[self._order]
-        scan = collapsed.scan_of(self._labels, periods, self._cells, self._alpha, self._beta)
-        by_cell, by_worker, alpha = scan.prior
-        self._prior = Tally(by_cell[: self._cells.max() + 1], by_worker[: prior.n_workers], alpha)
+        scan, self._prior = collapsed.scan_of(
+            self._labels, periods, self._cells, self._alpha, self._beta
+        )
         self._scan = jax.device_put(scan)
-        self._cell_worker = np.zeros(len(self._prior.by_cell), np.intp)
+        self._cell_worker = np.zeros(self._cells.max() + 1, np.intp)
         self._cell_worker[self._cells] = np.arange(prior.n_workers)[:, None]
         self._stride = storage_plan(method.chains, method.draws, problem.table_size)[1]
         self.block = method.block(-(-problem.table_size // self._stride), sweep_work(self._labels))
@@ -86,32 +86,30 @@ class CollapsedSampler(OrientedSampler):
     def empty_sums(self) -> _Sums:
         q = np.zeros((len(self._scan.gold), self._labels.n_classes))
         items = jax.device_put(collapsed.Sums(q, np.int32(0)))
-        return _Sums(items, *map(np.zeros_like, self._prior[:2]))
+        return _Sums(
+            items, np.zeros((len(self._cell_worker), q.shape[1])), np.zeros(self._totals.shape)
+        )
 
     def advance(self, chain: Chain, draws: int, thin: int, in_full: slice | None) -> Block:
         (number, step, assignment), sums = chain
         rng = np.random.default_rng([self._seed, number, step, 1])
         weight = FIRST_WEIGHT ** (max(self._fading - step, 0) / max(self._fading, 1))
+        prior = Tally(*(weight * each for each in self._prior))
         # A part ends with each draw that is kept in full, and with the block.
         full = np.arange(draws)[in_full or slice(0, None, self._stride)]
         ends = np.unique(np.r_[0, full + 1, draws])
-        key, padded = rng.integers(2**64, dtype=np.uint64), pad(ends, self._most_parts + 1)
-        stretch = collapsed.Stretch(key, np.float64(weight), np.int64(thin), padded)
-        assignment, items, rows = collapsed.sweeps(
-            self.block, self._scan, assignment, sums.items, stretch
+        key, parts = rng.integers(2**64, dtype=np.uint64), np.int64(len(ends) - 1)
+        stretch = Stretch(key, np.int64(thin), parts, pad(ends, self._most_parts + 1))
+        assignment, items, rows = collapsed.sweeps_under(
+            prior, self.block, self._scan, assignment, sums.items, stretch
         )
-        (by_cell, right, by_worker, by_class), prior = map(np.asarray, rows), self._prior
-        by_cell, used = (
-            by_cell[: len(ends) - 1, : len(prior.by_cell)],
-            np.s_[:draws, : len(prior.by_worker)],
-        )
+        counts = self._unpadded(rows, prior, len(ends) - 1, draws)
         # Each part's last draw stands for all of its draws.
-        inverse = np.diff(ends)[:, None, None] / (by_worker[used][ends[1:] - 1] + prior.by_worker)
-        chance = np.einsum("dck,dck->ck", by_cell, inverse.take(self._cell_worker, axis=1))
+        inverse = np.diff(ends)[:, None, None] / (counts.by_worker[ends[1:] - 1] + self._totals)
+        chance = np.einsum("dck,dck->ck", counts.by_cell, inverse.take(self._cell_worker, axis=1))
         sums = _Sums(items, sums.by_cell + chance, sums.inverse + inverse.sum(0))
-        counts = Counts(by_cell[: len(full)], right[used], by_worker[used], by_class[:draws])
-        state = _State(number, step + draws, assignment)
-        return Block(Chain(state, sums), self._parameters(counts, in_full, rng), {})
+        drawn = self._parameters(counts._replace(by_cell=counts.by_cell[: len(full)]), in_full, rng)
+        return Block(Chain(_State(number, step + draws, assignment), sums), drawn, {})
 
     def means(self, sums: list[_Sums], draws: int) -> tuple[Floats, Floats]:
         q = sum((np.asarray(each.items.q) for each in sums), np.zeros(()))[np.argsort(self._order)]
@@ -126,19 +124,34 @@ class CollapsedSampler(OrientedSampler):
         )
         return chain.state._replace(assignment=self._assign(np.argsort(order)[classes], phases))
 
+    def _unpadded(self, rows: Counts, prior: Tally, parts: int, draws: int) -> Counts:
+        """Without the spare rows, and without the prior."""
+        by_cell, right, by_worker, by_class = map(np.asarray, rows)
+        cells, workers = slice(len(self._cell_worker)), slice(self._labels.n_workers)
+        diagonal = prior.by_cell[self._cells, np.arange(self._labels.n_classes)]
+        return Counts(
+            less_prior(by_cell[:parts, cells], prior.by_cell[cells]),
+            less_prior(right[:draws, workers], diagonal),
+            less_prior(by_worker[:draws, workers], prior.by_worker[workers]),
+            by_class[:draws],
+        )
+
     def _settled(self, sparse: SparseLabels, start: starts.Counts) -> Floats:
         """After a few EM steps. Classes drawn from a weak vote would hide the good workers."""
         beta, by_class, counts = sparse.at_cells(self._beta), *start
         counts = sparse.at_cells(counts)
         for _ in range(START_STEPS):
-            totals = sparse.per_worker(counts) + self._beta.sum(2)
+            totals = sparse.per_worker(counts) + self._totals
             shares = np.ones(len(by_class)) if self._alpha is None else by_class + self._alpha
             q = sparse.e_step(shares, (counts + beta) / totals[sparse.cell_worker])
             by_class, counts = q.sum(0), sparse.counts(q)
         return q
 
     def _assign(self, classes: Integers, phases: Floats) -> Assignment:
-        return jax.device_put(collapsed.assign(self._labels, self._scan, classes, phases))
+        counts = collapsed.tally(self._labels, self._scan, self._prior, classes)
+        size = len(self._scan.gold)
+        classes, phases = jax.device_put((pad(classes.astype(np.int32), size), pad(phases, size)))
+        return Assignment(classes, phases, counts)
 
     def _parameters(
         self, counts: Counts, in_full: slice | None, rng: np.random.Generator

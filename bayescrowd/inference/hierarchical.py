@@ -17,7 +17,7 @@ from bayescrowd.inference.chains import Block, Chain
 from bayescrowd.inference.collapsed import CollapsedSampler
 from bayescrowd.inference.mcmc import MCMC
 from bayescrowd.inference.method import Problem
-from bayescrowd.kernel.collapsed import Assignment, Scan, Stretch, Sums, Tally, sweeps
+from bayescrowd.kernel.collapsed import Assignment, Scan, Stretch, Sums, Tally, sweeps_under
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.variates import random_bits
 from bayescrowd.models.conjugate import with_history
@@ -49,7 +49,7 @@ class HierarchicalSampler(CollapsedSampler):
 
     def init(self, number: int) -> Any:
         key = np.random.default_rng([self._seed, number, 1]).integers(2**64, dtype=np.uint64)
-        return _State(super().init(number).assignment, self._zeros, jax.device_put(key))
+        return jax.device_put(_State(super().init(number).assignment, self._zeros, key))
 
     def empty_sums(self) -> Any:
         return _Sums(super().empty_sums().items, np.zeros(self._beta.shape))
@@ -81,12 +81,12 @@ def _draws(
         (assignment, parameters, key), sums = both
         key, item_key, parameter_key = random_bits(key, (3,))
         beta = model.row_prior(parameters, prior) + (0 if prior.history is None else prior.history)
-        by_cell = scan.prior.by_cell.at[cells].set(beta.swapaxes(1, 2))
-        by_worker = scan.prior.by_worker.at[: len(beta)].set(beta.sum(2))
-        now = scan._replace(prior=Tally(by_cell, by_worker, scan.prior.by_class))
-        one = Stretch(item_key, 1.0, 1, jnp.arange(2))
-        assignment, sums, _counts = sweeps(1, now, assignment, sums, one)
-        by_cell, _, by_class = jax.tree.map(jnp.float64, assignment.counts)
+        by_cell, by_worker, by_class = map(jnp.zeros_like, assignment.counts)
+        by_cell = by_cell.at[cells].set(beta.swapaxes(1, 2))
+        now = Tally(by_cell, by_worker.at[: len(beta)].set(beta.sum(2)), by_class)
+        one = Stretch(item_key, 1, 1, jnp.arange(2))
+        assignment, sums, _counts = sweeps_under(now, 1, scan, assignment, sums, one)
+        by_cell, _, by_class = assignment.counts
         counts = Tables(by_class[:, None], by_cell[cells].swapaxes(1, 2)[:, :, None])
         parameters = model.gibbs_step(parameter_key, with_history(counts, prior), parameters, prior)
         return _State(assignment, parameters, key), sums

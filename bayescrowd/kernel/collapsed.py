@@ -7,6 +7,7 @@ their labels. Only the cells, the (worker, label) pairs that occur, are counted,
 labels × classes however many workers there are.
 """
 
+import operator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -52,7 +53,7 @@ class Scan(NamedTuple):
     cell: Any  # [label]
     worker: Any  # [label]
     diagonal: Any  # [worker, class]: where the right answers are in `by_cell`, when it is flat
-    prior: Tally
+    alpha: Any  # [class]
     learns_shares: Any  # 0 if the class shares are held equal, or else 1
     # Each of these is None where it is not needed, and is then not compiled.
     repeats: Any  # [label, 2]: how many earlier labels of the item have this cell, and this worker
@@ -76,9 +77,9 @@ class Stretch(NamedTuple):
     """Some draws of one chain."""
 
     key: Any
-    weight: Any  # a factor on β
     thin: Any  # sweeps for each draw
-    ends: Any  # [part + 1]: 0, the draws made by the end of each part, and then zeros
+    parts: Any
+    ends: Any  # [part + 1, and spares]: 0, and the draws made by the end of each part
 
 
 class Counts(NamedTuple):
@@ -118,8 +119,8 @@ def visiting_periods(q: Floats) -> Integers:
 
 def scan_of(
     labels: Labels, periods: Integers, cells: Integers, alpha: Floats | None, beta: Floats
-) -> Scan:
-    """The items' `periods` must rise. `alpha` is None for equal shares, and `beta` is in full."""
+) -> tuple[Scan, Tally]:
+    """With β as a `Tally`. The items' `periods` must rise, and `alpha` is None for equal shares."""
     sizes, cell = labels.per_item(), cells.ravel()[label_cells(labels)].astype(np.int32)
     longest_odds = np.log10(labels.n_labels + beta.sum(2).max()) - np.log10(beta.min())
     beta = np.maximum(beta, LEAST_PRIOR)
@@ -128,7 +129,6 @@ def scan_of(
     by_cell = np.ones((bucket(min(cells.size, labels.n_labels), least, most) + 1, labels.n_classes))
     by_cell[cells] = beta.transpose(0, 2, 1)
     by_worker = pad(beta.sum(2), bucket(labels.n_workers, -(-least // 4), most) + 1, 1)
-    prior = Tally(by_cell, by_worker, np.ones(labels.n_classes) if alpha is None else alpha)
     diagonal = cells * labels.n_classes + np.arange(labels.n_classes)
     run = max(1, int(DIGITS / longest_odds))
     swaps = min(SWAP_ITEMS // labels.n_items, labels.n_items // 2)
@@ -138,7 +138,7 @@ def scan_of(
         frame = pd.DataFrame({"item": labels.item, "cell": cell, "worker": labels.worker})
         earlier = [frame.groupby(["item", key]).cumcount() for key in ("cell", "worker")]
         repeats = pad(np.stack(earlier, axis=1).astype(np.int32), n_labels)
-    return Scan(
+    scan = Scan(
         n_items=np.int32(labels.n_items),
         periods=pad(periods[::PIECE], n_items // PIECE),
         start=pad(np.r_[0, sizes.cumsum()], n_items + 1).astype(np.int32),
@@ -146,34 +146,51 @@ def scan_of(
         cell=pad(cell, n_labels),
         worker=pad(labels.worker, n_labels),
         diagonal=pad(diagonal.astype(np.int32), len(by_worker)),
-        prior=prior,
+        alpha=np.ones(labels.n_classes) if alpha is None else alpha,
         learns_shares=np.float64(alpha is not None),
         repeats=repeats,
         run=np.int32(run) if sizes.max() > run else None,
         swaps=np.int32(swaps) if swaps else None,
         odds=None if labels.evidence is None else pad(softmax(labels.evidence) + TINY, n_items),
     )
+    return scan, Tally(by_cell, by_worker, np.zeros(labels.n_classes))
 
 
-def assign(labels: Labels, scan: Scan, classes: Integers, phases: Floats) -> Assignment:
-    size, true = labels.n_classes, classes.astype(np.int32)[labels.item]
+def tally(labels: Labels, scan: Scan, like: Tally, classes: Integers) -> Tally:
+    """The counts for these classes."""
+    true = classes[labels.item]
 
-    def count(rows: Any, like: Any) -> Integers:
-        entries = np.asarray(rows)[: labels.n_labels] * np.int64(size) + true
-        return np.bincount(entries, minlength=like.size).reshape(like.shape)
+    def count(rows: Any, table: Floats) -> Floats:
+        entries = np.asarray(rows)[: labels.n_labels] * np.int64(labels.n_classes) + true
+        return np.bincount(entries, minlength=table.size).reshape(table.shape).astype(float)
 
-    by_cell, by_worker, _ = scan.prior
-    counts = count(scan.cell, by_cell), count(scan.worker, by_worker)
-    tally = Tally(*counts, np.bincount(classes, minlength=size))
-    classes, tally = jax.tree.map(lambda array: array.astype(np.int32), (classes, tally))
-    return Assignment(pad(classes, len(scan.gold)), pad(phases, len(scan.gold)), tally)
+    by_class = np.bincount(classes, minlength=labels.n_classes).astype(float)
+    return Tally(count(scan.cell, like.by_cell), count(scan.worker, like.by_worker), by_class)
+
+
+def sweeps_under(
+    prior: Tally, block: int, scan: Scan, state: Assignment, sums: Sums, stretch: Stretch
+) -> tuple[Assignment, Sums, Counts]:
+    """`sweeps`, for a state that holds the counts alone. The arrays are NumPy's or traced."""
+    state = state._replace(counts=Tally(*map(operator.add, state.counts, prior)))
+    state, sums, rows = sweeps(block, scan, state, sums, stretch)
+    return state._replace(counts=Tally(*map(less_prior, state.counts, prior))), sums, rows
+
+
+def less_prior(both: Any, prior: Any) -> Any:
+    """It is in the library of `prior`, so that NumPy's callers compile nothing."""
+    library = prior.__array_namespace__()
+    return library.round(library.asarray(both) - prior)
 
 
 @partial(jax.jit, static_argnums=0, donate_argnames="sums")
 def sweeps(
     block: int, scan: Scan, state: Assignment, sums: Sums, stretch: Stretch
 ) -> tuple[Assignment, Sums, Counts]:
-    """The counts are in `block` rows, used or not."""
+    """All counts by cell and by worker include β here, which halves what a sweep reads.
+
+    Those that it gives are in `block` rows, used or not.
+    """
     results = _draws(block, scan, state, sums, stretch)
     if jax.__version_info__[:2] != (0, 10):
         return results
@@ -189,18 +206,12 @@ def sweeps(
 def _draws(
     block: int, scan: Scan, state: Assignment, sums: Sums, stretch: Stretch
 ) -> tuple[Assignment, Sums, Counts]:
-    # The sweeps work on the counts plus β, which halves what they read.
-    prior = Tally(stretch.weight * scan.prior.by_cell, stretch.weight * scan.prior.by_worker, 0.0)
-
-    def counted(tally: Tally) -> Tally:
-        return jax.tree.map(lambda both, beta: (both - beta + 0.5).astype(jnp.int32), tally, prior)
-
     def draw(index: Array, carry: tuple[Assignment, Sums, Counts]) -> Any:
         def sweep(number: Array, both: tuple[Assignment, Sums]) -> tuple[Assignment, Sums]:
             return _sweep(scan, subkey(stretch.key, index * stretch.thin + number), *both)
 
         (state, sums), rows = lax.fori_loop(0, stretch.thin, sweep, carry[:2]), carry[2]
-        by_cell, by_worker, by_class = counted(state.counts)
+        by_cell, by_worker, by_class = state.counts
         right = by_cell.ravel().at[scan.diagonal].get(mode="promise_in_bounds")
         small = map(put, rows[1:], [index] * 3, (right, by_worker, by_class))
         return state, sums, Counts(rows.by_cell, *small)
@@ -209,17 +220,13 @@ def _draws(
         state, sums, rows = lax.fori_loop(
             at(stretch.ends, number), at(stretch.ends, number + 1), draw, carry
         )
-        by_cell = put(rows.by_cell, number, counted(state.counts).by_cell)
+        by_cell = put(rows.by_cell, number, state.counts.by_cell)
         return state, sums, rows._replace(by_cell=by_cell)
 
     by_cell, by_worker, by_class = state.counts
-    small = (jnp.zeros((block, *row.shape), jnp.int32) for row in (by_worker, by_worker, by_class))
-    blank = Counts(jnp.zeros((len(stretch.ends) - 1, *by_cell.shape), jnp.int32), *small)
-    state = state._replace(counts=jax.tree.map(jnp.add, state.counts, prior))
-    state, sums, rows = lax.fori_loop(
-        0, jnp.count_nonzero(stretch.ends), part, (state, sums, blank)
-    )
-    return state._replace(counts=counted(state.counts)), sums, rows
+    small = (jnp.zeros((block, *row.shape)) for row in (by_worker, by_worker, by_class))
+    blank = Counts(jnp.zeros((len(stretch.ends) - 1, *by_cell.shape)), *small)
+    return lax.fori_loop(0, stretch.parts, part, (state, sums, blank))
 
 
 def _sweep(scan: Scan, key: Array, state: Assignment, sums: Sums) -> tuple[Assignment, Sums]:
@@ -289,7 +296,7 @@ def _swap(scan: Scan, key: Array, state: Assignment) -> Assignment:
 
 def _conditional(scan: Scan, counts: Tally, item: Array, old: Array) -> Array:
     """The class probabilities, up to a factor, of an item that is counted in class `old`."""
-    prior, classes = scan.prior, jnp.arange(len(scan.prior.by_class))
+    classes = jnp.arange(len(scan.alpha))
     own = lax.optimization_barrier((classes == old).astype(float))
 
     def multiply(label: Array, odds: Array) -> Array:
@@ -301,7 +308,7 @@ def _conditional(scan: Scan, counts: Tally, item: Array, old: Array) -> Array:
         return odds * (given / total)
 
     gold, first, last = at(scan.gold, item), at(scan.start, item), at(scan.start, item + 1)
-    shares = prior.by_class + scan.learns_shares * (counts.by_class - own)
+    shares = scan.alpha + scan.learns_shares * (counts.by_class - own)
     if scan.odds is not None:
         shares *= at(scan.odds, item)
     shares = jnp.where((gold == NO_GOLD) | (gold == classes), shares, 0)
@@ -337,7 +344,7 @@ def _turned(q: Array, old: Array, phase: Array, turn: Array) -> tuple[Array, Arr
 
 
 def _move(scan: Scan, counts: Tally, item: Array, old: Array, new: Array) -> Tally:
-    classes = jnp.arange(len(scan.prior.by_class))
+    classes = jnp.arange(len(scan.alpha))
     change = (classes == new).astype(float) - (classes == old)
 
     def recount(label: Array, tables: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -61,11 +61,21 @@ class Blocked(bc.DawidSkene):
 
 @pytest.mark.slow
 def test_a_crowd_of_several_pieces_agrees_with_the_blocked_sweep():
-    labels = bc.simulate(items=5 * collapsed.PIECE + 7, workers=10, per_item=4).labels
-    method = bc.Gibbs(chains=2, warmup=100, draws=300, thin=2)
-    found = fit_quietly(labels, method=method).estimate.item_probabilities
-    blocked = fit_quietly(labels, Blocked(), method).estimate.item_probabilities
-    assert 0 < np.abs(found - blocked).max() < 0.05
+    labels = bc.simulate(items=5 * collapsed.PIECE + 7, workers=10, per_item=5).labels
+    method = bc.Gibbs(chains=2, warmup=100, draws=1000, thin=2)
+    found, blocked = (fit_quietly(labels, m, method).estimate for m in (bc.DawidSkene(), Blocked()))
+    assert np.sort(collapsed.visiting_periods(found.item_probabilities))[-collapsed.PIECE] > 2
+    assert 0 < np.abs(found.item_probabilities - blocked.item_probabilities).max() < 0.05
+    for name in ("class_prior", "accuracy"):
+        ours, theirs = found.draws[name], blocked.draws[name]
+        np.testing.assert_allclose(ours.mean((0, 1)), theirs.mean((0, 1)), atol=0.002)
+        np.testing.assert_allclose(ours.std((0, 1)), theirs.std((0, 1)), rtol=0.1)
+
+
+def test_the_items_that_may_be_in_a_rare_class_are_visited_in_every_sweep():
+    q = np.repeat([[0.5, 0.5, 1e-6], [0.99, 1e-6, 0.01], [1, 1e-6, 1e-6]], 100, axis=0)
+    periods = collapsed.visiting_periods(q)
+    assert periods[::100].tolist() == [1, 1, collapsed.LONGEST_PERIOD]
 
 
 def test_thousands_of_labels_on_an_item_do_not_underflow():

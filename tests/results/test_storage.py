@@ -98,6 +98,15 @@ def test_thinned_corrected_draws_survive_beside_the_first_layers(
     assert bc.predict(loaded, crowd.labels).equals(bc.predict(fit, crowd.labels))
 
 
+@pytest.mark.parametrize("kept", [8, 40])
+def test_few_kept_draws_give_a_full_interval_or_none(crowd, gibbs_fit, kept, monkeypatch):
+    monkeypatch.setattr(recorder, "MOST_BYTES", 4 * kept * gibbs_fit.estimate.confusion_mean.size)
+    table = bc.fit(crowd.labels, "dawid-skene").confusion()
+    draws = gibbs_fit.estimate.draws["confusion"].reshape(-1, len(table))
+    held = np.mean((table["low"].to_numpy() < draws) & (draws < table["high"].to_numpy()))
+    assert table["low"].isna().all() if kept < 19 else held == pytest.approx(0.9, abs=0.02)
+
+
 def test_a_thinned_fit_survives(crowd, gibbs_fit, tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "MOST_BYTES", 450_000)
     fit = bc.fit(crowd.labels, "dawid-skene")

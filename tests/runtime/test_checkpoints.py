@@ -186,7 +186,7 @@ def test_the_command_resumes_and_spares_an_earlier_folder(crowd, tmp_path, stop_
 
 def test_a_run_that_has_grown_resumes_exactly(path, stop_after):
     weak = bc.DawidSkene(prior_class=10, prior_diagonal=3, prior_off_diagonal=0.8)
-    labels = bc.simulate(model=weak, per_item=3).labels
+    labels = bc.simulate(model=weak, per_item=2).labels
     method = bc.Gibbs(warmup=100, draws=250)  # Four blocks, and then it grows.
     with warnings.catch_warnings(action="ignore"):
         stop_after(5)
