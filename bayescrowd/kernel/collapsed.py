@@ -30,7 +30,7 @@ TINY = 1e-20  # A floor on `odds`, so that they use up few of those powers of te
 TURN, JITTER = 0.382, 0.02
 LEAST_PRIOR = 1e-12  # A smaller concentration would be lost when a count is added to it.
 PIECE = 1024  # items
-LONGEST_PERIOD = 16  # sweeps
+LONGEST_PERIOD = 8  # sweeps
 LEAST_TALLY, MOST_PADDED = 2**11, 2**13  # entries
 SWAP_ITEMS = 256  # A sweep ends with SWAP_ITEMS // items swaps, so only small crowds have any.
 

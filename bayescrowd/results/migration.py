@@ -53,5 +53,5 @@ def migrated(old: Record) -> Record:
     # The interval on the wrong labels must lie about the count that the old tables give.
     before, now = (expected_errors(each.reported.item_probabilities) for each in (old, new))
     wrong = new.reported.extras[WRONG_LABELS] * before / max(now, 1e-9)
-    tables = replace(old.reported, draws=draws, extras=new.reported.extras | {WRONG_LABELS: wrong})
+    tables = replace(old.reported, draws=draws, extras={WRONG_LABELS: wrong})
     return replace(new, estimate=first, corrected=tables)

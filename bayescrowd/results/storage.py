@@ -18,7 +18,7 @@ from bayescrowd.data.pairs import Pairs
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath, as_path, check_writable, explaining_damage, staged
 from bayescrowd.findings import Finding
-from bayescrowd.models.estimate import GROUP_SHARES, PAIR_SCORES, WRONG_LABELS, Estimate
+from bayescrowd.models.estimate import GROUP_SHARES, PAIR_SCORES, WRONG_LABELS, WRONG_WITHOUT_GAP, Estimate
 from bayescrowd.options import as_json
 from bayescrowd.results.migration import earlier_findings
 from bayescrowd.results.netcdf import open_netcdf, write_netcdf
@@ -37,6 +37,7 @@ from bayescrowd.truth.gap import Gap
 FORMAT_VERSION = 6  # One reader opens them all. `migration` completes the older fits.
 MEANS = "item_probabilities", "confusion_mean"
 CORRECTED = "class_prior", "accuracy", "confusion", GROUP_SHARES
+CORRECTED_EXTRAS = {WRONG_LABELS, WRONG_WITHOUT_GAP, PAIR_SCORES}
 FILE_NAME = "fit.nc"
 MOST_ITEM_COORDINATES = 200_000  # netCDF strings cost a Python object each.
 
@@ -262,7 +263,7 @@ def _fit(groups: Groups, header: dict[str, Any]) -> Record:
             {name: parts[name] for name in CORRECTED if name in parts},
             parts.get("mean", estimates["confusion_mean"]),
             stride,
-            extras={name: parts[name] for name in parts.keys() & {WRONG_LABELS, PAIR_SCORES}},
+            extras={name: parts[name] for name in parts.keys() & CORRECTED_EXTRAS},
         )
     history = None
     if "history" in constants:

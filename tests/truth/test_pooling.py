@@ -22,7 +22,7 @@ def crowd(items, seed):
 
 @pytest.fixture(scope="module")
 def fit():
-    return fit_quietly(crowd(3000, 1)[0], "auto", bc.Gibbs(chains=2, warmup=50, draws=150))
+    return fit_quietly(crowd(3000, 1)[0], "auto", bc.Gibbs(chains=2, warmup=50, draws=300))
 
 
 @pytest.mark.parametrize("is_new", [False, True])
