@@ -34,9 +34,10 @@ class TrueWorkers:
         size, voice = crowd.n_classes, heard.voices.voice[:-1]
         prior = lightened(heard.prior, MOST_WEIGHT / size)
         prior = prior if crowd.history is None else prior + crowd.history
-        self._weight, self._shape = prior.sum(2), normalise(prior)
+        self._weight, shape = prior.sum(2), normalise(prior)
         self._members = [np.flatnonzero(voice == n) for n in range(heard.voices.n_voices)]
-        self._by_label = [self._shape[own].swapaxes(1, 2).copy() for own in self._members]
+        # As [class, label, worker], since NumPy is slow along short rows.
+        self._shapes = [np.moveaxis(shape[own], 0, 2).copy() for own in self._members]
         answers = heard.voices.confusion[:-1] * crowd.labels.per_worker()[:, None, None]
         self._perceived = rows = normalise(np.stack([answers[own].sum(0) for own in self._members]))
         gram = rows @ rows.swapaxes(1, 2) + RIDGE * np.eye(size)
@@ -63,8 +64,8 @@ class TrueWorkers:
     def right_and_wrong(self, counts: Counts) -> tuple[Floats, Floats]:
         """The diagonal of `rows`, and the rest of each row, as [worker, class]."""
         right, crowd = np.empty(self._weight.shape), self._crowd
-        for own, shape, mixing in zip(self._members, self._by_label, counts.mixing, strict=True):
-            right[own] = np.einsum("wkj,kj->wk", shape, mixing)
+        for own, shape, mixing in zip(self._members, self._shapes, counts.mixing, strict=True):
+            right[own] = np.einsum("jkw,kj->wk", shape, mixing)
         least = LEAST_COUNT / crowd.n_classes
         right = self._weight * right.clip(least, 1 - least)
         right[crowd.cell_worker, crowd.cell_label] += counts.by_cell[crowd.is_own_class]
@@ -80,11 +81,13 @@ class TrueWorkers:
         return self._crowd.table(by_cell) + inverse[..., None] * self._prior(mixing)
 
     def _prior(self, mixings: Floats) -> Floats:
-        rows = np.empty(self._shape.shape)
-        for own, mixing in zip(self._members, mixings, strict=True):
-            rows[own] = mixing @ self._shape[own]
-        rows = np.maximum(rows, LEAST_COUNT / self._crowd.n_classes, out=rows)
-        return rows * (self._weight / rows.sum(2))[..., None]
+        rows = np.empty((*self._weight.shape, size := self._crowd.n_classes))
+        for own, shape, mixing in zip(self._members, self._shapes, mixings, strict=True):
+            mixed = (mixing @ shape.reshape(size, -1)).reshape(shape.shape)
+            np.maximum(mixed, LEAST_COUNT / size, out=mixed)
+            mixed *= (self._weight[own].T / mixed.sum(1))[:, None]
+            rows[own] = mixed.transpose(2, 0, 1)
+        return rows
 
 
 def lightened(concentration: Floats, most: float) -> Floats:
