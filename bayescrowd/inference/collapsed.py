@@ -71,7 +71,8 @@ class CollapsedSampler(OrientedSampler):
         self._cell_worker = np.zeros(self._cells.max() + 1, np.intp)
         self._cell_worker[self._cells] = np.arange(prior.n_workers)[:, None]
         self._stride = storage_plan(method.chains, method.draws, problem.table_size)[1]
-        self.block = method.block(-(-problem.table_size // self._stride), sweep_work(self._labels))
+        cells = problem.table_size // self._stride + self._totals.size  # that a draw gives
+        self.block = method.block(cells, sweep_work(self._labels))
         self.block = min(self.block, FADING_BLOCK) if self._fading else self.block
         self._most_parts = min(-(-self.block // self._stride) + 1, self.block)
 

@@ -1,8 +1,8 @@
 """Gibbs sampling, and how long it runs.
 
 The blocked sweep here draws the items' states given the parameters, then the reverse. It suits
-every model with a `gibbs_step`, on any devices. Dawid-Skene on one CPU has the faster
-`collapsed` sampler.
+every model with a `gibbs_step`, on any devices. Dawid-Skene and tags on one CPU have
+the faster `collapsed` sampler.
 """
 
 from collections.abc import Collection

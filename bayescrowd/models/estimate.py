@@ -58,7 +58,7 @@ class Estimate:
 
     item_probabilities: Floats  # [item, class]
     draws: Arrays
-    confusion_mean: Floats  # [worker, class, label], over every draw
+    confusion_mean: Floats  # [worker, class, label], over more draws than a `stride` keeps
     stride: int = 1
     sample_stats: Arrays = field(default_factory=dict)  # each [chain, draw]
     trace: Floats | None = None  # a point fit's objective after each iteration
