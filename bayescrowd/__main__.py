@@ -5,7 +5,7 @@ import sys
 
 from bayescrowd.cli.interrupts import run_stoppably
 
-COLLECT_AFTER = 100_000  # new objects
+COLLECT_AFTER = 1_000_000  # new objects
 
 
 def main() -> None:

@@ -80,8 +80,9 @@ def crowds(scratch: Path) -> Iterator[dict]:
     for name, row in rows.items():
         for other in files.keys() - {name}:
             shutil.copytree(scratch / "caches" / other, scratch / name, dirs_exist_ok=True)
+        theirs = peer(files[name], scratch).seconds
         warm = command("fit", files[name], "--out", out, cache=scratch / name).seconds
-        yield {"data": name, **row, "ratio, others cached": warm / row["crowd-kit, s"]}
+        yield {"data": name, **row, "ratio, others cached": warm / theirs}
 
 
 def workloads(scratch: Path) -> Iterator[dict]:
@@ -133,8 +134,7 @@ over the peer's.
 ## Public crowds
 
 In the last column, the cache holds the code that was compiled for the other seventeen crowds.
-Few of them can share it, since it depends on the number of classes. That column is timed some
-minutes after the peer, so it includes any drift in the machine's speed.
+Only some can share it, since it depends on the number of classes.
 
 {overall}
 
