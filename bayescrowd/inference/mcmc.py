@@ -19,6 +19,7 @@ from bayescrowd.inference.chains import Block, Chain, Schedule, Thinning, run_ch
 from bayescrowd.inference.orientation import OrientedSampler
 from bayescrowd.inference.tiled import Overview, Target, TiledMethod
 from bayescrowd.kernel.tables import Tables
+from bayescrowd.kernel.tiled import put
 from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import UNTHINNED, Estimate
 from bayescrowd.models.generative import Parameters
@@ -126,7 +127,7 @@ class _CompiledSampler(OrientedSampler):
         super().__init__(overview.per_worker, overview.anchor, oriented=method.oriented)
         self.can_flip, self.suits_threads = target.model.can_flip, target.labels.mesh is None
         self._algorithm = method.algorithm()
-        self._target, self._overview, self._is_compiled = target, overview, False
+        self._target, self._overview = target, overview
         self.block = method.block(overview.table_size, overview.work)
 
     def init(self, number: int) -> State:
@@ -134,7 +135,7 @@ class _CompiledSampler(OrientedSampler):
         counts = starts.dispersed(rng, self._overview.start)
         if self.can_flip and not self.oriented:
             counts = counts.renamed(rng.permutation(len(counts.classes)))
-        return self._start(rng, counts)
+        return self._start(rng, counts, is_first=number == 0)
 
     def empty_sums(self) -> _Sums:
         target = self._target
@@ -172,18 +173,19 @@ class _CompiledSampler(OrientedSampler):
         counts = starts.Counts(starts.ROW_COUNT * class_prior.mean(0), confusion).renamed(order)
         return self._start(np.random.default_rng([self._overview.seed, number, 1]), counts)
 
-    def _start(self, rng: np.random.Generator, counts: starts.Counts) -> State:
+    def _start(
+        self, rng: np.random.Generator, counts: starts.Counts, *, is_first: bool = False
+    ) -> State:
         tables = starts.over_substates(rng, counts, self._target.model.n_substates)
         key = rng.integers(2**32, size=2, dtype=np.uint32)
         start = partial(_init, self._algorithm, self._target, key, tables)
-        if not self._is_compiled and self.suits_threads:
-            # Compiling takes most of a small fit, and the start and the step can each have a core.
-            shapes = _init.eval_shape(self._algorithm, self._target, key, tables)
-            blank = jax.device_put(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
-            idle = partial(self.advance, Chain(blank, self.empty_sums()), 0, 1, None)
-            in_parallel(call, [idle, start])
-        self._is_compiled = True
-        return self._target.labels.replicate(start())
+        if not (is_first and self.suits_threads):
+            return self._target.labels.replicate(start())
+        # Compiling takes most of a small fit, and the start and the step can each have a core.
+        shapes = _init.eval_shape(self._algorithm, self._target, key, tables)
+        blank = jax.device_put(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
+        idle = partial(self.advance, Chain(blank, self.empty_sums()), 0, 1, None)
+        return self._target.labels.replicate(in_parallel(call, [idle, start])[1])
 
 
 @partial(jax.jit, static_argnums=0)
@@ -217,7 +219,7 @@ def _advance(
     def draw(index: Array, carry: tuple[State, Array, Any]) -> tuple[State, Array, Any]:
         state, sums, records = carry
         state, sums = lax.fori_loop(0, thin, flagged_step, (state, sums))
-        records = jax.tree.map(lambda rows, row: rows.at[index].set(row), records, record(state))
+        records = jax.tree.map(lambda rows, row: put(rows, index, row), records, record(state))
         return state, sums, records
 
     shapes = jax.eval_shape(record, state)
