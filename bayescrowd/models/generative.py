@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from bayescrowd.arrays import Arrays
-from bayescrowd.kernel.tables import Tables, safe_log
+from bayescrowd.kernel.tables import Tables, across_last, safe_log
 from bayescrowd.models.base import Model
 from bayescrowd.models.estimate import Estimate
 from bayescrowd.models.priors import Prior, confusion_concentration
@@ -74,7 +74,8 @@ class GenerativeModel(Model, ABC):
     def marginal_confusion(self, parameters: Parameters) -> Array:
         """The answer table averaged over the substates, as [worker, class, label]."""
         answers = self.answers(parameters, len(parameters["class_prior"]))
-        return (answers * self.substate_shares(parameters)[..., None]).sum(2)
+        weighted = answers * self.substate_shares(parameters)[..., None]
+        return across_last(jnp.add, weighted.swapaxes(2, 3))
 
     def summarise(self, parameters: Parameters) -> Parameters:
         """The parameters, with the confusion matrices and accuracies that they imply."""

@@ -8,8 +8,9 @@ import pytest
 from scipy import integrate, stats
 
 import bayescrowd as bc
-from bayescrowd.models.ordinal.conditionals import update
-from bayescrowd.models.ordinal.perceptions import ScoredLabels, expected_sums
+from bayescrowd.models.ordinal.conditionals import update, update_workers
+from bayescrowd.models.ordinal.perceptions import Blocks, Sums, expected_sums
+from bayescrowd.models.ordinal.prior import SLOPE
 from bayescrowd.models.ordinal.scale import LAPSE, Raters, answer_table, scale_of
 from bayescrowd.results.scores import score_columns
 from tests.reference import fit_quietly
@@ -29,10 +30,17 @@ def perception(worker, score):
     return stats.norm(RATERS.intercept[worker] + RATERS.slope[worker] * score, RATERS.noise[worker])
 
 
+def scored(rows, counts):
+    labels = bc.read_labels(rows.sort_values("worker"), classes=range(4))
+    return jax.device_put(Blocks.of(labels, SCALE)).scored(jnp.asarray(counts), SCALE)
+
+
 def test_a_label_is_the_level_nearest_to_the_perception():
     table, score = answer_table(RATERS, SCALE), SCALE.scores[2, 3]
     wanted = (1 - LAPSE) * np.diff(perception(1, score).cdf(EDGES)) + LAPSE / 4
     np.testing.assert_allclose(table[1, 2, 3], wanted)
+    quick = answer_table(RATERS._replace(noise=np.float32(RATERS.noise)), SCALE)
+    np.testing.assert_allclose(quick, table, atol=5e-7)
     assert 2 < score < 3.5
 
 
@@ -49,11 +57,23 @@ def test_expected_and_sampled_sums_are_those_of_a_truncated_normal(label):
     wanted = [n, n * score, n * score**2, y, y * score, yy]
     np.testing.assert_allclose(np.array(expected_sums(counts, RATERS, SCALE))[:, 1], wanted)
 
-    raters, workers = Raters(*map(jnp.asarray, RATERS)), np.r_[np.ones(size, int), 2, 2]
-    labels = ScoredLabels.of(jnp.asarray(counts), SCALE, jnp.asarray(workers))
+    rows = pd.DataFrame({"item": range(size + 1), "worker": [0] + [1] * size, "label": label})
+    labels, raters = scored(rows, counts), Raters(*map(jnp.asarray, RATERS))
     sampled = np.array(labels.sampled_sums(jnp.uint64(label), raters, 4))
     np.testing.assert_allclose(sampled[:, 1], wanted, rtol=0.03)
-    assert not sampled[:, 0].any()
+    assert sampled[0, 0] <= 1
+
+
+def test_each_label_gets_one_of_the_scores_that_were_counted_for_it():
+    rng = np.random.default_rng(0)
+    worker, state, label = rng.integers(0, [[3], [SCALE.scores.size], [4]], (3, 101))
+    counts = np.zeros((3, *SCALE.scores.shape, 4))
+    np.add.at(counts, (worker, *np.unravel_index(state, SCALE.scores.shape), label), 1)
+    labels = scored(pd.DataFrame({"item": range(101), "worker": worker, "label": label}), counts)
+    columns = np.broadcast_arrays(labels.worker, labels.score, labels.high)
+    found = zip(*(each[labels.high > labels.low] for each in columns), strict=True)
+    wanted = zip(worker, SCALE.scores.ravel()[state], SCALE.label_edges[label + 1], strict=True)
+    assert sorted(found) == sorted(wanted)
 
 
 @pytest.mark.slow
@@ -68,6 +88,36 @@ def test_a_grid_step_leaves_its_distribution_as_it_is():
 def test_a_grid_step_never_moves_to_where_the_density_is_undefined():
     moved = update(jnp.uint64(1), jnp.ones(1000), lambda x: jnp.log(x) - x, 1.0)
     assert (moved > 0).all()
+
+
+@pytest.mark.slow
+def test_an_update_of_the_workers_leaves_their_posterior_as_it_is():
+    """Sites from the prior, updated on perceptions that they made, still follow the prior."""
+    rng, size, worker = np.random.default_rng(0), 20_000, np.repeat(range(4), [1, 2, 4, 9])
+    labels = bc.read_labels([(n, each, 1 + n % 3) for n, each in enumerate(worker)])
+    own = bc.Ordinal().for_labels(labels).bind(labels).own
+    own = own._replace(  # as with gold, a copy, and a spammer
+        centre_width=np.array([0.4, 0.3, 0.7]),
+        least_variance=np.array([0, 0, 0.2, 0]),
+        anchor=np.array([0.6, 0, 0, 0.8]),
+        outlier=np.outer(np.arange(4) == 1, np.arange(3) == SLOPE),
+    )
+    shapes = {"centre_deviation": (3,), "spread_deviation": (3,), "worker_deviation": (4, 3)}
+    sites = {name: rng.normal(size=(size, *shape)) for name, shape in shapes.items()}
+    x = rng.uniform(1, 3, len(worker))
+
+    def updated(key, sites, errors, own):
+        intercept, slope, noise = (each[worker] for each in own.raters(own.effects(sites)))
+        y = intercept + slope * x + noise * errors
+        sums = Sums(*jnp.stack([x**0, x, x**2, y, x * y, y**2]) @ np.eye(4)[worker])
+        return update_workers(key, sums, sites, own)
+
+    keys, errors = rng.integers(2**63, size=size, dtype="u8"), rng.normal(size=(size, len(x)))
+    moved = jax.jit(jax.vmap(updated, (0, 0, 0, None)))(keys, sites, errors, own)
+    before, after = (np.hstack([d[n].reshape(size, -1) for n in shapes]) for d in (sites, moved))
+    assert stats.kstest(after, stats.norm.cdf).pvalue.min() > 1e-3
+    np.testing.assert_allclose(np.cov(after.T), np.eye(18), atol=0.035)
+    assert (after - before).std(0).min() > 0.25
 
 
 def test_a_scores_interval_is_that_of_the_density_on_the_grid():

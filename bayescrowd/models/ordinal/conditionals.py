@@ -18,29 +18,33 @@ from bayescrowd.models.ordinal.scale import SHAPE_DEGREE
 CANDIDATES = 16
 _LENGTHS = 2.0 ** np.arange(5, -14, -1)
 SEARCH_STEPS = np.r_[0, _LENGTHS, -_LENGTHS]  # in standard deviations
+POPULATION = "centre_deviation", "spread_deviation"
 
 Key = Array | None
 LogDensity = Callable[[Array], Array]
 
 
 def update_workers(key: Key, sums: Sums, sites: Sites, prior: RatingPrior) -> Sites:
-    linear_key, noise_key = subkeys(key, 2)
-    precision, pivot = 1 / prior.variance(prior.effects(sites)[:, LOG_NOISE]), prior.pivot
-    # The sums about the pivot, where a bias and a slope are nearly independent.
-    x, y = sums.x - pivot * sums.n, sums.y - pivot * sums.n
-    squares = jnp.stack([sums.n, sums.xx - pivot * (x + sums.x)])
-    products = jnp.stack([y, sums.xy - pivot * (x + sums.y)])
+    """Each worker's noise, and then each effect with its population."""
+    (noise_key, effect_key), effects = subkeys(key, 2), prior.effects(sites)
+    centre, spread = _population(LOG_NOISE, sites, prior)
+    # About the pivot, a bias and a slope are nearly independent.
+    sums = sums.about(prior.pivot)
+    error = sums.squared_error(effects[:, BIAS], effects[:, SLOPE])
+    log_noise = update(
+        noise_key,
+        effects[:, LOG_NOISE],
+        lambda value: (
+            _noise_fit(value, sums.n, error, prior) - ((value - centre) / spread) ** 2 / 2
+        ),
+        (2 * sums.n + spread**-2) ** -0.5,
+    )
 
-    def linear(effect: Array, sites: Sites) -> Sites:
-        pull = (products[effect] - prior.effects(sites)[:, 1 - effect] * x) * precision
-        own_key = _subkey(linear_key, effect)
-        return _update_linear_effect(
-            own_key, effect, squares[effect] * precision, pull, sites, prior
-        )
+    def step(effect: Array, state: tuple[Sites, Array]) -> tuple[Sites, Array]:
+        return _update_effect(_subkey(effect_key, effect), effect, sums, *state, prior)
 
-    sites = lax.fori_loop(BIAS, SLOPE + 1, linear, sites)  # A loop compiles once.
-    error = sums.squared_error(*prior.raters(prior.effects(sites))[:2])
-    return _update_noise(noise_key, sums.n, error, sites, prior)
+    # A loop compiles once.
+    return lax.fori_loop(0, 3, step, (sites, effects.at[:, LOG_NOISE].set(log_noise)))[0]
 
 
 def update_shape(key: Key, start: Array, log_likelihood: LogDensity, information: Array) -> Array:
@@ -66,134 +70,112 @@ def update(key: Key, value: Array, log_density: LogDensity, width: Array | float
     is roughly the standard deviation, and must not depend on the value.
     """
     shape = -1, *[1] * value.ndim
-
-    def on_grid(candidates: Array) -> Array:
-        """At the far ends a variance can overflow or vanish, and such a point is never chosen."""
-        logs = jax.vmap(log_density)(candidates)
-        return jnp.where(jnp.isfinite(logs), logs, -jnp.inf)
-
     if key is None:
-        candidates = value + width * SEARCH_STEPS.reshape(shape)
-        chosen = on_grid(candidates).argmax(0)
+        steps, luck = SEARCH_STEPS.reshape(shape), jnp.zeros(())
     else:
-        size, place, choice = open_uniforms(key, (3, *value.shape))
-        ranks = np.arange(CANDIDATES).reshape(shape) - jnp.floor(place * CANDIDATES)
-        candidates = value + width * 4 ** (2 * size - 1.25) * ranks
-        logs = on_grid(candidates)
-        below = jnp.cumsum(jnp.exp(logs - logs.max(0)), axis=0)
-        chosen = (below < choice * below[-1]).sum(0)
-    return jnp.take_along_axis(candidates, chosen[None], 0)[0]
+        uniforms = lax.optimization_barrier(open_uniforms(key, (CANDIDATES + 2, *value.shape)))
+        ranks = np.arange(CANDIDATES).reshape(shape) - jnp.floor(uniforms[0] * CANDIDATES)
+        steps, luck = 4 ** (2 * uniforms[1] - 1.25) * ranks, -jnp.log(-jnp.log(uniforms[2:]))
+    candidates = lax.optimization_barrier(value + width * steps)
+    logs = jax.vmap(log_density)(candidates) + luck
+    # At the far ends a variance can overflow or vanish, and such a point is never chosen.
+    chosen = lax.optimization_barrier(jnp.where(jnp.isfinite(logs), logs, -jnp.inf)).argmax(0)
+    return jnp.take_along_axis(candidates, chosen[None], 0, mode="promise_in_bounds")[0]
 
 
-def _update_linear_effect(
-    key: Key, effect: Array | int, precision: Array, pull: Array, sites: Sites, prior: RatingPrior
-) -> Sites:
-    """Each worker's log likelihood of the effect e is pull × e - precision × e² / 2.
+def _update_effect(
+    key: Key, effect: Array, sums: Sums, sites: Sites, effects: Array, prior: RatingPrior
+) -> tuple[Sites, Array]:
+    """An effect's centre and spread, which carry the workers along however few labels each has.
 
-    The centre and the spread are updated with the workers integrated out, so that they move freely
-    however few labels each worker has.
+    A bias or a slope has a normal likelihood, so the workers are integrated out and drawn again. A
+    log noise has a nearly normal one, so each keeps its place in the posterior that this implies.
     """
-    (population_key, worker_key), anchor = subkeys(key, 2), prior.anchor
+    is_noise, (bias, slope, log_noise) = effect == LOG_NOISE, effects.T
+    anchor, error = prior.anchor * ~is_noise, sums.squared_error(bias, slope)
+    # Each worker's log likelihood of the effect e is about pull × e - precision × e² / 2.
+    weight, own = 1 / prior.variance(log_noise), error - sums.n * prior.least_variance
+    curvature = jnp.where(own > 0, 2 * sums.n * (own / error) ** 2, 0)
+    mode = jnp.where(curvature > 0, jnp.log(own / sums.n) / 2, 0)
+    precision, pull = lax.optimization_barrier(
+        lax.select_n(
+            effect.astype(jnp.int32),
+            weight * jnp.stack([sums.n, sums.y - slope * sums.x]),
+            weight * jnp.stack([sums.xx, sums.xy - bias * sums.x]),
+            jnp.stack([curvature, curvature * mode]),
+        )
+    )
 
-    def posterior(centre: Array, spread: Array) -> tuple[Array, Array]:
-        """Of each worker's distance from the centre, before the anchored mean is held at 0."""
-        variance = 1 / (precision + prior.by_worker(effect, spread) ** -2)
-        return variance * (pull - precision * centre), variance
+    def posterior(both: Array) -> tuple[Array, Array, Array, Array]:
+        """The centre; and each worker's spread, and the mean and variance of their deviation."""
+        centre = prior.centres(both[0])[effect]
+        spread = prior.by_worker(effect, prior.spreads(both[1])[effect])
+        variance = 1 / (1 + precision * spread**2)
+        return centre, spread, variance * spread * (pull - precision * centre), variance
 
-    def log_likelihood(centre: Array, spread: Array) -> Array:
-        mean, variance = posterior(centre, spread)
-        each = centre * (pull - precision * centre / 2) + mean**2 / variance / 2
-        at_mode = each.sum() - (anchor @ mean) ** 2 / (anchor**2 @ variance) / 2
+    def placed(mean: Array, variance: Array, place: Array) -> tuple[Array, Array]:
+        """The deviations once their anchored mean is held at 0, and that mean's variance."""
+        free, total = mean + jnp.sqrt(variance) * place, anchor**2 @ variance + is_noise
+        return free - variance * anchor * (anchor @ free) / total, total
+
+    both = jnp.stack([sites[name][effect] for name in POPULATION])
+    centre, spread, mean, variance = posterior(both)
+    place = jnp.where(is_noise, ((log_noise - centre) / spread - mean) * lax.rsqrt(variance), 0)
+
+    def log_density(both: Array) -> Array:
+        centre, spread, mean, variance = posterior(both)
+        deviation, total = placed(mean, variance, place)
+        e = centre + spread * deviation
+        fit = jnp.where(
+            is_noise, _noise_fit(e, sums.n, error, prior), e * (pull - precision * e / 2)
+        )
         if key is None:
-            return at_mode + prior.log_volume(effect, spread)
-        shrinkage = variance / prior.by_worker(effect, spread) ** 2
-        return at_mode + (jnp.log(shrinkage).sum() - jnp.log(anchor**2 @ shrinkage)) / 2
+            volume = prior.log_volume(effect, prior.spreads(both[1])[effect])
+            return (fit - deviation**2 / 2).sum() + volume - both @ both / 2
+        return (fit + (jnp.log(variance) - deviation**2) / 2).sum() - (
+            jnp.log(total) + both @ both
+        ) / 2
 
-    sites = _update_population(
-        population_key, effect, log_likelihood, precision.sum(), sites, prior
-    )
-    centre, spread = _population(effect, sites, prior)
-    mean, variance = posterior(centre, spread)
-    size = len(mean) + 1
-    chance = jnp.zeros(size) if worker_key is None else normals(worker_key, (size,))
-    free = mean + jnp.sqrt(variance) * chance[1:]
-    anchored = free - variance * anchor * (anchor @ free) / (anchor**2 @ variance)
-    deviation = anchored / prior.by_worker(effect, spread) + anchor * chance[0]
-    return _with(sites, "worker_deviation", effect, deviation)
-
-
-def _update_noise(key: Key, n: Array, error: Array, sites: Sites, prior: RatingPrior) -> Sites:
-    """The population is updated given the noises, and then given their deviations."""
-    worker_key, first_key, second_key = subkeys(key, 3)
-    centre, spread = _population(LOG_NOISE, sites, prior)
-
-    def fit(log_noise: Array) -> Array:
-        variance = prior.variance(log_noise)
-        return -(n * jnp.log(variance) + error / variance) / 2
-
-    log_noise = update(
-        worker_key,
-        prior.effects(sites)[:, LOG_NOISE],
-        lambda value: fit(value) - ((value - centre) / spread) ** 2 / 2,
-        (2 * n + spread**-2) ** -0.5,
-    )
-
-    def given_noises(centre: Array, spread: Array) -> Array:
-        volume = prior.log_volume(LOG_NOISE, spread) if key is None else -len(n) * jnp.log(spread)
-        return volume - (((log_noise - centre) / spread) ** 2).sum() / 2
-
-    precision = len(n) / prior.spread[LOG_NOISE] ** 2
-    sites = _update_population(first_key, LOG_NOISE, given_noises, precision, sites, prior)
-    centre, spread = _population(LOG_NOISE, sites, prior)
-    deviation = (log_noise - centre) / spread
-
-    def given_deviations(centre: Array, spread: Array) -> Array:
-        volume = prior.log_volume(LOG_NOISE, spread) if key is None else 0
-        return volume + fit(centre + spread * deviation).sum()
-
-    sites = _with(sites, "worker_deviation", LOG_NOISE, deviation)
-    return _update_population(second_key, LOG_NOISE, given_deviations, 2 * n.sum(), sites, prior)
-
-
-def _update_population(
-    key: Key,
-    effect: Array | int,
-    log_likelihood: Callable[[Array, Array], Array],
-    centre_precision: Array,
-    sites: Sites,
-    prior: RatingPrior,
-) -> Sites:
-    """An effect's centre and then its spread, from a likelihood of the two."""
-    precisions = jnp.stack(
-        [
-            centre_precision * prior.centre_width[effect] ** 2,
-            len(prior.anchor) * prior.spread_width**2,
-        ]
-    )
-
-    def with_both(both: Array) -> Sites:
-        with_centre = _with(sites, "centre_deviation", effect, both[0])
-        return _with(with_centre, "spread_deviation", effect, both[1])
+    # What the labels tell of the two, at the usual spread. An anchor holds the workers' mean.
+    usual = prior.spread[effect] ** 2 * precision
+    of_centre = (precision / (1 + is_noise * usual)).sum() * prior.centre_width[effect] ** 2
+    told = jnp.stack([of_centre, ((usual / (1 + usual)) ** 2).sum() * prior.spread_width**2])
 
     def step(number: Array, both: Array) -> Array:
-        def log_density(value: Array) -> Array:
-            tried = with_both(both.at[number].set(value))
-            return log_likelihood(*_population(effect, tried, prior)) - value**2 / 2
+        def along(value: Array) -> Array:
+            return log_density(jnp.where(np.arange(2) == number, value, both))
 
-        width = (1 + precisions[number]) ** -0.5
-        return both.at[number].set(update(_subkey(key, number), both[number], log_density, width))
+        value = update(_subkey(key, number), both[number], along, lax.rsqrt(1 + told[number]))
+        return jnp.where(np.arange(2) == number, value, both)
 
-    start = jnp.stack([sites["centre_deviation"][effect], sites["spread_deviation"][effect]])
-    return with_both(lax.fori_loop(0, 2, step, start))
+    both = lax.fori_loop(0, 2, step, both)
+    centre, spread, mean, variance = lax.optimization_barrier(posterior(both))
+    size = len(pull) + 1
+    chance = jnp.zeros(size) if key is None else normals(subkey(key, 2), (size,))
+    chance = lax.optimization_barrier(chance)
+    deviation, _ = lax.optimization_barrier(
+        placed(mean, variance, jnp.where(is_noise, place, chance[1:]))
+    )
+    values = *both, deviation + anchor * chance[0]
+
+    def with_effect(array: Array, value: Array) -> Array:
+        return jnp.where(np.arange(3) == effect, value[..., None], array)
+
+    new = {
+        name: with_effect(sites[name], value)
+        for name, value in zip((*POPULATION, "worker_deviation"), values, strict=True)
+    }
+    return sites | new, with_effect(effects, centre + spread * deviation)
+
+
+def _noise_fit(log_noise: Array, n: Array, error: Array, prior: RatingPrior) -> Array:
+    variance = prior.variance(log_noise)
+    return -(n * jnp.log(variance) + error / variance) / 2
 
 
 def _population(effect: Array | int, sites: Sites, prior: RatingPrior) -> tuple[Array, Array]:
     centres, spreads = sites["centre_deviation"], sites["spread_deviation"]
     return prior.centres(centres)[effect], prior.spreads(spreads)[effect]
-
-
-def _with(sites: Sites, name: str, effect: Array | int, value: Array) -> Sites:
-    return sites | {name: sites[name].at[..., effect].set(value)}
 
 
 def _subkey(key: Key, number: Array | int) -> Key:

@@ -167,7 +167,7 @@ class Ordinal(GenerativeModel):
         deviation = jnp.clip(
             (effects - effects.mean(0)) / own.worker_spreads(_origin(prior)), -3, 3
         )
-        return self._derived(_origin(prior) | {"worker_deviation": deviation}, prior)
+        return self._drawn(_origin(prior) | {"worker_deviation": deviation}, prior)
 
     def m_step(
         self, counts: Tables, parameters: Parameters, prior: Prior
@@ -187,20 +187,20 @@ class Ordinal(GenerativeModel):
             return parameters
 
         def with_history(sites: Sites) -> Array:
-            tried = self._derived(sites, prior)
+            tried = self._drawn(sites, prior)
             history = self.history_log_density(tried, prior)
             return log_likelihood(tried) + (0 if history is None else history)
 
-        return self._derived(realign(key, _sites(parameters), own, self.scale, with_history), prior)
+        return self._drawn(realign(key, _sites(parameters), own, self.scale, with_history), prior)
 
     def gibbs_step(
         self, key: Array, counts: Tables, parameters: Parameters, prior: Prior
     ) -> Parameters:
         (walk_key, label_key, rest_key), own = random_bits(key, (3,)), _own(prior)
-        labels = perceptions.ScoredLabels.of(counts.answer, self.scale, own.label_worker)
+        labels = perceptions.Blocks(*own.blocks).scored(counts.answer, self.scale)
         sites = walk(walk_key, labels, _sites(parameters), own, self.scale)
         sums = labels.sampled_sums(label_key, own.raters(own.effects(sites)), prior.n_classes)
-        return self._derived(self._updated(rest_key, sites, sums, counts.state, prior), prior)
+        return self._drawn(self._updated(rest_key, sites, sums, counts.state, prior), prior)
 
     def _updated(
         self, key: Key, sites: Sites, sums: perceptions.Sums, states: Array, prior: Prior
@@ -228,6 +228,11 @@ class Ordinal(GenerativeModel):
             "substate_shares": jax.nn.softmax(states),
             "spread": own.spreads(sites["spread_deviation"]),
         }
+
+    def _drawn(self, sites: Sites, prior: Prior) -> Parameters:
+        """A chain's noises are in single precision, which makes its tables quick."""
+        parameters = self._derived(sites, prior)
+        return parameters | {"noise": parameters["noise"].astype(jnp.float32)}
 
     def _log_states(self, deviation: Array, own: RatingPrior) -> Array:
         """If the class shares are held, or left to groups, the density acts within each class."""

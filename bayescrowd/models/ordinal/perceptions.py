@@ -4,15 +4,17 @@ Given the perceptions, each worker is a linear regression on the scores. EM take
 sums, and Gibbs draws them.
 """
 
-from typing import NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.typing import DTypeLike
 
-from bayescrowd.kernel.variates import open_uniforms, random_bits
+from bayescrowd.arrays import pad
+from bayescrowd.data.labels import Labels
+from bayescrowd.kernel.tiles import label_cells, round_up
+from bayescrowd.kernel.variates import open_uniforms
 from bayescrowd.models.ordinal.scale import (
     LAPSE,
     Raters,
@@ -22,7 +24,8 @@ from bayescrowd.models.ordinal.scale import (
     with_lapses,
 )
 
-SMALLEST_TAIL = 1e-12
+LANES = 8
+ALMOST_ONE = np.nextafter(np.float32(1), np.float32(0))
 
 
 class Sums(NamedTuple):
@@ -37,6 +40,12 @@ class Sums(NamedTuple):
 
     def plus(self, other: Array | None) -> "Sums":
         return self if other is None else Sums(*(jnp.stack(self) + other))
+
+    def about(self, pivot: Array) -> "Sums":
+        """With scores and perceptions measured from `pivot`."""
+        x, y = self.x - pivot * self.n, self.y - pivot * self.n
+        xx, xy = self.xx - pivot * (x + self.x), self.xy - pivot * (x + self.y)
+        return Sums(self.n, x, xx, y, xy, self.yy - pivot * (y + self.y))
 
     def squared_error(self, intercept: Array, slope: Array) -> Array:
         fitted = intercept**2 * self.n + 2 * intercept * slope * self.x + slope**2 * self.xx
@@ -69,48 +78,101 @@ def expected_sums(counts: Array, raters: Raters, scale: Scale) -> Sums:
     return Sums(*(each.sum((1, 2)) for each in (n, n * x, n * x**2, y, x * y, yy)))
 
 
+class Blocks(NamedTuple):
+    """The labels in blocks of one worker each, so that work on every label vectorises."""
+
+    worker: Any  # [block]
+    low: Any  # [lane, block]: the edges of the label. Those of padding are equal.
+    high: Any
+    cell: Any  # each pair of a worker and a label that occurs
+    pair: Any  # [lane, block]: the label's place in `cell`
+    rank: Any  # [lane, block]: its place among the labels of that pair
+
+    @classmethod
+    def of(cls, labels: Labels, scale: Scale) -> "Blocks":
+        cells, sizes = np.sort(label_cells(labels)), labels.per_worker()
+        cell, first, pair = np.unique(cells, return_index=True, return_inverse=True)
+        (worker, label), n_blocks = np.divmod(cells, labels.n_classes), -(-sizes // LANES)
+        order, gaps = np.arange(len(cells)), LANES * n_blocks - sizes
+        slot, size = order + (np.cumsum(gaps) - gaps)[worker], round_up(int(n_blocks.sum()))
+
+        def blocked(values: np.ndarray) -> np.ndarray:
+            slots = np.zeros(size * LANES, values.dtype)
+            slots[slot] = values
+            return slots.reshape(size, LANES).T.copy()
+
+        return cls(
+            pad(np.repeat(np.arange(labels.n_workers, dtype=np.uint32), n_blocks), size),
+            blocked(scale.label_edges[label]),
+            blocked(scale.label_edges[label + 1]),
+            pad(cell, round_up(len(cell))),
+            blocked(pair.astype(np.uint32)),
+            blocked((order - first[pair]).astype(np.uint32)),
+        )
+
+    def scored(self, counts: Array, scale: Scale) -> "ScoredLabels":
+        """From whole counts as [worker, class, substate, label]. A pair's labels are alike."""
+        n_states = scale.scores.size
+        by_pair = _take(counts.transpose(0, 3, 1, 2).reshape(-1, n_states), self.cell)
+        before = (by_pair @ np.triu(np.ones((n_states, n_states)), 1)).ravel()
+        depth, start = (n_states - 1).bit_length(), self.pair * n_states
+
+        def bisect(number: Array, state: Array) -> Array:
+            tried = jnp.minimum(
+                state + (1 << (depth - 1 - number)).astype(jnp.uint32), n_states - 1
+            )
+            return jnp.where(_take(before, start + tried) <= self.rank, tried, state)
+
+        state = lax.fori_loop(0, depth, bisect, jnp.zeros_like(start))
+        score = lax.optimization_barrier(_take(jnp.asarray(scale.scores.ravel()), state))
+        return ScoredLabels(self.worker, score, self.low, self.high)
+
+
 class ScoredLabels(NamedTuple):
-    """Each label beside its item's sampled score. Padding has a worker past the last."""
+    """`Blocks` of labels, beside their items' sampled scores.
+
+    The work on a label is in single precision. That loses only tails which a lapse outweighs.
+    """
 
     worker: Array
     score: Array
-    low: Array  # the edges of the label
+    low: Array
     high: Array
 
-    @classmethod
-    def of(cls, counts: Array, scale: Scale, worker: Array) -> "ScoredLabels":
-        """From whole counts as [worker, class, substate, label], and their workers in order."""
-        ends = jnp.cumsum(counts.ravel().astype(jnp.int32))
-        cell = jnp.cumsum(jnp.zeros(len(worker), jnp.int32).at[ends].add(1, mode="drop"))
-        state, label = jnp.divmod(cell % counts[0].size, len(scale.levels))
-        edges = jnp.asarray(np.r_[-np.inf, scale.edges[1:-1], np.inf])
-        score = jnp.asarray(scale.scores.ravel())[state]
-        return lax.optimization_barrier(cls(worker, score, edges[label], edges[label + 1]))
-
     def log_likelihood(self, raters: Raters, n_classes: int) -> Array:
-        """As [worker], with the perceptions integrated out."""
-        low, high = self._cuts(*self._normals(raters), jnp.float32)
-        logs = jnp.log(with_lapses(normal_cdf(high) - normal_cdf(low), n_classes))
+        """As [worker], up to a constant, with the perceptions integrated out."""
+        low, high = self._quantiles(*self._normals(raters))
+        logs = jnp.log(with_lapses(high - low, n_classes))
         return self._by_worker(lax.optimization_barrier(logs).astype(float), raters)
 
     def sampled_sums(self, key: Array, raters: Raters, n_classes: int) -> Sums:
         mean, noise = self._normals(raters)
-        low, high = map(normal_cdf, self._cuts(mean, noise, float))
-        place, lapse = (open_uniforms(each, mean.shape) for each in random_bits(key, (2,)))
-        quantile = jnp.clip(low + place * (high - low), SMALLEST_TAIL, 1 - SMALLEST_TAIL)
-        y = mean + noise * np.sqrt(2) * lax.erf_inv(2 * quantile - 1)
+        low, high = self._quantiles(mean, noise)
+        place, lapse = lax.optimization_barrier(
+            open_uniforms(key, (2, *mean.shape)).astype(jnp.float32)
+        )
         is_meant = lapse * with_lapses(high - low, n_classes) > LAPSE / n_classes
-        x, y, n = lax.optimization_barrier((self.score, y, is_meant.astype(float)))
-        terms = jnp.stack([n, n * x, n * x**2, n * y, n * x * y, n * y**2], axis=1)
+        centred = jnp.clip(2 * (low + place * (high - low)) - 1, -ALMOST_ONE, ALMOST_ONE)
+        error = lax.optimization_barrier(lax.erf_inv(centred))
+        x, y, n = self.score, mean + noise * np.sqrt(2) * error, is_meant & (high > low)
+        y, n = lax.optimization_barrier((y, n.astype(float)))
+        terms = jnp.stack([n, n * x, n * x**2, n * y, n * x * y, n * y**2], axis=2)
         return Sums(*self._by_worker(terms, raters).T)
 
     def _normals(self, raters: Raters) -> tuple[Array, Array]:
         """The mean and the standard deviation of each perception."""
-        intercept, slope, noise = (each.at[self.worker].get(mode="clip") for each in raters)
-        return lax.optimization_barrier((intercept + slope * self.score, noise))
+        by_block = _take(jnp.stack(raters), (slice(None), self.worker))
+        intercept, slope, noise = lax.optimization_barrier(by_block)
+        return intercept + slope * self.score, noise
 
-    def _cuts(self, mean: Array, noise: Array, dtype: DTypeLike) -> list[Array]:
-        return [((edge - mean) / noise).astype(dtype) for edge in (self.low, self.high)]
+    def _quantiles(self, mean: Array, noise: Array) -> list[Array]:
+        cuts = ((edge - mean) / noise for edge in (self.low, self.high))
+        return [normal_cdf(cut.astype(jnp.float32)) for cut in cuts]
 
     def _by_worker(self, values: Array, raters: Raters) -> Array:
-        return jax.ops.segment_sum(values, self.worker, len(raters.noise), indices_are_sorted=True)
+        sums = jnp.zeros((len(raters.noise), *values.shape[2:]))
+        return sums.at[self.worker].add(reduce(jnp.add, values), mode="promise_in_bounds")
+
+
+def _take(values: Array, index: Any) -> Array:
+    return values.at[index].get(mode="promise_in_bounds")

@@ -21,11 +21,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from bayescrowd.arrays import Floats, log, pad, softmax
+from bayescrowd.arrays import Floats, log, softmax
 from bayescrowd.data.labels import NO_GOLD, Labels
-from bayescrowd.kernel.tiles import round_up
 from bayescrowd.models.ordinal.following import following, scatter_of_copies
-from bayescrowd.models.ordinal.perceptions import Sums, expected_sums
+from bayescrowd.models.ordinal.perceptions import Blocks, Sums, expected_sums
 from bayescrowd.models.ordinal.scale import SHAPE_DEGREE, Raters, Scale, answer_table
 
 BIAS, SLOPE, LOG_NOISE = range(3)
@@ -55,7 +54,7 @@ class RatingPrior(NamedTuple):
     outlier: Any  # [worker, effect]: whether it is left unpooled
     least_variance: Any  # [worker]: of the noise; 0 but for copies
     information: Any  # [worker, effect]: roughly what the labels tell, as a precision
-    label_worker: Any  # the worker of each label, in order; then padding
+    blocks: Any  # the labels, as `Blocks`
     history: Any | None  # `Sums`, as one array
     n_gold: Any  # None without gold
 
@@ -131,7 +130,7 @@ def rating_prior(labels: Labels, scale: Scale, history: Floats | None, width: fl
         outlier=is_outlier[:, None] & (np.arange(3) == SLOPE),
         least_variance=np.maximum(scatter_of_copies(labels, ratings) - rounding, 0),
         information=(counts + (0 if past is None else past[0]))[:, None] * per_label,
-        label_worker=pad(np.sort(labels.worker), round_up(labels.n_labels + 1), labels.n_workers),
+        blocks=Blocks.of(labels, scale),
         history=past,
         n_gold=np.float64((labels.gold != NO_GOLD).sum()) if labels.has_gold else None,
     )

@@ -13,6 +13,7 @@ LEAST_GRID_POINTS = 32
 SHAPE_DEGREE = 6  # enough for a skewed, a U-shaped or a two-humped spread of scores
 # The share of ratings given at random. Without it, one slip of the hand would move a score far.
 LAPSE = 0.005
+FAR = 1e30  # Finite, so that gradients stay defined.
 
 
 class Scale(NamedTuple):
@@ -26,6 +27,10 @@ class Scale(NamedTuple):
     @property
     def span(self) -> float:
         return float(self.edges[-1] - self.edges[0])
+
+    @property
+    def label_edges(self) -> Floats:
+        return np.r_[-FAR, self.edges[1:-1], FAR]
 
     @property
     def slice_edges(self) -> Floats:
@@ -75,9 +80,20 @@ def scale_of(levels: tuple[float, ...]) -> Scale:
 
 
 def answer_table(raters: Raters, scale: Scale) -> Array:
-    """As [worker, class, substate, label]. The end labels take all that lies past them."""
-    below = lax.optimization_barrier(normal_cdf(raters.cuts(scale)))
-    return with_lapses(differences(below, 0, 1), len(scale.levels))
+    """As [worker, class, substate, label]. The end labels take all that lies past them.
+
+    It is as precise as the noises, and several times as quick if they are in single precision.
+    """
+    # With one long row for each worker, in the kernel's order, it vectorises.
+    edge, score = (
+        each.ravel() for each in np.broadcast_arrays(scale.label_edges[:, None, None], scale.scores)
+    )
+    intercept, slope, noise = (each[:, None] for each in raters)
+    cuts = (edge - intercept - slope * score) / noise
+    below = lax.optimization_barrier(normal_cdf(cuts.astype(noise.dtype))).astype(cuts.dtype)
+    n_levels, n_states = len(scale.levels), scale.scores.size
+    table = with_lapses(below[:, n_states:] - below[:, :-n_states], n_levels)
+    return table.reshape(-1, n_levels, *scale.scores.shape).transpose(0, 2, 3, 1)
 
 
 def with_lapses(probability: Array, n_classes: int) -> Array:

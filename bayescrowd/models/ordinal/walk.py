@@ -30,43 +30,48 @@ def search(before: Sites, sites: Sites, counts: Array, prior: RatingPrior, scale
     def fit(raters: Raters) -> Array:
         return (counts * jnp.log(answer_table(raters, scale))).sum((1, 2, 3))
 
-    best = jnp.nanargmax(lax.map(partial(_log_density, fit, sites, prior), tried), axis=0)
+    def log_density(deviation: Array) -> Array:
+        effects = prior.effects(sites | {"worker_deviation": deviation})
+        return _log_density(fit, prior, effects, deviation)
+
+    best = jnp.nanargmax(lax.map(log_density, tried), axis=0)
     return sites | {"worker_deviation": tried[best, np.arange(len(end))]}
 
 
 def walk(key: Array, labels: ScoredLabels, sites: Sites, prior: RatingPrior, scale: Scale) -> Sites:
     spreads, is_free = prior.worker_spreads(sites), prior.anchor == 0
-    precision = 1 + prior.information * spreads**2
+    start, log_precision = sites["worker_deviation"], jnp.log1p(prior.information * spreads**2)
+    origin = prior.effects(sites) - spreads * start  # No move changes the crowd's mean.
     fit = partial(labels.log_likelihood, n_classes=len(scale.levels))
-    log_density = partial(_log_density, fit, sites, prior)
 
     def step(number: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        """Step 0 only measures the start, so that the likelihood is compiled once."""
         deviation, density = state
         move_key, choice_key = random_bits(subkey(key, number), (2,))
-        size, side, threshold = open_uniforms(choice_key, (3, len(deviation)))
+        size, side, threshold = lax.optimization_barrier(
+            open_uniforms(choice_key, (3, len(deviation)))
+        )
         # Such workers are less well known than their number of labels implies, so lengths vary.
-        shift = normals(move_key, deviation.shape) * precision ** -(0.25 + 0.3 * size[:, None])
+        lengths = jnp.exp(-log_precision * (0.25 + 0.3 * size[:, None])) * (number > 0)
+        shift = lax.optimization_barrier(normals(move_key, deviation.shape) * lengths)
         # Stretching the perceptions about an end label's edge keeps that label's share.
         log_factor, stretches = shift[:, LOG_NOISE] * spreads[:, LOG_NOISE], number % 2 == 0
         edge = jnp.where(side < 0.5, scale.edges[1], scale.edges[-2]) - prior.pivot
-        arm = prior.effects(sites | {"worker_deviation": deviation}) - edge[:, None] * (
-            np.arange(3) == BIAS
-        )
+        arm = origin + spreads * deviation - edge[:, None] * (np.arange(3) == BIAS)
         move = jnp.where(stretches, jnp.expm1(log_factor)[:, None] * arm / spreads, shift)
-        move = (move * is_free[:, None]).at[:, LOG_NOISE].set(shift[:, LOG_NOISE])
-        proposed, jacobian = log_density(deviation + move), 2 * log_factor * is_free * stretches
-        accept = jnp.log(threshold) < proposed - density + jacobian
-        return deviation + move * accept[:, None], jnp.where(accept, proposed, density)
+        moved = deviation + jnp.where(np.arange(3) == LOG_NOISE, shift, move * is_free[:, None])
+        proposed = _log_density(fit, prior, origin + spreads * moved, moved)
+        accept = jnp.log(threshold) < proposed - density + 2 * log_factor * is_free * stretches
+        return jnp.where(accept[:, None], moved, deviation), jnp.where(accept, proposed, density)
 
-    start = sites["worker_deviation"]
-    end, _ = lax.fori_loop(0, STEPS, step, (start, log_density(start)))
+    end, _ = lax.fori_loop(0, STEPS + 1, step, (start, jnp.full(len(start), -jnp.inf, float)))
     return sites | {"worker_deviation": end}
 
 
 def _log_density(
-    log_likelihood: Callable[[Raters], Array], sites: Sites, prior: RatingPrior, deviation: Array
+    log_likelihood: Callable[[Raters], Array], prior: RatingPrior, effects: Array, deviation: Array
 ) -> Array:
     """Of each worker's deviations, given the other sites."""
-    raters = prior.raters(prior.effects(sites | {"worker_deviation": deviation}))
+    raters = prior.raters(effects)
     past = 0 if prior.history is None else Sums(*prior.history).log_likelihood(raters)
     return log_likelihood(raters) + past - (deviation**2).sum(1) / 2
