@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.extend.random import define_prng_impl
 from jax.typing import DTypeLike
 
 from bayescrowd.kernel.tables import across_last
@@ -30,8 +31,8 @@ def subkey(key: Array, number: Array | int) -> Array:
 
 
 def jax_key(key: Array) -> Array:
-    """The key in the form that `jax.random` takes."""
-    return jax.random.wrap_key_data(lax.bitcast_convert_type(key, jnp.uint32), impl="threefry2x32")
+    """The key in the form that `jax.random` takes, which then uses this generator too."""
+    return jax.random.wrap_key_data(_halves(key), impl=_SPLITMIX)
 
 
 def open_uniforms(key: Array, shape: tuple[int, ...]) -> Array:
@@ -100,3 +101,21 @@ def _to_normal(bits: Array) -> Array:
     """From the top 24 bits, in single precision: right to 1e-7, out to 5.4 standard deviations."""
     centred = ((bits >> 40).astype(jnp.int32) * 2 + (1 - 2**24)).astype(jnp.float32)
     return math.sqrt(2) * lax.erf_inv(centred * np.float32(2.0**-24))
+
+
+def _halves(keys: Array) -> Array:
+    return lax.bitcast_convert_type(keys, jnp.uint32)
+
+
+def _whole(halves: Array) -> Array:
+    return lax.bitcast_convert_type(halves, jnp.uint64)
+
+
+_SPLITMIX = define_prng_impl(
+    key_shape=(2,),
+    seed=lambda seed: _halves(seed.astype(jnp.uint64)),
+    split=lambda key, shape: _halves(random_bits(_whole(key), shape)),
+    random_bits=lambda key, width, shape: random_bits(_whole(key), shape).astype(f"uint{width}"),
+    fold_in=lambda key, number: _halves(subkey(_whole(key), number)),
+    name="splitmix64",
+)

@@ -5,6 +5,7 @@ from scipy import special, stats
 
 from bayescrowd.kernel.variates import (
     dirichlets,
+    jax_key,
     log_gamma,
     normals,
     open_uniforms,
@@ -38,6 +39,18 @@ def test_generator_is_splitmix64():
 @pytest.mark.parametrize(("draw", "name"), [(open_uniforms, "uniform"), (normals, "norm")])
 def test_uniforms_and_normals(draw, name):
     assert stats.kstest(np.asarray(draw(KEY, (SIZE,))), name).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_jax_draws_independent_uniforms_from_split_keys(dtype):
+    def draw(key):
+        return jax.vmap(lambda own: jax.random.uniform(own, (2,), dtype))(
+            jax.random.split(jax_key(key), SIZE)
+        )
+
+    draws = np.asarray(jax.jit(draw)(KEY))
+    assert stats.kstest(draws.ravel(), "uniform").pvalue > 1e-3
+    assert np.abs(np.corrcoef(np.hstack([draws[1:], draws[:-1]]).T) - np.eye(4)).max() < 0.01
 
 
 @pytest.mark.parametrize("shape", [1e-4, 0.003, 0.1, 0.7, 0.999, 1, 1.8, 12, 4e3, 1e6])
