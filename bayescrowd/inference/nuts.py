@@ -4,21 +4,23 @@
 waits until NUTS is used.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
-from jax import Array
+import jax.numpy as jnp
+from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 
 from bayescrowd.inference.chains import Thinning
 from bayescrowd.inference.mcmc import MCMC, Algorithm, State
 from bayescrowd.inference.method import Problem
-from bayescrowd.inference.preconditioning import Warp, warped, warps_from_em
+from bayescrowd.inference.preconditioning import Warp, warp_from_em
 from bayescrowd.inference.tiled import Overview, Target
 from bayescrowd.kernel.differentiable import observe
+from bayescrowd.kernel.variates import jax_key, open_uniforms, subkey
 from bayescrowd.models.base import Model
 from bayescrowd.models.conjugate import ConjugateModel
 from bayescrowd.models.generative import GenerativeModel, Parameters
@@ -27,29 +29,34 @@ from bayescrowd.runtime.sharding import ShardedLabels
 
 MOST_HALVINGS = 2  # of the step, after a divergence
 
+# From a position to the model's own unconstrained sites, and the log Jacobian.
+Coordinates = Callable[[Array], tuple[Parameters, Array]]
+
 
 class _Own(NamedTuple):
-    hmc: Any  # NumPyro's state
-    warps: dict[str, Warp]
+    hmc: Any  # NumPyro's state, at a flat position, and without its keys
+    warp: Warp | None
+    key: Array
 
 
 def init(target: Target, key: Array, parameters: Parameters) -> State:
-    from bayescrowd.models.sites import unconstrain
-
-    position = unconstrain(partial(target.grouped.sample_parameters, target.prior), parameters)
-    warps: dict[str, Warp] = {}
+    key, position = lax.bitcast_convert_type(key, jnp.uint64), _flattened(target, parameters)[0]
+    warp = None
     if isinstance(target.model, ConjugateModel):  # For the others, EM is no quicker than a warm-up.
-        warps, (flat, unravel) = warps_from_em(target, parameters), ravel_pytree(position)
-        key, start_key = jax.random.split(key)
-        position = unravel(jax.random.uniform(start_key, flat.shape, minval=-2, maxval=2))
-    return _described(target, _Own(_kernel(target, warps, key, position)[0], warps))
+        warp = warp_from_em(target, parameters)
+        position = 4 * open_uniforms(subkey(key, 1), position.shape) - 2
+    coordinates = _coordinates(target, parameters, warp)
+    hmc, _ = _kernel(target, coordinates, position)
+    return _described(target, coordinates, _Own(hmc, warp, subkey(key, 0)))
 
 
 def step(target: Target, state: State, sums: Array) -> tuple[State, Array]:
-    hmc, warps = state.own
+    hmc, warp, key = state.own
+    coordinates = _coordinates(target, state.parameters, warp)
     # NumPyro's sampling function works only after its init has run; the compiler drops that work.
-    _, sample = _kernel(target, warps, hmc.rng_key, hmc.z)
-    state = _described(target, _Own(sample(hmc), warps))
+    _, sample = _kernel(target, coordinates, hmc.z)
+    hmc = sample(_with_key(hmc, jax_key(subkey(key, 1))))
+    state = _described(target, coordinates, _Own(hmc, warp, subkey(key, 0)))
     return state, sums + target.labels.state_probabilities(target.grouped.tables(state.parameters))
 
 
@@ -110,29 +117,49 @@ class NUTS(MCMC):
         return replace(super().target(problem, labels), observed=observed, tuning=tuning)
 
 
-def _kernel(
-    target: Target, warps: dict[str, Warp], key: Array, position: Parameters
-) -> tuple[Any, Any]:
+def _flattened(target: Target, parameters: Parameters) -> tuple[Array, Callable[[Array], Any]]:
+    """The unconstrained sites as one vector, so that each step on them is compiled once."""
+    from bayescrowd.models.sites import unconstrain
+
+    program = partial(target.grouped.sample_parameters, target.prior)
+    return ravel_pytree(unconstrain(program, parameters))
+
+
+def _coordinates(target: Target, like: Parameters, warp: Warp | None) -> Coordinates:
+    _, unravel = _flattened(target, like)
+
+    def coordinates(position: Array) -> tuple[Parameters, Array]:
+        flat, log_jacobian = warp(position) if warp else (position, jnp.zeros(()))
+        return unravel(flat), log_jacobian
+
+    return coordinates
+
+
+def _kernel(target: Target, coordinates: Coordinates, position: Array) -> tuple[Any, Any]:
     """NumPyro's first state, and its function from one state to the next."""
     from numpyro.infer.hmc import hmc
 
     from bayescrowd.models.program import potential
 
-    def energy(position: Parameters) -> Array:
-        coordinates, log_jacobian = warped(warps, position)
-        return potential(target.grouped, target.prior, target.observed, coordinates) - log_jacobian
+    def energy(position: Array) -> Array:
+        sites, log_jacobian = coordinates(position)
+        return potential(target.grouped, target.prior, target.observed, sites) - log_jacobian
 
     begin, sample = hmc(energy, algo="NUTS")
     warmup, accept, depth = target.tuning
     options = {"step_size": 0.1, "target_accept_prob": accept, "max_tree_depth": depth}
+    return begin(position, warmup, rng_key=jax_key(jnp.uint64(0)), **options), sample
 
-    return begin(position, warmup, rng_key=key, **options), sample
+
+def _with_key(hmc: Any, key: Array | None) -> Any:
+    """A checkpoint cannot hold JAX's keys, so each step lends one."""
+    return hmc._replace(rng_key=key, adapt_state=hmc.adapt_state._replace(rng_key=key))
 
 
-def _described(target: Target, own: _Own) -> State:
+def _described(target: Target, coordinates: Coordinates, own: _Own) -> State:
     from bayescrowd.models.sites import constrain
 
-    hmc, (coordinates, log_jacobian) = own.hmc, warped(own.warps, own.hmc.z)
+    hmc, (sites, log_jacobian) = own.hmc, coordinates(own.hmc.z)
     statistics = {
         "lp": -hmc.potential_energy - log_jacobian,
         "energy": hmc.energy,
@@ -141,5 +168,5 @@ def _described(target: Target, own: _Own) -> State:
         "step_size": hmc.adapt_state.step_size,
         "acceptance_rate": hmc.accept_prob,
     }
-    parameters = constrain(partial(target.grouped.sample_parameters, target.prior), coordinates)
-    return State(parameters, statistics, own)
+    parameters = constrain(partial(target.grouped.sample_parameters, target.prior), sites)
+    return State(parameters, statistics, own._replace(hmc=_with_key(hmc, None)))

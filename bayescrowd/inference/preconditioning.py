@@ -20,8 +20,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from bayescrowd.inference.em import Point, em_update
 from bayescrowd.inference.tiled import Target
+from bayescrowd.kernel.tables import Tables
 from bayescrowd.models.conjugate import normalise, with_history
 from bayescrowd.models.generative import Parameters
 
@@ -30,63 +30,56 @@ BEND = 2.0  # ramp(z) = (z + √(z² + BEND)) / 2
 LOGISTIC_SD = np.pi / np.sqrt(3)
 
 
-class Tail(NamedTuple):
-    prior: Array
-    counts: Array
-
-
 class Warp(NamedTuple):
-    """The map for one site."""
+    """The map, for all coordinates at once."""
 
     centre: Array
     slope: Array
-    tails: tuple[Tail, ...] = ()  # the left and the right
+    length: Array  # [side, coordinate]: 1 / α and 1 / β
+    counts: Array  # m and n
 
     def __call__(self, y: Array) -> tuple[Array, Array]:
         """x, and the log Jacobian."""
-        x, stretch = self.centre + self.slope * y, jnp.broadcast_to(self.slope, y.shape)
-        for sign, (prior, counts) in zip((-1, 1), self.tails, strict=False):
+        x, stretch = self.centre + self.slope * y, self.slope
+        for sign, length, counts in zip((-1, 1), self.length, self.counts, strict=True):
             z = sign * y - counts
-            root = jnp.sqrt(z**2 + BEND)
-            x, stretch = x + sign * (z + root) / (2 * prior), stretch + (1 + z / root) / (2 * prior)
+            inverse = lax.rsqrt(z**2 + BEND)
+            x += sign * length * (z + (z**2 + BEND) * inverse) / 2
+            stretch += length * (1 + z * inverse) / 2
         return x, jnp.log(stretch).sum()
 
 
-def warps_from_em(target: Target, parameters: Parameters) -> dict[str, Warp]:
-    """For each site of a conjugate model, after some steps of EM from these parameters."""
+def warp_from_em(target: Target, parameters: Parameters) -> Warp:
+    """For a conjugate model, after some steps of EM from these parameters."""
     from bayescrowd.models.sites import unconstrain
 
-    target = replace(target, prior=replace(target.prior, mode_shift=jnp.zeros(())))
-    model, prior = target.grouped, target.prior
-    first = Point(
-        parameters, *target.labels.expected_counts(model.tables(parameters), jnp.zeros(()))
-    )
-    point = lax.fori_loop(
-        0, EM_STEPS, lambda _, at: em_update(target, at.counts, at.parameters), first
-    )
-    rows = model.conditionals(with_history(point.counts, prior), point.parameters, prior)
-    means = point.parameters | {name: normalise(each) for name, each in rows.items()}
+    model, prior = target.grouped, replace(target.prior, mode_shift=jnp.zeros(()))
+
+    def step(_: Array, state: tuple[Tables, Parameters]) -> tuple[Tables, Parameters]:
+        counts, _ = target.labels.expected_counts(model.tables(state[1]), jnp.zeros(()))
+        counts = with_history(counts, prior)
+        return counts, model.m_step(counts, state[1], prior)[0]
+
+    nothing = jax.tree.map(jnp.zeros_like, model.tables(parameters))
+    counts, parameters = lax.fori_loop(0, EM_STEPS, step, (nothing, parameters))
+    rows, bare = (model.conditionals(each, parameters, prior) for each in (counts, nothing))
+    means = parameters | {name: normalise(each) for name, each in rows.items()}
     middle = unconstrain(partial(model.sample_parameters, prior), means)
-    bare = model.conditionals(jax.tree.map(jnp.zeros_like, point.counts), point.parameters, prior)
-    return {name: _warp(each, rows.get(name), bare.get(name)) for name, each in middle.items()}
+    by_site = [_site(middle[name], rows.get(name), bare.get(name)) for name in sorted(middle)]
+    flat = jnp.concatenate([each.reshape(len(each), -1) for each in by_site], axis=1)
+    return Warp(flat[0], flat[1], flat[2:4], flat[4:])
 
 
-def warped(warps: dict[str, Warp], position: Parameters) -> tuple[Parameters, Array]:
-    """The model's own coordinates, and the log Jacobian. A site with no warp is left as it is."""
-    moved = {name: warp(position[name]) for name, warp in warps.items()}
-    log_jacobian = sum((each[1] for each in moved.values()), jnp.zeros(()))
-    return position | {name: each[0] for name, each in moved.items()}, log_jacobian
-
-
-def _warp(middle: Array, posterior: Array | None, prior: Array | None) -> Warp:
+def _site(middle: Array, posterior: Array | None, prior: Array | None) -> Array:
     """`middle` is the coordinate of the posterior's mean: log(a / b), less the site's origin."""
     if posterior is None or prior is None:
-        return Warp(middle, jnp.ones(()) / LOGISTIC_SD**2)
+        return jnp.stack(jnp.broadcast_arrays(middle, LOGISTIC_SD**-2, 0, 0, 0, 0))
     (a, b), (prior_a, prior_b) = _sticks(posterior), _sticks(prior)
     # Gamma(a) is Gamma(a + 1) × uniform^(1/a). The first factor's logarithm is nearly normal.
     centre = middle + jnp.log1p(0.5 / a) - jnp.log1p(0.5 / b)
     slope = jnp.sqrt(1 / (a + 1) + 1 / (b + 1)) / LOGISTIC_SD
-    return Warp(centre, slope, (Tail(prior_a, a - prior_a), Tail(prior_b, b - prior_b)))
+    tails = 1 / prior_a, 1 / prior_b, a - prior_a, b - prior_b
+    return jnp.stack(jnp.broadcast_arrays(centre, slope, *tails))
 
 
 def _sticks(concentration: Array) -> tuple[Array, Array]:

@@ -35,6 +35,8 @@ class Answers(dist.Distribution):
         evidence = log_evidence(self.answer, self.observed._replace(given=value))
         if self._is_summed:
             return jax.nn.logsumexp(jax.nn.log_softmax(self.state.logits) + evidence, axis=1)
+        if jnp.shape(self.state)[-1:] == (1,):  # Enumeration takes whole columns, which is quicker.
+            return evidence.T[self.state[..., 0]]
         return Vindex(evidence)[jnp.arange(len(evidence)), self.state]
 
     def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:

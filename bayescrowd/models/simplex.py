@@ -25,8 +25,10 @@ class StickBreaking(StickBreakingTransform):
 
     def __call__(self, x: Array) -> Array:
         size = x.shape[-1]
-        x = lax.optimization_barrier(x + _log_odds(self.centre))
-        taken, left = lax.optimization_barrier((jax.nn.sigmoid(x), jax.nn.sigmoid(-x)))
+        x += _log_odds(self.centre)
+        flat = lax.optimization_barrier(x.ravel())  # A short last axis would not vectorise.
+        both = lax.optimization_barrier((jax.nn.sigmoid(flat), jax.nn.sigmoid(-flat)))
+        taken, left = (each.reshape(x.shape) for each in both)
         one = jnp.ones((*x.shape[:-1], 1), x.dtype)
         if size > MOST_UNROLLED:
             sticks = jnp.concatenate([one, jnp.cumprod(left, axis=-1)], axis=-1)
