@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.lax import optimization_barrier as barrier
 
 from bayescrowd.kernel.variates import normals, open_uniforms, subkey
 from bayescrowd.models.ordinal.perceptions import Sums
@@ -27,18 +28,17 @@ LogDensity = Callable[[Array], Array]
 def update_workers(key: Key, sums: Sums, sites: Sites, prior: RatingPrior) -> Sites:
     """Each worker's noise, and then each effect with its population."""
     (noise_key, effect_key), effects = subkeys(key, 2), prior.effects(sites)
-    centre, spread = _population(LOG_NOISE, sites, prior)
+    centre = prior.centres(sites["centre_deviation"])[LOG_NOISE]
+    spread = prior.spreads(sites["spread_deviation"])[LOG_NOISE]
     # About the pivot, a bias and a slope are nearly independent.
     sums = sums.about(prior.pivot)
     error = sums.squared_error(effects[:, BIAS], effects[:, SLOPE])
-    log_noise = update(
-        noise_key,
-        effects[:, LOG_NOISE],
-        lambda value: (
-            _noise_fit(value, sums.n, error, prior) - ((value - centre) / spread) ** 2 / 2
-        ),
-        (2 * sums.n + spread**-2) ** -0.5,
-    )
+
+    def log_density(value: Array) -> Array:
+        return _noise_fit(value, sums.n, error, prior) - ((value - centre) / spread) ** 2 / 2
+
+    width = (2 * sums.n + spread**-2) ** -0.5
+    log_noise = update(noise_key, effects[:, LOG_NOISE], log_density, width)
 
     def step(effect: Array, state: tuple[Sites, Array]) -> tuple[Sites, Array]:
         return _update_effect(_subkey(effect_key, effect), effect, sums, *state, prior)
@@ -73,13 +73,13 @@ def update(key: Key, value: Array, log_density: LogDensity, width: Array | float
     if key is None:
         steps, luck = SEARCH_STEPS.reshape(shape), jnp.zeros(())
     else:
-        uniforms = lax.optimization_barrier(open_uniforms(key, (CANDIDATES + 2, *value.shape)))
+        uniforms = barrier(open_uniforms(key, (CANDIDATES + 2, *value.shape)))
         ranks = np.arange(CANDIDATES).reshape(shape) - jnp.floor(uniforms[0] * CANDIDATES)
         steps, luck = 4 ** (2 * uniforms[1] - 1.25) * ranks, -jnp.log(-jnp.log(uniforms[2:]))
-    candidates = lax.optimization_barrier(value + width * steps)
-    logs = jax.vmap(log_density)(candidates) + luck
+    candidates = barrier(value + width * steps)
+    logs = jax.vmap(log_density)(candidates) + luck  # With Gumbel luck, the best is a draw.
     # At the far ends a variance can overflow or vanish, and such a point is never chosen.
-    chosen = lax.optimization_barrier(jnp.where(jnp.isfinite(logs), logs, -jnp.inf)).argmax(0)
+    chosen = barrier(jnp.where(jnp.isfinite(logs), logs, -jnp.inf)).argmax(0)
     return jnp.take_along_axis(candidates, chosen[None], 0, mode="promise_in_bounds")[0]
 
 
@@ -93,18 +93,7 @@ def _update_effect(
     """
     is_noise, (bias, slope, log_noise) = effect == LOG_NOISE, effects.T
     anchor, error = prior.anchor * ~is_noise, sums.squared_error(bias, slope)
-    # Each worker's log likelihood of the effect e is about pull × e - precision × e² / 2.
-    weight, own = 1 / prior.variance(log_noise), error - sums.n * prior.least_variance
-    curvature = jnp.where(own > 0, 2 * sums.n * (own / error) ** 2, 0)
-    mode = jnp.where(curvature > 0, jnp.log(own / sums.n) / 2, 0)
-    precision, pull = lax.optimization_barrier(
-        lax.select_n(
-            effect.astype(jnp.int32),
-            weight * jnp.stack([sums.n, sums.y - slope * sums.x]),
-            weight * jnp.stack([sums.xx, sums.xy - bias * sums.x]),
-            jnp.stack([curvature, curvature * mode]),
-        )
-    )
+    precision, pull = barrier(_normal_likelihoods(sums, error, effects, prior)[effect])
 
     def posterior(both: Array) -> tuple[Array, Array, Array, Array]:
         """The centre; and each worker's spread, and the mean and variance of their deviation."""
@@ -126,15 +115,12 @@ def _update_effect(
         centre, spread, mean, variance = posterior(both)
         deviation, total = placed(mean, variance, place)
         e = centre + spread * deviation
-        fit = jnp.where(
-            is_noise, _noise_fit(e, sums.n, error, prior), e * (pull - precision * e / 2)
-        )
+        normal = e * (pull - precision * e / 2)
+        fit = jnp.where(is_noise, _noise_fit(e, sums.n, error, prior), normal) - deviation**2 / 2
         if key is None:
             volume = prior.log_volume(effect, prior.spreads(both[1])[effect])
-            return (fit - deviation**2 / 2).sum() + volume - both @ both / 2
-        return (fit + (jnp.log(variance) - deviation**2) / 2).sum() - (
-            jnp.log(total) + both @ both
-        ) / 2
+            return fit.sum() + volume - both @ both / 2
+        return (fit + jnp.log(variance) / 2).sum() - (jnp.log(total) + both @ both) / 2
 
     # What the labels tell of the two, at the usual spread. An anchor holds the workers' mean.
     usual = prior.spread[effect] ** 2 * precision
@@ -143,29 +129,31 @@ def _update_effect(
 
     def step(number: Array, both: Array) -> Array:
         def along(value: Array) -> Array:
-            return log_density(jnp.where(np.arange(2) == number, value, both))
+            return log_density(_with(both, number, value))
 
-        value = update(_subkey(key, number), both[number], along, lax.rsqrt(1 + told[number]))
-        return jnp.where(np.arange(2) == number, value, both)
+        width = lax.rsqrt(1 + told[number])
+        return _with(both, number, update(_subkey(key, number), both[number], along, width))
 
-    both = lax.fori_loop(0, 2, step, both)
-    centre, spread, mean, variance = lax.optimization_barrier(posterior(both))
-    size = len(pull) + 1
-    chance = jnp.zeros(size) if key is None else normals(subkey(key, 2), (size,))
-    chance = lax.optimization_barrier(chance)
-    deviation, _ = lax.optimization_barrier(
-        placed(mean, variance, jnp.where(is_noise, place, chance[1:]))
+    both, size = lax.fori_loop(0, 2, step, both), len(pull) + 1
+    centre, spread, mean, variance = barrier(posterior(both))
+    chance = jnp.zeros(size) if key is None else barrier(normals(subkey(key, 2), (size,)))
+    deviation, _ = barrier(placed(mean, variance, jnp.where(is_noise, place, chance[1:])))
+    new = zip(
+        (*POPULATION, "worker_deviation"), (*both, deviation + anchor * chance[0]), strict=True
     )
-    values = *both, deviation + anchor * chance[0]
+    sites = sites | {name: _with(sites[name], effect, value) for name, value in new}
+    return sites, _with(effects, effect, centre + spread * deviation)
 
-    def with_effect(array: Array, value: Array) -> Array:
-        return jnp.where(np.arange(3) == effect, value[..., None], array)
 
-    new = {
-        name: with_effect(sites[name], value)
-        for name, value in zip((*POPULATION, "worker_deviation"), values, strict=True)
-    }
-    return sites | new, with_effect(effects, centre + spread * deviation)
+def _normal_likelihoods(sums: Sums, error: Array, effects: Array, prior: RatingPrior) -> Array:
+    """A worker's log likelihood of each effect e is about pull × e - precision × e² / 2."""
+    (bias, slope, log_noise), own = effects.T, error - sums.n * prior.least_variance
+    linear = jnp.array([[sums.n, sums.y - slope * sums.x], [sums.xx, sums.xy - bias * sums.x]])
+    noise = (
+        2 * sums.n * (own / error) ** 2 * jnp.array([jnp.ones_like(own), jnp.log(own / sums.n) / 2])
+    )
+    noise = jnp.where((own > 0) & (sums.n > 0), noise, 0)
+    return jnp.concatenate([linear / prior.variance(log_noise), noise[None]])
 
 
 def _noise_fit(log_noise: Array, n: Array, error: Array, prior: RatingPrior) -> Array:
@@ -173,9 +161,9 @@ def _noise_fit(log_noise: Array, n: Array, error: Array, prior: RatingPrior) -> 
     return -(n * jnp.log(variance) + error / variance) / 2
 
 
-def _population(effect: Array | int, sites: Sites, prior: RatingPrior) -> tuple[Array, Array]:
-    centres, spreads = sites["centre_deviation"], sites["spread_deviation"]
-    return prior.centres(centres)[effect], prior.spreads(spreads)[effect]
+def _with(array: Array, index: Array, value: Array) -> Array:
+    """`array.at[..., index].set(value)`, which would compile to several more kernels."""
+    return jnp.where(np.arange(array.shape[-1]) == index, value[..., None], array)
 
 
 def _subkey(key: Key, number: Array | int) -> Key:

@@ -10,19 +10,13 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.lax import optimization_barrier as barrier
 
 from bayescrowd.arrays import pad
 from bayescrowd.data.labels import Labels
 from bayescrowd.kernel.tiles import label_cells, round_up
 from bayescrowd.kernel.variates import open_uniforms
-from bayescrowd.models.ordinal.scale import (
-    LAPSE,
-    Raters,
-    Scale,
-    differences,
-    normal_cdf,
-    with_lapses,
-)
+from bayescrowd.models.ordinal.scale import LAPSE, Raters, Scale, normal_cdf, with_lapses
 
 LANES = 8
 ALMOST_ONE = np.nextafter(np.float32(1), np.float32(0))
@@ -65,15 +59,16 @@ class Sums(NamedTuple):
 
 def expected_sums(counts: Array, raters: Raters, scale: Scale) -> Sums:
     """From counts as [worker, class, substate, label]. Lapses are left out."""
-    cuts = raters.cuts(scale)
+    x, noise = jnp.asarray(scale.scores), raters.noise[:, None, None]
+    mean = raters.intercept[:, None, None] + raters.slope[:, None, None] * x
+    cuts = (scale.label_edges - mean[..., None]) / noise[..., None]
     density = jnp.exp(-(cuts**2) / 2) / np.sqrt(2 * np.pi)
-    mass = differences(normal_cdf(cuts), 0, 1)
+    mass = jnp.diff(normal_cdf(cuts))
     weight = counts * (1 - LAPSE) / with_lapses(mass, len(scale.levels))
     # The moments of a truncated normal ε, summed over the labels.
     n = (weight * mass).sum(3)
-    first = -(weight * differences(density, 0, 0)).sum(3)
-    second = n - (weight * differences(cuts * density, 0, 0)).sum(3)
-    x, mean, noise = jnp.asarray(scale.scores), raters.perceived(scale), raters.noise[:, None, None]
+    first = -(weight * jnp.diff(density)).sum(3)
+    second = n - (weight * jnp.diff(cuts * density)).sum(3)
     y, yy = n * mean + noise * first, n * mean**2 + 2 * mean * noise * first + noise**2 * second
     return Sums(*(each.sum((1, 2)) for each in (n, n * x, n * x**2, y, x * y, yy)))
 
@@ -82,50 +77,42 @@ class Blocks(NamedTuple):
     """The labels in blocks of one worker each, so that work on every label vectorises."""
 
     worker: Any  # [block]
-    low: Any  # [lane, block]: the edges of the label. Those of padding are equal.
-    high: Any
-    cell: Any  # each pair of a worker and a label that occurs
-    pair: Any  # [lane, block]: the label's place in `cell`
-    rank: Any  # [lane, block]: its place among the labels of that pair
+    cell: Any  # [pair]: each pair of a worker and a label that occurs, and then padding
+    edges: Any  # [side, pair]: of its label. Those of padding are equal.
+    pair: Any  # [lane, block]
+    rank: Any  # [lane, block]: the label's place among those of its pair
 
     @classmethod
     def of(cls, labels: Labels, scale: Scale) -> "Blocks":
-        cells, sizes = np.sort(label_cells(labels)), labels.per_worker()
-        cell, first, pair = np.unique(cells, return_index=True, return_inverse=True)
-        (worker, label), n_blocks = np.divmod(cells, labels.n_classes), -(-sizes // LANES)
-        order, gaps = np.arange(len(cells)), LANES * n_blocks - sizes
-        slot, size = order + (np.cumsum(gaps) - gaps)[worker], round_up(int(n_blocks.sum()))
-
-        def blocked(values: np.ndarray) -> np.ndarray:
-            slots = np.zeros(size * LANES, values.dtype)
-            slots[slot] = values
-            return slots.reshape(size, LANES).T.copy()
-
-        return cls(
-            pad(np.repeat(np.arange(labels.n_workers, dtype=np.uint32), n_blocks), size),
-            blocked(scale.label_edges[label]),
-            blocked(scale.label_edges[label + 1]),
-            pad(cell, round_up(len(cell))),
-            blocked(pair.astype(np.uint32)),
-            blocked((order - first[pair]).astype(np.uint32)),
+        cell, counts = np.unique(label_cells(labels), return_counts=True)
+        label, sizes = cell % labels.n_classes, labels.per_worker()
+        n_blocks, n_pairs = -(-sizes // LANES), round_up(len(cell) + 1)
+        worker = np.repeat(np.arange(labels.n_workers, dtype=np.uint32), n_blocks)
+        order, gaps = np.arange(labels.n_labels), LANES * n_blocks - sizes
+        slots = np.full((2, round_up(len(worker)) * LANES), len(cell), np.uint32)
+        slots[:, order + np.repeat(gaps.cumsum() - gaps, sizes)] = (
+            np.repeat(np.arange(len(cell)), counts),
+            order - np.repeat(counts.cumsum() - counts, counts),
         )
+        pair, rank = slots.reshape(2, -1, LANES).swapaxes(1, 2).copy()
+        edges = np.stack([pad(scale.label_edges[label + side], n_pairs) for side in range(2)])
+        return cls(pad(worker, pair.shape[1]), pad(cell, n_pairs), edges, pair, rank)
 
     def scored(self, counts: Array, scale: Scale) -> "ScoredLabels":
         """From whole counts as [worker, class, substate, label]. A pair's labels are alike."""
         n_states = scale.scores.size
         by_pair = _take(counts.transpose(0, 3, 1, 2).reshape(-1, n_states), self.cell)
         before = (by_pair @ np.triu(np.ones((n_states, n_states)), 1)).ravel()
-        depth, start = (n_states - 1).bit_length(), self.pair * n_states
+        steps = jnp.array([2**n for n in range((n_states - 1).bit_length())], jnp.uint32)
 
-        def bisect(number: Array, state: Array) -> Array:
-            tried = jnp.minimum(
-                state + (1 << (depth - 1 - number)).astype(jnp.uint32), n_states - 1
-            )
-            return jnp.where(_take(before, start + tried) <= self.rank, tried, state)
+        def bisect(state: Array, step: Array) -> tuple[Array, None]:
+            tried = jnp.minimum(state + step, n_states - 1)
+            is_reached = _take(before, self.pair * n_states + tried) <= self.rank
+            return jnp.where(is_reached, tried, state), None
 
-        state = lax.fori_loop(0, depth, bisect, jnp.zeros_like(start))
-        score = lax.optimization_barrier(_take(jnp.asarray(scale.scores.ravel()), state))
-        return ScoredLabels(self.worker, score, self.low, self.high)
+        state, _ = lax.scan(bisect, jnp.zeros_like(self.pair), steps, reverse=True)
+        score = barrier(_take(jnp.asarray(scale.scores.ravel()), state))
+        return ScoredLabels(self.worker, score, *(_take(side, self.pair) for side in self.edges))
 
 
 class ScoredLabels(NamedTuple):
@@ -136,33 +123,31 @@ class ScoredLabels(NamedTuple):
 
     worker: Array
     score: Array
-    low: Array
+    low: Array  # the edges of the label
     high: Array
 
     def log_likelihood(self, raters: Raters, n_classes: int) -> Array:
         """As [worker], up to a constant, with the perceptions integrated out."""
         low, high = self._quantiles(*self._normals(raters))
         logs = jnp.log(with_lapses(high - low, n_classes))
-        return self._by_worker(lax.optimization_barrier(logs).astype(float), raters)
+        return self._by_worker(barrier(logs).astype(float), raters)
 
     def sampled_sums(self, key: Array, raters: Raters, n_classes: int) -> Sums:
         mean, noise = self._normals(raters)
         low, high = self._quantiles(mean, noise)
-        place, lapse = lax.optimization_barrier(
-            open_uniforms(key, (2, *mean.shape)).astype(jnp.float32)
-        )
+        place, lapse = barrier(open_uniforms(key, (2, *mean.shape)).astype(jnp.float32))
         is_meant = lapse * with_lapses(high - low, n_classes) > LAPSE / n_classes
         centred = jnp.clip(2 * (low + place * (high - low)) - 1, -ALMOST_ONE, ALMOST_ONE)
-        error = lax.optimization_barrier(lax.erf_inv(centred))
-        x, y, n = self.score, mean + noise * np.sqrt(2) * error, is_meant & (high > low)
-        y, n = lax.optimization_barrier((y, n.astype(float)))
+        error = barrier(lax.erf_inv(centred))
+        x, y, n = self.score, mean + noise * np.sqrt(2) * error, is_meant & (self.high > self.low)
+        y, n = barrier((y, n.astype(float)))
         terms = jnp.stack([n, n * x, n * x**2, n * y, n * x * y, n * y**2], axis=2)
         return Sums(*self._by_worker(terms, raters).T)
 
     def _normals(self, raters: Raters) -> tuple[Array, Array]:
         """The mean and the standard deviation of each perception."""
-        by_block = _take(jnp.stack(raters), (slice(None), self.worker))
-        intercept, slope, noise = lax.optimization_barrier(by_block)
+        by_block = _take(barrier(jnp.stack(raters, axis=1)), self.worker)
+        intercept, slope, noise = barrier(by_block.T.ravel()).reshape(3, -1)
         return intercept + slope * self.score, noise
 
     def _quantiles(self, mean: Array, noise: Array) -> list[Array]:

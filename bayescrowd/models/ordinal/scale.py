@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.lax import optimization_barrier as barrier
 
 from bayescrowd.arrays import Floats
 
@@ -30,6 +31,7 @@ class Scale(NamedTuple):
 
     @property
     def label_edges(self) -> Floats:
+        """The end labels take all that lies past them."""
         return np.r_[-FAR, self.edges[1:-1], FAR]
 
     @property
@@ -52,15 +54,6 @@ class Raters(NamedTuple):
     slope: Any
     noise: Any
 
-    def perceived(self, scale: Scale) -> Array:
-        """The mean, as [worker, class, substate]."""
-        return self.intercept[:, None, None] + self.slope[:, None, None] * scale.scores
-
-    def cuts(self, scale: Scale) -> Array:
-        """The edges between labels in units of ε, as [worker, class, substate, label - 1]."""
-        gaps = scale.edges[1:-1] - self.perceived(scale)[..., None]
-        return gaps / self.noise[:, None, None, None]
-
 
 def n_slices(n_levels: int) -> int:
     return -(-LEAST_GRID_POINTS // n_levels)
@@ -80,30 +73,19 @@ def scale_of(levels: tuple[float, ...]) -> Scale:
 
 
 def answer_table(raters: Raters, scale: Scale) -> Array:
-    """As [worker, class, substate, label]. The end labels take all that lies past them.
-
-    It is as precise as the noises, and several times as quick if they are in single precision.
-    """
-    # With one long row for each worker, in the kernel's order, it vectorises.
-    edge, score = (
-        each.ravel() for each in np.broadcast_arrays(scale.label_edges[:, None, None], scale.scores)
-    )
-    intercept, slope, noise = (each[:, None] for each in raters)
-    cuts = (edge - intercept - slope * score) / noise
-    below = lax.optimization_barrier(normal_cdf(cuts.astype(noise.dtype))).astype(cuts.dtype)
+    """As [worker, class, substate, label]. It is as precise as the noises."""
     n_levels, n_states = len(scale.levels), scale.scores.size
+    # With one long row for each worker, in the kernel's order, it vectorises.
+    edge, score = scale.label_edges.repeat(n_states), np.tile(scale.scores.ravel(), n_levels + 1)
+    intercept, slope, noise = (each[:, None] for each in raters)
+    cuts = (edge - intercept - slope * score) * barrier(1 / noise)
+    below = barrier(normal_cdf(cuts.astype(noise.dtype))).astype(cuts.dtype)
     table = with_lapses(below[:, n_states:] - below[:, :-n_states], n_levels)
     return table.reshape(-1, n_levels, *scale.scores.shape).transpose(0, 2, 3, 1)
 
 
 def with_lapses(probability: Array, n_classes: int) -> Array:
     return (1 - LAPSE) * probability + LAPSE / n_classes
-
-
-def differences(at_cuts: Array, first: float, last: float) -> Array:
-    """From a function's values at the cuts and at -∞ and ∞, its rise across each label."""
-    ends = (jnp.full((*at_cuts.shape[:-1], 1), end, at_cuts.dtype) for end in (first, last))
-    return jnp.diff(at_cuts, prepend=next(ends), append=next(ends))
 
 
 def normal_cdf(x: Array) -> Array:

@@ -11,6 +11,7 @@ from functools import partial
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.lax import optimization_barrier as barrier
 
 from bayescrowd.kernel.variates import normals, open_uniforms, random_bits, subkey
 from bayescrowd.models.ordinal.perceptions import ScoredLabels, Sums
@@ -48,12 +49,10 @@ def walk(key: Array, labels: ScoredLabels, sites: Sites, prior: RatingPrior, sca
         """Step 0 only measures the start, so that the likelihood is compiled once."""
         deviation, density = state
         move_key, choice_key = random_bits(subkey(key, number), (2,))
-        size, side, threshold = lax.optimization_barrier(
-            open_uniforms(choice_key, (3, len(deviation)))
-        )
+        size, side, threshold = barrier(open_uniforms(choice_key, (3, len(deviation))))
         # Such workers are less well known than their number of labels implies, so lengths vary.
         lengths = jnp.exp(-log_precision * (0.25 + 0.3 * size[:, None])) * (number > 0)
-        shift = lax.optimization_barrier(normals(move_key, deviation.shape) * lengths)
+        shift = barrier(normals(move_key, deviation.shape) * lengths)
         # Stretching the perceptions about an end label's edge keeps that label's share.
         log_factor, stretches = shift[:, LOG_NOISE] * spreads[:, LOG_NOISE], number % 2 == 0
         edge = jnp.where(side < 0.5, scale.edges[1], scale.edges[-2]) - prior.pivot
