@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from jax.lax import optimization_barrier as barrier
 from jax.typing import ArrayLike
 
@@ -18,7 +18,6 @@ from bayescrowd.kernel.tables import IMPOSSIBLE, LOG_ZERO, cell_rows
 from bayescrowd.kernel.tiles import distinct_items, label_cells
 
 MOST_COUNTS_PER_LABEL = 6  # Up to here a matrix product beats looking each label up.
-MOST_LOOPED = 2**15  # counts. Up to here a CPU loop beats the call to a matrix library.
 FEWEST_PATTERNS, LEAST_REPEATS = 32, 3
 
 
@@ -33,10 +32,9 @@ class LabelList(NamedTuple):
 
 
 class CountMatrix(NamedTuple):
-    """For studies in which most workers see most items. It has no forward-mode derivative."""
+    """For studies in which most workers see most items."""
 
     given: ArrayLike  # [item, cell]
-    by_cell: ArrayLike  # its transpose
     gold: ArrayLike  # [item]
     log_prior: ArrayLike | None  # [item, class]
     weight: ArrayLike | None = None
@@ -70,7 +68,7 @@ def _by_size(labels: Labels) -> Observed:
         return label_list(labels)
     counts = np.zeros(shape)
     np.add.at(counts, (labels.item, label_cells(labels)), 1)
-    return CountMatrix(counts, counts.T.copy(), labels.gold, labels.evidence, group=_group(labels))
+    return CountMatrix(counts, labels.gold, labels.evidence, group=_group(labels))
 
 
 def _group(labels: Labels) -> Integers | None:
@@ -82,7 +80,7 @@ def log_evidence(answer: Array, observed: Observed) -> Array:
     n_workers, n_classes, n_substates, _ = answer.shape
     rows = barrier(cell_rows(answer)[: n_workers * n_classes])
     if isinstance(observed, CountMatrix):
-        evidence = barrier(_sum_rows(rows, observed.by_cell, observed.given)).T
+        evidence = observed.given @ rows
     else:
         cell = jnp.asarray(observed.worker) * n_classes + observed.given
         per_label, n_items = rows.at[cell].get(mode="promise_in_bounds"), jnp.size(observed.gold)
@@ -98,26 +96,3 @@ def gold_allows(gold: ArrayLike, answer: Array) -> Array:
     """As [item, state], for the states of this answer table."""
     known, (n_classes, n_substates) = jnp.asarray(gold)[:, None], answer.shape[1:3]
     return (known == NO_GOLD) | (known == jnp.repeat(jnp.arange(n_classes), n_substates))
-
-
-@jax.custom_vjp
-def _sum_rows(rows: Array, by_cell: ArrayLike, by_item: ArrayLike) -> Array:
-    """As [state, item]. The gradient is the same product over the transposed counts."""
-    return _product(rows, jnp.asarray(by_cell))
-
-
-_sum_rows.defvjp(
-    lambda rows, by_cell, by_item: (_product(rows, by_cell), by_item),
-    lambda by_item, gradient: (_product(gradient.T, by_item).T, None, None),
-)
-
-
-def _product(left: Array, right: Array) -> Array:
-    """`left.T @ right`."""
-    if right.size > MOST_LOOPED or jax.default_backend() != "cpu":
-        return left.T @ right
-
-    def add_outer(total: Array, pair: tuple[Array, Array]) -> tuple[Array, None]:
-        return total + jnp.outer(*pair), None
-
-    return lax.scan(add_outer, jnp.zeros((left.shape[1], right.shape[1])), (left, right))[0]

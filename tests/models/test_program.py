@@ -37,10 +37,10 @@ def hand_marginalised(labels, alpha, beta, position):
 
 
 @pytest.mark.parametrize(
-    ("form", "uniform"), [("list", False), ("list", True), ("loop", False), ("matrix", True)]
+    ("form", "uniform"), [("list", False), ("list", True), ("matrix", False), ("matrix", True)]
 )
 def test_density_and_gradient_equal_a_hand_marginalised_one(form, uniform):
-    items = 2200 if form == "matrix" else 30
+    items = 30
     labels = ragged_labels(3, items=items, size=4 * items)
     labels = replace(labels, gold=np.where(np.arange(items) % 9 == 0, 2, -1).astype(np.int32))
     model = bc.DawidSkene(
@@ -60,7 +60,6 @@ def test_density_and_gradient_equal_a_hand_marginalised_one(form, uniform):
         differentiable.label_list(labels) if form == "list" else differentiable.observe(labels)
     )
     assert isinstance(observed, differentiable.CountMatrix) == (form != "list")
-    assert (observed.given.size > differentiable.MOST_LOOPED) == (form == "matrix")
 
     def evaluate(density):
         return jax.tree.leaves(jax.device_get(jax.jit(jax.value_and_grad(density))(position)))
