@@ -68,6 +68,10 @@ class Grouped(GenerativeModel):
         own |= {GROUP_POOL: prior.classes} if _is_pooled(prior) else {}
         return _joined(self.within.prior_centre(prior), own, prior)
 
+    def start(self, prior: Prior, counts: Tables) -> Parameters:
+        own = _of_groups(super().start(prior, counts))
+        return _joined(self.within.start(prior, _over_groups(counts)), own, prior)
+
     def m_step(
         self, counts: Tables, parameters: Parameters, prior: Prior
     ) -> tuple[Parameters, Array]:
@@ -98,7 +102,7 @@ class Grouped(GenerativeModel):
     def marginal_step(
         self, key: Array, parameters: Parameters, prior: Prior, log_likelihood: LogLikelihood
     ) -> Parameters:
-        own = {name: parameters[name] for name in parameters.keys() & {GROUP_SHARES, GROUP_POOL}}
+        own = _of_groups(parameters)
         others = self.within.marginal_step(
             key,
             _without_groups(parameters, prior),
@@ -146,6 +150,10 @@ def _for_each_group(row: Array, prior: Prior) -> Array:
 
 def _over_groups(counts: Tables) -> Tables:
     return Tables(counts.state.sum(0), counts.answer)
+
+
+def _of_groups(parameters: Parameters) -> Parameters:
+    return {name: parameters[name] for name in parameters.keys() & {GROUP_SHARES, GROUP_POOL}}
 
 
 def _without_groups(parameters: Parameters, prior: Prior) -> Parameters:

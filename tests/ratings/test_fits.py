@@ -48,6 +48,15 @@ def test_the_models_own_crowd_is_recovered():
     assert {"bias", "noise"} <= set(fit.to_arviz(draws=20).posterior.data_vars)
 
 
+@pytest.mark.slow
+def test_gibbs_finds_which_group_has_the_higher_scores():
+    frame, true = panel()
+    groups = (true > 3).map({False: "low", True: "top"})
+    fit = fit_quietly(frame, "ordinal", bc.Gibbs(chains=1, warmup=50, draws=50), groups=groups)
+    high = fit.groups().query("`class` == '4'").set_index("group")["estimate"]
+    assert high["low"] < 0.1 < 0.4 < high["top"]
+
+
 def test_within_one_is_how_often_a_rating_is_next_to_the_true_level():
     frame, true = panel()
     near = (frame["label"] - true.round()[frame["item"]].to_numpy()).abs() <= 1
