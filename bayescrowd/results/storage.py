@@ -18,7 +18,13 @@ from bayescrowd.data.pairs import Pairs
 from bayescrowd.errors import InputError
 from bayescrowd.files import FilePath, as_path, check_writable, explaining_damage, staged
 from bayescrowd.findings import Finding
-from bayescrowd.models.estimate import GROUP_SHARES, PAIR_SCORES, WRONG_LABELS, WRONG_WITHOUT_GAP, Estimate
+from bayescrowd.models.estimate import (
+    GROUP_SHARES,
+    PAIR_SCORES,
+    WRONG_LABELS,
+    WRONG_WITHOUT_GAP,
+    Estimate,
+)
 from bayescrowd.options import as_json
 from bayescrowd.results.migration import earlier_findings
 from bayescrowd.results.netcdf import open_netcdf, write_netcdf
