@@ -8,7 +8,7 @@ import numpy as np
 from bayescrowd.arrays import Arrays
 from bayescrowd.models.estimate import UNTHINNED
 
-MOST_DOUBLE_BYTES = 2**22  # Past this, draws are kept in single precision.
+MOST_DOUBLE_BYTES = 2**23  # Past this, draws are kept in single precision.
 MOST_BYTES = 2**28  # Past this, they are thinned.
 # With fewer draws than the first, thinning would limit the ESS more than mixing does. They then
 # serve only for intervals, which need no more than the second.

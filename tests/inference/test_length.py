@@ -16,7 +16,7 @@ METHOD = bc.Gibbs(draws=250)
 @pytest.fixture(scope="module")
 def weak():
     model = bc.DawidSkene(prior_class=10, prior_diagonal=3, prior_off_diagonal=0.8)
-    return bc.simulate(model=model, per_item=3)
+    return bc.simulate(model=model, per_item=2)
 
 
 def test_a_run_grows_until_it_passes_and_the_seed_decides_it(weak):
