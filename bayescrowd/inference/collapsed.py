@@ -18,7 +18,8 @@ from bayescrowd.inference.method import Problem
 from bayescrowd.inference.orientation import OrientedSampler, anchor_of
 from bayescrowd.inference.recorder import storage_plan
 from bayescrowd.kernel import collapsed
-from bayescrowd.kernel.collapsed import Assignment, Counts, Stretch, Tally, less_prior
+from bayescrowd.kernel.collapsed import Assignment, Counts, Stretch, less_prior
+from bayescrowd.kernel.scan import Tally, number_cells, scan_of, tally, visiting_periods
 from bayescrowd.kernel.sparse import SparseLabels
 
 # Where an item has more labels than a class has items, a chain under a light prior can settle at
@@ -59,14 +60,12 @@ class CollapsedSampler(OrientedSampler):
         self._right, self._totals = np.einsum("wkk->wk", beta), self._beta.sum(2)
         self._wrong = beta.sum(2, where=~np.eye(prior.n_classes, dtype=bool))
         self._start = problem.start or starts.vote_start(self._labels)
-        periods = collapsed.visiting_periods(self._settled(SparseLabels(self._labels), self._start))
+        periods = visiting_periods(self._settled(SparseLabels(self._labels), self._start))
         self._order = np.argsort(periods, kind="stable")
         self._labels = of_items(self._labels, self._order)
-        self._sparse, self._cells = SparseLabels(self._labels), collapsed.number_cells(self._labels)
+        self._sparse, self._cells = SparseLabels(self._labels), number_cells(self._labels)
         periods = periods[self._order]
-        scan, self._prior = collapsed.scan_of(
-            self._labels, periods, self._cells, self._alpha, self._beta
-        )
+        scan, self._prior = scan_of(self._labels, periods, self._cells, self._alpha, self._beta)
         self._scan = jax.device_put(scan)
         self._cell_worker = np.zeros(self._cells.max() + 1, np.intp)
         self._cell_worker[self._cells] = np.arange(prior.n_workers)[:, None]
@@ -149,7 +148,7 @@ class CollapsedSampler(OrientedSampler):
         return q
 
     def _assign(self, classes: Integers, phases: Floats) -> Assignment:
-        counts = collapsed.tally(self._labels, self._scan, self._prior, classes)
+        counts = tally(self._labels, self._scan, self._prior, classes)
         size = len(self._scan.gold)
         classes, phases = jax.device_put((pad(classes.astype(np.int32), size), pad(phases, size)))
         return Assignment(classes, phases, counts)

@@ -17,7 +17,8 @@ from bayescrowd.inference.chains import Block, Chain
 from bayescrowd.inference.collapsed import CollapsedSampler
 from bayescrowd.inference.mcmc import MCMC
 from bayescrowd.inference.method import Problem
-from bayescrowd.kernel.collapsed import Assignment, Scan, Stretch, Sums, Tally, sweeps_under
+from bayescrowd.kernel.collapsed import Assignment, Stretch, Sums, sweeps_under
+from bayescrowd.kernel.scan import Scan, Tally
 from bayescrowd.kernel.tables import Tables
 from bayescrowd.kernel.variates import random_bits
 from bayescrowd.models.conjugate import with_history

@@ -11,7 +11,7 @@ from scipy import stats
 import bayescrowd as bc
 from bayescrowd.data.labels import from_codes
 from bayescrowd.inference import recorder
-from bayescrowd.kernel import collapsed
+from bayescrowd.kernel import scan
 from tests.reference import FIXED, exact_posterior, fit_quietly, ragged_labels
 
 LONG = bc.Gibbs(draws=6000, thin=4)
@@ -61,10 +61,10 @@ class Blocked(bc.DawidSkene):
 
 @pytest.mark.slow
 def test_a_crowd_of_several_pieces_agrees_with_the_blocked_sweep():
-    labels = bc.simulate(items=5 * collapsed.PIECE + 7, workers=10, per_item=5).labels
+    labels = bc.simulate(items=5 * scan.PIECE + 7, workers=10, per_item=5).labels
     method = bc.Gibbs(chains=2, warmup=100, draws=1000, thin=2)
     found, blocked = (fit_quietly(labels, m, method).estimate for m in (bc.DawidSkene(), Blocked()))
-    assert np.sort(collapsed.visiting_periods(found.item_probabilities))[-collapsed.PIECE] > 2
+    assert np.sort(scan.visiting_periods(found.item_probabilities))[-scan.PIECE] > 2
     assert 0 < np.abs(found.item_probabilities - blocked.item_probabilities).max() < 0.05
     for name in ("class_prior", "accuracy"):
         ours, theirs = found.draws[name], blocked.draws[name]
@@ -74,8 +74,8 @@ def test_a_crowd_of_several_pieces_agrees_with_the_blocked_sweep():
 
 def test_the_items_that_may_be_in_a_rare_class_are_visited_in_every_sweep():
     q = np.repeat([[0.5, 0.5, 1e-6], [0.99, 1e-6, 0.01], [1, 1e-6, 1e-6]], 100, axis=0)
-    periods = collapsed.visiting_periods(q)
-    assert periods[::100].tolist() == [1, 1, collapsed.LONGEST_PERIOD]
+    periods = scan.visiting_periods(q)
+    assert periods[::100].tolist() == [1, 1, scan.LONGEST_PERIOD]
 
 
 def test_thousands_of_labels_on_an_item_do_not_underflow():
