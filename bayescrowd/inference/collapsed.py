@@ -81,7 +81,9 @@ class CollapsedSampler(OrientedSampler):
         if not self.oriented:
             renamed = rng.permutation(self._labels.n_classes)[classes]
             classes = np.where(self._labels.gold == NO_GOLD, renamed, classes)
-        return _State(number, 0, self._assign(classes, rng.random(len(classes))))
+        return _State(
+            number, 0, self._assign(classes, rng.integers(collapsed.TICKS, size=len(classes)))
+        )
 
     def empty_sums(self) -> _Sums:
         q = np.zeros((len(self._scan.gold), self._labels.n_classes))
@@ -147,10 +149,10 @@ class CollapsedSampler(OrientedSampler):
             by_class, counts = q.sum(0), sparse.counts(q)
         return q
 
-    def _assign(self, classes: Integers, phases: Floats) -> Assignment:
+    def _assign(self, classes: Integers, phases: Integers) -> Assignment:
         counts = tally(self._labels, self._scan, self._prior, classes)
         size = len(self._scan.gold)
-        classes, phases = jax.device_put((pad(classes.astype(np.int32), size), pad(phases, size)))
+        classes, phases = (jax.device_put(pad(a.astype(np.int32), size)) for a in (classes, phases))
         return Assignment(classes, phases, counts)
 
     def _parameters(

@@ -23,11 +23,13 @@ from bayescrowd.kernel.variates import open_uniforms, subkey
 
 # A turn is about the golden angle, which repeats least. Without jitter, items would stay in step.
 TURN, JITTER = 0.382, 0.02
+# Only a phase's tick is kept. Rounding errors would grow in the rest, and differ between machines.
+TICKS = 256
 
 
 class Assignment(NamedTuple):
     classes: Any  # [item]
-    phases: Any  # [item]: uniform, and independent of all else; see `_turned`
+    phases: Any  # [item]: uniform among the `TICKS`, and independent of all else; see `_turned`
     counts: Tally
 
 
@@ -146,8 +148,7 @@ def _update(scan: Scan, key: Array, state: Assignment, sums: Array) -> tuple[Ass
         old = at(state.classes, item)
         odds = _conditional(scan, counts, item, old)
         q = odds / odds.sum()
-        turn = TURN + JITTER * (open_uniforms(subkey(key, item), ()) - 0.5)
-        new, phase = _turned(q, old, at(state.phases, item), turn)
+        new, phase = _turned(q, old, at(state.phases, item), subkey(key, item))
         counts = _move(scan, counts, item, old, new)
         moved = Assignment(put(classes, item, new), put(phases, item, phase), counts)
         return moved, _add(sums, item, q)
@@ -210,14 +211,16 @@ def _conditional(scan: Scan, counts: Tally, item: Array, old: Array) -> Array:
     return jnp.exp(logs - logs.max())
 
 
-def _turned(q: Array, old: Array, phase: Array, turn: Array) -> tuple[Array, Array]:
+def _turned(q: Array, old: Array, phase: Array, key: Array) -> tuple[Array, Array]:
     """The class and phase after a turn of a wheel on which the classes have arcs of length `q`.
 
     The phase is the place within the class's arc. A turn keeps the distribution, and since the
     phase is kept too, an item goes round its classes instead of jumping at random. Slow drifts, as
     of the class shares, then gain momentum and stop being random walks.
     """
-    place = jnp.where(jnp.arange(len(q)) < old, q, 0).sum() + phase * at(q, old) + turn
+    within, jitter = (open_uniforms(each, ()) for each in (key, ~key))
+    place = jnp.where(jnp.arange(len(q)) < old, q, 0).sum() + (phase + within) / TICKS * at(q, old)
+    place += TURN + JITTER * (jitter - 0.5)
 
     def is_past(carry: tuple[Array, Array]) -> Array:
         return (carry[1] >= at(q, carry[0])) & (carry[0] < len(q) - 1)
@@ -226,7 +229,7 @@ def _turned(q: Array, old: Array, phase: Array, turn: Array) -> tuple[Array, Arr
         return carry[0] + 1, carry[1] - at(q, carry[0])
 
     new, rest = lax.while_loop(is_past, pass_arc, (jnp.int32(0), place - jnp.floor(place)))
-    return new, jnp.fmin(rest / at(q, new), 1)
+    return new, jnp.fmin(TICKS * rest / at(q, new), TICKS - 1).astype(jnp.int32)
 
 
 def _move(scan: Scan, counts: Tally, item: Array, old: Array, new: Array) -> Tally:
