@@ -34,7 +34,8 @@ last two compare class shares and confusion entries with a long run of Stan.
 
 ## Coverage of 90% worker intervals
 
-Independent workers are simulated, and fitted by Gibbs under the default, learned prior.
+Independent workers are simulated, and fitted by Gibbs under the default model, auto. So few labels
+cannot rule out shared errors, which makes the intervals wider than these crowds need.
 "Dirichlet" workers come from `bc.simulate`, which draws each confusion row by itself. "One skill"
 workers have one accuracy for all classes, uniform between 0.65 and 0.95, on equally common classes.
 The figures are the share of intervals that hold the true accuracy, or the true confusion entry.
