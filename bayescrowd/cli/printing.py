@@ -145,7 +145,7 @@ def _how_it_went(fit: "bc.Fit") -> Iterator[str]:
     if estimate.stride > 1:
         yield (
             f"To fit in memory, one confusion draw in {estimate.stride:,} was kept. "
-            "Means, accuracies and class shares use every draw."
+            "Accuracies and class shares use every draw."
         )
     if (point := estimate.optimisation) and point.log_posterior is not None:
         state = "Converged in" if estimate.converged else "Stopped after"

@@ -20,8 +20,9 @@ def weak():
 
 
 def test_a_run_grows_until_it_passes_and_the_seed_decides_it(weak):
-    assert not fit_quietly(weak.labels, method=replace(METHOD, thin=1)).converged
-    fit, again = (fit_quietly(weak.labels, method=METHOD) for _ in range(2))
+    model = bc.DawidSkene(**FIXED)
+    assert not fit_quietly(weak.labels, model, replace(METHOD, thin=1)).converged
+    fit, again = (fit_quietly(weak.labels, model, METHOD) for _ in range(2))
     assert fit.converged and 1 < fit.summary()["thin"] <= fit.summary()["most_thin"]
     assert fit.estimate.draws["confusion"].shape[:2] == (4, 250)
     np.testing.assert_equal(fit.estimate.draws, again.estimate.draws)

@@ -61,7 +61,8 @@ def test_simulated_labels_follow_the_fit_and_gold_items_keep_their_class(fit, da
     gold, shares = labels.gold[labels.item], fit.classes()["estimate"].to_numpy()
     classes = np.where(gold[:, None] < 0, shares, np.eye(3)[gold])
     wanted = (classes * fit.estimate.confusion_mean[labels.worker, :, 0]).sum(1)
-    assert np.abs((simulated == 0).mean((0, 1)) - wanted).max() < 0.11  # 4.4 standard errors
+    errors = ((simulated == 0).mean((0, 1)) - wanted) / np.sqrt(wanted * (1 - wanted) / 400)
+    assert 0.9 < np.sqrt(np.mean(errors**2)) < 1.1 and np.abs(errors).max() < 5.5
     majority = data.posterior_predictive["majority"].mean()
     assert majority == pytest.approx(float(data.observed_data["majority"].mean()), abs=0.1)
     assert data.prior["accuracy"].mean() == pytest.approx(0.72, abs=0.02)
